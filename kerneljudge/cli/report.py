@@ -1,0 +1,61 @@
+"""Shows a result in a terminal."""
+
+import re
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kerneljudge.contract import CaseResult, Result, Verdict
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LOG_LINES = 30
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Users' text, with no markup read and with terminal escapes spelled out."""
+    return Text(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), style=style)
+
+
+def exit_status(result: Result) -> int:
+    return {Verdict.ACCEPTED: 0, Verdict.JUDGE_ERROR: 3}.get(result.verdict, 1)
+
+
+def show_result(result: Result, *, as_json: bool = False) -> None:
+    if as_json:
+        click.echo(result.model_dump_json(indent=2))
+        return
+    console = Console(highlight=False)
+    accepted = result.verdict is Verdict.ACCEPTED
+    verdict = plain(result.verdict, "bold green" if accepted else "bold red")
+    console.print(verdict, plain(result.message), sep=": ", soft_wrap=True)
+    for warning in result.warnings:
+        console.print(plain("warning", "yellow"), plain(warning), sep=": ", soft_wrap=True)
+    if any(case.checks for case in result.cases):
+        console.print(_case_table(result.cases))
+    if not accepted and (lines := result.log.strip().splitlines()):
+        cut = f" (last {_LOG_LINES} lines; --json has all of it)" if len(lines) > _LOG_LINES else ""
+        console.print(plain(f"\nLog{cut}:", "bold"))
+        console.print(plain("\n".join(lines[-_LOG_LINES:]), "dim"), soft_wrap=True)
+
+
+def _case_table(cases: list[CaseResult]) -> Table:
+    table = Table("case", "calls checked", "error / limit", box=None, padding=(0, 0, 0, 2))
+    timed = any(case.time_us for case in cases)
+    for heading in ("time", "baseline", "speedup") if timed else ():
+        table.add_column(heading, justify="right")
+    for case in cases:
+        several = len({check.output for check in case.checks}) > 1
+        errors = Text("\n").join(
+            plain(
+                f"{check.output + ' ' if several else ''}{check.measure} {check.value:.2g} / {check.limit:.2g}",
+                "" if check.passed else "red",
+            )
+            for check in case.checks
+        )
+        times = (
+            [f"{case.time_us:,.1f} µs", f"{case.baseline_us:,.1f} µs", f"{case.speedup:.2f}x"] if case.time_us else []
+        )
+        table.add_row(plain(case.name), str(case.calls_checked), errors, *times)
+    return table

@@ -1,0 +1,33 @@
+"""What the engine, the service and the client agree on: problems, submissions and results. Data only, no torch."""
+
+from kerneljudge.contract.base import DeviceKind, Frozen
+from kerneljudge.contract.folders import ProblemError, bundled_folder, bundled_problems, load_problem
+from kerneljudge.contract.problem import Case, Limits, Manifest, Precision, Problem
+from kerneljudge.contract.result import CaseResult, Check, Environment, Phase, Result, Timing, Verdict
+from kerneljudge.contract.submission import MAX_SOURCE_BYTES, Mode, UnusableSubmission, check_entry, decode_source
+
+__all__ = [
+    "MAX_SOURCE_BYTES",
+    "Case",
+    "CaseResult",
+    "Check",
+    "DeviceKind",
+    "Environment",
+    "Frozen",
+    "Limits",
+    "Manifest",
+    "Mode",
+    "Phase",
+    "Precision",
+    "Problem",
+    "ProblemError",
+    "Result",
+    "Timing",
+    "UnusableSubmission",
+    "Verdict",
+    "bundled_folder",
+    "bundled_problems",
+    "check_entry",
+    "decode_source",
+    "load_problem",
+]

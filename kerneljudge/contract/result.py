@@ -1,0 +1,107 @@
+"""The result of one judgement, the same in the CLI, the API and Python."""
+
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from kerneljudge.contract.base import DeviceKind, Frozen, Text
+from kerneljudge.contract.submission import Mode
+
+
+class Verdict(StrEnum):
+    ACCEPTED = "accepted"
+    WRONG_ANSWER = "wrong_answer"
+    COMPILE_ERROR = "compile_error"
+    RUNTIME_ERROR = "runtime_error"
+    TIME_LIMIT = "time_limit"
+    MEMORY_LIMIT = "memory_limit"
+    INVALID = "invalid"  # not a usable submission, or against the problem's rules
+    UNSUPPORTED = "unsupported"  # needs a device or package that this judge lacks
+    JUDGE_ERROR = "judge_error"  # a fault of the judge or of the problem, never the contestant's
+
+
+class Phase(StrEnum):
+    """What a judgement is busy with."""
+
+    STARTING = "starting"
+    BUILDING = "building"
+    WAITING = "waiting"  # for the device
+    PREPARING = "preparing"  # the oracle and the limits
+    BASELINE = "baseline"
+    CHECKING = "checking"
+    TIMING = "timing"
+
+
+class Check(Frozen):
+    """One measure of one output, on the call that came closest to its limit or went furthest past it."""
+
+    output: str
+    measure: str
+    value: float
+    limit: float
+
+    @property
+    def passed(self) -> bool:
+        return self.value <= self.limit
+
+
+class Timing(Frozen):
+    """How one time was arrived at. Times are for one call."""
+
+    burst_us: float = Field(description="Median of the bursts")
+    single_us: float = Field(description="Lower quartile of the single calls")
+    calls_per_burst: int
+    bursts: int
+    singles: int
+    blocking: bool = Field(description="The calls could not be queued ahead, so their time on the host counts")
+    copy_us: float = Field(default=0, description="The part of the time that went on copying outputs to the referee")
+
+    @property
+    def time_us(self) -> float:
+        return max(self.burst_us, self.single_us)
+
+
+class CaseResult(Frozen):
+    name: str
+    passed: bool
+    calls_checked: int
+    checks: tuple[Check, ...] = ()
+    time_us: PositiveFloat | None = None
+    baseline_us: PositiveFloat | None = None
+    speedup: PositiveFloat | None = None
+    timing: Timing | None = None
+    baseline_timing: Timing | None = None
+
+
+class Environment(Frozen):
+    device: DeviceKind
+    device_name: str = Field(description="The device's model, which names its leaderboards")
+    driver: str | None = None
+    versions: dict[str, str] = Field(default={}, description="Of the judge, Python, PyTorch, Triton and the compilers")
+    sandbox: tuple[str, ...] = Field(default=(), description="The layers of confinement that were in force")
+
+
+class Result(Frozen):
+    format: Literal[1] = 1
+    verdict: Verdict
+    message: Text
+    line: int | None = Field(default=None, description="The line of the uploaded file that the message is about")
+    warnings: list[Text] = []
+    log: Text = ""
+    time_us: PositiveFloat | None = None
+    baseline_us: PositiveFloat | None = None
+    speedup: PositiveFloat | None = None
+    cases: list[CaseResult] = []
+    environment: Environment | None = Field(default=None, description="Null if no device was reached")
+    problem: str
+    problem_version: str
+    mode: Mode
+    phases_s: dict[Phase, float] = Field(default={}, description="Wall time spent in each phase")
+
+    @model_validator(mode="after")
+    def _timed_only_if_accepted(self) -> Self:
+        given = [time is not None for time in (self.time_us, self.baseline_us, self.speedup)]
+        if any(given) and not (all(given) and self.verdict is Verdict.ACCEPTED and self.mode is Mode.RANKED):
+            raise ValueError("time_us, baseline_us and speedup come together, and only in an accepted, ranked result")
+        return self

@@ -1,0 +1,46 @@
+"""What a submission must be before any of it is run."""
+
+import codecs
+import importlib.util
+from enum import StrEnum
+
+MAX_SOURCE_BYTES = 1 << 20
+_MAX_ENTRY_LENGTH = 100
+
+
+class Mode(StrEnum):
+    RANKED = "ranked"
+    TEST = "test"  # checks without timing
+
+
+class UnusableSubmission(ValueError):
+    """The upload cannot be a submission. The message says why, in words for the contestant."""
+
+
+def decode_source(upload: bytes) -> str:
+    """Reads a file as Python would (UTF-8, or its coding comment), and UTF-16 too, which PowerShell's `>` writes."""
+    if len(upload) > MAX_SOURCE_BYTES:
+        raise UnusableSubmission(f"The file is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB.")
+    try:
+        if upload.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            upload = upload.decode("utf-16").encode()
+        if b"\0" in upload:
+            raise UnusableSubmission("The file is binary (it holds NUL bytes). Upload Python source.")
+        text = importlib.util.decode_source(upload)
+        text.encode()  # a coding comment can name an escape codec, which can produce lone surrogates
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise UnusableSubmission(
+            "The file is not UTF-8 text. Upload Python source, saved as UTF-8 or with a `# coding:` comment."
+        ) from error
+    if not text.strip():
+        raise UnusableSubmission("The file is empty.")
+    return text
+
+
+def check_entry(entry: str) -> str:
+    """Returns `entry` if it can name a class or a function."""
+    if len(entry) > _MAX_ENTRY_LENGTH or not entry.isidentifier():
+        raise UnusableSubmission(
+            f"The entry must be the name of a class or function in the file, not {entry[:_MAX_ENTRY_LENGTH]!r}."
+        )
+    return entry
