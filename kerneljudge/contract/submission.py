@@ -1,7 +1,8 @@
 """What a submission must be before any of it is run."""
 
 import codecs
-import importlib.util
+import io
+import tokenize
 from enum import StrEnum
 
 MAX_SOURCE_BYTES = 1 << 20
@@ -17,16 +18,19 @@ class UnusableSubmission(ValueError):
     """The upload cannot be a submission. The message says why, in words for the contestant."""
 
 
-def decode_source(upload: bytes) -> str:
+def decode_source(upload: bytes | str) -> str:
     """Reads a file as Python would (UTF-8, or its coding comment), and UTF-16 too, which PowerShell's `>` writes."""
+    is_decoded = isinstance(upload, str)
+    upload = upload.encode(errors="surrogatepass") if isinstance(upload, str) else upload
     if len(upload) > MAX_SOURCE_BYTES:
         raise UnusableSubmission(f"The file is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB.")
     try:
         if upload.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            upload = upload.decode("utf-16").encode()
+            upload, is_decoded = upload.decode("utf-16").encode(), True
         if b"\0" in upload:
             raise UnusableSubmission("The file is binary (it holds NUL bytes). Upload Python source.")
-        text = importlib.util.decode_source(upload)
+        encoding = "utf-8-sig" if is_decoded else tokenize.detect_encoding(io.BytesIO(upload).readline)[0]
+        text = io.TextIOWrapper(io.BytesIO(upload), encoding).read()  # also makes every line end in \n
         text.encode()  # a coding comment can name an escape codec, which can produce lone surrogates
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise UnusableSubmission(

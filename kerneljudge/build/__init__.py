@@ -1,0 +1,5 @@
+"""Compilers and the build cache.
+
+`builder` runs in a sandbox with no GPU, on the submission's sources and flags, and is trusted for nothing: what it
+makes is stored under the digest of what it was given, so it can spoil no other build. The rest needs no torch.
+"""

@@ -1,0 +1,43 @@
+"""Finds the compilers on this host, and says what a sandbox needs in order to run them."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+_PASSED_ON = ("CC", "CXX", "CPATH", "LIBRARY_PATH", "LD_LIBRARY_PATH", "TRITON_LIBCUDA_PATH", "TRITON_PTXAS_PATH")
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    environment: dict[str, str]
+    readable: tuple[str, ...]
+
+
+def find_toolchain() -> Toolchain:
+    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    readable = [path for value in environment.values() for path in value.split(os.pathsep) if os.path.isabs(path)]
+    programs = [str(Path(sys.executable).parent)]
+    if cuda_home := _find_cuda_home():
+        environment["CUDA_HOME"] = str(cuda_home)
+        programs.append(str(cuda_home / "bin"))
+        readable.append(str(cuda_home))
+    if compiler := shutil.which(environment.get("CXX", "c++")):
+        programs.append(os.path.dirname(compiler))
+        readable.append(str(Path(compiler).resolve().parents[1]))
+    if ninja := shutil.which("ninja"):
+        programs.append(os.path.dirname(ninja))
+    environment["PATH"] = os.pathsep.join(dict.fromkeys([*programs, "/usr/local/bin", "/usr/bin", "/bin"]))
+    too_wide = ("/", os.path.expanduser("~"))  # what a compiler in /bin or ~/bin would ask for
+    return Toolchain(environment, tuple(path for path in (*readable, *programs) if path not in too_wide))
+
+
+def _find_cuda_home() -> Path | None:
+    """PyTorch takes the folder above the first `nvcc` on the path, which is wrong where that is a wrapper script."""
+    nvcc = shutil.which("nvcc")
+    beside_nvcc = Path(nvcc).resolve().parents[1] if nvcc else None
+    for candidate in (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), beside_nvcc, "/usr/local/cuda"):
+        if candidate and all(Path(candidate, part).exists() for part in ("bin/nvcc", "include/cuda_runtime.h")):
+            return Path(candidate)
+    return None

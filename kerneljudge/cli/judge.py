@@ -1,0 +1,37 @@
+import sys
+from pathlib import Path
+
+import click
+
+from kerneljudge.cli import options
+from kerneljudge.cli.extras import needs_extra
+from kerneljudge.cli.progress import PHASES, progress
+from kerneljudge.cli.report import exit_status, show_result
+from kerneljudge.contract import DeviceKind, ProblemError, load_problem
+
+
+@click.command()
+@click.argument("problem")
+@options.source_file
+@click.option("--device", type=click.Choice([kind.value for kind in DeviceKind]), help="Default: the GPU, if any.")
+@options.mode
+@options.entry
+@options.as_json
+def judge(problem: str, file: Path, device: str | None, mode: str, entry: str | None, as_json: bool) -> None:
+    """Judge FILE on this machine.
+
+    PROBLEM is a bundled slug, a problem folder, or a bare KernelBench reference file.
+    Exits with 0 if accepted, 1 for any other verdict, 2 for wrong usage, and 3 for a fault of the judge.
+    """
+    try:
+        loaded = load_problem(problem)
+    except ProblemError as error:
+        raise click.BadParameter(str(error), param_hint="PROBLEM") from error
+    with needs_extra("worker"):
+        from kerneljudge import supervisor
+    with progress() as show:
+        result = supervisor.judge(
+            loaded, file, device=device, mode=mode, entry=entry, on_phase=lambda phase: show(PHASES[phase])
+        )
+    show_result(result, as_json=as_json)
+    sys.exit(exit_status(result))

@@ -1,0 +1,91 @@
+"""The round on the CPU. The player's processes are stopped while the referee stages and snapshots."""
+
+import ctypes
+import mmap
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import torch
+
+from kerneljudge.devices.control import Flag, shared_memory
+from kerneljudge.devices.interface import Opponent, PlayerSide, RefereeSide, Table
+from kerneljudge.devices.layout import Layout
+
+_FLUSH_BYTES = 64 << 20  # more than the last-level cache that a core can reach on most processors
+
+
+class Referee(RefereeSide):
+    can_queue = False
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout, "cpu")
+        self.arena_fd = shared_memory("arena", layout.arena_bytes)
+        self._arena = torch.frombuffer(mmap.mmap(self.arena_fd, layout.arena_bytes), dtype=torch.uint8)
+        self._flush = torch.zeros(_FLUSH_BYTES // 4, dtype=torch.int32)
+
+    @staticmethod
+    def free_bytes() -> int:
+        return min(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE // 2, 4 << 30)
+
+    def settle(self) -> None:
+        pass
+
+    def play(self, number: int, calls: int, player: Opponent) -> tuple[float, Table]:
+        staged = calls * self.layout.inputs.nbytes
+        player.stop()
+        self._arena[:staged].copy_(self.fresh[:staged])
+        self._flush.add_(1)  # a fill this large would bypass the cache
+        self.control.raise_flag(Flag.GATE, number)
+        start_ns = time.perf_counter_ns()
+        player.resume()
+        player.await_finished()
+        player.stop()
+        elapsed_us = (time.perf_counter_ns() - start_ns) / 1000
+        table = self.control.table[:calls].copy()
+        outputs = self.layout.outputs
+        for call in range(calls):
+            for index, spec in enumerate(outputs.tensors):
+                source = min(max(int(table[call, index, 0]), 0), self.layout.arena_bytes - spec.nbytes)
+                target = outputs.offset(call, index)
+                self.snapshot[target : target + spec.nbytes].copy_(self._arena[source : source + spec.nbytes])
+        return elapsed_us, table
+
+    def copy_us(self, nbytes: int) -> float:
+        start_ns = time.perf_counter_ns()
+        self.snapshot[:nbytes].copy_(self._arena[self.layout.spill_start :][:nbytes])
+        return (time.perf_counter_ns() - start_ns) / 1000
+
+
+class Player(PlayerSide):
+    def __init__(self, layout: Layout, arena_fd: int, control_fd: int) -> None:
+        super().__init__(layout, control_fd)
+        self._memory = mmap.mmap(arena_fd, layout.arena_bytes)
+        self.arena = self.window(0, layout.arena_bytes)
+
+    def window(self, offset: int, nbytes: int) -> torch.Tensor:
+        return torch.frombuffer(self._memory, dtype=torch.uint8, count=nbytes, offset=offset)
+
+    def use_heap(self, library: str) -> Callable[[], AbstractContextManager[object]]:
+        heap = ctypes.CDLL(library)
+        start = self.arena.data_ptr() + self.layout.heap_start
+        heap.heap_open(ctypes.c_void_p(start), ctypes.c_size_t(self.layout.heap_bytes))
+
+        @contextmanager
+        def allocating() -> Iterator[None]:
+            heap.heap_serve_cpu(1)
+            try:
+                yield
+            finally:
+                heap.heap_serve_cpu(0)
+
+        return allocating
+
+    def play_queued(self, number: int, calls: Callable[[], None] | None, ready: Callable[[], None]) -> None:
+        self.play_blocking(number, calls or (lambda: None), ready)
+
+    def play_blocking(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:
+        ready()
+        self.control.spin_until(Flag.GATE, number)
+        calls()

@@ -1,0 +1,163 @@
+"""The round on an NVIDIA GPU, on the GPU's own timeline.
+
+Contexts are time-sliced, so whatever the player runs before the gate or after `done` lengthens the round too. That is
+why staging and the snapshot are kernels: a copy engine would run beside the player's work and hide it.
+"""
+
+import ctypes
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+
+import torch
+
+from kerneljudge.devices import cuda_driver
+from kerneljudge.devices.control import TABLE_OFFSET, Flag
+from kerneljudge.devices.interface import Opponent, PlayerSide, RefereeSide, Table
+from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, Layout
+
+
+_THREADS, _WORDS_PER_THREAD = 256, 4
+_POLL_S = 0.0002
+
+# Copies `words` words for each call. The source is where `offsets` says, so the player's table is read on the GPU, in
+# the round. The amount is fixed by the referee, and an offset outside the arena is moved into it.
+GATHER = f"""
+extern "C" __global__ void gather(const uint4* from, long long from_words, const long long* offsets,
+                                  long long offsets_stride, uint4* to, long long to_stride, long long words) {{
+  long long first = offsets ? offsets[blockIdx.y * offsets_stride] / {OUTPUT_ALIGNMENT} : 0;
+  from += min(max(first, 0LL), from_words - words);
+  to += blockIdx.y * to_stride;
+  long long at = (long long)blockIdx.x * {_THREADS * _WORDS_PER_THREAD} + threadIdx.x;
+  uint4 held[{_WORDS_PER_THREAD}];
+#pragma unroll
+  for (int i = 0; i < {_WORDS_PER_THREAD}; ++i) if (at + i * {_THREADS} < words) held[i] = from[at + i * {_THREADS}];
+#pragma unroll
+  for (int i = 0; i < {_WORDS_PER_THREAD}; ++i) if (at + i * {_THREADS} < words) to[at + i * {_THREADS}] = held[i];
+}}
+"""
+
+
+def _words(nbytes: int) -> int:
+    return -(-nbytes // OUTPUT_ALIGNMENT)
+
+
+class Referee(RefereeSide):
+    can_queue = True
+
+    def __init__(self, layout: Layout) -> None:
+        cuda_driver.open_context()
+        super().__init__(layout, "cuda")
+        self._arena, self.arena_fd = cuda_driver.create_shared(layout.arena_bytes)
+        self._control = cuda_driver.map_host(self.control.address, self.control.size)
+        # Holds the stream while a round is queued. The player has no mapping of it.
+        self._start = torch.zeros(1, dtype=torch.int32).pin_memory()
+        self._gather = cuda_driver.Kernel(
+            cuda_driver.compile_cubin(GATHER, torch.cuda.get_device_capability()), "gather"
+        )
+        cells = self.control.table.size
+        self._table = torch.zeros(cells + 1, dtype=torch.int64, device="cuda")[:cells].view(layout.table_shape)
+        l2_bytes = torch.cuda.get_device_properties(0).L2_cache_size
+        self._flush = torch.empty(2 * l2_bytes // 4, dtype=torch.int32, device="cuda")
+        self._began, self._ended = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        # A kernel is loaded on its first launch, which would wait for ever behind a held stream.
+        self._stage(1)
+        self._take_snapshot(1)
+        self.settle()
+
+    @staticmethod
+    def free_bytes() -> int:
+        return torch.cuda.mem_get_info()[0]
+
+    def settle(self) -> None:
+        torch.cuda.synchronize()
+
+    def play(self, number: int, calls: int, player: Opponent) -> tuple[float, Table]:
+        try:
+            cuda_driver.queue_wait(self._start.data_ptr(), number)
+            self._flush.fill_(1)  # brings this context onto the GPU before the clock starts
+            self._began.record()
+            self._stage(calls)
+            cuda_driver.queue_write(self._control + Flag.GATE, number)
+            cuda_driver.queue_wait(self._control + Flag.DONE, number)
+            self._take_snapshot(calls)
+            self._ended.record()
+            self._start[0] = number
+            player.await_finished()
+            while not self._ended.query():
+                player.check_alive(_POLL_S)
+        except BaseException:
+            self._start[0] = number
+            self.control.raise_flag(Flag.DONE, number)  # releases the stream
+            raise
+        return self._began.elapsed_time(self._ended) * 1000, self._table[:calls].cpu().numpy()
+
+    def copy_us(self, nbytes: int) -> float:
+        self._flush.fill_(1)
+        self._began.record()
+        self._copy(self._arena + self.layout.spill_start, self.snapshot.data_ptr(), nbytes)
+        self._ended.record()
+        self.settle()
+        return float(self._began.elapsed_time(self._ended) * 1000)
+
+    def _stage(self, calls: int) -> None:
+        self._copy(self.fresh.data_ptr(), self._arena, calls * self.layout.inputs.nbytes)
+        self._flush.fill_(1)
+
+    def _take_snapshot(self, calls: int) -> None:
+        table, outputs = self._table, self.layout.outputs
+        self._copy(self._control + TABLE_OFFSET, table.data_ptr(), table[:calls].nbytes)
+        self._flush.fill_(1)  # so that the snapshot costs the same whatever the player left in the cache
+        for index, spec in enumerate(outputs.tensors):
+            source = [self._arena, self.layout.arena_bytes // OUTPUT_ALIGNMENT, table[0, index].data_ptr(), table.stride(0)]
+            target = [self.snapshot.data_ptr() + outputs.offsets[index], outputs.nbytes // OUTPUT_ALIGNMENT]
+            self._launch(calls, [*source, *target], _words(spec.nbytes))
+
+    def _copy(self, source: int, target: int, nbytes: int) -> None:
+        self._launch(1, [source, _words(nbytes), 0, 0, target, 0], _words(nbytes))
+
+    def _launch(self, calls: int, arguments: list[int], words: int) -> None:
+        if words:
+            self._gather.launch((-(-words // (_THREADS * _WORDS_PER_THREAD)), calls), _THREADS, [*arguments, words])
+
+
+class Player(PlayerSide):
+    def __init__(self, layout: Layout, arena_fd: int, control_fd: int) -> None:
+        cuda_driver.open_context()
+        super().__init__(layout, control_fd)
+        self._address = cuda_driver.map_shared(arena_fd, layout.arena_bytes)
+        self.arena = self.window(0, layout.arena_bytes)
+        self._control = cuda_driver.map_host(self.control.address, self.control.size)
+        self._speck = torch.zeros(1, device="cuda").add_(1)
+
+    def window(self, offset: int, nbytes: int) -> torch.Tensor:
+        return cuda_driver.bytes_at(self._address + offset, nbytes)
+
+    def use_heap(self, library: str) -> Callable[[], AbstractContextManager[object]]:
+        start = self._address + self.layout.heap_start
+        ctypes.CDLL(library).heap_open(ctypes.c_void_p(start), ctypes.c_size_t(self.layout.heap_bytes))
+        self._allocator = torch.cuda.memory.CUDAPluggableAllocator(library, "heap_cuda_allocate", "heap_cuda_free")
+        return partial(torch.cuda.use_mem_pool, torch.cuda.MemPool(self._allocator.allocator()))
+
+    def play_queued(self, number: int, calls: Callable[[], None] | None, ready: Callable[[], None]) -> None:
+        cuda_driver.queue_wait(self._control + Flag.GATE, number)
+        (calls or self._nudge)()
+        cuda_driver.queue_write(self._control + Flag.DONE, number)
+        ready()
+        torch.cuda.synchronize()
+
+    def play_blocking(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:
+        # The switch to this context starts as the gate opens, while the host is still on its way to the first launch.
+        cuda_driver.queue_wait(self._control + Flag.GATE, number)
+        self._nudge()
+        ready()
+        self.control.spin_until(Flag.GATE, number)
+        calls()
+        torch.cuda.synchronize()
+        self.control.raise_flag(Flag.DONE, number)
+        self._nudge()  # PyTorch's check after this launch reports an earlier one that the submission did not check
+        torch.cuda.synchronize()
+
+    def _nudge(self) -> None:
+        """The least work that makes the GPU switch to this context."""
+        self._speck.add_(1)

@@ -1,0 +1,113 @@
+"""The parts of the CUDA driver that PyTorch does not expose. All work goes on the legacy default stream."""
+
+import ctypes
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from kerneljudge.devices.layout import aligned
+
+try:
+    from cuda.bindings import driver, nvrtc
+except ModuleNotFoundError:  # a CPU build of PyTorch does not bring them, and does not need them
+    driver = nvrtc = None
+
+_LEGACY_STREAM = 0
+
+
+def _checked(returned: tuple[Any, ...]) -> Any:
+    status, *values = returned
+    if int(status) != 0:
+        raise RuntimeError(f"CUDA error: {status.name}")
+    return values[0] if values else None
+
+
+def open_context() -> None:
+    """Makes PyTorch's context current, as the calls below need."""
+    torch.zeros(1, device="cuda").add_(1).item()
+
+
+def is_under_mps() -> bool:
+    attribute = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MPS_ENABLED
+    status, enabled = driver.cuDeviceGetAttribute(attribute, _checked(driver.cuDeviceGet(0)))
+    return int(status) == 0 and bool(enabled)
+
+
+def bytes_at(address: int, nbytes: int) -> torch.Tensor:
+    interface = {"shape": (nbytes,), "typestr": "|u1", "data": (address, False), "version": 2}
+    return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda")
+
+
+def _allocation() -> Any:
+    allocation = driver.CUmemAllocationProp()
+    allocation.type = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+    allocation.requestedHandleTypes = driver.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+    allocation.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+    allocation.location.id = 0
+    return allocation
+
+
+def _granular(nbytes: int) -> int:
+    minimum = driver.CUmemAllocationGranularity_flags.CU_MEM_ALLOC_GRANULARITY_MINIMUM
+    return aligned(nbytes, _checked(driver.cuMemGetAllocationGranularity(_allocation(), minimum)))
+
+
+def create_shared(nbytes: int) -> tuple[int, int]:
+    """New device memory: its address here, and a descriptor by which another process can map it."""
+    allocation = _allocation()
+    handle = _checked(driver.cuMemCreate(_granular(nbytes), allocation, 0))
+    fd = _checked(driver.cuMemExportToShareableHandle(handle, allocation.requestedHandleTypes, 0))
+    return _map(handle, nbytes), int(fd)
+
+
+def map_shared(fd: int, nbytes: int) -> int:
+    return _map(_checked(driver.cuMemImportFromShareableHandle(fd, _allocation().requestedHandleTypes)), nbytes)
+
+
+def _map(handle: Any, nbytes: int) -> int:
+    size = _granular(nbytes)
+    address = _checked(driver.cuMemAddressReserve(size, 0, 0, 0))
+    _checked(driver.cuMemMap(address, size, 0, handle, 0))
+    access = driver.CUmemAccessDesc()
+    access.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+    access.location.id = 0
+    access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+    _checked(driver.cuMemSetAccess(address, size, [access], 1))
+    return int(address)
+
+
+def map_host(address: int, nbytes: int) -> int:
+    """Lets the GPU use host memory, and returns its address there."""
+    _checked(driver.cuMemHostRegister(address, nbytes, driver.CU_MEMHOSTREGISTER_DEVICEMAP))
+    return int(_checked(driver.cuMemHostGetDevicePointer(address, 0)))
+
+
+def queue_wait(address: int, value: int) -> None:
+    """Holds the stream until the word at `address` is `value` or more."""
+    _checked(driver.cuStreamWaitValue32(_LEGACY_STREAM, address, value, 0))
+
+
+def queue_write(address: int, value: int) -> None:
+    _checked(driver.cuStreamWriteValue32(_LEGACY_STREAM, address, value, 0))
+
+
+def compile_cubin(source: str, capability: tuple[int, int]) -> bytes:
+    program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), b"referee.cu", 0, [], []))
+    _checked(nvrtc.nvrtcCompileProgram(program, 1, [b"--gpu-architecture=sm_%d%d" % capability]))
+    cubin = bytearray(_checked(nvrtc.nvrtcGetCUBINSize(program)))
+    _checked(nvrtc.nvrtcGetCUBIN(program, cubin))
+    return bytes(cubin)
+
+
+class Kernel:
+    """A kernel whose parameters are all 64 bits wide."""
+
+    def __init__(self, cubin: bytes, name: str) -> None:
+        module = _checked(driver.cuModuleLoadData(cubin))
+        self._function = _checked(driver.cuModuleGetFunction(module, name.encode()))
+
+    def launch(self, grid: tuple[int, int], threads: int, arguments: Sequence[int]) -> None:
+        parameters = (tuple(arguments), (ctypes.c_longlong,) * len(arguments))
+        _checked(driver.cuLaunchKernel(self._function, *grid, 1, threads, 1, 1, 0, _LEGACY_STREAM, parameters, 0))

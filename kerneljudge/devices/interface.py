@@ -1,0 +1,82 @@
+"""What a kind of device must provide: the referee's side of a round, and the player's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import ClassVar, Protocol
+
+import numpy as np
+import numpy.typing as npt
+import torch
+
+from kerneljudge.devices.control import Control
+from kerneljudge.devices.layout import Layout
+
+Table = npt.NDArray[np.int64]
+
+
+class Opponent(Protocol):
+    """The player, as a round needs it. Each method raises if the player is gone."""
+
+    def stop(self) -> None: ...
+
+    def resume(self) -> None: ...
+
+    def await_finished(self) -> None: ...
+
+    def check_alive(self, timeout_s: float) -> None: ...
+
+
+class RefereeSide(ABC):
+    """Owns the arena. `fresh` and `snapshot` are private: inputs before a round, and outputs after it."""
+
+    can_queue: ClassVar[bool]  # whether a player can queue its calls before the gate opens
+    arena_fd: int
+
+    def __init__(self, layout: Layout, device: str) -> None:
+        self.layout = layout
+        self.control = Control(layout)
+        self.fresh = torch.zeros(layout.spill_start, dtype=torch.uint8, device=device)
+        self.snapshot = torch.zeros(layout.max_calls * layout.outputs.nbytes, dtype=torch.uint8, device=device)
+
+    @staticmethod
+    @abstractmethod
+    def free_bytes() -> int: ...
+
+    @abstractmethod
+    def settle(self) -> None:
+        """Waits for the referee's own work on the device."""
+
+    @abstractmethod
+    def play(self, number: int, calls: int, player: Opponent) -> tuple[float, Table]:
+        """Plays one round. Returns its length in microseconds, and the table as it was in the snapshot."""
+
+    @abstractmethod
+    def copy_us(self, nbytes: int) -> float:
+        """How long a copy of this size takes."""
+
+
+class PlayerSide(ABC):
+    """A cooperating player. Nothing relies on it: a submission can replace all of this."""
+
+    arena: torch.Tensor
+
+    def __init__(self, layout: Layout, control_fd: int) -> None:
+        self.layout = layout
+        self.control = Control(layout, control_fd)
+
+    @abstractmethod
+    def window(self, offset: int, nbytes: int) -> torch.Tensor:
+        """Bytes of the arena, with a storage of their own as an ordinary tensor has."""
+
+    @abstractmethod
+    def use_heap(self, library: str) -> Callable[[], AbstractContextManager[object]]:
+        """Loads heap.cpp's library. Within the context that this returns, new tensors come from the arena."""
+
+    @abstractmethod
+    def play_queued(self, number: int, calls: Callable[[], None] | None, ready: Callable[[], None]) -> None:
+        """Queues the calls behind the gate, if the device can. Without `calls` it is the empty round."""
+
+    @abstractmethod
+    def play_blocking(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:
+        """Makes the calls once the gate is open, and waits for all that they started."""

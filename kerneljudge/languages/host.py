@@ -1,0 +1,54 @@
+"""What a language may ask of the supervisor."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from kerneljudge.build.request import BuildRequest
+from kerneljudge.protocol import Build, Built, Compiling
+from kerneljudge.sandbox import Channel
+
+
+class BuildFailed(RuntimeError):
+    """A `RuntimeError`, as PyTorch's own is, for the files that catch it."""
+
+
+class Host:
+    def __init__(self, supervisor: Channel, *, rehearsing: bool) -> None:
+        self.rehearsing = rehearsing
+        self.builds = 0
+        self._supervisor = supervisor
+        self._lock = threading.RLock()  # a submission may compile on several threads
+
+    def tell(self, message: BaseModel) -> None:
+        with self._lock:
+            self._supervisor.send(message)
+
+    def build(self, request: BuildRequest) -> Path:
+        with self._lock:
+            self.builds += 1
+            self._supervisor.send(Build(request=request))
+            if error := self._supervisor.receive(Built).error:
+                raise BuildFailed(f"Error building extension '{request.name}': {error}")
+            return self.take_library(request.name)
+
+    def take_library(self, name: str) -> Path:
+        """Saves the library that came with the supervisor's last message, in a folder of its own."""
+        path = Path(tempfile.mkdtemp(), f"{name}.so")
+        with open(self._supervisor.take_fd(), "rb") as library, path.open("wb") as copy:
+            library.seek(0)
+            shutil.copyfileobj(library, copy)
+        return path
+
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
+        self.tell(Compiling(active=True))
+        try:
+            yield
+        finally:
+            self.tell(Compiling(active=False))

@@ -1,0 +1,104 @@
+"""Makes a round's calls, and tells the referee where their outputs lie."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any, NoReturn
+
+import torch
+
+from kerneljudge.contract import Verdict
+from kerneljudge.devices.interface import PlayerSide
+from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, TensorSpec, is_dense
+from kerneljudge.devices.tensors import dtype_name, flatten, typed, unflatten
+from kerneljudge.player.failures import Refused
+from kerneljudge.protocol import Failure, Finished, Ready, Round, Style
+from kerneljudge.sandbox import Channel
+
+
+class Caller:
+    def __init__(self, side: PlayerSide, referee: Channel, heap: Callable[[], AbstractContextManager[object]]) -> None:
+        self._side, self._referee, self._heap = side, referee, heap
+        self._window = cache(side.window)
+        self._arena = range(side.arena.data_ptr(), side.arena.data_ptr() + side.layout.arena_bytes)
+        self._copied_bytes = 0
+
+    def serve(self, model: Callable[..., Any]) -> NoReturn:
+        while True:
+            self._play(model, self._referee.receive(Round))
+
+    def _play(self, model: Callable[..., Any], order: Round) -> None:
+        inputs = [] if order.style is Style.EMPTY else [self._inputs(call) for call in range(order.calls)]
+        outputs: list[object] = []  # held until the round ends, so that no call's memory is given to the next
+
+        def make_calls() -> None:
+            for call, arguments in enumerate(inputs):
+                outputs.append(model(*arguments))
+                self._deliver(call, outputs[-1])
+
+        def ready() -> None:
+            self._referee.send(Ready())
+
+        self._copied_bytes = 0
+        with nullcontext() if order.style is Style.WARM_UP else self._heap():
+            if order.style in (Style.QUEUED, Style.EMPTY):
+                self._side.play_queued(order.number, make_calls if inputs else None, ready)
+            else:
+                self._side.play_blocking(order.number, make_calls, ready)
+        self._referee.send(Finished(copied_bytes=self._copied_bytes))
+
+    def _inputs(self, call: int) -> Any:
+        record = self._side.layout.inputs
+        tensors = (self._tensor(record.offset(call, index), spec) for index, spec in enumerate(record.tensors))
+        return unflatten(record.skeleton, tensors)
+
+    def _tensor(self, offset: int, spec: TensorSpec) -> torch.Tensor:
+        return typed(self._window(offset, max(spec.nbytes, spec.itemsize)), spec)
+
+    def _deliver(self, call: int, output: object) -> None:
+        layout = self._side.layout
+        for index, (spec, tensor) in enumerate(zip(layout.outputs.tensors, self._tensors_of(output), strict=True)):
+            if not self._is_in_place(tensor):
+                spill = self._tensor(layout.spill_start + layout.outputs.offset(call, index), spec)
+                tensor = spill.copy_(tensor)
+                self._copied_bytes += spec.nbytes
+            if spec.nbytes:
+                row = (tensor.data_ptr() - self._arena.start, *tensor.stride())
+                self._side.control.table[call, index, : len(row)] = row
+
+    def _is_in_place(self, tensor: torch.Tensor) -> bool:
+        """Whether the referee can take the tensor's bytes as they lie."""
+        return (
+            type(tensor) is torch.Tensor
+            and (address := tensor.data_ptr()) in self._arena
+            and address % OUTPUT_ALIGNMENT == 0
+            and (tensor.is_contiguous() or is_dense(tuple(tensor.shape), tensor.stride()))
+            and not (tensor.is_conj() or tensor.is_neg())
+        )
+
+    def _tensors_of(self, output: object) -> list[torch.Tensor]:
+        """A courtesy to honest code. The referee reads the expected shape and dtype whatever is said here."""
+        expected = self._side.layout.outputs
+        try:
+            skeleton, tensors = flatten(output, "output")
+        except TypeError as error:
+            raise _wrong(str(error)) from None
+        if skeleton != expected.skeleton:
+            theirs = _outline([spec.name for spec in expected.tensors], expected.skeleton)
+            raise _wrong(f"forward returned {_outline(list(tensors), skeleton)}, and the reference returns {theirs}")
+        for spec, tensor in zip(expected.tensors, tensors.values(), strict=True):
+            if tensor.shape != spec.shape:
+                raise _wrong(f"{spec.name} has shape {list(tensor.shape)}, and the reference's is {list(spec.shape)}")
+            if dtype_name(tensor) != spec.dtype:
+                raise _wrong(f"{spec.name} has dtype {dtype_name(tensor)}, and the reference's is {spec.dtype}")
+        return list(tensors.values())
+
+
+def _outline(names: list[str], skeleton: object) -> str:
+    if not names:
+        return "None" if skeleton is None else "no tensor"
+    return "one tensor" if names == ["output"] else f"tensors at {', '.join(names)} in {type(skeleton).__name__} form"
+
+
+def _wrong(reason: str) -> Refused:
+    return Refused(Failure(verdict=Verdict.WRONG_ANSWER, message=f"{reason[:2000]}."))

@@ -1,0 +1,69 @@
+"""Words an exception for the contestant."""
+
+import traceback
+
+import torch
+
+from kerneljudge.contract import Verdict
+from kerneljudge.languages import LANGUAGES
+from kerneljudge.protocol import Failure
+
+SUBMISSION_FILE = "submission.py"
+
+
+class Refused(Exception):
+    """A failure that the player found, rather than one that the submission raised."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
+
+
+class NeedsGpu(RuntimeError):
+    pass
+
+
+def explain(error: BaseException, source: str) -> Failure:
+    if isinstance(error, Refused):
+        return error.failure
+    line = _last_own_line(error)
+    for language in LANGUAGES:
+        if failure := language.explain(error, source):
+            return failure if failure.line or failure.from_build else failure.model_copy(update={"line": line})
+    said = f"{type(error).__name__}: {str(error).strip()[:2000]}".removesuffix(": ")
+    if isinstance(error, NeedsGpu):
+        return Failure(verdict=Verdict.UNSUPPORTED, message="The file needs a GPU, and ran on a CPU.", line=line)
+    if isinstance(error, ModuleNotFoundError):
+        message = f"The file imports {str(error.name)[:200]!r}, which this judge does not have."
+        return Failure(verdict=Verdict.UNSUPPORTED, message=message, line=line)
+    # PyTorch has no type of its own for running out of host memory.
+    if isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator: can't allocate" in said:
+        return Failure(verdict=Verdict.MEMORY_LIMIT, message=f"The submission ran out of memory. {said}", line=line)
+    if isinstance(error, SystemExit):
+        message = f"The submission exited ({said}). Keep scripts under `if __name__ == '__main__':`."
+        return Failure(verdict=Verdict.RUNTIME_ERROR, message=message, line=line)
+    if isinstance(error, torch.AcceleratorError):
+        said = (
+            f"{said.splitlines()[0]}. Kernels run in the background, so the one at fault was launched at or before "
+            "this point: check its indexing and its launch configuration."
+        )
+    return Failure(verdict=Verdict.RUNTIME_ERROR, message=said, line=line)
+
+
+def print_traceback(error: BaseException) -> None:
+    """From the submission's first frame on: the judge's own frames would only distract."""
+    trace = error.__traceback__
+    while trace and not _is_own(trace.tb_frame.f_code.co_filename):
+        trace = trace.tb_next
+    if not isinstance(error, Refused):
+        traceback.print_exception(type(error), error, trace)
+
+
+def _is_own(filename: str) -> bool:
+    return filename.endswith(f"/scratch/{SUBMISSION_FILE}")
+
+
+def _last_own_line(error: BaseException) -> int | None:
+    cause = error.__cause__ or error  # Triton's interpreter wraps the error that knows the kernel's line
+    frames = [*traceback.extract_tb(error.__traceback__), *traceback.extract_tb(cause.__traceback__)]
+    return next((frame.lineno or None for frame in reversed(frames) if _is_own(frame.filename)), None)

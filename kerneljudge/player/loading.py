@@ -1,0 +1,67 @@
+"""From an uploaded file to something that can be called with one call's inputs."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from kerneljudge.contract import Verdict
+from kerneljudge.player.failures import SUBMISSION_FILE, Refused
+from kerneljudge.protocol import Failure, Task
+from kerneljudge.reference import construct, run_as_module
+
+DEFAULT_ENTRY = "ModelNew"
+_NOT_ENTRIES = ("get_inputs", "get_init_inputs", "main")
+
+
+def parse(source: str) -> ast.Module:
+    try:
+        compile(source, SUBMISSION_FILE, "exec", dont_inherit=True)  # some errors are found only after parsing
+        return ast.parse(source)
+    except SyntaxError as error:
+        is_fence = (error.text or "").lstrip().startswith("```")
+        advice = " Remove the Markdown fence (```) around the code." if is_fence else ""
+        message, line = f"The file is not valid Python: {error.msg[:2000]}.{advice}", error.lineno or None
+    except (RecursionError, MemoryError):
+        message, line = "The file is nested too deeply for Python to read.", None
+    raise Refused(Failure(verdict=Verdict.INVALID, message=message, line=line))
+
+
+def imports(tree: ast.Module, package: str) -> bool:
+    names = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    return any(name.partition(".")[0] == package for name in names)
+
+
+def run_submission(source: str, reference: ModuleType) -> ModuleType:
+    """The file starts with the reference's names, as under KernelBench. They are this process's own copies."""
+    names = {name: value for name, value in vars(reference).items() if not name.startswith("__")}
+    names.pop(DEFAULT_ENTRY, None)
+    return run_as_module(SUBMISSION_FILE, source, names)
+
+
+def find_entry(module: ModuleType, tree: ast.Module, entry: str | None) -> Callable[..., Any]:
+    name = entry or DEFAULT_ENTRY
+    found: Callable[..., Any] | None = vars(module).get(name)
+    if callable(found):
+        return found
+    definitions = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    others = [node.name for node in definitions if not node.decorator_list and node.name not in _NOT_ENTRIES]
+    if others:
+        advice = "Define one, or name the entry: " + " or ".join(f"--entry {other[:100]}" for other in others[-3:])
+    else:
+        advice = f"Define `class {name}(torch.nn.Module)`, with the same constructor and forward as the problem's Model"
+    message = f"The file has no class or function named {name}. {advice}."
+    raise Refused(Failure(verdict=Verdict.INVALID, message=message))
+
+
+def make_model(entry: Callable[..., Any], arguments: list[Any], inputs: int, task: Task, device: str) -> Any:
+    """A class is constructed. A function gets the inputs, then as many of the constructor's arguments as it needs."""
+    if inspect.isclass(entry):
+        return construct(entry, arguments, task, device)
+    if not inspect.isfunction(entry):
+        return entry
+    required = entry.__code__.co_argcount - len(entry.__defaults__ or ())
+    extra = arguments[: max(required - inputs, 0)]
+    return lambda *given: entry(*given, *extra)

@@ -1,0 +1,171 @@
+"""The messages between the processes of one judgement. Private: both ends always run the same release."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from kerneljudge.build.request import BuildRequest
+from kerneljudge.contract import Check, DeviceKind, Frozen, Manifest, Timing, Verdict
+from kerneljudge.contract.base import Text
+from kerneljudge.devices.layout import Layout
+
+_MAX_MESSAGE_LENGTH = 4000
+
+
+class Probe(Frozen):
+    device: DeviceKind
+
+
+class Probed(Frozen):
+    name: str
+    identity: str  # tells two devices of one model apart
+    versions: dict[str, str]
+    driver: str | None = None
+    capability: tuple[int, int] | None = None
+    is_under_mps: bool = False
+
+
+class Task(Frozen):
+    """One case of a problem, on one kind of device. It holds nothing that the submission may not know."""
+
+    reference: str
+    manifest: Manifest
+    sizes: dict[str, JsonValue]
+    device: DeviceKind
+    weight_seed: int
+
+
+# Supervisor to referee, after a `Task`. The first two come with a player's link and its brake.
+
+
+class TimeBaseline(Frozen):
+    pass
+
+
+class CheckSubmission(Frozen):
+    pass
+
+
+class TimeSubmission(Frozen):
+    pass
+
+
+# Referee to supervisor.
+
+
+class Turn(Frozen):
+    """Whose time is passing, so that the referee's own work is not charged to the submission."""
+
+    of_player: bool
+
+
+class Ruling(Frozen):
+    """The answer to each of the supervisor's requests. At most one of the last three is set."""
+
+    checks: tuple[Check, ...] = ()
+    calls_checked: int = 0
+    timing: Timing | None = None
+    warnings: tuple[str, ...] = ()
+    wrong: Text | None = None
+    player_lost: Text | None = None
+    fault: Text | None = None  # of the problem, or of the judge
+
+
+# Supervisor to player.
+
+
+class Entrant(Frozen):
+    """The code that a player runs. Without a `source` it is the problem's reference."""
+
+    task: Task
+    source: str | None = None
+    entry: str | None = None
+
+
+class Play(Frozen):
+    """Comes with the link to the referee, and with the arena's allocator if `has_heap`."""
+
+    entrant: Entrant
+    has_heap: bool
+
+
+class Rehearse(Frozen):
+    """Runs the file without a device, to have its extensions built before the device is taken."""
+
+    entrant: Entrant
+    capability: tuple[int, int] | None
+
+
+class Built(Frozen):
+    """Comes with the library, unless there is an `error`."""
+
+    error: str | None = None
+
+
+# Player to supervisor. Once `Loading` is sent, none of it is believed to the submission's advantage.
+
+
+class Loading(Frozen):
+    """The submission's code is about to run: a failure before this is the judge's, and one after it is not."""
+
+
+class Build(Frozen):
+    request: BuildRequest
+
+
+class Compiling(Frozen):
+    """Moves the time that passes between the running limit and the building limit."""
+
+    active: bool
+
+
+class Launched(Frozen):
+    """The first of the submission's Triton kernels is being run."""
+
+
+class Failure(Frozen):
+    verdict: Literal[
+        Verdict.WRONG_ANSWER,
+        Verdict.COMPILE_ERROR,
+        Verdict.RUNTIME_ERROR,
+        Verdict.MEMORY_LIMIT,
+        Verdict.INVALID,
+        Verdict.UNSUPPORTED,
+    ]
+    message: Text = Field(max_length=_MAX_MESSAGE_LENGTH)
+    line: int | None = Field(default=None, ge=1, lt=1 << 31)
+    from_build: bool = False  # the supervisor knows better than the player what went wrong
+
+
+# Referee to player.
+
+
+class Setup(Frozen):
+    """Comes with the arena and the control page."""
+
+    layout: Layout
+
+
+class Style(StrEnum):
+    EMPTY = "empty"  # no calls: what a round costs by itself
+    WARM_UP = "warm_up"  # blocking, and allocating outside the arena, so that lasting buffers stay out of it
+    BLOCKING = "blocking"
+    QUEUED = "queued"
+
+
+class Round(Frozen):
+    number: int
+    calls: int
+    style: Style
+
+
+# Player to referee.
+
+
+class Ready(Frozen):
+    """The gate may open."""
+
+
+class Finished(Frozen):
+    copied_bytes: int = Field(default=0, ge=0)

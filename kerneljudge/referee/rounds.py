@@ -1,0 +1,120 @@
+"""Plays rounds with one player, and has every call's outputs judged."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+import torch
+
+from kerneljudge.devices.interface import RefereeSide, Table
+from kerneljudge.devices.layout import Layout, Record, is_dense
+from kerneljudge.devices.tensors import typed
+from kerneljudge.protocol import Finished, Ready, Round, Setup, Style
+from kerneljudge.referee.answers import Answers
+from kerneljudge.sandbox import Brake, Channel, ProtocolError
+
+_numbers = count(1)  # shared by all of a referee's players, since a flag stays raised
+
+
+class WrongAnswer(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Played:
+    elapsed_us: float
+    queueing_s: float
+    stalled: bool  # the player had not queued its calls when the gate opened
+    copied_bytes: int
+
+
+class _Player:
+    """The referee's view of a player. See `Opponent`."""
+
+    def __init__(self, link: Channel, brake: Brake) -> None:
+        self.link, self._brake = link, brake
+        self._is_stopped = False
+        self.is_ready = False
+        self.finished = Finished()
+
+    def stop(self) -> None:
+        self._brake.stop()
+        self._is_stopped = True
+
+    def resume(self) -> None:
+        if self._is_stopped:
+            self._brake.resume()
+            self._is_stopped = False
+
+    def await_finished(self) -> None:
+        if not self.is_ready:
+            self.link.receive(Ready)
+        self.finished = self.link.receive(Finished)
+
+    def check_alive(self, timeout_s: float) -> None:
+        self.link.poll(timeout_s=timeout_s)
+
+
+class Rounds:
+    """With `answers`, every call gets fresh inputs and is judged. Only the problem's own reference plays without."""
+
+    def __init__(
+        self, side: RefereeSide, link: Channel, brake: Brake, answers: Answers | None, turn: Callable[[bool], None]
+    ) -> None:
+        self.side, self._answers, self._turn = side, answers, turn
+        self._player = _Player(link, brake)
+        self._spill_table = _spill_table(side.layout)
+        link.send(Setup(layout=side.layout), [side.arena_fd, side.control.fd])
+
+    def play(self, calls: int, style: Style, patience_s: float | None = None) -> Played:
+        """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready."""
+        side, player, number = self.side, self._player, next(_numbers)
+        if self._answers:
+            fill_fresh(side, self._answers, calls)
+        side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
+        side.settle()
+        self._turn(True)
+        player.resume()
+        asked = time.monotonic()
+        player.link.send(Round(number=number, calls=calls, style=style))
+        ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
+        player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
+        elapsed_us, table = side.play(number, calls, player)
+        self._turn(False)
+        if self._answers:
+            self._judge(self._answers, table, timed=style is not Style.WARM_UP)
+        return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)
+
+    def _judge(self, answers: Answers, table: Table, *, timed: bool) -> None:
+        layout = self.side.layout
+        for call, rows in enumerate(table.tolist()):
+            outputs = []
+            for index, (spec, (_, *padded)) in enumerate(zip(layout.outputs.tensors, rows, strict=True)):
+                strides = tuple(padded[: len(spec.shape)])
+                if not is_dense(spec.shape, strides):
+                    raise ProtocolError("a table of outputs with impossible strides")
+                # The stride of a dimension of one element means nothing, and could be made to overflow.
+                usable = [stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)]
+                outputs.append(typed(self.side.snapshot[layout.outputs.offset(call, index) :], spec, usable))
+            if wrong := answers.judge(_slot(self.side.fresh, layout.inputs, call), outputs, timed=timed):
+                raise WrongAnswer(f"call {answers.calls_checked}{' (timed)' if timed else ''}: {wrong}")
+
+
+def fill_fresh(side: RefereeSide, answers: Answers, calls: int) -> None:
+    for call in range(calls):
+        for target, drawn in zip(_slot(side.fresh, side.layout.inputs, call), answers.draw(), strict=True):
+            target.copy_(drawn)
+
+
+def _slot(memory: torch.Tensor, record: Record, call: int) -> list[torch.Tensor]:
+    return [typed(memory[record.offset(call, index) :], spec) for index, spec in enumerate(record.tensors)]
+
+
+def _spill_table(layout: Layout) -> Table:
+    table = np.zeros(layout.table_shape, np.int64)
+    for index, spec in enumerate(layout.outputs.tensors):
+        table[:, index, 0] = [layout.spill_start + layout.outputs.offset(call, index) for call in range(len(table))]
+        table[:, index, 1 : 1 + len(spec.strides)] = spec.strides
+    return table

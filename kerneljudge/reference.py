@@ -1,0 +1,67 @@
+"""Runs a problem's reference file, the same way in the referee and in the player. Needs torch."""
+
+import random
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+
+from kerneljudge.contract import Precision
+from kerneljudge.protocol import Task
+
+REFERENCE_FILE = "reference.py"
+
+
+def run_as_module(filename: str, source: str, names: Mapping[str, object] = {}) -> ModuleType:
+    """Saves the source in the scratch folder first, since Triton and tracebacks read it from there."""
+    path = Path(filename).resolve()
+    # Python would decode the file by a coding comment, which no longer describes it. Keep the line numbers.
+    lines = source.split("\n")
+    lines[:2] = ["#" if line.lstrip().startswith("#") else line for line in lines[:2]]
+    path.write_text("\n".join(lines), encoding="utf-8")
+    module = sys.modules[path.stem] = ModuleType(path.stem)
+    vars(module).update(names, __file__=str(path))
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def load_reference(task: Task) -> ModuleType:
+    seed_everything(task.weight_seed)
+    reference = run_as_module(REFERENCE_FILE, task.reference)
+    for name in ("Model", "get_inputs", *task.sizes):
+        if name not in vars(reference):
+            raise NameError(f"the reference does not define {name}")
+    vars(reference).update(task.sizes)
+    allow_tf32 = task.manifest.precision is not Precision.FP32
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allow_tf32
+    torch.set_grad_enabled(False)
+    return reference
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % (1 << 32))
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(seed)
+
+
+def init_inputs(reference: ModuleType, task: Task, device: str) -> list[Any]:
+    seed_everything(task.weight_seed)
+    values = getattr(reference, "get_init_inputs", list)()
+    return [value.to(device) if isinstance(value, torch.Tensor) else value for value in values]
+
+
+def construct(kind: Callable[..., Any], arguments: list[Any], task: Task, device: str) -> Any:
+    """Both models are built from one seed, so that layers made in the same order get the same weights."""
+    seed_everything(task.weight_seed)
+    model = kind(*arguments)
+    if isinstance(model, torch.nn.Module):
+        model.to(device)
+        if task.manifest.mode != "as_constructed":
+            model.train(task.manifest.mode == "train")
+    return model

@@ -1,0 +1,68 @@
+"""What a payload does to itself before it reads its job. None of it can be undone."""
+
+import os
+import resource
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from py_landlock import AccessFs, Landlock, LandlockError, get_abi_version
+
+from kerneljudge.sandbox import libc, namespaces, paths, syscalls
+from kerneljudge.sandbox.policy import Policy
+
+_READ = AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.EXECUTE
+_DEVICE = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV
+_SCRATCH = ~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK | AccessFs.IOCTL_DEV)
+
+
+def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int) -> tuple[str, ...]:
+    """Confines this process to `folder`/scratch, and returns the names of the layers in force."""
+    try:
+        layers = [f"landlock-{get_abi_version()}", "seccomp"]
+    except LandlockError as error:
+        raise OSError(
+            f"Landlock is not available ({error}). It needs Linux 5.13 or later, with `landlock` in the `lsm=` list"
+        ) from error
+    scratch = folder / "scratch"
+    readable = paths.outermost({*paths.SYSTEM, *python, *policy.readable})
+    devices = [device for device in (*paths.DEVICES, *policy.devices) if os.path.exists(device)]
+    os.umask(0o022)
+    Path("/proc/self/oom_score_adj").write_text("1000")  # if the host runs out of memory, this goes first
+    _limit(resource.RLIMIT_CORE, 0)
+    _limit(resource.RLIMIT_FSIZE, policy.scratch_mib << 20)
+    if policy.namespaces:
+        namespaces.enter_new_root(folder / "root", [*readable, *devices, str(scratch)])
+        layers.append("namespaces")
+        if namespaces.take_own_user(scratch, warden_pid):
+            layers.append("own-user")
+        _limit(resource.RLIMIT_NPROC, policy.threads)  # counted per user, so useless where the user is shared
+    libc.drop_capabilities()
+    libc.die_with_parent()
+    os.chdir(scratch)
+    os.environ.pop("PYTHONPATH", None)
+    os.environ.update(policy.environment, HOME=str(scratch), TMPDIR=str(scratch), USER="sandbox")
+    tempfile.tempdir = None
+    _restrict_files(readable, devices, scratch, own_proc=policy.namespaces)
+    syscalls.install_filter()
+    return tuple(layers)
+
+
+def _limit(kind: int, value: int) -> None:
+    hard = resource.getrlimit(kind)[1]
+    value = value if hard == resource.RLIM_INFINITY else min(value, hard)
+    resource.setrlimit(kind, (value, value))
+
+
+def _restrict_files(readable: Sequence[str], devices: Sequence[str], scratch: Path, *, own_proc: bool) -> None:
+    """Also refuses TCP, and signals and abstract sockets that leave the sandbox, where the kernel can."""
+    # A rule holds an inode, and procfs makes new inodes for a process unless a descriptor keeps the old ones alive.
+    os.open("/proc/self/task", os.O_PATH)
+    shared_proc = [f"/proc/{name}" for name in os.listdir("/proc") if not name.isdigit()]
+    rules = Landlock(strict=False)
+    for path in filter(os.path.exists, [*readable, *(["/proc"] if own_proc else shared_proc)]):
+        rules.add_path_rule(path, access=_READ if os.path.isdir(path) else _READ & ~AccessFs.READ_DIR)
+    rules.add_path_rule(*devices, access=_DEVICE)
+    rules.add_path_rule("/proc/self/task", access=AccessFs.WRITE_FILE | AccessFs.TRUNCATE)  # CUDA names its threads
+    rules.add_path_rule(scratch, access=_SCRATCH)
+    rules.apply()

@@ -1,0 +1,47 @@
+"""The fork server: imports the modules named in its arguments, then forks a warden for each request on stdin.
+
+It never reads a job. Only its children do, so that no judgement can find another's in the memory that it inherits.
+"""
+
+import gc
+import importlib
+import os
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+
+from py_landlock import LandlockError, get_abi_version
+
+from kerneljudge.sandbox import warden
+from kerneljudge.sandbox.paths import python_installation
+
+
+def main() -> None:
+    for name in sys.argv[1:]:
+        importlib.import_module(name)
+    with suppress(LandlockError):  # reported by the first sandbox
+        get_abi_version()  # its first call looks for the C library by running a program
+    python = python_installation()
+    gc.freeze()  # a child's collector would else touch, and so copy, every page of these objects
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    requests = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    while fds := socket.recv_fds(requests, 1, 3)[1]:
+        if os.fork() == 0:
+            try:
+                requests.close()
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                warden.guard(fds[0], fds[1], fds[2], python)
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+        for fd in fds:
+            os.close(fd)
+    os._exit(0)  # unloading PyTorch takes a second and gains nothing
+
+
+if __name__ == "__main__":
+    main()

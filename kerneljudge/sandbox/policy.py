@@ -1,0 +1,47 @@
+"""What a sandbox allows, and what is known of it afterwards."""
+
+from enum import StrEnum
+
+from kerneljudge.contract import Frozen
+
+# One byte each, on a sandbox's brake socket. The warden echoes the byte when it has acted.
+STOP, RESUME = b"s", b"r"
+
+
+class Policy(Frozen):
+    readable: tuple[str, ...] = ()  # beyond the system's programs and libraries and this Python installation
+    devices: tuple[str, ...] = ()
+    environment: dict[str, str] = {}
+    namespaces: bool = True
+    memory_mib: int = 8192
+    scratch_mib: int = 2048
+    processes: int = 128
+    threads: int = 4096
+
+
+class Resource(StrEnum):
+    MEMORY = "memory"
+    SCRATCH = "scratch"
+    PROCESSES = "processes"
+
+
+class Order(Frozen):
+    """Asks for `payload`, written `module:function`, to be called with its channel under `policy`."""
+
+    payload: str
+    policy: Policy
+
+
+class Started(Frozen):
+    """Sent before any of the payload's code has run, so it can be believed."""
+
+    layers: tuple[str, ...] = ()
+    fault: str | None = None
+
+
+class Outcome(Frozen):
+    exit_code: int | None = None
+    signal: int | None = None
+    killed: bool = False  # by the warden, on request or at a limit
+    exceeded: Resource | None = None
+    output: str = ""

@@ -1,0 +1,59 @@
+"""The seccomp filter: closes the doors that Landlock leaves open."""
+
+import errno
+import fcntl
+import socket
+
+import pyseccomp as seccomp
+
+from kerneljudge.sandbox import libc
+
+_REFUSED = {
+    "network": "connect",
+    "other processes": "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp",
+    "state that outlives a process": "shmget shmat semget semop msgget msgsnd msgrcv mq_open add_key keyctl request_key",
+    "ways round this filter": "io_uring_setup io_uring_enter io_uring_register",
+    "work or wake-ups while stopped": "io_setup userfaultfd timer_create",
+    "namespaces and mounts": "unshare setns mount umount2 pivot_root chroot open_tree move_mount fsopen mount_setattr",
+    "the kernel's own surface": "bpf perf_event_open open_by_handle_at syslog fanotify_init",
+}
+# These report success and do nothing, because build tools make them and would stop at an error.
+_IGNORED = {
+    "leaving the process group, by which the warden finds and kills": "setsid setpgid",
+    "file metadata, which Landlock does not guard": (
+        "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes futimesat utimensat "
+        "setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr removexattrat"
+    ),
+}
+# A host's kernel is often newer than its libseccomp. Calls added since Linux 5.1 have one number everywhere.
+_NEWER_THAN_LIBSECCOMP = {"mount_setattr": 442, "fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}
+_ON_OTHERS = ("prlimit64", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr")
+_NAMESPACES = (libc.CLONE_NEWUSER, libc.CLONE_NEWNS, libc.CLONE_NEWPID, libc.CLONE_NEWNET)
+_SOCKET_TYPE_MASK = 0xF
+_INT_MASK = 0xFFFFFFFF  # the kernel ignores the upper half of an `int` argument, so a comparison must too
+
+
+def install_filter() -> None:
+    rules = seccomp.SyscallFilter(seccomp.ALLOW)
+
+    def answer(code: int, name: str, *conditions: object) -> None:
+        is_known = seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1
+        rules.add_rule(seccomp.ERRNO(code), name if is_known else _NEWER_THAN_LIBSECCOMP[name], *conditions)
+
+    for code, groups in ((errno.EPERM, _REFUSED), (0, _IGNORED)):
+        for name in " ".join(groups.values()).split():
+            answer(code, name)
+    for name in _ON_OTHERS:
+        answer(errno.EPERM, name, seccomp.Arg(0, seccomp.NE, 0))
+    answer(errno.EPERM, "setpriority", seccomp.Arg(1, seccomp.NE, 0))
+    answer(errno.EPERM, "setpriority", seccomp.Arg(0, seccomp.NE, 0))
+    answer(errno.EPERM, "fcntl", seccomp.Arg(1, seccomp.MASKED_EQ, _INT_MASK, fcntl.F_SETSIG))
+    for name in ("socket", "socketpair"):
+        # CUDA cannot start without a Unix socket. Datagram ones can reach a named socket without `connect`.
+        answer(errno.EPERM, name, seccomp.Arg(0, seccomp.NE, socket.AF_UNIX))
+        for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
+            answer(errno.EPERM, name, seccomp.Arg(1, seccomp.MASKED_EQ, _SOCKET_TYPE_MASK, kind))
+    for flag in _NAMESPACES:
+        answer(errno.EPERM, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, flag, flag))
+    answer(errno.ENOSYS, "clone3")  # its flags lie where a filter cannot read them; the C library falls back to clone
+    rules.load()

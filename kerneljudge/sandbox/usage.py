@@ -1,0 +1,60 @@
+"""Measures, from outside, what a sandbox's processes are using."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from kerneljudge.sandbox.policy import Policy, Resource
+
+_MAX_FILES = 20_000
+
+
+def exceeded(policy: Policy, group: int, scratch: Path) -> Resource | None:
+    members = _members(group)
+    if len(members) > policy.processes:
+        return Resource.PROCESSES
+    statuses = [_status(pid) for pid in members]
+    if sum(status.get("Threads", 0) for status in statuses) > policy.threads:
+        return Resource.PROCESSES
+    # Mapped files are left out: PyTorch's libraries alone are gigabytes, and the kernel can drop their pages.
+    if sum(status.get("RssAnon", 0) + status.get("RssShmem", 0) for status in statuses) > policy.memory_mib << 10:
+        return Resource.MEMORY
+    return Resource.SCRATCH if _is_over(scratch, policy.scratch_mib << 20) else None
+
+
+def _members(group: int) -> list[int]:
+    """One system call a process, where reading /proc/<pid>/stat would disturb timing on a small host."""
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):
+            if os.getpgid(int(name)) == group:
+                found.append(int(name))
+    return found
+
+
+def _status(pid: int) -> dict[str, int]:
+    try:
+        rows = [line.split() for line in Path(f"/proc/{pid}/status").read_bytes().splitlines()]
+    except OSError:
+        return {}
+    return {row[0][:-1].decode(): int(row[1]) for row in rows if row[0] in (b"Threads:", b"RssAnon:", b"RssShmem:")}
+
+
+def _is_over(scratch: Path, limit_bytes: int) -> bool:
+    folders, files, used = [str(scratch)], 0, 0
+    while folders:
+        try:
+            with os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    with suppress(FileNotFoundError):
+                        used += entry.stat(follow_symlinks=False).st_blocks * 512
+                    files += 1
+                    if used > limit_bytes or files > _MAX_FILES:
+                        return True
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            return True  # unreadable, or too deep to name: what cannot be measured could hold anything
+    return False

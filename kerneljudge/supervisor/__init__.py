@@ -1,0 +1,10 @@
+"""Runs one judgement: its processes, their order and limits, and the lock on the device. No torch.
+
+It runs none of the problem's code and none of the submission's. `judgement` is the place to start reading.
+"""
+
+from kerneljudge.supervisor.api import describe_device, judge
+from kerneljudge.supervisor.station import DeviceUnavailable
+from kerneljudge.supervisor.stopwatch import Cancelled
+
+__all__ = ["Cancelled", "DeviceUnavailable", "describe_device", "judge"]

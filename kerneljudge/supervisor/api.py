@@ -1,0 +1,54 @@
+"""The engine's public functions."""
+
+import os
+import threading
+from collections.abc import Callable
+
+from kerneljudge.contract import (
+    MAX_SOURCE_BYTES,
+    DeviceKind,
+    Environment,
+    Mode,
+    Phase,
+    Problem,
+    Result,
+    load_problem,
+)
+from kerneljudge.supervisor.judgement import Judgement
+from kerneljudge.supervisor.station import open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
+
+
+def judge(
+    problem: Problem | str | os.PathLike[str],
+    source: str | bytes | os.PathLike[str],
+    *,
+    device: DeviceKind | str | None = None,
+    mode: Mode | str = Mode.RANKED,
+    entry: str | None = None,
+    on_phase: Callable[[Phase], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> Result:
+    """Builds, checks and times one submission. Safe to call from several threads.
+
+    `problem` is a bundled slug, a problem folder or a bare reference file. `source` is the submission's text, its
+    bytes, or a `Path`: a plain string is never taken for a file's name. `device` defaults to the GPU if there is one.
+
+    Whatever the submission does ends in a verdict. Raises `ProblemError`, `OSError` or `ValueError` for a problem,
+    file or option that cannot be read, and `Cancelled` soon after `cancel` is set.
+    """
+    if isinstance(source, os.PathLike):
+        with open(source, "rb") as file:
+            source = file.read(MAX_SOURCE_BYTES + 1)
+    problem = problem if isinstance(problem, Problem) else load_problem(problem)
+    stopwatch = Stopwatch(problem.manifest.limits, on_phase, cancel)
+    return Judgement(problem, Mode(mode), stopwatch).run(source, entry, _kind(device))
+
+
+def describe_device(device: DeviceKind | str | None = None) -> Environment:
+    """What `judge` would run on. Raises `DeviceUnavailable` if the device or the sandbox does not work."""
+    return open_station(_kind(device)).environment
+
+
+def _kind(device: DeviceKind | str | None) -> DeviceKind | None:
+    return None if device is None else DeviceKind(device)

@@ -1,0 +1,69 @@
+"""From facts about a process to a verdict, in words that a contestant can act on."""
+
+import re
+import signal
+from dataclasses import dataclass
+
+from kerneljudge.contract import Phase, Verdict
+from kerneljudge.sandbox import Outcome, Policy, Resource
+from kerneljudge.supervisor.stopwatch import Account, OutOfTime
+
+_SIGNAL_ADVICE = {
+    signal.SIGSEGV: "It used memory that is not its own: look for an index out of range, or a GPU pointer used on the host.",
+    signal.SIGBUS: "It used memory that is not its own: look for an index out of range.",
+    signal.SIGFPE: "Look for an integer division by zero.",
+    signal.SIGILL: "Look for a C++ function that ends without returning its value.",
+    signal.SIGABRT: "Look for a failed assertion, or a write past the end of a buffer.",
+}
+_CRASH_FRAME = re.compile(r'most recent call first\):\n(?:.*\n)*?  File "submission\.py", line ([1-9]\d{0,8})')
+
+
+@dataclass
+class Rejection(Exception):
+    """Ends a judgement with any verdict but `accepted`."""
+
+    verdict: Verdict
+    message: str
+    line: int | None = None
+
+
+def judge_error(cause: str) -> Rejection:
+    return Rejection(Verdict.JUDGE_ERROR, f"{cause.rstrip('.')}. This is not the submission's fault.")
+
+
+def out_of_time(overrun: OutOfTime, phase: Phase) -> Rejection:
+    if overrun.account is Account.BUILD:
+        return Rejection(Verdict.TIME_LIMIT, f"Building took longer than the limit of {overrun.limit_s:g} s.")
+    if overrun.account is Account.RUN:
+        return Rejection(
+            Verdict.TIME_LIMIT,
+            f"The submission was still running after the limit of {overrun.limit_s:g} s (building is not counted), "
+            f"in the {phase} phase. Look for a loop that never ends, or a barrier that not every thread reaches.",
+        )
+    return judge_error(f"The judge's own work took longer than {overrun.limit_s:g} s, in the {phase} phase")
+
+
+def over_limit(outcome: Outcome, subject: str, memory_mib: int) -> Rejection | None:
+    limits = Policy()
+    match outcome.exceeded:
+        case Resource.MEMORY:
+            return Rejection(Verdict.MEMORY_LIMIT, f"{subject} used more than the limit of {memory_mib} MiB of memory.")
+        case Resource.SCRATCH:
+            message = f"{subject} wrote too many files, or more than the limit of {limits.scratch_mib} MiB."
+            return Rejection(Verdict.MEMORY_LIMIT, message)
+        case Resource.PROCESSES:
+            message = f"{subject} started more than {limits.processes} processes or {limits.threads} threads."
+            return Rejection(Verdict.RUNTIME_ERROR, message)
+    return None
+
+
+def ended_early(outcome: Outcome, subject: str, otherwise: str) -> Rejection:
+    """For a process that is gone, or had to be killed, with its work undone."""
+    if outcome.killed or (outcome.signal is None and outcome.exit_code is None):
+        return Rejection(Verdict.RUNTIME_ERROR, f"{subject} was stopped because {otherwise}.")
+    if outcome.signal is None:
+        return Rejection(Verdict.RUNTIME_ERROR, f"{subject} exited with status {outcome.exit_code} before it was done.")
+    frame = _CRASH_FRAME.search(outcome.output)
+    advice = next((advice for number, advice in _SIGNAL_ADVICE.items() if number == outcome.signal), "")
+    message = f"{subject} crashed: {signal.strsignal(outcome.signal)} (signal {outcome.signal}). {advice}"
+    return Rejection(Verdict.RUNTIME_ERROR, message.strip(), int(frame[1]) if frame else None)

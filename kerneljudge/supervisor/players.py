@@ -1,0 +1,91 @@
+"""The supervisor's dealings with one player: its builds, whose time is passing, and why it ended."""
+
+from contextlib import suppress
+
+from kerneljudge.contract import Verdict
+from kerneljudge.protocol import Build, Built, Compiling, Failure, Launched, Loading
+from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
+from kerneljudge.supervisor import findings
+from kerneljudge.supervisor.builds import Builds, FailedBuild
+from kerneljudge.supervisor.findings import Rejection
+
+_SUBJECT = "The submission"
+
+
+class Player:
+    def __init__(self, sandbox: Sandbox, builds: Builds, memory_mib: int) -> None:
+        self.sandbox, self._builds, self._memory_mib = sandbox, builds, memory_mib
+        self.is_over = False
+        self.is_compiling = False
+        self.has_loaded = False  # from here on, the submission's code is in the process
+        self.has_extension = False
+        self.has_triton = False
+        self.failure: Failure | None = None
+        self.failed_build: FailedBuild | None = None
+        self._misconduct: str | None = None
+
+    @property
+    def has_own_kernels(self) -> bool:
+        return self.has_extension or self.has_triton
+
+    def attend(self, timeout_s: float = 0) -> bool:
+        """Acts on the player's next message. False if there is none."""
+        if self.is_over:
+            return False
+        try:
+            message = self.sandbox.channel.poll(Loading, Build, Compiling, Launched, Failure, timeout_s=timeout_s)
+            match message:
+                case Loading():
+                    self.has_loaded = True
+                case Build():
+                    self._build(message)
+                case Compiling():
+                    self.is_compiling = message.active
+                case Launched():
+                    self.has_triton = True
+                case Failure():
+                    self.failure, self.is_over = message, True
+        except ChannelClosed:
+            self.is_over = True
+            return False
+        except ProtocolError as error:
+            self._misconduct, self.is_over = f"it sent the judge {error}", True
+            return False
+        return message is not None
+
+    def reported_failure(self) -> Rejection | None:
+        if self.failure is None:
+            return None
+        if self.failure.from_build and self.failed_build:
+            return self.failed_build.rejection
+        return Rejection(self.failure.verdict, self.failure.message, self.failure.line)
+
+    def why_it_ended(self, referees_account: str | None) -> Rejection:
+        """Ends the player, which cannot go on. Reads its last words first: they may still be on their way."""
+        for _ in range(16):
+            if not self.attend(timeout_s=0.2):
+                break
+        outcome = self.sandbox.finish(grace_s=0 if self.failure or self._misconduct else 2)
+        rejection = (
+            findings.over_limit(outcome, _SUBJECT, self._memory_mib)
+            or self.reported_failure()
+            or findings.ended_early(
+                outcome, _SUBJECT, self._misconduct or referees_account or "it closed its connection to the judge"
+            )
+        )
+        if self.has_loaded:
+            return rejection
+        last_line = outcome.output.strip().rpartition("\n")[2]
+        cause = last_line if rejection.verdict is Verdict.RUNTIME_ERROR and last_line else rejection.message
+        return findings.judge_error(f"A player failed while running only the judge's and the problem's code: {cause}")
+
+    def _build(self, message: Build) -> None:
+        try:
+            library = self._builds.open_library(message.request)
+        except FailedBuild as failure:
+            self.failed_build = failure
+            self.sandbox.channel.send(Built(error=failure.rejection.message))
+            return
+        with library, suppress(ChannelClosed):
+            self.has_extension = True
+            self.sandbox.channel.send(Built(), [library.fileno()])

@@ -1,0 +1,130 @@
+"""A device, with its fork server and toolchain. One is set up for each process, and serves all its judgements."""
+
+import atexit
+import glob
+import json
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+from kerneljudge.build.cache import BuildCache
+from kerneljudge.build.toolchain import find_toolchain
+from kerneljudge.contract import DeviceKind, Environment
+from kerneljudge.protocol import Probe, Probed
+from kerneljudge.sandbox import ChannelClosed, Launcher, Policy, Sandbox, SandboxError
+
+PROBE = "kerneljudge.devices.probe:main"
+BUILDER = "kerneljudge.build.builder:main"
+REFEREE = "kerneljudge.referee.main:main"
+PLAYER = "kerneljudge.player.main:play"
+REHEARSER = "kerneljudge.player.main:rehearse"
+
+_PROBE_TIMEOUT_S = 120
+_CPU_JUDGE_CAPABILITY = (8, 0)  # what CUDA is compiled for where it cannot run
+
+_stations: dict[tuple[DeviceKind, str], "Station"] = {}
+_stations_lock = threading.Lock()
+
+
+class DeviceUnavailable(Exception):
+    """The device or its sandbox cannot be used. The message says why."""
+
+
+class NoGpu(DeviceUnavailable):
+    pass
+
+
+def open_station(kind: DeviceKind | None) -> "Station":
+    gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].strip()
+    has_gpu = gpu not in ("", "-1") and os.path.exists("/dev/nvidiactl")
+    kind = kind or (DeviceKind.CUDA if has_gpu else DeviceKind.CPU)
+    if kind is DeviceKind.CUDA and not has_gpu:
+        raise NoGpu("This judge has no NVIDIA GPU. Use the device `cpu`.")
+    key = (kind, gpu if kind is DeviceKind.CUDA else "")
+    with _stations_lock:
+        if key not in _stations:
+            _stations[key] = Station(*key)
+        return _stations[key]
+
+
+class Station:
+    def __init__(self, kind: DeviceKind, gpu: str) -> None:
+        self.kind, self._gpu = kind, gpu
+        self._toolchain = find_toolchain()
+        environment = {
+            **self._toolchain.environment,
+            "LC_ALL": "C.UTF-8",
+            # The imports must not start CUDA, which does not survive a fork. A sandbox is shown its GPU afterwards.
+            "CUDA_VISIBLE_DEVICES": "",
+            "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
+            "OMP_WAIT_POLICY": "PASSIVE",  # else the referee's idle threads spin on cores that the player is timed on
+            "OPENBLAS_NUM_THREADS": "1",
+            "TORCHINDUCTOR_COMPILE_THREADS": "1",  # its pool needs /dev/shm
+            "TRITON_INTERPRET": str(int(kind is DeviceKind.CPU)),
+        }
+        modules = {payload.partition(":")[0] for payload in (PROBE, BUILDER, REFEREE, PLAYER)}
+        self._launcher = Launcher(sorted(modules), environment)
+        self._namespaces = os.environ.get("KERNELJUDGE_NAMESPACES") != "0"
+        self._build_environment: dict[str, str] = {}
+        if kind is DeviceKind.CUDA:
+            _make_gpu_nodes()
+        try:
+            self.facts, layers = self._probe_with_most_layers()
+        except BaseException:
+            self._launcher.close()
+            raise
+        atexit.register(self._launcher.close)
+        self.environment = Environment(
+            device=kind,
+            device_name=self.facts.name,
+            driver=self.facts.driver,
+            versions=self.facts.versions,
+            sandbox=layers,
+        )
+        architecture = "{}.{}+PTX".format(*self.facts.capability or _CPU_JUDGE_CAPABILITY)  # as PyTorch would choose
+        self._build_environment = {"TORCH_CUDA_ARCH_LIST": architecture}
+        self.cache = BuildCache(json.dumps([self.facts.versions, architecture], sort_keys=True))
+
+    def launch(self, payload: str, *, with_device: bool, memory_mib: int) -> Sandbox:
+        environment, devices = dict(self._build_environment), []
+        if with_device and self.kind is DeviceKind.CUDA:
+            environment |= {"CUDA_VISIBLE_DEVICES": self._gpu, "PYTORCH_NVML_BASED_CUDA_CHECK": "0"}
+            devices = [node for node in glob.glob("/dev/nvidia*") if not os.path.isdir(node)]
+        policy = Policy(
+            readable=self._toolchain.readable,
+            devices=tuple(devices),
+            environment=environment,
+            namespaces=self._namespaces,
+            memory_mib=memory_mib,
+        )
+        return self._launcher.launch(payload, policy)
+
+    def _probe_with_most_layers(self) -> tuple[Probed, tuple[str, ...]]:
+        """Whether a host offers namespaces can only be found by trying: containers refuse them in many ways."""
+        if self._namespaces:
+            with suppress(SandboxError):
+                return self._probe()
+            self._namespaces = False
+        try:
+            return self._probe()
+        except SandboxError as error:
+            advice = " To judge without the GPU, use the device `cpu`." if self.kind is DeviceKind.CUDA else ""
+            raise DeviceUnavailable(f"The judge cannot start on the device `{self.kind}`: {error}.{advice}") from error
+
+    def _probe(self) -> tuple[Probed, tuple[str, ...]]:
+        with self.launch(PROBE, with_device=True, memory_mib=Policy().memory_mib) as sandbox:
+            with suppress(ChannelClosed):
+                sandbox.channel.send(Probe(device=self.kind))
+                if facts := sandbox.channel.poll(Probed, timeout_s=_PROBE_TIMEOUT_S):
+                    return facts, sandbox.layers
+            output = sandbox.finish(grace_s=1).output.strip()
+            raise SandboxError(output.rpartition("\n")[2] or "the probe gave no answer")
+
+
+def _make_gpu_nodes() -> None:
+    """The first program to start CUDA after a boot makes /dev/nvidia-uvm, which takes a right that a sandbox lacks."""
+    if not os.path.exists("/dev/nvidia-uvm"):
+        start = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)"
+        subprocess.run([sys.executable, "-c", start], capture_output=True, check=False)
