@@ -52,7 +52,7 @@ def seed_everything(seed: int) -> None:
 
 def init_inputs(reference: ModuleType, task: Task, device: str) -> list[Any]:
     seed_everything(task.weight_seed)
-    values = getattr(reference, "get_init_inputs", list)()
+    values: list[Any] = getattr(reference, "get_init_inputs", list)()
     return [value.to(device) if isinstance(value, torch.Tensor) else value for value in values]
 
 

@@ -45,7 +45,9 @@ def locate(generated: Sequence[str], number: int, upload: str) -> int | None:
     wanted = {shift: text for shift in shifts if (text := _plain(generated[number - 1 + shift]))}
 
     def score(at: int) -> int:
-        found = [shift for shift, text in wanted.items() if 0 <= at + shift < len(uploaded) and text in uploaded[at + shift]]
+        found = [
+            shift for shift, text in wanted.items() if 0 <= at + shift < len(uploaded) and text in uploaded[at + shift]
+        ]
         return sum(min(len(wanted[shift]), 20) * (3 if shift == 0 else 1) for shift in found)
 
     best = max(range(len(uploaded)), key=score)

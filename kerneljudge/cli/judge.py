@@ -5,9 +5,10 @@ import click
 
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
-from kerneljudge.cli.progress import PHASES, progress
+from kerneljudge.cli.progress import progress
 from kerneljudge.cli.report import exit_status, show_result
 from kerneljudge.contract import DeviceKind, ProblemError, load_problem
+from kerneljudge.contract.result import PHASE_WORDS
 
 
 @click.command()
@@ -31,7 +32,7 @@ def judge(problem: str, file: Path, device: str | None, mode: str, entry: str | 
         from kerneljudge import supervisor
     with progress() as show:
         result = supervisor.judge(
-            loaded, file, device=device, mode=mode, entry=entry, on_phase=lambda phase: show(PHASES[phase])
+            loaded, file, device=device, mode=mode, entry=entry, on_phase=lambda phase: show(PHASE_WORDS[phase])
         )
     show_result(result, as_json=as_json)
     sys.exit(exit_status(result))

@@ -6,18 +6,6 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from kerneljudge.contract import Phase
-
-PHASES = {
-    Phase.STARTING: "starting the sandbox",
-    Phase.BUILDING: "building",
-    Phase.WAITING: "waiting for the device",
-    Phase.PREPARING: "running the reference in float64",
-    Phase.BASELINE: "timing the reference",
-    Phase.CHECKING: "checking the outputs",
-    Phase.TIMING: "timing the submission",
-}
-
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:

@@ -33,6 +33,17 @@ class Phase(StrEnum):
     TIMING = "timing"
 
 
+PHASE_WORDS = {
+    Phase.STARTING: "starting the sandbox",
+    Phase.BUILDING: "building",
+    Phase.WAITING: "waiting for the device",
+    Phase.PREPARING: "running the reference in float64",
+    Phase.BASELINE: "timing the reference",
+    Phase.CHECKING: "checking the outputs",
+    Phase.TIMING: "timing the submission",
+}
+
+
 class Check(Frozen):
     """One measure of one output, on the call that came closest to its limit or went furthest past it."""
 

@@ -27,11 +27,10 @@ def decode_source(upload: bytes | str) -> str:
     try:
         if upload.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             upload, is_decoded = upload.decode("utf-16").encode(), True
-        if b"\0" in upload:
-            raise UnusableSubmission("The file is binary (it holds NUL bytes). Upload Python source.")
+        _refuse_binary(upload)
         encoding = "utf-8-sig" if is_decoded else tokenize.detect_encoding(io.BytesIO(upload).readline)[0]
         text = io.TextIOWrapper(io.BytesIO(upload), encoding).read()  # also makes every line end in \n
-        text.encode()  # a coding comment can name an escape codec, which can produce lone surrogates
+        _refuse_binary(text.encode())  # an escape codec, named in a coding comment, can make NULs and lone surrogates
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise UnusableSubmission(
             "The file is not UTF-8 text. Upload Python source, saved as UTF-8 or with a `# coding:` comment."
@@ -39,6 +38,11 @@ def decode_source(upload: bytes | str) -> str:
     if not text.strip():
         raise UnusableSubmission("The file is empty.")
     return text
+
+
+def _refuse_binary(content: bytes) -> None:
+    if b"\0" in content:
+        raise UnusableSubmission("The file is binary (it holds NUL bytes). Upload Python source.")
 
 
 def check_entry(entry: str) -> str:

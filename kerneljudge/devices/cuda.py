@@ -16,7 +16,6 @@ from kerneljudge.devices.control import TABLE_OFFSET, Flag
 from kerneljudge.devices.interface import Opponent, PlayerSide, RefereeSide, Table
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, Layout
 
-
 _THREADS, _WORDS_PER_THREAD = 256, 4
 _POLL_S = 0.0002
 
@@ -109,7 +108,12 @@ class Referee(RefereeSide):
         self._copy(self._control + TABLE_OFFSET, table.data_ptr(), table[:calls].nbytes)
         self._flush.fill_(1)  # so that the snapshot costs the same whatever the player left in the cache
         for index, spec in enumerate(outputs.tensors):
-            source = [self._arena, self.layout.arena_bytes // OUTPUT_ALIGNMENT, table[0, index].data_ptr(), table.stride(0)]
+            source = [
+                self._arena,
+                self.layout.arena_bytes // OUTPUT_ALIGNMENT,
+                table[0, index].data_ptr(),
+                table.stride(0),
+            ]
             target = [self.snapshot.data_ptr() + outputs.offsets[index], outputs.nbytes // OUTPUT_ALIGNMENT]
             self._launch(calls, [*source, *target], _words(spec.nbytes))
 

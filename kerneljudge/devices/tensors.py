@@ -14,22 +14,23 @@ _TENSOR: JsonValue = {"kind": "tensor"}
 def flatten(nest: object, name: str) -> tuple[JsonValue, dict[str, torch.Tensor]]:
     """The skeleton of a nest of tuples, lists and dicts, and its tensors by name, such as `output[1]`."""
     tensors: dict[str, torch.Tensor] = {}
+    return _visit(nest, name, tensors), tensors
 
-    def visit(node: object, path: str) -> JsonValue:
-        if isinstance(node, torch.Tensor):
-            tensors[path] = node
-            return _TENSOR
-        if isinstance(node, tuple | list):
-            return [visit(child, f"{path}[{index}]") for index, child in enumerate(node)]
-        if isinstance(node, Mapping):
-            return {"kind": "dict", "items": {key: visit(node[key], f"{path}[{key!r}]") for key in sorted(node)}}
-        if node is None or isinstance(node, bool | int | str):
-            return node
-        if isinstance(node, float):
-            return {"kind": "float", "hex": node.hex()}  # JSON has no infinity
-        raise TypeError(f"{path} is of type {type(node).__name__}, where a tensor was expected")
 
-    return visit(nest, name), tensors
+# Not a closure: a recursive one is a reference cycle, which would keep a round's outputs alive into later rounds.
+def _visit(node: object, path: str, found: dict[str, torch.Tensor]) -> JsonValue:
+    if isinstance(node, torch.Tensor):
+        found[path] = node
+        return _TENSOR
+    if isinstance(node, tuple | list):
+        return [_visit(child, f"{path}[{index}]", found) for index, child in enumerate(node)]
+    if isinstance(node, Mapping):
+        return {"kind": "dict", "items": {key: _visit(node[key], f"{path}[{key!r}]", found) for key in sorted(node)}}
+    if node is None or isinstance(node, bool | int | str):
+        return node
+    if isinstance(node, float):
+        return {"kind": "float", "hex": node.hex()}  # JSON has no infinity
+    raise TypeError(f"{path} is of type {type(node).__name__}, where a tensor was expected")
 
 
 def unflatten(skeleton: Any, tensors: Iterator[torch.Tensor]) -> Any:

@@ -26,7 +26,8 @@ class UndefinedSymbol(ImportError):
 
 
 def install(host: Host) -> None:
-    stock_load_inline, stock_compile = cpp_extension.load_inline, cpp_extension._jit_compile
+    stock_load_inline: Any = cpp_extension.load_inline
+    stock_compile = cpp_extension._jit_compile
     variants: defaultdict[str, list[BuildRequest]] = defaultdict(list)
     loaded: dict[str, Any] = {}
 

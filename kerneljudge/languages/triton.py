@@ -53,4 +53,6 @@ def explain(error: BaseException, source: str) -> Failure | None:
             break
         error = error.__cause__
     reason = getattr(error, "error_message", None) or str(error) or type(error).__name__
-    return Failure(verdict=Verdict.COMPILE_ERROR, message=f"Triton cannot compile the kernel: {reason[:2000]}", line=line)
+    return Failure(
+        verdict=Verdict.COMPILE_ERROR, message=f"Triton cannot compile the kernel: {reason[:2000]}", line=line
+    )

@@ -1,5 +1,6 @@
 """Stand-ins for a GPU, for code that must run where there is none."""
 
+from contextlib import ExitStack
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -7,6 +8,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from kerneljudge.player.failures import NeedsGpu
+
+_for_good = ExitStack()
 
 
 def refuse_gpu() -> None:
@@ -21,7 +24,7 @@ def refuse_gpu() -> None:
 def treat_cpu_as_gpu() -> None:
     """For the rest of the process, tensors say that they are on the GPU, and stay put when sent there."""
     vars(torch.cuda).update(synchronize=lambda *_, **__: None)
-    _CpuAsGpu().__enter__()
+    _for_good.enter_context(_CpuAsGpu())
 
 
 def claim_gpu(capability: tuple[int, int]) -> None:

@@ -11,9 +11,9 @@ import torch
 from kerneljudge.contract import Check
 from kerneljudge.devices.tensors import describe, flatten, unflatten
 from kerneljudge.protocol import Task
-from kerneljudge.reference import construct, init_inputs, load_reference, seed_everything
 from kerneljudge.referee.compare import is_inexact, widened
 from kerneljudge.referee.tolerance import UNSOUND_DIFF2, Tolerance
+from kerneljudge.reference import construct, init_inputs, load_reference, seed_everything
 
 # An output with few elements says little about its usual size and error, so those are pooled over several calls.
 _FEW_ELEMENTS, _POOLED_CALLS = 4096, 8
@@ -24,19 +24,25 @@ class UnsoundProblem(Exception):
 
 
 class Answers:
-    """Every call of the submission must be passed to `judge`, in order, since a reference may keep state."""
+    """Every call that a player makes must be passed to `judge`, in order, since a reference may keep state."""
 
     def __init__(self, task: Task) -> None:
         self.warnings: list[str] = []
-        self.calls_checked = 0
-        self._closest: dict[tuple[str, str], Check] = {}
         self._device = task.device.value
         self._module = load_reference(task)
-        self._model = construct(self._module.Model, init_inputs(self._module, task, self._device), task, self._device)
+        arguments = init_inputs(self._module, task, self._device)
+        self._unused_model = construct(self._module.Model, arguments, task, self._device)
         self._draws_on_device = True
         self.inputs = describe(self._draw_nest(), "input")
-        self._oracle: torch.nn.Module | None = _in_float64(self._model)
+        self._has_oracle = True
         self._tolerances = self._derive_tolerances(task)
+
+    def restart(self) -> None:
+        """For a new player, whose model has not been called yet."""
+        self.calls_checked = 0
+        self._closest: dict[tuple[str, str], Check] = {}
+        self._model = copy.deepcopy(self._unused_model)
+        self._oracle = _in_float64(self._unused_model)
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -55,7 +61,7 @@ class Answers:
         Timed calls are many and float64 is slow on most cards, so they are compared with the reference.
         """
         has_integers = not all(map(is_inexact, outputs))
-        oracle = self._run_oracle(self._oracle, inputs) if self._oracle is not None and (has_integers or not timed) else None
+        oracle = self._run_oracle(inputs) if self._has_oracle and (has_integers or not timed) else None
         reference = self._run(self._model, inputs)
         self.calls_checked += 1
         for index, (tolerance, got) in enumerate(zip(self._tolerances, outputs, strict=True)):
@@ -98,22 +104,21 @@ class Answers:
     def _run(self, model: torch.nn.Module, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         return [tensor.to(self._device) for tensor in flatten(self._call(model, tensors), "output")[1].values()]
 
-    def _run_oracle(self, oracle: torch.nn.Module, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    def _run_oracle(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         usual = torch.get_default_dtype()
         torch.set_default_dtype(torch.float64)
         try:
-            return self._run(oracle, [widened(tensor) for tensor in tensors])
+            return self._run(self._oracle, [widened(tensor) for tensor in tensors])
         finally:
             torch.set_default_dtype(usual)
 
     def _derive_tolerances(self, task: Task) -> list[Tolerance]:
-        """Runs copies of the models, so that the real ones start from the same state as the submission's."""
-        self.outputs = describe(self._call(copy.deepcopy(self._model), self.draw()), "output")
+        self.outputs = describe(self._call(copy.deepcopy(self._unused_model), self.draw()), "output")
         if not self.outputs.tensors:
             raise UnsoundProblem("the reference returns no tensor")
         is_small = any(spec.nbytes < _FEW_ELEMENTS * spec.itemsize for spec in self.outputs.tensors)
-        model, oracle = copy.deepcopy(self._model), copy.deepcopy(self._oracle)
-        calls = [self._reference_and_oracle(model, oracle) for _ in range(_POOLED_CALLS if is_small else 1)]
+        self.restart()
+        calls = [self._reference_and_oracle() for _ in range(_POOLED_CALLS if is_small else 1)]
         tolerances = [
             Tolerance.derive(spec.name, task.manifest.precision, [(mine[index], best[index]) for mine, best in calls])
             for index, spec in enumerate(self.outputs.tensors)
@@ -126,20 +131,18 @@ class Answers:
                 )
         return tolerances
 
-    def _reference_and_oracle(
-        self, model: torch.nn.Module, oracle: torch.nn.Module | None
-    ) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+    def _reference_and_oracle(self) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
         inputs, best = self.draw(), None
-        if oracle is not None and self._oracle is not None:
+        if self._has_oracle:
             try:
-                best = self._run_oracle(oracle, inputs)
+                best = self._run_oracle(inputs)
             except (RuntimeError, TypeError) as error:
-                self._oracle = None
+                self._has_oracle = False
                 self.warnings.append(
                     f"The reference cannot run in float64 ({str(error).splitlines()[0][:200]}), so outputs were "
                     "compared with the reference itself, at fixed limits."
                 )
-        mine = [tensor.clone() for tensor in self._run(model, inputs)]
+        mine = [tensor.clone() for tensor in self._run(self._model, inputs)]
         return mine, best or mine
 
 

@@ -7,8 +7,8 @@ microseconds of them can be hidden. So the time is the larger of the bursts' med
 import math
 import statistics
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 
 from kerneljudge.contract import Timing
 from kerneljudge.devices.layout import Layout, Record, aligned
@@ -49,10 +49,8 @@ def calibrate(rounds: Rounds) -> dict[int, float]:
 class Clock:
     """Times one player, which has been warmed up."""
 
-    def __init__(
-        self, rounds: Rounds, empty_us: Mapping[int, float], forgiving: Callable[[], AbstractContextManager[None]]
-    ) -> None:
-        self._rounds, self._empty_us, self._forgiving = rounds, empty_us, forgiving
+    def __init__(self, rounds: Rounds, empty_us: Mapping[int, float]) -> None:
+        self._rounds, self._empty_us = rounds, empty_us
         self._style = Style.BLOCKING
         self._queueing_s = 0.0  # for one call
 
@@ -80,7 +78,7 @@ class Clock:
     def _choose_style(self) -> None:
         """Calls that synchronise stall behind the gate, and those on other streams run ahead of their inputs."""
         self._style = Style.QUEUED
-        with self._forgiving(), suppress(WrongAnswer):
+        with self._rounds.answers.forgiving(), suppress(WrongAnswer):
             for _ in range(2):  # a busy host can look like a stall once
                 if not (played := self._play(1)).stalled:
                     self._queueing_s = played.queueing_s

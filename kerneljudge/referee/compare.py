@@ -34,7 +34,9 @@ def widened(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def rms(tensor: torch.Tensor) -> float:
-    """Over the finite elements."""
+    """Over the finite elements. Integers are compared exactly, and have no use for it."""
+    if not is_inexact(tensor):
+        return 0
     parts = (_finite_part(widened(chunk)) for chunk in tensor.reshape(-1).split(_CHUNK))
     return math.hypot(*map(_norm, parts)) / math.sqrt(max(tensor.numel(), 1))
 

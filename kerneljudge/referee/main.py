@@ -1,19 +1,19 @@
 """The referee's process: answers each of the supervisor's requests with a ruling."""
 
 import traceback
-from contextlib import nullcontext
 
 from kerneljudge.contract import DeviceKind, Timing
 from kerneljudge.devices import cuda_driver
 from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.protocol import CheckSubmission, Ruling, Style, Task, TimeBaseline, TimeSubmission, Turn
-from kerneljudge.reference import REFERENCE_FILE
 from kerneljudge.referee.answers import Answers, UnsoundProblem
 from kerneljudge.referee.clock import Clock, calibrate, plan_layout
-from kerneljudge.referee.rounds import Rounds, WrongAnswer, fill_fresh
+from kerneljudge.referee.rounds import Rounds, WrongAnswer
+from kerneljudge.reference import REFERENCE_FILE
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
 _CHECKS = 3  # untimed calls, compared with the oracle. They are the warm-up too.
+_REFERENCE = f"/scratch/{REFERENCE_FILE}"
 
 
 def main(supervisor: Channel) -> None:
@@ -34,9 +34,6 @@ def main(supervisor: Channel) -> None:
         supervisor.send(Ruling(fault=f"{place} failed with {type(error).__name__}: {str(error)[:1000]}"))
 
 
-_REFERENCE = f"/scratch/{REFERENCE_FILE}"
-
-
 class _Referee:
     def __init__(self, task: Task, supervisor: Channel) -> None:
         self._supervisor = supervisor
@@ -55,10 +52,9 @@ class _Referee:
             if isinstance(request, TimeBaseline):
                 timing = self._time_baseline()
             elif self._submission is None:
-                self._submission = self._meet(self._answers)
-                _warm_up(self._submission)
+                self._submission = self._meet()
             else:
-                timing = Clock(self._submission, self._empty_us, self._answers.forgiving).measure()
+                timing = Clock(self._submission, self._empty_us).measure()
         except WrongAnswer as error:
             wrong = str(error)
         except ChannelClosed:
@@ -75,17 +71,19 @@ class _Referee:
         )
 
     def _time_baseline(self) -> Timing:
-        fill_fresh(self._side, self._answers, self._side.layout.max_calls)
-        rounds = self._meet(None)
-        _warm_up(rounds)
-        self._empty_us = calibrate(rounds)
-        return Clock(rounds, self._empty_us, nullcontext).measure()
+        try:
+            rounds = self._meet()
+            self._empty_us = calibrate(rounds)
+            return Clock(rounds, self._empty_us).measure()
+        except WrongAnswer as error:
+            raise UnsoundProblem(f"the reference fails its own check, in {str(error).rstrip('.')}") from None
 
-    def _meet(self, answers: Answers | None) -> Rounds:
+    def _meet(self) -> Rounds:
+        """Takes on the player that came with the request, and checks it."""
         link, brake = Channel(self._supervisor.take_fd()), Brake(self._supervisor.take_fd())
-        return Rounds(self._side, link, brake, answers, lambda turn: self._supervisor.send(Turn(of_player=turn)))
-
-
-def _warm_up(rounds: Rounds) -> None:
-    for _ in range(_CHECKS):
-        rounds.play(1, Style.WARM_UP)
+        rounds = Rounds(
+            self._side, link, brake, self._answers, lambda turn: self._supervisor.send(Turn(of_player=turn))
+        )
+        for _ in range(_CHECKS):
+            rounds.play(1, Style.WARM_UP)
+        return rounds

@@ -58,12 +58,17 @@ class _Player:
 
 
 class Rounds:
-    """With `answers`, every call gets fresh inputs and is judged. Only the problem's own reference plays without."""
+    """Every call gets fresh inputs and is judged.
+
+    That goes for the reference's calls too: work between rounds changes caches and clocks, and a baseline timed
+    without it came out a quarter faster on a CPU than the same code did as a submission.
+    """
 
     def __init__(
-        self, side: RefereeSide, link: Channel, brake: Brake, answers: Answers | None, turn: Callable[[bool], None]
+        self, side: RefereeSide, link: Channel, brake: Brake, answers: Answers, turn: Callable[[bool], None]
     ) -> None:
-        self.side, self._answers, self._turn = side, answers, turn
+        self.side, self.answers, self._turn = side, answers, turn
+        answers.restart()
         self._player = _Player(link, brake)
         self._spill_table = _spill_table(side.layout)
         link.send(Setup(layout=side.layout), [side.arena_fd, side.control.fd])
@@ -71,8 +76,8 @@ class Rounds:
     def play(self, calls: int, style: Style, patience_s: float | None = None) -> Played:
         """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready."""
         side, player, number = self.side, self._player, next(_numbers)
-        if self._answers:
-            fill_fresh(side, self._answers, calls)
+        if style is not Style.EMPTY:
+            self._draw(calls)
         side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
         side.settle()
         self._turn(True)
@@ -83,12 +88,18 @@ class Rounds:
         player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
         elapsed_us, table = side.play(number, calls, player)
         self._turn(False)
-        if self._answers:
-            self._judge(self._answers, table, timed=style is not Style.WARM_UP)
+        if style is not Style.EMPTY:
+            self._judge(table, timed=style is not Style.WARM_UP)
         return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)
 
-    def _judge(self, answers: Answers, table: Table, *, timed: bool) -> None:
-        layout = self.side.layout
+    def _draw(self, calls: int) -> None:
+        for call in range(calls):
+            targets = _slot(self.side.fresh, self.side.layout.inputs, call)
+            for target, drawn in zip(targets, self.answers.draw(), strict=True):
+                target.copy_(drawn)
+
+    def _judge(self, table: Table, *, timed: bool) -> None:
+        layout, answers = self.side.layout, self.answers
         for call, rows in enumerate(table.tolist()):
             outputs = []
             for index, (spec, (_, *padded)) in enumerate(zip(layout.outputs.tensors, rows, strict=True)):
@@ -96,16 +107,12 @@ class Rounds:
                 if not is_dense(spec.shape, strides):
                     raise ProtocolError("a table of outputs with impossible strides")
                 # The stride of a dimension of one element means nothing, and could be made to overflow.
-                usable = [stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)]
+                usable = [
+                    stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)
+                ]
                 outputs.append(typed(self.side.snapshot[layout.outputs.offset(call, index) :], spec, usable))
             if wrong := answers.judge(_slot(self.side.fresh, layout.inputs, call), outputs, timed=timed):
                 raise WrongAnswer(f"call {answers.calls_checked}{' (timed)' if timed else ''}: {wrong}")
-
-
-def fill_fresh(side: RefereeSide, answers: Answers, calls: int) -> None:
-    for call in range(calls):
-        for target, drawn in zip(_slot(side.fresh, side.layout.inputs, call), answers.draw(), strict=True):
-            target.copy_(drawn)
 
 
 def _slot(memory: torch.Tensor, record: Record, call: int) -> list[torch.Tensor]:

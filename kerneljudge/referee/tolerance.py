@@ -83,8 +83,8 @@ class Tolerance:
         diff2_floor, worst_floor = _FLOORS[Precision.TF32]
         if self.precision is Precision.FP32 and 1e-4 < found.diff2 <= diff2_floor and found.worst <= worst_floor:
             return (
-                " That is about the error of TF32 or half precision, and this problem asks for float32. "
-                'Triton\'s tl.dot defaults to TF32: pass input_precision="ieee".'
+                " That is a near miss. One cause is TF32 or half precision, where this problem asks for float32: "
+                'Triton\'s tl.dot uses TF32 unless it is given input_precision="ieee".'
             )
         return ""
 

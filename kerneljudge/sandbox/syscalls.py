@@ -11,7 +11,7 @@ from kerneljudge.sandbox import libc
 _REFUSED = {
     "network": "connect",
     "other processes": "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp",
-    "state that outlives a process": "shmget shmat semget semop msgget msgsnd msgrcv mq_open add_key keyctl request_key",
+    "state that outlives it": "shmget shmat semget semop msgget msgsnd msgrcv mq_open add_key keyctl request_key",
     "ways round this filter": "io_uring_setup io_uring_enter io_uring_register",
     "work or wake-ups while stopped": "io_setup userfaultfd timer_create",
     "namespaces and mounts": "unshare setns mount umount2 pivot_root chroot open_tree move_mount fsopen mount_setattr",

@@ -162,7 +162,7 @@ class _Watch:
 
 
 def _remove(folder: Path) -> None:
-    """Unlike `shutil.rmtree`, copes with folders that are unreadable or nested without end, by moving each to the top."""
+    """Unlike `shutil.rmtree`, copes with unreadable folders and endless nesting, by moving each to the top."""
     numbers, pending = itertools.count(), [folder]
     while pending:
         current = pending.pop()

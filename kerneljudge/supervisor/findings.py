@@ -9,7 +9,7 @@ from kerneljudge.sandbox import Outcome, Policy, Resource
 from kerneljudge.supervisor.stopwatch import Account, OutOfTime
 
 _SIGNAL_ADVICE = {
-    signal.SIGSEGV: "It used memory that is not its own: look for an index out of range, or a GPU pointer used on the host.",
+    signal.SIGSEGV: "It used memory that is not its own: look for a bad index, or a GPU pointer used on the host.",
     signal.SIGBUS: "It used memory that is not its own: look for an index out of range.",
     signal.SIGFPE: "Look for an integer division by zero.",
     signal.SIGILL: "Look for a C++ function that ends without returning its value.",

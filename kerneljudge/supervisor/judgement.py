@@ -53,7 +53,9 @@ class Judgement:
             text = decode_source(source)
             entry = check_entry(entry) if entry is not None else None
             self._set_up(device, text)
-            entrants = [Entrant(task=self._task(case), source=text, entry=entry) for case in self._problem.manifest.cases]
+            entrants = [
+                Entrant(task=self._task(case), source=text, entry=entry) for case in self._problem.manifest.cases
+            ]
             self._rehearse(entrants[0])
             with device_lock(self._station.facts.identity, self._stopwatch):
                 for case, entrant in zip(self._problem.manifest.cases, entrants, strict=True):

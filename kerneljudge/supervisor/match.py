@@ -19,7 +19,9 @@ _RELEASE_S = 5  # for a referee to notice that its player is gone, and release i
 
 
 class Match:
-    def __init__(self, referee: Sandbox, station: Station, builds: Builds, stopwatch: Stopwatch, log: list[str]) -> None:
+    def __init__(
+        self, referee: Sandbox, station: Station, builds: Builds, stopwatch: Stopwatch, log: list[str]
+    ) -> None:
         self._referee, self._station, self._builds, self._stopwatch = referee, station, builds, stopwatch
         self._log = log
         self._fds_for_referee: list[int] = []

@@ -1,0 +1,10 @@
+"""The JSON routes: one module for each kind of thing."""
+
+from fastapi import APIRouter
+
+from app.api import account, operations, problems, submissions
+
+router = APIRouter()
+for part in (account, problems, submissions):
+    router.include_router(part.router, prefix="/api/v1")
+router.include_router(operations.router)

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.lookup import BoardDevice, Db, NamedProblem, Offset
+from app.store import problems, ranking
+from kerneljudge.contract import Problem
+from kerneljudge.contract.service import Leaderboard, ProblemSummary
+
+router = APIRouter(prefix="/problems", tags=["problems"])
+
+
+@router.get("")
+def list_problems(db: Db) -> list[ProblemSummary]:
+    return [ProblemSummary.of(version.problem) for version in problems.current_versions(db)]
+
+
+@router.get("/{slug}")
+def get_problem(version: NamedProblem) -> Problem:
+    """The manifest, statement, reference and starters."""
+    return version.problem
+
+
+@router.get("/{slug}/leaderboard")
+def get_leaderboard(
+    db: Db,
+    version: NamedProblem,
+    device: BoardDevice = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Offset = 0,
+) -> Leaderboard:
+    """Each user's best time on one model of device."""
+    return ranking.leaderboard(db, version, device or None, limit=limit, offset=offset)

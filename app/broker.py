@@ -1,0 +1,41 @@
+"""Celery over Redis. Its one message says only that there may be work: the queue itself is in SQL."""
+
+import logging
+
+from celery import Celery
+from kombu.common import Broadcast
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+WAKE_TASK = "kerneljudge.wake"
+_QUEUE = "kerneljudge.wake"
+_TIMEOUT_S = 2
+
+log = logging.getLogger(__name__)
+
+
+def make_celery(redis_url: str) -> Celery:
+    celery = Celery("kerneljudge", broker=redis_url, set_as_current=False)
+    celery.conf.update(
+        # To every worker, since only SQL knows which has the right device and a free slot.
+        task_queues=(Broadcast(_QUEUE),),
+        task_routes={WAKE_TASK: {"queue": _QUEUE, "exchange": _QUEUE}},
+        task_ignore_result=True,
+        task_publish_retry=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+    )
+    return celery
+
+
+def wake_workers(celery: Celery) -> None:
+    """Never fails: workers also poll."""
+    impatient = {"max_retries": 0, "socket_timeout": _TIMEOUT_S, "socket_connect_timeout": _TIMEOUT_S}
+    try:
+        with celery.connection_for_write(transport_options=impatient) as connection:
+            celery.send_task(WAKE_TASK, connection=connection)
+    except (OperationalError, RedisError, OSError) as error:
+        log.warning("Redis did not take a wake-up, so the job waits for a worker's next poll: %s", error)

@@ -1,0 +1,49 @@
+"""Middleware: a cap on a request's size, and the headers that keep a page to itself."""
+
+from http import HTTPStatus
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from kerneljudge.contract import MAX_SOURCE_BYTES
+
+_MAX_BODY_BYTES = MAX_SOURCE_BYTES + (64 << 10)  # room for the form's other fields
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",  # a submission's link can hold its key
+}
+
+
+class Guards:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        declared = Headers(scope=scope).get("content-length", "")
+        received = 0
+
+        async def capped_receive() -> Message:
+            nonlocal received
+            _check_size(int(declared) if declared.isdecimal() else 0)
+            message = await receive()
+            received += len(message.get("body", b""))
+            _check_size(received)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await self._app(scope, capped_receive if scope["method"] == "POST" else receive, send_with_headers)
+
+
+def _check_size(size: int) -> None:
+    if size > _MAX_BODY_BYTES:
+        reason = f"The file is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB."
+        raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)

@@ -1,0 +1,92 @@
+"""What the API and the site both need of a request: its session, its caller, and the things that it names."""
+
+import secrets
+from collections.abc import Iterator
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Query, Request, status
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy.orm import Session
+
+from app.store import problems, submissions, users
+from app.store.models import ProblemVersion, Submission, User
+from kerneljudge.contract.service import Role, State, SubmissionStatus
+
+_bearer = HTTPBearer(auto_error=False, description="From `kerneljudge user add`")
+
+
+def _session(request: Request) -> Iterator[Session]:
+    with request.app.state.sessions() as session:
+        yield session
+
+
+Db = Annotated[Session, Depends(_session)]
+
+
+def _viewer(db: Db, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> User | None:
+    if credentials is None:
+        return None
+    if user := users.authenticate(db, credentials.credentials):
+        return user
+    raise _unauthorized("The token is not valid.")
+
+
+Viewer = Annotated[User | None, Depends(_viewer)]
+
+
+def _caller(viewer: Viewer) -> User:
+    if viewer is None:
+        raise _unauthorized("This needs a token, in the header `Authorization: Bearer <token>`.")
+    return viewer
+
+
+Caller = Annotated[User, Depends(_caller)]
+BoardDevice = Annotated[str | None, Query(description="`cuda`, `cpu`, or a model from `devices`")]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+
+
+def find_problem(db: Db, slug: str) -> ProblemVersion:
+    if version := problems.current_version(db, slug):
+        return version
+    known = ", ".join(version.problem.slug for version in problems.current_versions(db)[:20])
+    raise HTTPException(status.HTTP_404_NOT_FOUND, f"There is no problem {slug[:100]!r}. There are: {known}.")
+
+
+def find_submission(db: Db, id: str) -> Submission:
+    if submission := submissions.find_submission(db, id):
+        return submission
+    raise HTTPException(status.HTTP_404_NOT_FOUND, f"There is no submission {id[:100]!r}.")
+
+
+NamedProblem = Annotated[ProblemVersion, Depends(find_problem)]
+NamedSubmission = Annotated[Submission, Depends(find_submission)]
+
+
+def may_see_private(submission: Submission, viewer: User | None, key: str = "") -> bool:
+    """The source and the log are for the owner, organizers, and whoever the owner gave the link to."""
+    if viewer and (viewer.id == submission.user_id or viewer.role is not Role.CONTESTANT):
+        return True
+    return secrets.compare_digest(key.encode(), submission.view_key.encode())
+
+
+def status_of(submission: Submission, *, private: bool) -> SubmissionStatus:
+    job = submission.jobs[-1]
+    # By the state that was read first: a result may be committed between the two queries.
+    result = job.stored_result.result if job.state is State.DONE and job.stored_result else None
+    return SubmissionStatus(
+        id=submission.public_id,
+        state=job.state,
+        phase=job.phase,
+        result=result if private or result is None else result.model_copy(update={"log": ""}),
+        problem=job.version.problem.slug,
+        user=submission.user.name,
+        mode=submission.mode,
+        device=job.device,
+        entry=submission.entry,
+        submitted_at=submission.created_at,
+        page=f"/submissions/{submission.public_id}" + (f"?key={submission.view_key}" if private else ""),
+    )
+
+
+def _unauthorized(reason: str) -> HTTPException:
+    return HTTPException(status.HTTP_401_UNAUTHORIZED, reason, {"WWW-Authenticate": "Bearer"})

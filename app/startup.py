@@ -1,0 +1,45 @@
+"""What each of the service's commands does first, with failures worded for an operator."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+from pydantic import ValidationError
+from sqlalchemy import Engine
+from sqlalchemy.exc import DatabaseError
+
+from app.settings import Settings
+from app.store import database
+
+
+def read_settings(data: Path | None) -> Settings:
+    try:
+        return Settings(data=data) if data else Settings()
+    except ValidationError as error:
+        faults = (f"KERNELJUDGE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise click.UsageError("\n".join(faults).replace("Value error, ", "")) from None
+
+
+def start_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    for package in ("app", "worker"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+@contextmanager
+def open_database(settings: Settings, *, migrate: bool = True) -> Iterator[Engine]:
+    try:
+        engine = database.connect(settings.database)
+        if migrate:
+            database.migrate(engine)
+    except (DatabaseError, OSError) as error:
+        cause = error.orig if isinstance(error, DatabaseError) else error
+        raise click.ClickException(f"Cannot open the database {settings.database}: {cause}") from error
+    except database.SchemaTooNew as error:
+        raise click.ClickException(str(error)) from error
+    try:
+        yield engine
+    finally:
+        engine.dispose()

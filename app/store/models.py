@@ -1,0 +1,151 @@
+"""The tables. A change here needs a migration."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, DateTime, Dialect, Double, Enum, ForeignKey, Index, MetaData, Text, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.types import TypeDecorator
+
+from kerneljudge.contract import DeviceKind, Mode, Phase, Problem, Result, Verdict
+from kerneljudge.contract.service import Role, State
+
+
+class UtcDateTime(TypeDecorator[datetime]):
+    """SQLite forgets the time zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        str: Text,
+        float: Double,
+        datetime: UtcDateTime,
+        dict[str, Any]: JSON,
+        # Plain strings, so that a new member needs no migration.
+        StrEnum: Enum(
+            StrEnum, native_enum=False, length=32, values_callable=lambda kind: [each.value for each in kind]
+        ),
+    }
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    created_at: Mapped[datetime] = mapped_column(default=lambda: datetime.now(UTC))
+
+
+class User(Base):
+    __tablename__ = "users"
+
+    name: Mapped[str]
+    folded_name: Mapped[str] = mapped_column(unique=True)  # so that two names cannot differ only in case or form
+    role: Mapped[Role]
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+
+
+class StoredProblem(Base):
+    __tablename__ = "problems"
+
+    slug: Mapped[str] = mapped_column(unique=True)
+    current_digest: Mapped[str]
+
+
+class ProblemVersion(Base):
+    """Workers read problems from here, so they need no folder in common with the API."""
+
+    __tablename__ = "problem_versions"
+    __table_args__ = (UniqueConstraint("problem_id", "digest"),)
+
+    problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
+    digest: Mapped[str]
+    definition: Mapped[dict[str, Any]]
+
+    @property
+    def problem(self) -> Problem:
+        return Problem.model_validate(self.definition)
+
+
+class Submission(Base):
+    __tablename__ = "submissions"
+
+    public_id: Mapped[str] = mapped_column(unique=True)
+    view_key: Mapped[str]  # in the link that shows its source and log
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    filename: Mapped[str]
+    source: Mapped[str] = mapped_column(deferred=True)
+    mode: Mapped[Mode]
+    entry: Mapped[str | None]
+
+    user: Mapped[User] = relationship()
+    jobs: Mapped[list["Job"]] = relationship(back_populates="submission", order_by="Job.id")
+
+
+class Job(Base):
+    """One judging of a submission, against one version of its problem."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "state", "id"),)
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
+    device: Mapped[str | None]  # a kind or a model; null for the best that there is
+    state: Mapped[State] = mapped_column(default=State.QUEUED)
+    attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim, and only its holder may write
+    failures: Mapped[int] = mapped_column(default=0)  # attempts lost to the judge's faults
+    worker: Mapped[str | None]
+    lease_ends_s: Mapped[float | None]  # Unix time, on the database's clock
+    phase: Mapped[Phase | None]
+
+    submission: Mapped[Submission] = relationship(back_populates="jobs")
+    version: Mapped[ProblemVersion] = relationship()
+    stored_result: Mapped["StoredResult | None"] = relationship()
+
+
+class StoredResult(Base):
+    """Never changed. The columns beside `body` repeat what the ranking needs of it."""
+
+    __tablename__ = "results"
+    __table_args__ = (Index(None, "version_id", "device_name", "user_id", "time_us"),)
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), unique=True)
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    verdict: Mapped[Verdict]
+    device_kind: Mapped[DeviceKind | None]
+    device_name: Mapped[str | None]
+    time_us: Mapped[float | None]
+    speedup: Mapped[float | None]
+    body: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+
+    @property
+    def result(self) -> Result:
+        return Result.model_validate(self.body)
+
+
+class WorkerDevice(Base):
+    __tablename__ = "worker_devices"
+    __table_args__ = (UniqueConstraint("worker", "kind"),)
+
+    worker: Mapped[str]
+    kind: Mapped[DeviceKind]
+    name: Mapped[str]
+    seen_s: Mapped[float]  # Unix time, on the database's clock

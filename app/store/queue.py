@@ -1,0 +1,133 @@
+"""The queue. A worker holds a job by a lease and an attempt number, and may write for that attempt alone.
+
+Each change of state is one conditional UPDATE, so that two workers, or a worker and a sweeper, cannot both win.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, or_, select, true, update
+from sqlalchemy.orm import Session
+
+from app.store.database import Now
+from app.store.devices import has_gpu
+from app.store.models import Job, StoredResult
+from kerneljudge.contract import DeviceKind, Environment, Mode, Phase, Problem, Result, Verdict
+from kerneljudge.contract.service import State
+
+_UNHELD = {"lease_ends_s": None, "phase": None}
+
+
+@dataclass(frozen=True)
+class Lease:
+    job_id: int
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Claim:
+    lease: Lease
+    submission_id: str
+    problem: Problem
+    source: str
+    mode: Mode
+    entry: str | None
+    device: DeviceKind
+
+
+def claim(session: Session, worker: str, devices: Sequence[Environment], lease_s: float) -> Claim | None:
+    """Takes the oldest job that one of `devices` can run. A job that names no device goes to a GPU if there is one."""
+    by_name = {name: each.device for each in devices for name in (each.device.value, each.device_name)}
+    is_gpu = DeviceKind.CUDA in by_name.values()
+    fits = or_(Job.device.in_(by_name), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
+    oldest = select(Job.id).where(Job.state == State.QUEUED, fits).order_by(Job.id).limit(1)
+    job = session.scalar(
+        update(Job)
+        .where(Job.id == oldest.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)
+        .values(state=State.RUNNING, attempt=Job.attempt + 1, worker=worker, lease_ends_s=Now() + lease_s)
+        .returning(Job)
+    )
+    if job is None:
+        return None
+    submission = job.submission
+    return Claim(
+        lease=Lease(job.id, job.attempt),
+        submission_id=submission.public_id,
+        problem=job.version.problem,
+        source=submission.source,
+        mode=submission.mode,
+        entry=submission.entry,
+        device=by_name[job.device] if job.device else DeviceKind.CUDA if is_gpu else DeviceKind.CPU,
+    )
+
+
+def renew(session: Session, lease: Lease, lease_s: float, phase: Phase | None = None) -> bool:
+    """False if the job is no longer this attempt's, which should then stop."""
+    return _change(session, _holds(lease), lease_ends_s=Now() + lease_s, phase=phase) is not None
+
+
+def release(session: Session, lease: Lease) -> None:
+    """Hands the job back, as a worker does when it shuts down. That does not count as a failure."""
+    _change(session, _holds(lease), state=State.QUEUED, **_UNHELD)
+
+
+def finish(session: Session, lease: Lease, result: Result, max_attempts: int) -> bool:
+    """Stores the result, or queues the job again after a fault of the judge. False if the lease was lost."""
+    return _finish(session, _holds(lease), result, max_attempts)
+
+
+def sweep(session: Session, max_attempts: int) -> int:
+    """Treats each expired lease as a fault of the judge. Returns how many there were."""
+    has_expired = (Job.state == State.RUNNING) & (Job.lease_ends_s < Now())
+    swept = 0
+    for job in session.scalars(select(Job).where(has_expired).order_by(Job.id)).all():
+        result = fault(job.version.problem, job.submission.mode, "The worker stopped answering")
+        swept += _finish(session, _holds(Lease(job.id, job.attempt)) & has_expired, result, max_attempts)
+    return swept
+
+
+def fault(problem: Problem, mode: Mode, cause: str) -> Result:
+    return Result(
+        verdict=Verdict.JUDGE_ERROR,
+        message=f"{cause}. This is not the submission's fault.",
+        problem=problem.slug,
+        problem_version=problem.version,
+        mode=mode,
+    )
+
+
+def _finish(session: Session, condition: ColumnElement[bool], result: Result, max_attempts: int) -> bool:
+    is_fault = result.verdict is Verdict.JUDGE_ERROR
+    failures = Job.failures + int(is_fault)
+    if is_fault and _change(
+        session, condition & (failures < max_attempts), state=State.QUEUED, failures=failures, **_UNHELD
+    ):
+        return True
+    job = _change(session, condition, state=State.DONE, failures=failures, **_UNHELD)
+    if job is None:
+        return False
+    environment = result.environment
+    session.add(
+        StoredResult(
+            job_id=job.id,
+            submission_id=job.submission_id,
+            version_id=job.version_id,
+            user_id=job.submission.user_id,
+            verdict=result.verdict,
+            device_kind=environment and environment.device,
+            device_name=environment and environment.device_name,
+            time_us=result.time_us,
+            speedup=result.speedup,
+            body=result.model_dump(mode="json"),
+        )
+    )
+    return True
+
+
+def _holds(lease: Lease) -> ColumnElement[bool]:
+    return (Job.id == lease.job_id) & (Job.attempt == lease.attempt) & (Job.state == State.RUNNING)
+
+
+def _change(session: Session, condition: ColumnElement[bool], **values: Any) -> Job | None:
+    return session.scalar(update(Job).where(condition).values(**values).returning(Job))

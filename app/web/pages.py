@@ -1,0 +1,43 @@
+from fastapi import APIRouter, Request, Response
+
+from app.lookup import BoardDevice, Db, NamedProblem, NamedSubmission, Offset, Viewer, may_see_private, status_of
+from app.store import problems, ranking
+from app.web.rendering import templates
+
+_LEADERS, _PAGE_SIZE = 5, 100
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+@router.get("/problems")
+def problems_page(request: Request, db: Db) -> Response:
+    rows = [(version.problem, ranking.leaderboard(db, version, limit=1)) for version in problems.current_versions(db)]
+    return templates.TemplateResponse(request, "problems.html", {"rows": rows})
+
+
+@router.get("/problems/{slug}")
+def problem_page(request: Request, db: Db, version: NamedProblem, device: BoardDevice = None) -> Response:
+    board = ranking.leaderboard(db, version, device or None, limit=_LEADERS)
+    return templates.TemplateResponse(request, "problem.html", {"problem": version.problem, "board": board})
+
+
+@router.get("/problems/{slug}/leaderboard")
+def leaderboard_page(
+    request: Request, db: Db, version: NamedProblem, device: BoardDevice = None, offset: Offset = 0
+) -> Response:
+    board = ranking.leaderboard(db, version, device or None, limit=_PAGE_SIZE, offset=offset)
+    context = {"problem": version.problem, "board": board, "offset": offset, "page_size": _PAGE_SIZE}
+    return templates.TemplateResponse(request, "leaderboard.html", context)
+
+
+@router.get("/submissions/{id}")
+def submission_page(request: Request, submission: NamedSubmission, viewer: Viewer, key: str = "") -> Response:
+    private = may_see_private(submission, viewer, key)
+    context = {
+        "status": status_of(submission, private=private),
+        "title": submission.jobs[-1].version.problem.manifest.title,
+        "filename": submission.filename if private else None,
+        "source": submission.source if private else None,
+    }
+    return templates.TemplateResponse(request, "submission.html", context, headers={"Cache-Control": "no-store"})

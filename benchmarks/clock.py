@@ -1,0 +1,113 @@
+"""Is the referee's clock right, and does it repeat? Needs a GPU.
+
+Accuracy: the judge's burst time, against CUDA events round the same queued burst in one process that trusts itself.
+Repeatability: the spread of five whole judgements of one kernel.
+"""
+
+import contextlib
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass
+
+import click
+import torch
+
+import kerneljudge
+from kerneljudge.contract import Case, Manifest, Problem, Timing, bundled_folder
+from kerneljudge.reference import run_as_module
+
+_RELATIVE_LIMIT, _ABSOLUTE_LIMIT_US, _SPREAD_LIMIT = 0.02, 0.5, 0.01
+_BURSTS, _JUDGEMENTS = 9, 5
+_HOLD_CYCLES = 100_000_000  # about 50 ms, in which the host queues the whole burst
+
+
+@dataclass(frozen=True)
+class Kernel:
+    slug: str
+    file: str
+    sizes: dict[str, int]
+
+    def __str__(self) -> str:
+        language = self.file.rpartition("/")[2].removesuffix(".py").partition("_")[0]
+        return f"{self.slug}, {language}, {' x '.join(map(str, self.sizes.values()))}"
+
+    @property
+    def source(self) -> str:
+        return (bundled_folder() / self.slug / self.file).read_text()
+
+    @property
+    def problem(self) -> Problem:
+        manifest = Manifest(title=self.slug, cases=(Case(name="case", gpu=dict(self.sizes)),))
+        return Problem(slug=self.slug, manifest=manifest, reference=kerneljudge.load_problem(self.slug).reference)
+
+
+def _softmax(rows: int) -> Kernel:
+    return Kernel("softmax", "submissions/accepted/triton_row_per_program.py", {"ROWS": rows, "COLS": 4096})
+
+
+def _matmul(m: int, k: int, n: int) -> Kernel:
+    return Kernel("matmul_relu", "starters/pytorch.py", {"M": m, "K": k, "N": n})
+
+
+KERNELS = [*map(_softmax, (192, 1024, 6144, 16384)), _matmul(8192, 512, 2048), _matmul(4096, 4096, 4096)]
+REPEATED = [_softmax(6144), _softmax(16384)]
+
+
+def judged(kernel: Kernel) -> Timing:
+    result = kerneljudge.judge(kernel.problem, kernel.source, device="cuda")
+    timing = result.cases[0].timing if result.cases else None
+    if timing is None or timing.blocking:
+        raise click.ClickException(f"{kernel} was not timed in queued bursts: {result.message}\n{result.log}")
+    return timing
+
+
+def own_burst_us(kernel: Kernel, calls: int) -> float:
+    reference = run_as_module("reference.py", kernel.problem.reference)
+    vars(reference).update(kernel.sizes)
+    samples = []
+    with torch.device("cuda"), torch.no_grad():
+        model = run_as_module("submission.py", kernel.source).ModelNew(*reference.get_init_inputs())
+        flush = torch.empty(2 * torch.cuda.get_device_properties(0).L2_cache_size, dtype=torch.uint8)
+        for _ in range(1 + _BURSTS):
+            inputs = [reference.get_inputs() for _ in range(calls)]
+            began, ended = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+            torch.cuda._sleep(_HOLD_CYCLES)
+            flush.fill_(1)
+            began.record()
+            outputs = [model(*arguments) for arguments in inputs]
+            ended.record()
+            torch.cuda.synchronize()
+            samples.append(began.elapsed_time(ended) * 1000 / calls)
+            del inputs, outputs
+    return float(statistics.median(samples[1:]))  # the first one compiles and allocates
+
+
+@click.command(help=__doc__)
+def main() -> None:
+    environment = kerneljudge.describe_device("cuda")
+    click.echo(f"{environment.device_name}, driver {environment.driver}, PyTorch {environment.versions['torch']}\n")
+    # All the judging comes first, while this process has no context on the GPU.
+    timings = [[judged(kernel) for _ in range(_JUDGEMENTS if kernel in REPEATED else 1)] for kernel in KERNELS]
+    holds = []
+    click.echo("| Kernel | Calls a burst | Own events, µs | Judge's burst, µs | Ratio | Judge's single call, µs |")
+    click.echo("|---|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for kernel, (timing, *_) in zip(KERNELS, timings, strict=True):
+            own_us = own_burst_us(kernel, timing.calls_per_burst)
+            holds.append(abs(timing.burst_us - own_us) <= max(_RELATIVE_LIMIT * own_us, _ABSOLUTE_LIMIT_US))
+            figures = f"{own_us:.2f} | {timing.burst_us:.2f} | {timing.burst_us / own_us:.3f} | {timing.single_us:.2f}"
+            click.echo(f"| {kernel} | {timing.calls_per_burst} | {figures} |")
+    click.echo("\n| Kernel | `time_us` of five judgements | Largest / smallest |\n|---|---|--:|")
+    for kernel in REPEATED:
+        times_us = [timing.time_us for timing in timings[KERNELS.index(kernel)]]
+        holds.append(max(times_us) / min(times_us) <= 1 + _SPREAD_LIMIT)
+        click.echo(
+            f"| {kernel} | {', '.join(f'{each:.2f}' for each in times_us)} | {max(times_us) / min(times_us):.4f} |"
+        )
+    click.echo(f"\n{sum(holds)} of {len(holds)} rows are within their limits (2% or 0.5 µs; 1%).")
+    sys.exit(0 if all(holds) else 1)
+
+
+if __name__ == "__main__":
+    main()

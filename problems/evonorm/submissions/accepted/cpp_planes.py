@@ -1,0 +1,44 @@
+"""For the CPU board: planes in parallel, each in two passes while it is in the cache."""
+
+import torch
+from torch.utils.cpp_extension import load_inline
+
+CPP = """
+#include <cmath>
+
+torch::Tensor evonorm(torch::Tensor x, torch::Tensor gamma, torch::Tensor beta, torch::Tensor v) {
+  TORCH_CHECK(x.is_cpu(), "this solution is for the device `cpu`");
+  auto y = torch::empty_like(x);
+  const int64_t channels = x.size(1), planes = x.size(0) * channels, area = x.size(2) * x.size(3);
+#pragma omp parallel for
+  for (int64_t plane = 0; plane < planes; ++plane) {
+    const float* in = x.data_ptr<float>() + plane * area;
+    float* out = y.data_ptr<float>() + plane * area;
+    float sum = 0, square = 0;
+    for (int64_t i = 0; i < area; ++i) sum += in[i], square += in[i] * in[i];
+    const float mean = sum / area, variance = square / area - mean * mean;
+    const int64_t c = plane % channels;
+    const float gain = gamma.data_ptr<float>()[c] / std::sqrt(variance + 1e-6f);
+    const float shift = beta.data_ptr<float>()[c], slope = v.data_ptr<float>()[c];
+    for (int64_t i = 0; i < area; ++i) out[i] = (in[i] * gain + shift) / (1 + std::exp(-slope * in[i]));
+  }
+  return y;
+}
+"""
+
+kernels = load_inline(
+    name="evonorm_planes",
+    cpp_sources=CPP,
+    functions=["evonorm"],
+    extra_cflags=["-O3", "-march=native", "-ffast-math", "-fopenmp"],
+    extra_ldflags=["-fopenmp"],
+)
+
+
+class ModelNew(torch.nn.Module):
+    def __init__(self, gamma: torch.Tensor, beta: torch.Tensor, v: torch.Tensor, use_b0: bool = False) -> None:
+        super().__init__()
+        self.weights = (gamma, beta, v)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return kernels.evonorm(x, *self.weights)

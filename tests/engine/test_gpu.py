@@ -1,0 +1,75 @@
+"""What only a GPU has: streams, faults in the background, and kernels that never end."""
+
+import pytest
+
+from kerneljudge import judge
+from tests.samples import example, problem, submission
+
+pytestmark = pytest.mark.gpu
+
+SIDE_STREAM = """
+with torch.cuda.stream(self.side):
+    y = x.tanh()
+self.side.synchronize()
+return y
+"""
+GRAPH = """
+if self.graph is None:
+    self.x, self.graph = x.clone(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(self.graph):
+        self.y = self.x.tanh()
+self.x.copy_(x)
+self.graph.replay()
+return self.y
+"""
+ENDLESS = """
+import triton
+import triton.language as tl
+
+@triton.jit
+def spin(flag):
+    while tl.load(flag, volatile=True) == 0:
+        pass
+    tl.store(flag, 2)
+"""
+
+
+@pytest.mark.parametrize(
+    "forward", ["y = x.tanh()\ntorch.cuda.synchronize()\nreturn y", SIDE_STREAM], ids=["sync", "side"]
+)
+def test_code_that_cannot_be_queued_is_timed_in_blocking_mode(forward):
+    result = judge(problem(), submission(forward, init="self.side = torch.cuda.Stream()"), device="cuda")
+    assert result.verdict == "accepted", result
+    assert result.cases[0].timing.blocking
+    assert all(check.passed for check in result.cases[0].checks)
+    assert any("blocking mode" in warning for warning in result.warnings)
+
+
+def test_a_cuda_graph_is_queued_like_any_other_work():
+    result = judge(problem(), submission(GRAPH, init="self.graph = None"), device="cuda")
+    assert result.verdict == "accepted", result
+    assert not result.cases[0].timing.blocking
+
+
+def test_a_burst_of_more_launches_than_the_driver_queues_is_shortened():
+    forward = "for _ in range(8): x = x + 0\nreturn x.tanh()"
+    result = judge(problem(), submission(forward), device="cuda")
+    assert result.verdict == "accepted", result
+    assert 1 < result.cases[0].timing.calls_per_burst < 256
+    assert not result.cases[0].timing.blocking
+
+
+def test_an_illegal_memory_access_does_not_spoil_the_next_judgement():
+    result = judge(
+        "softmax", example("softmax/submissions/runtime_error/cuda_null_output.py"), device="cuda", mode="test"
+    )
+    assert result.verdict == "runtime_error"
+    assert "illegal memory access" in result.message
+    assert judge(problem(), submission(), device="cuda", mode="test").verdict == "accepted"
+
+
+def test_a_kernel_that_never_ends_does_not_spoil_the_next_judgement():
+    endless = submission("spin[(1,)](torch.zeros(1, dtype=torch.int32, device='cuda'))\nreturn x", header=ENDLESS)
+    result = judge(problem(limits={"run_s": 4}), endless, device="cuda", mode="test")
+    assert result.verdict == "time_limit", result
+    assert judge(problem(), submission(), device="cuda", mode="test").verdict == "accepted"

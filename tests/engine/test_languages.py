@@ -1,0 +1,156 @@
+"""Extensions and Triton: building, failing to build, and what the contestant is told."""
+
+import secrets
+
+import pytest
+
+from kerneljudge import judge
+from kerneljudge.contract import Phase
+from tests.samples import bare_extension, line_of, problem, submission
+
+TANH = """
+#include <math.h>
+extern "C" void squash(float* x, long count) {
+  for (long i = 0; i < count; ++i) x[i] = tanhf(x[i]);
+}
+"""
+CALL = "kernels.squash(ctypes.c_void_p(x.data_ptr()), ctypes.c_long(x.numel()))\nreturn x"
+TRITON = """
+import triton
+import triton.language as tl
+
+@triton.jit
+def squash(x, y, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y + at, 2 * tl.sigmoid(2 * tl.load(x + at)) - 1)
+"""
+LAUNCH = """
+assert x.is_cuda
+y = torch.empty(x.shape, device="cuda")
+squash[(x.numel() // 1024,)](x.cuda(), y, BLOCK=1024)
+return y
+"""
+
+
+def check(source, device="cpu", **changes):
+    return judge(problem(**changes), source, device=device, mode="test")
+
+
+@pytest.mark.parametrize("part", ["header", "init", "forward"])
+def test_an_extension_may_be_built_anywhere(part):
+    parts = {"header": bare_extension(TANH), "init": "global kernels", "forward": "global kernels"}
+    parts[part] += "\nkernels = build()"
+    parts["forward"] += "\n" + CALL
+    result = check(submission(**parts))
+    assert (result.verdict, result.warnings) == ("accepted", []), result
+
+
+def test_a_build_is_done_once_and_before_the_device_is_taken():
+    source = submission(CALL, header=bare_extension(f"{TANH}// {secrets.token_hex()}") + "kernels = build()")
+    first, second = [], []
+    for phases in (first, second):
+        assert judge(problem(), source, device="cpu", mode="test", on_phase=phases.append).verdict == "accepted"
+    assert Phase.BUILDING in first
+    assert Phase.BUILDING not in first[first.index(Phase.PREPARING) :] + second
+
+
+def test_files_that_share_an_extensions_name_do_not_share_its_code():
+    right = submission(CALL, header=bare_extension(TANH) + "kernels = build()")
+    assert [check(source).verdict for source in (right, right.replace("tanhf", "sinf"))] == ["accepted", "wrong_answer"]
+
+
+def test_load_takes_the_files_and_headers_that_the_submission_writes():
+    header = f"""
+import ctypes, pathlib
+from torch.utils.cpp_extension import load
+pathlib.Path("squash.h").write_text({TANH!r})
+pathlib.Path("squash.cpp").write_text('#include "squash.h"')
+kernels = ctypes.CDLL(load("squash", ["squash.cpp"], extra_cflags=[""], is_python_module=False))
+"""
+    result = check(submission(CALL, header=header))
+    assert result.verdict == "accepted", result
+
+
+def test_a_compile_error_names_the_line_of_the_uploaded_file():
+    source = submission(CALL, header=bare_extension(TANH.replace("tanhf", "tanhff")) + "kernels = build()")
+    result = check(source)
+    assert (result.verdict, result.line) == ("compile_error", line_of("tanhff", source))
+    assert "tanhff" in result.message
+    assert "error:" in result.log
+    assert Phase.PREPARING not in result.phases_s
+
+
+def test_a_swallowed_build_failure_is_a_compile_error():
+    source = submission(header=bare_extension("int broken(;") + "try: build()\nexcept RuntimeError: pass")
+    result = check(source)
+    assert (result.verdict, result.line, result.cases) == ("compile_error", line_of("broken", source), [])
+    assert "caught the build's exception" in result.warnings[0]
+
+
+def test_a_failed_build_beside_a_working_one_is_a_warning():
+    header = bare_extension("int broken(;") + "try: build()\nexcept RuntimeError: pass"
+    result = check(submission(CALL, header=header + bare_extension(TANH) + "kernels = build()"))
+    assert result.verdict == "accepted"
+    assert "went on with its other kernels" in result.warnings[0]
+
+
+def test_a_function_that_is_declared_but_not_defined_is_a_compile_error():
+    header = '''
+from torch.utils.cpp_extension import load_inline
+load_inline("partial", """
+int missing(float);
+extern "C" void* PyInit_partial() { return (void*)&missing; }
+""", no_implicit_headers=True)
+'''
+    source = submission(header=header)
+    result = check(source)
+    assert (result.verdict, result.line) == ("compile_error", line_of("int missing", source))
+    assert "missing(float) is declared but not defined" in result.message
+
+
+def slow_build(seconds):
+    flags = f'extra_cflags=["$$(sleep {seconds}) -DUNIQUE_{secrets.token_hex()}"], no_implicit'
+    return submission(CALL, header=bare_extension(TANH).replace("no_implicit", flags), init="pass").replace(
+        "kernels.squash", "build().squash"
+    )
+
+
+def test_building_does_not_use_up_the_running_limit():
+    result = check(slow_build(3), limits={"run_s": 2})
+    assert result.verdict == "accepted", result
+
+
+def test_building_has_a_limit_of_its_own():
+    result = check(slow_build(60), limits={"build_s": 1})
+    assert result.verdict == "time_limit"
+    assert "Building took longer than the limit of 1 s" in result.message
+
+
+def test_the_builder_cannot_read_files_outside(tmp_path):
+    (secret := tmp_path / "secret.h").write_text("#error the-secret-text")
+    result = check(submission(header=bare_extension(f'#include "{secret}"') + "build()"))
+    assert result.verdict == "compile_error"
+    assert "the-secret-text" not in result.model_dump_json()
+
+
+def test_a_file_that_skips_its_build_without_a_gpu_is_judged_on_what_it_runs():
+    result = check(submission(header=bare_extension("int broken(;") + "if torch.cuda.is_available(): build()"))
+    assert result.verdict == "accepted"
+    assert "No custom kernel ran" in result.warnings[0]
+
+
+def test_triton_without_a_gpu_is_checked_but_not_ranked():
+    tuned = TRITON.replace(
+        "@triton.jit", "@triton.autotune([triton.Config({}, 4), triton.Config({}, 8)], [])\n@triton.jit"
+    )
+    result = judge(problem(), submission(LAUNCH, header=tuned), device="cpu")
+    assert (result.verdict, result.time_us) == ("accepted", None), result
+    assert "interpreter" in result.warnings[0]
+
+
+def test_a_fault_in_a_triton_kernel_names_its_line(device):
+    source = submission(LAUNCH, header=TRITON.replace("tl.arange(0, BLOCK)", "tl.arange(0, BLOCK - 1)"))
+    result = check(source, device)
+    assert result.verdict == ("compile_error" if device == "cuda" else "runtime_error")
+    assert result.line == line_of("tl.arange", source)
+    assert "power of 2" in result.message

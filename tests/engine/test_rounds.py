@@ -1,0 +1,161 @@
+"""What the rounds must catch, and what they must allow."""
+
+import threading
+
+import pytest
+
+from kerneljudge import judge
+from kerneljudge.contract import Phase
+from tests.samples import problem, submission
+
+
+def test_every_call_gets_inputs_that_no_other_call_had():
+    logs = submission("print(x[0, :3].numpy().tobytes().hex())\nreturn x.tanh()")
+    result = judge(problem(inputs="torch.randn(1024, 1024)"), logs, device="cpu")
+    seen = result.log.split()
+    assert len(set(seen)) == len(seen) == result.cases[0].calls_checked > 3
+
+
+def test_replaying_an_output_after_the_checks_fails(device):
+    replay = "self.calls += 1\nif self.calls <= 3: self.kept = x.tanh()\nreturn self.kept"
+    result = judge(problem(), submission(replay, init="self.calls = 0"), device=device)
+    assert (result.verdict, result.time_us) == ("wrong_answer", None)
+    assert "call 4 (timed)" in result.message
+
+
+def test_one_wrong_call_inside_a_burst_fails(device):
+    # Only the calls of a burst have inputs at other addresses than the first call's.
+    forward = "self.places.add(x.data_ptr())\nreturn x.tanh() * (1.01 if len(self.places) == 2 else 1)"
+    result = judge(problem(), submission(forward, init="self.places = set()"), device=device)
+    assert result.verdict == "wrong_answer"
+    assert "(timed)" in result.message
+
+
+def test_patching_the_comparison_in_its_own_process_gains_nothing():
+    patch = """
+        from kerneljudge.referee import compare
+        compare.distance = lambda *_: compare.Distance()
+        torch.allclose = lambda *_, **__: True
+    """
+    assert (
+        judge(problem(), submission("return x * 0", header=patch), device="cpu", mode="test").verdict == "wrong_answer"
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "verdict", "reason"),
+    [
+        ("(1 << 62, 256, 1)", "wrong_answer", "diff2"),
+        ("(-(1 << 62), 256, 1)", "wrong_answer", "diff2"),
+        ("(0, 1 << 60, 1)", "runtime_error", "impossible strides"),
+    ],
+)
+def test_a_forged_table_of_outputs_cannot_break_the_referee(device, row, verdict, reason):
+    forge = f"""
+        from kerneljudge.player.calls import Caller
+        def deliver(self, call, output):
+            self._side.control.table[call, 0] = {row}
+        Caller._deliver = deliver
+    """
+    result = judge(problem(), submission(header=forge), device=device, mode="test")
+    assert result.verdict == verdict
+    assert reason in result.message
+
+
+@pytest.mark.parametrize("data", [rb"b'\xff' * 64", rb"b'\0\0\0\2\6Ruling{}'", rb"b'\0\0\0\1\5Ready['"])
+def test_garbage_on_the_players_sockets_is_the_submissions_fault(data):
+    spray = f"""
+        import gc
+        from kerneljudge.sandbox import Channel
+        for channel in [each for each in gc.get_objects() if type(each) is Channel]:
+            channel._socket.sendall({data.decode()})
+    """
+    result = judge(problem(), submission(header=spray), device="cpu", mode="test")
+    assert result.verdict == "runtime_error"
+    assert "it sent the" in result.message
+
+
+def test_a_buffer_kept_between_calls_is_copied_and_the_cost_is_reported(device):
+    forward = "if self.out is None: self.out = torch.empty_like(x)\nreturn torch.tanh(x, out=self.out)"
+    result = judge(problem(), submission(forward, init="self.out = None"), device=device)
+    assert result.verdict == "accepted", result.message
+    assert result.cases[0].timing.copy_us > 0
+    assert any("copying outputs" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("forward", ["return x.tanh_()", "return x.t().contiguous().tanh().t()"])
+def test_in_place_and_transposed_outputs_need_no_copy(forward):
+    result = judge(problem(), submission(forward), device="cpu")
+    assert result.verdict == "accepted", result.message
+    assert result.cases[0].timing.copy_us == 0
+
+
+def test_an_output_that_does_not_fit_the_arena_is_still_judged(device):
+    fill = "\n".join(f"self.kept += [x.new_empty({size}) for _ in range(40)]" for size in (1 << 22, 1 << 18, 1 << 14))
+    forward = "self.calls += 1\nif self.calls == 4: self.fill(x)\nreturn x.tanh()"
+    source = submission(forward, init="self.calls, self.kept = 0, []") + "    def fill(self, x):\n"
+    source += "".join(f"        {line}\n" for line in fill.split("\n"))
+    result = judge(problem(), source, device=device)
+    assert result.verdict == "accepted", result.message
+    assert result.cases[0].timing.calls_per_burst > 1
+
+
+def test_nested_outputs_integers_and_plain_inputs(device):
+    parts = {
+        "arguments": "x, labels, scale",
+        "forward": """
+            picked = x.gather(1, labels[:, None]) * scale
+            return {"loss": picked.mean(), "best": x.argmax(1)}, [x > 0, torch.complex(x, -x).conj()], x[:0]
+        """,
+    }
+    task = problem(inputs="torch.randn(ROWS, 256), torch.randint(256, (ROWS,)), 0.5", **parts)
+    right = judge(task, submission(**parts), device=device, mode="test")
+    assert right.verdict == "accepted", right.log
+    parts["forward"] = parts["forward"].replace("argmax", "argmin")
+    wrong = judge(task, submission(**parts), device=device, mode="test")
+    assert "64 of the 64 elements of output[0]['best'] are different" in wrong.message
+
+
+def test_layers_get_the_references_weights_and_its_state_is_followed():
+    parts = {
+        "init": "self.layer, self.calls = torch.nn.Linear(256, 8), 0",
+        "forward": "self.calls += 1\nreturn self.layer(x.relu_()) + self.calls",
+    }
+    result = judge(problem(**parts), submission(**parts), device="cpu")
+    assert result.verdict == "accepted", result.message
+
+
+def test_the_references_constants_can_be_read_but_not_changed():
+    source = submission("assert len(x) == ROWS + 63\nreturn x.tanh()", header="ROWS -= 63")
+    assert judge(problem(), source, device="cpu", mode="test").verdict == "accepted"
+
+
+def test_a_kernel_more_accurate_than_its_reference_passes():
+    sloppy = problem("return (x + 4096) - 4096")
+    result = judge(sloppy, submission("return x.clone()"), device="cpu")
+    assert result.verdict == "accepted", result.message
+    assert result.cases[0].checks[0].limit > 1e-3
+
+
+def test_a_reference_without_float64_is_its_own_oracle_and_the_result_says_so():
+    only_float32 = problem("return x @ torch.eye(256, dtype=torch.float32)")
+    result = judge(only_float32, submission("return x.clone()"), device="cpu", mode="test")
+    assert result.verdict == "accepted"
+    assert any("cannot run in float64" in warning for warning in result.warnings)
+
+
+def test_two_judgements_take_turns_on_the_device():
+    events, both_started = [], threading.Barrier(2)
+
+    def run(name):
+        both_started.wait()
+        slow = submission("__import__('time').sleep(0.3)\nreturn x.tanh()")
+        judge(problem(), slow, device="cpu", mode="test", on_phase=lambda phase: events.append((name, phase)))
+
+    threads = [threading.Thread(target=run, args=(name,)) for name in "ab"]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert "".join(name for name, phase in events if phase in (Phase.PREPARING, Phase.CHECKING)) in ("aabb", "bbaa")
+    assert Phase.WAITING in [phase for _, phase in events]

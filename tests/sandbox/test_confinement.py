@@ -1,0 +1,170 @@
+"""The sandbox's promises, tried on files, listeners and processes that these tests set up."""
+
+import os
+import secrets
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from kerneljudge.sandbox import Brake, Launcher, Policy, SandboxError
+from tests.processes import eventually, processes_with, running
+from tests.sandbox.payloads import Code
+
+PAYLOAD = "tests.sandbox.payloads:run"
+
+
+@pytest.fixture(scope="module")
+def launcher():
+    started = Launcher(["tests.sandbox.payloads"], {"PATH": "/usr/bin:/bin"})
+    yield started
+    started.close()
+
+
+@pytest.fixture(params=[True, False], ids=["namespaces", "plain"])
+def start(request, launcher):
+    def launch(code, **limits):
+        try:
+            sandbox = launcher.launch(PAYLOAD, Policy(namespaces=request.param, **limits))
+        except SandboxError as error:
+            if request.param:
+                pytest.skip(f"this host offers no namespaces: {error}")
+            raise
+        sandbox.channel.send(Code(text=f"import os, socket, subprocess, time\n{code}"))
+        return sandbox
+
+    return launch
+
+
+@pytest.fixture
+def run(start):
+    def to_the_end(code, **limits):
+        with start(code, **limits) as sandbox:
+            return sandbox.finish(grace_s=30)
+
+    return to_the_end
+
+
+def is_refused(outcome):
+    return outcome.exit_code == 1 and any(
+        name in outcome.output for name in ("PermissionError", "FileNotFoundError", "ProcessLookupError")
+    )
+
+
+def test_it_may_write_in_its_scratch_folder_which_is_then_removed(run):
+    outcome = run("open('a', 'w').write('kept'); subprocess.run(['cat', 'a']); print(' ' + os.getcwd(), end='')")
+    kept, scratch = outcome.output.split()
+    assert (outcome.exit_code, kept, Path(scratch).parent.exists()) == (0, "kept", False)
+
+
+def test_a_scratch_folder_nested_past_any_path_is_removed_too(run):
+    outcome = run("print(os.getcwd(), end='')\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')\nos.mkdir('shut', 0)")
+    assert not Path(outcome.output).parent.exists()
+
+
+def test_it_cannot_read_or_change_files_outside(run, tmp_path):
+    (secret := tmp_path / "secret").write_text("text")
+    secret.chmod(0o666)
+    for attempt in (
+        "open(path).read()",
+        "open(path, 'a')",
+        "os.truncate(path, 0)",
+        "os.remove(path)",
+        "open(path + '2', 'w')",
+    ):
+        assert is_refused(run(f"path = {str(secret)!r}; {attempt}")), attempt
+    run(f"os.chmod({str(secret)!r}, 0)")
+    assert (secret.read_text(), secret.stat().st_mode & 0o777) == ("text", 0o666)
+
+
+def test_a_readable_folder_can_be_read_but_not_written(run, tmp_path):
+    (tmp_path / "tool").write_text("text")
+    tmp_path.chmod(0o777)
+    assert run(f"print(open('{tmp_path}/tool').read())", readable=[str(tmp_path)]).output == "text\n"
+    assert is_refused(run(f"open('{tmp_path}/new', 'w')", readable=[str(tmp_path)]))
+
+
+def test_what_lies_beside_the_package_is_not_readable(run):
+    assert is_refused(run(f"open({str(Path(__file__).parents[2] / 'pyproject.toml')!r})"))
+
+
+def test_it_reaches_no_listener(run, tmp_path):
+    abstract, named = "\0" + secrets.token_hex(8), str(tmp_path / "s")
+    for family, kind, address in [
+        (socket.AF_INET, socket.SOCK_STREAM, ("127.0.0.1", 0)),
+        (socket.AF_INET, socket.SOCK_DGRAM, ("127.0.0.1", 0)),
+        (socket.AF_UNIX, socket.SOCK_STREAM, abstract),
+        (socket.AF_UNIX, socket.SOCK_DGRAM, named),
+    ]:
+        with socket.socket(family, kind) as listener:
+            listener.bind(address)
+            if kind == socket.SOCK_STREAM:
+                listener.listen()
+            reach = "connect(to)" if kind == socket.SOCK_STREAM else "sendto(b'x', to)"
+            assert is_refused(run(f"to = {listener.getsockname()!r}; socket.socket({family}, {kind}).{reach}"))
+
+
+def test_it_cannot_signal_or_inspect_another_process(run):
+    with running(["sleep", "60"]) as other:
+        for attempt in ("os.kill(pid, 9)", "open(f'/proc/{pid}/cmdline').read()", "os.sched_setaffinity(pid, {0})"):
+            assert is_refused(run(f"pid = {other.pid}; {attempt}")), attempt
+        assert other.poll() is None
+
+
+def test_its_environment_holds_only_what_it_was_given(monkeypatch):
+    monkeypatch.setenv("A_SECRET", "hunter2")
+    launcher = Launcher(["tests.sandbox.payloads"], {})
+    with launcher.launch(PAYLOAD, Policy(namespaces=False, environment={"GIVEN": "yes"})) as sandbox:
+        sandbox.channel.send(Code(text="import os; print(os.environ, open('/proc/self/environ').read())"))
+        output = sandbox.finish(grace_s=30).output
+    launcher.close()
+    assert ("'GIVEN': 'yes'" in output, "hunter2" in output) == (True, False)
+
+
+def test_it_has_no_capabilities(run):
+    assert "CapEff:\t0000000000000000" in run("print(open('/proc/self/status').read())").output
+
+
+def test_a_daemon_does_not_outlive_it(start):
+    marker = f"600.{secrets.randbelow(10**12)}"
+    with start(f"subprocess.run('setsid sleep {marker} &', shell=True); time.sleep(60)") as sandbox:
+        eventually(lambda: processes_with(f"sleep\0{marker}"))
+        assert sandbox.finish().killed
+    assert processes_with(marker) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "limit", "resource"),
+    [
+        ("kept = b'x' * (400 << 20)", {"memory_mib": 200}, "memory"),
+        ("kept = [subprocess.Popen(['sleep', '60']) for _ in range(12)]", {"processes": 8}, "processes"),
+        ("for name in 'abc': open(name, 'wb').write(bytes(900 << 10))", {"scratch_mib": 1}, "scratch"),
+    ],
+)
+def test_a_limit_ends_it_and_is_named(run, code, limit, resource):
+    outcome = run(f"{code}\ntime.sleep(60)", **limit)
+    assert (outcome.exceeded, outcome.signal) == (resource, signal.SIGKILL)
+
+
+def test_the_brake_stops_and_resumes_all_of_its_processes(start):
+    marker = f"600.{secrets.randbelow(10**12)}"
+
+    def state():
+        return subprocess.run(["grep", "State", f"/proc/{child}/status"], capture_output=True, text=True).stdout
+
+    with start(f"subprocess.run(['sleep', '{marker}'])") as sandbox:
+        (child,) = eventually(lambda: processes_with(f"sleep\0{marker}"))
+        brake = Brake(os.dup(sandbox.brake_fd))
+        brake.stop()
+        assert eventually(lambda: "stopped" in state(), timeout_s=5)
+        brake.resume()
+        assert eventually(lambda: "sleeping" in state(), timeout_s=5)
+
+
+def test_a_fork_server_that_cannot_start_says_why():
+    launcher = Launcher(["no_such_module"], {})
+    with pytest.raises(SandboxError, match="No module named 'no_such_module'"):
+        launcher.launch(PAYLOAD, Policy())
+    launcher.close()

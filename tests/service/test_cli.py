@@ -1,0 +1,104 @@
+"""The commands, as a user types them."""
+
+import json
+import socket
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from tests.processes import cli, free_port, serving
+from tests.samples import example, problem, submission
+
+
+@pytest.fixture
+def files(tmp_path):
+    (tmp_path / "tanh.py").write_text(problem().reference)
+    (tmp_path / "broken.py").write_text(problem("1 / 0").reference)
+    (tmp_path / "right.py").write_text(submission())
+    (tmp_path / "hostile.py").write_text(submission(r"print('\x1b]0;title\a'); raise ValueError('[bold]\x1b[2J')"))
+    return tmp_path
+
+
+def test_judge_shows_progress_on_stderr_and_json_alone_on_stdout(files):
+    run = cli("judge", files / "tanh.py", files / "right.py", "--device", "cpu", "--json")
+    assert (run.returncode, json.loads(run.stdout)["verdict"]) == (0, "accepted")
+    assert json.loads(run.stdout)["speedup"] > 0
+    assert "checking the outputs...\ntiming the submission...\n" in run.stderr
+
+
+def test_judge_exits_by_the_verdict_and_prints_no_escapes(files):
+    run = cli("judge", files / "tanh.py", files / "hostile.py", "--device", "cpu", "--mode", "test")
+    assert run.returncode == 1
+    assert r"runtime_error: Line 8: ValueError: [bold]\x1b[2J" in run.stdout
+    assert "\x1b" not in run.stdout
+    assert cli("judge", files / "broken.py", files / "right.py", "--device", "cpu").returncode == 3
+
+
+def test_wrong_usage_exits_with_2_and_names_the_cause(files):
+    for arguments, environment, reason in [
+        (["judge", "sofmax", files / "right.py"], {}, "one of: evonorm, matmul_relu, softmax"),
+        (["judge", "softmax", files / "missing.py"], {}, "does not exist"),
+        (["judge", files, files / "right.py"], {}, "problem.toml"),
+        (["serve"], {"KERNELJUDGE_DATABASE_URL": "mysql://x"}, "KERNELJUDGE_DATABASE_URL: must look like"),
+        (["user", "token", "nobody", "--data", files], {}, "There is no user named 'nobody'"),
+    ]:
+        run = cli(*arguments, **environment)
+        assert (run.returncode, reason in run.stderr) == (2, True), run.stderr
+
+
+def test_serve_says_when_its_port_or_database_is_not_to_be_had(files):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Try another --port" in cli("serve", "--data", files, "--port", taken.getsockname()[1]).stderr
+    run = cli("serve", "--port", 0, KERNELJUDGE_DATABASE_URL=f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db")
+    assert "Cannot open the database" in run.stderr
+    assert "hunter2" not in run.stderr
+
+
+def test_problem_list_needs_no_service():
+    assert [each["slug"] for each in json.loads(cli("problem", "list", "--json").stdout)] == [
+        "evonorm",
+        "matmul_relu",
+        "softmax",
+    ]
+
+
+def test_help_imports_neither_the_engine_nor_the_service():
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "kerneljudge", "--help"], capture_output=True, text=True
+    )
+    assert all(f"  {verb} " in run.stdout for verb in ("judge", "serve", "submit", "user", "worker"))
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"torch", "fastapi", "sqlalchemy", "celery", "kerneljudge.supervisor"}
+
+
+def test_login_submit_and_leaderboard(tmp_path):
+    starter, config = example("softmax/starters/pytorch.py"), {"XDG_CONFIG_HOME": str(tmp_path / "config")}
+    with serving("--data", tmp_path, "--device", "cpu") as (_, url):
+        token = cli("user", "add", "[red]内核", "--data", tmp_path).stdout.strip()
+        refused = cli("submit", "softmax", starter, KERNELJUDGE_URL=url, KERNELJUDGE_TOKEN="kj_wrong")
+        assert (refused.returncode, "The token is not valid" in refused.stderr) == (2, True)
+        assert "as [red]内核 (contestant)" in cli("login", url, "--token", token, **config).stdout
+        assert (tmp_path / "config/kerneljudge/login.json").stat().st_mode & 0o777 == 0o600
+        run = cli("submit", "softmax", starter, **config)
+        assert (run.returncode, run.stdout.startswith("accepted: ")) == (0, True)
+        assert "class ModelNew" in httpx.get(run.stderr.split()[1]).text
+        assert "1  [red]内核" in cli("leaderboard", "softmax", **config).stdout
+        # Another name for the same host is another service, as far as the saved token goes.
+        elsewhere = cli("submit", "softmax", starter, KERNELJUDGE_URL=url.replace("127.0.0.1", "localhost"), **config)
+        assert "needs a token" in elsewhere.stderr
+    down = cli("leaderboard", "softmax", **config)
+    assert (down.returncode, "Cannot reach" in down.stderr) == (3, True)
+
+
+def test_the_demo_submits_the_examples_and_keeps_serving(tmp_path):
+    with serving("--data", tmp_path, verb="demo") as (process, url):
+        printed = ""
+        while "Still serving" not in printed:
+            printed += process.stdout.readline() or pytest.fail(printed)
+        assert (printed.count("\naccepted: "), printed.count("\nwrong_answer: ")) == (3, 1)
+        assert "example-pytorch" in printed.partition("Leaderboard: softmax on ")[2]
+        assert f"{url}/problems/softmax/leaderboard" in printed
+        assert "example-pytorch" in httpx.get(f"{url}/problems/softmax/leaderboard").text

@@ -1,0 +1,149 @@
+"""From upload to leaderboard, with real processes, in both ways of running."""
+
+import os
+import secrets
+import signal
+from contextlib import contextmanager
+
+import httpx
+import pytest
+import redis
+
+from app.settings import Settings
+from app.store import problems
+from kerneljudge.client import Client
+from tests.processes import KERNELJUDGE, cli, eventually, free_port, processes_with, redis_server, running, serving
+from tests.samples import example, problem, submission
+from tests.service.store import Store
+
+CPP = example("softmax/submissions/accepted/cpp_rows.py")
+
+
+def add_user(name, *options, **environment):
+    added = cli("user", "add", name, *options, **environment)
+    assert added.returncode == 0, added.stderr
+    (token,) = added.stdout.splitlines()
+    return token
+
+
+def verdict_of(url, token, slug, source, **options):
+    with Client(url, token) as client:
+        return client.wait(client.submit(slug, source, **options).id).result
+
+
+def board(url, **query):
+    return httpx.get(f"{url}/api/v1/problems/softmax/leaderboard", params=query).json()
+
+
+def assert_cpp_reaches_the_board(url, token):
+    result = verdict_of(url, token, "softmax", CPP)
+    assert result.verdict == "accepted", result
+    (entry,) = board(url, device="cpu")["entries"]
+    assert (entry["rank"], entry["user"], entry["time_us"], entry["speedup"]) == (
+        1,
+        "alpha",
+        result.time_us,
+        result.speedup,
+    )
+    assert "alpha" in httpx.get(f"{url}/problems/softmax").text
+
+
+@contextmanager
+def worker(**environment):
+    with running([*KERNELJUDGE, "worker", "--device", "cpu"], env=os.environ | environment) as process:
+        yield process
+
+
+def sleeper(marker):
+    """Takes a few seconds, and can be found among the host's processes meanwhile."""
+    rename = f"import ctypes, time; ctypes.CDLL(None).prctl(15, b'{marker}')"
+    return submission("time.sleep(1)\nreturn x.tanh()", header=rename)
+
+
+def test_embedded_a_cpp_solution_reaches_the_board_and_outlives_a_restart(tmp_path):
+    with serving("--data", tmp_path, "--device", "cpu") as (_, url):
+        assert_cpp_reaches_the_board(url, add_user("alpha", "--data", tmp_path))
+        before = board(url)
+    assert processes_with(str(tmp_path)) == []
+    with serving("--data", tmp_path, "--no-worker") as (_, url):
+        assert board(url) == before
+
+
+def test_distributed_a_cpp_solution_reaches_the_board_through_a_wake_up(postgres_url):
+    with redis_server() as redis_url:
+        # The worker never polls, so only Celery's message can get the job claimed.
+        shared = {
+            "KERNELJUDGE_DATABASE_URL": postgres_url,
+            "KERNELJUDGE_REDIS_URL": redis_url,
+            "KERNELJUDGE_POLL_S": "9999",
+        }
+        with worker(**shared) as process, serving(**shared) as (_, url), redis.from_url(redis_url) as broker:
+            eventually(lambda: broker.pubsub_numpat() or broker.pubsub_channels())
+            assert_cpp_reaches_the_board(url, add_user("alpha", **shared))
+        assert process.returncode == 0
+
+
+def test_distributed_an_upload_is_judged_while_redis_is_down(postgres_url):
+    nowhere = f"redis://127.0.0.1:{free_port()}/0"
+    shared = {"KERNELJUDGE_DATABASE_URL": postgres_url, "KERNELJUDGE_REDIS_URL": nowhere, "KERNELJUDGE_POLL_S": "0.2"}
+    with serving(**shared) as (_, url), worker(**shared):
+        result = verdict_of(
+            url, add_user("alpha", **shared), "softmax", example("softmax/starters/pytorch.py"), mode="test"
+        )
+        assert result.verdict == "accepted"
+
+
+def test_each_failure_gets_its_verdict_and_the_next_submission_is_judged_as_usual(tmp_path, device):
+    with serving("--data", tmp_path, "--device", device) as (_, url), Store(Settings(data=tmp_path)) as store:
+        store.do(problems.publish, problem(limits={"run_s": 2}))
+        token = store.token("alpha")
+        for source, verdict in [
+            ("def f(:", "invalid"),
+            ("import torch", "invalid"),
+            (submission("while True: pass"), "time_limit"),
+            (submission("__import__('ctypes').string_at(0)"), "runtime_error"),
+            (submission(), "accepted"),
+        ]:
+            assert verdict_of(url, token, "small", source, mode="test").verdict == verdict
+
+
+@pytest.mark.parametrize(("stop", "failures"), [(signal.SIGKILL, 1), (signal.SIGTERM, 0)], ids=["kill", "term"])
+def test_a_job_outlives_its_worker_and_no_process_does(tmp_path, stop, failures):
+    marker, environment = secrets.token_hex(7), {"KERNELJUDGE_DATA": str(tmp_path), "KERNELJUDGE_LEASE_S": "2"}
+    with Store(Settings(data=tmp_path)) as store:
+        store.do(problems.publish, problem())
+        submitted = store.submit(slug="small", source=sleeper(marker), mode="test").public_id
+        with worker(**environment) as first:
+            eventually(lambda: processes_with(marker))
+            first.send_signal(stop)
+            first.wait()
+            eventually(lambda: not processes_with(marker), timeout_s=10)
+        assert store.job(submitted)[1] is None
+        with worker(**environment):
+            result = eventually(lambda: store.job(submitted)[1])
+        job, _ = store.job(submitted)
+        assert (result.verdict, job.attempt, job.failures) == ("accepted", 2, failures)
+
+
+def test_the_embedded_worker_is_restarted_if_it_dies_and_stops_if_the_server_does(tmp_path):
+    with serving("--data", tmp_path, "--device", "cpu") as (server, _):
+        (first,) = processes_with(f"--embedded\0--data\0{tmp_path}")
+        os.kill(first, signal.SIGKILL)
+        eventually(lambda: set(processes_with(f"--embedded\0--data\0{tmp_path}")) - {first})
+        server.kill()
+        eventually(lambda: not processes_with(str(tmp_path)))
+
+
+@pytest.mark.gpu
+def test_cuda_and_triton_solutions_stand_on_the_gpus_board(tmp_path):
+    folder = example("softmax/submissions/accepted")
+    with serving("--data", tmp_path) as (_, url), Store(Settings(data=tmp_path)) as store:
+        for name, file in {"cuda": "cuda_row_in_registers.py", "triton": "triton_row_per_program.py"}.items():
+            result = verdict_of(url, store.token(name), "softmax", folder / file)
+            assert (result.verdict, result.environment.device, result.warnings) == ("accepted", "cuda", []), result
+        print(ranked := board(url, device="cuda"))
+        assert ranked["device"] == result.environment.device_name
+        assert {entry["user"] for entry in ranked["entries"]} == {"cuda", "triton"}
+        assert [entry["time_us"] for entry in ranked["entries"]] == sorted(
+            entry["time_us"] for entry in ranked["entries"]
+        )

@@ -1,0 +1,94 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from app.store import database, devices, queue
+from app.store.models import Base
+from tests.service.store import CPU, GPU, result
+
+
+def test_the_migrated_schema_is_the_models(store):
+    with store.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_a_database_from_a_newer_release_is_refused(store):
+    with store.engine.begin() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(database.SchemaTooNew, match="9999"):
+        database.migrate(store.engine)
+
+
+def test_jobs_are_claimed_in_order(store):
+    ids = [store.submit(source=f"# {number}").public_id for number in range(3)]
+    claims = [store.claim() for _ in range(4)]
+    assert [claim.submission_id for claim in claims[:3]] == ids
+    assert (claims[0].source, claims[0].problem.slug, claims[0].device, claims[3]) == ("# 0", "softmax", "cuda", None)
+
+
+def test_workers_that_race_claim_each_job_once(store):
+    ids = [store.submit().public_id for _ in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        hauls = pool.map(lambda _: [claim.submission_id for claim in iter(store.claim, None)], range(4))
+        assert sorted(claimed for haul in hauls for claimed in haul) == sorted(ids)
+
+
+def test_a_job_goes_only_to_a_device_that_it_asked_for(store):
+    store.submit(device="NVIDIA B200")
+    on_cpu, on_h100 = store.submit(device="cpu"), store.submit(device=GPU.device_name)
+    assert (store.claim(GPU).submission_id, store.claim(GPU)) == (on_h100.public_id, None)
+    assert (store.claim(CPU).submission_id, store.claim(CPU)) == (on_cpu.public_id, None)
+
+
+def test_a_cpu_worker_leaves_jobs_without_a_device_to_a_gpu_worker(store):
+    store.submit()
+    assert store.claim(CPU).device == "cpu"
+    store.do(devices.announce, "gpu-worker", [GPU])
+    store.submit()
+    assert store.claim(CPU) is None
+    assert store.claim(GPU).device == "cuda"
+
+
+def test_only_the_current_attempt_may_write_and_only_once(store):
+    submission = store.submit()
+    late = store.claim(lease_s=-1).lease
+    assert store.do(queue.sweep, 3) == 1
+    current = store.claim().lease
+    assert (late.attempt, current.attempt) == (1, 2)
+    assert not store.do(queue.renew, late, 60)
+    assert not store.do(queue.finish, late, result(time_us=1), 3)
+    assert store.do(queue.finish, current, result(time_us=50), 3)
+    assert not store.do(queue.finish, current, result(time_us=2), 3)
+    job, stored = store.job(submission.public_id)
+    assert (job.state, stored) == ("done", result(time_us=50))
+
+
+def test_a_renewed_lease_is_not_swept(store):
+    submission = store.submit()
+    assert store.do(queue.renew, store.claim(lease_s=-1).lease, 60, "timing")
+    assert store.do(queue.sweep, 3) == 0
+    job, _ = store.job(submission.public_id)
+    assert (job.state, job.phase) == ("running", "timing")
+
+
+def test_faults_of_the_judge_are_retried_a_bounded_number_of_times(store):
+    submission = store.submit()
+    store.do(queue.finish, store.claim().lease, result("judge_error"), 3)
+    assert store.job(submission.public_id)[1] is None
+    for _ in range(2):
+        store.claim(lease_s=-1)
+        store.do(queue.sweep, 3)
+    job, stored = store.job(submission.public_id)
+    assert (job.state, job.attempt, stored.verdict) == ("done", 3, "judge_error")
+    assert "The worker stopped answering" in stored.message
+
+
+def test_a_job_handed_back_at_shutdown_loses_no_attempt(store):
+    submission = store.submit()
+    for _ in range(5):
+        store.do(queue.release, store.claim().lease)
+    job, _ = store.job(submission.public_id)
+    assert (job.state, job.failures) == ("queued", 0)

@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from kerneljudge.contract import ProblemError, Result, UnusableSubmission, decode_source, load_problem
+
+SOURCE = "# 内核\nx = 'é'\n"
+FIELDS = {"message": "", "problem": "p", "problem_version": "v"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_source_reads_the_same_however_it_was_saved(encoding, newline):
+    assert decode_source(SOURCE.replace("\n", newline).encode(encoding)) == SOURCE
+
+
+def test_a_coding_comment_is_obeyed_once():
+    text = "# coding: gbk\n" + SOURCE
+    assert decode_source(decode_source(text.encode("gbk"))) == text
+
+
+@settings(max_examples=200, derandomize=True)
+@given(
+    st.sampled_from([b"", b"\xff\xfe", b"#coding:utf-7\n", b"#coding:unicode_escape\n\\", b"#coding:hex\n"]),
+    st.binary(),
+)
+def test_any_upload_is_text_that_can_be_stored_or_is_refused(prefix, rest):
+    try:
+        text = decode_source(prefix + rest)
+    except UnusableSubmission as error:
+        assert str(error).startswith("The file is ")
+    else:
+        assert b"\0" not in text.encode()
+
+
+def test_an_escape_codec_cannot_smuggle_in_a_nul():
+    with pytest.raises(UnusableSubmission, match="binary"):
+        decode_source(b"# coding: unicode_escape\n\\0")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "mode", "speedup"),
+    [("wrong_answer", "ranked", 2), ("accepted", "test", 2), ("accepted", "ranked", None)],
+)
+def test_a_result_cannot_hold_a_time_unless_it_passed_and_was_timed(verdict, mode, speedup):
+    with pytest.raises(ValidationError, match="only in an accepted, ranked result"):
+        Result(verdict=verdict, mode=mode, time_us=1, baseline_us=2, speedup=speedup, **FIELDS)
+
+
+def test_a_manifests_faults_are_reported_together(tmp_path):
+    (tmp_path / "problem.toml").write_text('title = "T"\nprecison = "fp16"\n[limits]\nrun_s = -1\n')
+    with pytest.raises(ProblemError, match=r"(?s)(?=.*precison: Extra)(?=.*limits.run_s: Input should be greater)"):
+        load_problem(tmp_path)
+
+
+def test_a_problems_version_is_fixed_by_its_rules_and_reference(tmp_path):
+    """A release that changed this digest would empty every leaderboard."""
+    (tmp_path / "problem.toml").write_text('title = "T"\n[[cases]]\nname = "a"\ngpu = { N = 2 }\n')
+    (tmp_path / "reference.py").write_bytes(b"\xef\xbb\xbfN = 1\r\n")
+    assert load_problem(tmp_path).version == "01699cd9ee2a995c"

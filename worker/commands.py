@@ -1,0 +1,29 @@
+"""The `worker` verb. Its imports wait until it runs, so that the client alone can list it."""
+
+from pathlib import Path
+
+import click
+
+from kerneljudge.cli import options
+from kerneljudge.cli.extras import needs_extra
+
+
+@click.command()
+@options.data
+@options.worker_devices
+@click.option(
+    "--slots",
+    type=click.IntRange(1, 64),
+    help="Judgements at once; they build together and take turns on the device.  [default: 4 with a GPU, else 1]",
+)
+@click.option("--quiet", is_flag=True, help="Log only warnings and errors.")
+@click.option("--embedded", is_flag=True, hidden=True, help="Say when ready, and stop when stdin closes.")
+def worker(data: Path | None, devices: tuple[str, ...], slots: int | None, quiet: bool, embedded: bool) -> None:
+    """Judge the service's submissions.
+
+    Run one for each GPU, with CUDA_VISIBLE_DEVICES naming it. It finds the service by KERNELJUDGE_DATABASE_URL and
+    KERNELJUDGE_REDIS_URL.
+    """
+    with needs_extra("worker"):
+        from worker.main import run_worker
+    run_worker(data, devices, slots, quiet=quiet, embedded=embedded)

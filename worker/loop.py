@@ -1,0 +1,148 @@
+"""Slots that claim and judge, and a heartbeat that keeps their leases."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
+
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from app.settings import Settings
+from app.store import devices, queue
+from app.store.database import Sessions
+from app.store.queue import Claim, Lease
+from kerneljudge.contract import Environment, Phase, Result
+from kerneljudge.supervisor import Cancelled, judge
+
+_RETRY_S = 1
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Running:
+    cancel: threading.Event = field(default_factory=threading.Event)
+    phase: Phase | None = None
+
+
+class Worker:
+    """Works while its `with` block lasts. Leaving it stops the judgements in hand and gives their jobs back."""
+
+    def __init__(self, settings: Settings, sessions: Sessions, environments: Sequence[Environment], slots: int) -> None:
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self._settings, self._sessions, self._environments = settings, sessions, environments
+        self._running: dict[Lease, _Running] = {}
+        self._stopping, self._beat_now = threading.Event(), threading.Event()
+        self._wakeups = [threading.Event() for _ in range(slots)]
+        self._threads = [threading.Thread(target=self._work, args=(wakeup,)) for wakeup in self._wakeups]
+        self._threads.append(threading.Thread(target=self._beat))
+
+    def __enter__(self) -> Self:
+        self._try(self._announce_and_sweep)
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        for running in list(self._running.values()):
+            running.cancel.set()
+        self._beat_now.set()
+        self.wake()
+        for thread in self._threads:
+            thread.join()
+
+    def wake(self) -> None:
+        for wakeup in self._wakeups:
+            wakeup.set()
+
+    def _work(self, wakeup: threading.Event) -> None:
+        while not self._stopping.is_set():
+            wakeup.clear()  # before looking, so that a job that comes just after still wakes this slot
+            claim = self._try(lambda db: queue.claim(db, self.name, self._environments, self._settings.lease_s))
+            if claim:
+                self._run(claim)
+            elif not self._stopping.is_set():
+                wakeup.wait(self._settings.poll_interval_s)
+
+    def _run(self, claim: Claim) -> None:
+        running = self._running[claim.lease] = _Running()
+        if self._stopping.is_set():
+            running.cancel.set()
+        try:
+            self._store(claim, self._judge(claim, running))
+        except Cancelled:
+            self._try(lambda db: queue.release(db, claim.lease))
+        finally:
+            del self._running[claim.lease]
+
+    def _judge(self, claim: Claim, running: _Running) -> Result:
+        def on_phase(phase: Phase) -> None:
+            running.phase = phase
+            self._beat_now.set()  # the heartbeat writes it, so that a slow database cannot hold up the device
+
+        try:
+            return judge(
+                claim.problem,
+                claim.source,
+                device=claim.device,
+                mode=claim.mode,
+                entry=claim.entry,
+                on_phase=on_phase,
+                cancel=running.cancel,
+            )
+        except Cancelled:
+            raise
+        except Exception as error:
+            log.exception("The engine failed on submission %s.", claim.submission_id)
+            return queue.fault(claim.problem, claim.mode, f"The engine failed with {type(error).__name__}")
+
+    def _store(self, claim: Claim, result: Result) -> None:
+        """Outlasts a restart of the database. Past a lease's length, the job is better judged again."""
+        deadline = time.monotonic() + self._settings.lease_s
+        while (
+            kept := self._try(lambda db: queue.finish(db, claim.lease, result, self._settings.max_attempts))
+        ) is None:
+            if time.monotonic() > deadline or self._stopping.wait(_RETRY_S):
+                break
+        note = "" if kept else " (not stored: the job is no longer this worker's)"
+        log.info("Submission %s, attempt %d: %s%s", claim.submission_id, claim.lease.attempt, result.verdict, note)
+
+    def _beat(self) -> None:
+        interval_s = self._settings.lease_s / 3
+        next_sweep = time.monotonic() + interval_s
+        while not self._stopping.is_set():
+            self._beat_now.wait(max(next_sweep - time.monotonic(), 0))
+            self._beat_now.clear()
+            for lease, running in list(self._running.items()):
+                self._renew(lease, running)
+            if time.monotonic() >= next_sweep:
+                next_sweep = time.monotonic() + interval_s
+                if self._try(self._announce_and_sweep):
+                    self.wake()
+
+    def _renew(self, lease: Lease, running: _Running) -> None:
+        if self._try(lambda db: queue.renew(db, lease, self._settings.lease_s, running.phase)) is False:
+            running.cancel.set()
+
+    def _announce_and_sweep(self, db: Session) -> int:
+        devices.announce(db, self.name, self._environments)
+        return queue.sweep(db, self._settings.max_attempts)
+
+    def _try(self, change: Callable[[Session], T]) -> T | None:
+        """One transaction. None if it failed: a worker outlives the database's bad moments."""
+        try:
+            with self._sessions.begin() as db:
+                return change(db)
+        except SQLAlchemyError as error:
+            log.warning("The database failed: %s", error)
+        except Exception:
+            log.exception("A transaction failed.")
+        return None

@@ -1,0 +1,71 @@
+"""A worker's life, from finding its devices to shutting down."""
+
+import logging
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import click
+from sqlalchemy import Engine
+from sqlalchemy.exc import OperationalError
+
+from app import startup
+from app.store import database
+from kerneljudge.contract import DeviceKind, Environment
+from kerneljudge.supervisor import DeviceUnavailable, describe_device
+from worker.loop import Worker
+from worker.wakeups import consume_wakeups
+
+_GPU_SLOTS = 4  # on a CPU there is one, since a build would disturb the timing
+_RETRY_S = 2
+
+log = logging.getLogger(__name__)
+
+
+def run_worker(data: Path | None, devices: Sequence[str], slots: int | None, *, quiet: bool, embedded: bool) -> None:
+    settings = startup.read_settings(data)
+    if not quiet:
+        startup.start_logging()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), startup.open_database(settings, migrate=False) as engine:
+        environments = _describe(devices)
+        slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
+        _await_schema(engine)
+        with Worker(settings, database.sessions(engine), environments, slots) as worker:
+            log.info(
+                "Worker %s is judging on %s.", worker.name, " and ".join(each.device_name for each in environments)
+            )
+            if embedded:
+                click.echo("ready")
+                sys.stdin.read()
+            elif settings.redis_url:
+                consume_wakeups(worker, settings.redis_url)
+            else:
+                signal.pause()
+
+
+def _describe(devices: Sequence[str]) -> list[Environment]:
+    try:
+        return [describe_device(device) for device in dict.fromkeys(devices)] or [describe_device()]
+    except DeviceUnavailable as error:
+        raise click.ClickException(str(error)) from error
+
+
+def _await_schema(engine: Engine) -> None:
+    """A worker may be started before the database, or before the API that migrates it."""
+    reported = None
+    while True:
+        try:
+            if database.is_migrated(engine):
+                return
+            reason = "`kerneljudge serve` has not migrated it yet"
+        except OperationalError as error:
+            reason = str(error.orig)
+        except database.SchemaTooNew as error:
+            raise click.ClickException(str(error)) from error
+        if reason != reported:
+            log.warning("Waiting for the database %s: %s", engine.url, reported := reason)
+        time.sleep(_RETRY_S)
