@@ -19,7 +19,7 @@ def make_celery(redis_url: str) -> Celery:
     celery.conf.update(
         # To every worker, since only SQL knows which has the right device and a free slot.
         task_queues=(Broadcast(_QUEUE),),
-        task_routes={WAKE_TASK: {"queue": _QUEUE, "exchange": _QUEUE}},
+        task_routes={WAKE_TASK: {"queue": _QUEUE}},
         task_ignore_result=True,
         task_publish_retry=False,
         broker_connection_retry_on_startup=True,
@@ -36,6 +36,7 @@ def wake_workers(celery: Celery) -> None:
     impatient = {"max_retries": 0, "socket_timeout": _TIMEOUT_S, "socket_connect_timeout": _TIMEOUT_S}
     try:
         with celery.connection_for_write(transport_options=impatient) as connection:
-            celery.send_task(WAKE_TASK, connection=connection)
+            # Unless the sender declares the exchange, kombu takes it for a direct one and nobody gets the message.
+            celery.send_task(WAKE_TASK, connection=connection, declare=[celery.amqp.queues[_QUEUE].exchange])
     except (OperationalError, RedisError, OSError) as error:
         log.warning("Redis did not take a wake-up, so the job waits for a worker's next poll: %s", error)

@@ -42,7 +42,7 @@ def run_worker(data: Path | None, devices: Sequence[str], slots: int | None, *, 
                 click.echo("ready")
                 sys.stdin.read()
             elif settings.redis_url:
-                consume_wakeups(worker, settings.redis_url)
+                sys.exit(consume_wakeups(worker, settings.redis_url))
             else:
                 signal.pause()
 

@@ -4,11 +4,11 @@ from app.broker import WAKE_TASK, make_celery
 from worker.loop import Worker
 
 
-def consume_wakeups(worker: Worker, redis_url: str) -> None:
-    """Runs until the process gets TERM or INT."""
+def consume_wakeups(worker: Worker, redis_url: str) -> int:
+    """Runs until the process gets TERM or INT, and returns its exit status."""
     celery = make_celery(redis_url)
-    celery.task(name=WAKE_TASK)(lambda: worker.wake())
-    celery.Worker(
+    celery.task(name=WAKE_TASK, typing=False)(worker.wake)
+    consumer = celery.Worker(
         hostname=f"kerneljudge@{worker.name}",
         pool_cls="solo",
         concurrency=1,
@@ -16,4 +16,6 @@ def consume_wakeups(worker: Worker, redis_url: str) -> None:
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
-    ).start()
+    )
+    consumer.start()
+    return int(consumer.exitcode or 0)

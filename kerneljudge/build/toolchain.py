@@ -33,6 +33,13 @@ def find_toolchain() -> Toolchain:
     return Toolchain(environment, tuple(path for path in (*readable, *programs) if path not in too_wide))
 
 
+def cuda_architecture(capability: tuple[int, int]) -> str:
+    """For this GPU alone: the operator's entry for it in TORCH_CUDA_ARCH_LIST, such as 9.0a, or PyTorch's default."""
+    own = "{}.{}".format(*capability)
+    listed = os.environ.get("TORCH_CUDA_ARCH_LIST", "").replace(";", " ").split()
+    return max((entry for entry in listed if entry.removesuffix("+PTX").rstrip("a") == own), default=f"{own}+PTX")
+
+
 def _find_cuda_home() -> Path | None:
     """PyTorch takes the folder above the first `nvcc` on the path, which is wrong where that is a wrapper script."""
     nvcc = shutil.which("nvcc")

@@ -23,12 +23,23 @@ class Caller:
         self._arena = range(side.arena.data_ptr(), side.arena.data_ptr() + side.layout.arena_bytes)
         self._copied_bytes = 0
 
-    def serve(self, model: Callable[..., Any]) -> NoReturn:
+    def calibrate(self) -> Round:
+        """Plays the empty rounds, which come before any model is loaded. Returns the first round that needs one."""
+        while (order := self._referee.receive(Round)).style is Style.EMPTY:
+            self._side.play_queued(order.number, None, self._say_ready)
+            self._referee.send(Finished())
+        return order
+
+    def serve(self, model: Callable[..., Any], order: Round) -> NoReturn:
         while True:
-            self._play(model, self._referee.receive(Round))
+            self._play(model, order)
+            order = self._referee.receive(Round)
+
+    def _say_ready(self) -> None:
+        self._referee.send(Ready())
 
     def _play(self, model: Callable[..., Any], order: Round) -> None:
-        inputs = [] if order.style is Style.EMPTY else [self._inputs(call) for call in range(order.calls)]
+        inputs = [self._inputs(call) for call in range(order.calls)]
         outputs: list[object] = []  # held until the round ends, so that no call's memory is given to the next
 
         def make_calls() -> None:
@@ -36,15 +47,10 @@ class Caller:
                 outputs.append(model(*arguments))
                 self._deliver(call, outputs[-1])
 
-        def ready() -> None:
-            self._referee.send(Ready())
-
         self._copied_bytes = 0
+        play = self._side.play_queued if order.style is Style.QUEUED else self._side.play_blocking
         with nullcontext() if order.style is Style.WARM_UP else self._heap():
-            if order.style in (Style.QUEUED, Style.EMPTY):
-                self._side.play_queued(order.number, make_calls if inputs else None, ready)
-            else:
-                self._side.play_blocking(order.number, make_calls, ready)
+            play(order.number, make_calls, self._say_ready)
         self._referee.send(Finished(copied_bytes=self._copied_bytes))
 
     def _inputs(self, call: int) -> Any:

@@ -25,8 +25,9 @@ def play(supervisor: Channel) -> None:
     caller = Caller(side, referee, side.use_heap(str(host.take_library("heap"))) if order.has_heap else nullcontext)
     reference = load_reference(task)
     arguments = init_inputs(reference, task, device)
+    first_round = caller.calibrate()
     if source is None:
-        caller.serve(construct(reference.Model, arguments, task, device))
+        caller.serve(construct(reference.Model, arguments, task, device), first_round)
     with _running_submission(host, source):
         tree = loading.parse(source)
         if task.device is DeviceKind.CPU:
@@ -35,7 +36,7 @@ def play(supervisor: Channel) -> None:
                 pretend.treat_cpu_as_gpu()
         entry = loading.find_entry(loading.run_submission(source, reference), tree, order.entrant.entry)
         inputs = len(layout.inputs.skeleton) if isinstance(layout.inputs.skeleton, list) else 1
-        caller.serve(loading.make_model(entry, arguments, inputs, task, device))
+        caller.serve(loading.make_model(entry, arguments, inputs, task, device), first_round)
 
 
 def rehearse(supervisor: Channel) -> None:

@@ -7,7 +7,7 @@ microseconds of them can be hidden. So the time is the larger of the bursts' med
 import math
 import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from kerneljudge.contract import Timing
@@ -18,8 +18,12 @@ from kerneljudge.referee.rounds import Played, Rounds, WrongAnswer
 _BURST_US = 5000
 _MAX_CALLS = 256  # the driver queues about a thousand launches, and then blocks the host
 _MAX_BURST_BYTES = 10 << 30
-_BURSTS, _SINGLES, _FEWEST = 9, 41, 3
-_BUDGET_S = 1.5  # for each kind of round, once there are `_FEWEST`
+# Rounds go on until the time's standard error is this small a part of it, or until their budget is spent.
+SUBMISSION_PRECISION, BASELINE_PRECISION = 0.0015, 0.005
+_FEWEST, _FEWEST_BURSTS, _FEWEST_SINGLES = 3, 5, 15  # the last two give way to the budget
+_BUDGET_S = 1.0  # for each kind of round
+_LADDER_ROUNDS = 3
+_EMPTY_PRECISION_US, _EMPTY_BUDGET_S = 0.1, 0.25
 _RETRIES = 3
 _GRACE_S = 0.05
 _RESOLUTION_US = 0.1
@@ -35,22 +39,45 @@ def plan_layout(inputs: Record, outputs: Record, free_bytes: int) -> Layout:
     return Layout(inputs=inputs, outputs=outputs, max_calls=max_calls, heap_bytes=aligned(heap_bytes))
 
 
-def calibrate(rounds: Rounds) -> dict[int, float]:
-    """The length of the empty round, for each length of burst. Done before any of the submission's code is loaded."""
+def calibrate_bursts(rounds: Rounds) -> dict[int, float]:
+    """The length of the empty round, for each length of burst."""
     ladder = [1 << step for step in range(rounds.side.layout.max_calls.bit_length())]
-    empty_us = {}
-    for calls in ladder:
-        rounds.play(calls, Style.EMPTY)
-        samples = [rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_SINGLES if calls == 1 else 5)]
-        empty_us[calls] = statistics.median(samples)
-    return empty_us
+    return {
+        calls: statistics.median(rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_LADDER_ROUNDS))
+        for calls in ladder
+    }
+
+
+def calibrate_single(rounds: Rounds) -> float:
+    """The length of the empty round of one call. The player must not have loaded the submission yet.
+
+    It is measured for each player, as the cost of switching to a context differs by half a microsecond between them.
+    """
+    samples_us: list[float] = []
+    deadline = time.monotonic() + _EMPTY_BUDGET_S
+    while len(samples_us) < _FEWEST_SINGLES * 2 or (
+        _standard_error(samples_us) > _EMPTY_PRECISION_US and time.monotonic() < deadline
+    ):
+        samples_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
+    return statistics.median(samples_us)
+
+
+def _lower_quartile(samples: Sequence[float]) -> float:
+    return statistics.quantiles(samples, method="inclusive")[0]
+
+
+def _standard_error(samples: Sequence[float]) -> float:
+    """Of a median or a quartile, to within a tenth if the samples are near normal. Outliers do not move it."""
+    lower, _, upper = statistics.quantiles(samples, method="inclusive")
+    return (upper - lower) / math.sqrt(len(samples))
 
 
 class Clock:
     """Times one player, which has been warmed up."""
 
-    def __init__(self, rounds: Rounds, empty_us: Mapping[int, float]) -> None:
-        self._rounds, self._empty_us = rounds, empty_us
+    def __init__(self, rounds: Rounds, empty_us: Mapping[int, float], precision: float) -> None:
+        self._rounds, self._empty_us, self._precision = rounds, empty_us, precision
+        self._retries, self._copied_bytes = _RETRIES, 0
         self._style = Style.BLOCKING
         self._queueing_s = 0.0  # for one call
 
@@ -60,17 +87,22 @@ class Clock:
         self._queueing_s = trial.elapsed_us / 1e6
         if side.can_queue:
             self._choose_style()
-        singles = self._sample(1, _SINGLES)
-        singles_us = [self._per_call_us(played, 1) for played in singles]
-        calls = self._choose_calls(statistics.median(singles_us))
-        bursts = singles if calls == 1 else self._sample(calls, _BURSTS)
-        copied_bytes = min(max(played.copied_bytes for played in singles), side.layout.outputs.nbytes)
+        calls = self._choose_calls(statistics.median(self._sample(1, _FEWEST, lambda _: True)))
+        bursts_us = self._sample(calls, _FEWEST_BURSTS, self._is_precise)
+        burst_us = statistics.median(bursts_us)
+
+        def is_settled(samples_us: Sequence[float]) -> bool:
+            cannot_count = _lower_quartile(samples_us) + 3 * _standard_error(samples_us) < burst_us
+            return cannot_count or self._is_precise(samples_us)
+
+        singles_us = bursts_us if calls == 1 else self._sample(1, _FEWEST_SINGLES, is_settled)
+        copied_bytes = min(self._copied_bytes, side.layout.outputs.nbytes)
         return Timing(
-            burst_us=statistics.median(self._per_call_us(played, calls) for played in bursts),
-            single_us=statistics.quantiles(singles_us, method="inclusive")[0],
+            burst_us=burst_us,
+            single_us=_lower_quartile(singles_us),
             calls_per_burst=calls,
-            bursts=len(bursts),
-            singles=len(singles),
+            bursts=len(bursts_us),
+            singles=len(singles_us),
             blocking=side.can_queue and self._style is Style.BLOCKING,
             copy_us=side.copy_us(copied_bytes) if copied_bytes else 0,
         )
@@ -92,21 +124,25 @@ class Clock:
             calls //= 2
         return calls
 
-    def _sample(self, calls: int, wanted: int) -> list[Played]:
-        samples: list[Played] = []
-        retries, deadline = _RETRIES, time.monotonic() + _BUDGET_S
-        while len(samples) < _FEWEST or (len(samples) < wanted and time.monotonic() < deadline):
+    def _sample(self, calls: int, fewest: int, is_enough: Callable[[Sequence[float]], bool]) -> list[float]:
+        """Times for one call, from rounds of `calls`."""
+        samples_us: list[float] = []
+        deadline = time.monotonic() + _BUDGET_S
+        while len(samples_us) < _FEWEST or not (
+            time.monotonic() > deadline or (len(samples_us) >= fewest and is_enough(samples_us))
+        ):
             played = self._play(calls)
-            if played.stalled and retries:
-                retries -= 1
-            else:
-                samples.append(played)
-        return samples
+            if played.stalled and self._retries:
+                self._retries -= 1
+                continue
+            self._copied_bytes = max(self._copied_bytes, played.copied_bytes // calls)
+            # Blocking rounds are set against the queued empty round too, or claiming to block would earn time.
+            samples_us.append(max((played.elapsed_us - self._empty_us[calls]) / calls, _RESOLUTION_US))
+        return samples_us
+
+    def _is_precise(self, samples_us: Sequence[float]) -> bool:
+        return _standard_error(samples_us) <= self._precision * statistics.median(samples_us)
 
     def _play(self, calls: int) -> Played:
         patience_s = _GRACE_S + 2 * calls * self._queueing_s if self._style is Style.QUEUED else None
         return self._rounds.play(calls, self._style, patience_s)
-
-    def _per_call_us(self, played: Played, calls: int) -> float:
-        # Blocking rounds are set against the queued empty round too: else claiming to block would earn the difference.
-        return max((played.elapsed_us - self._empty_us[calls]) / calls, _RESOLUTION_US)

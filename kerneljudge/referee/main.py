@@ -6,8 +6,8 @@ from kerneljudge.contract import DeviceKind, Timing
 from kerneljudge.devices import cuda_driver
 from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.protocol import CheckSubmission, Ruling, Style, Task, TimeBaseline, TimeSubmission, Turn
+from kerneljudge.referee import clock
 from kerneljudge.referee.answers import Answers, UnsoundProblem
-from kerneljudge.referee.clock import Clock, calibrate, plan_layout
 from kerneljudge.referee.rounds import Rounds, WrongAnswer
 from kerneljudge.reference import REFERENCE_FILE
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
@@ -42,7 +42,7 @@ class _Referee:
         # What this allocates stays in PyTorch's cache, so a greedy submission cannot starve the referee later.
         self._answers = Answers(task)
         side = REFEREE_SIDES[task.device]
-        self._side = side(plan_layout(self._answers.inputs, self._answers.outputs, side.free_bytes()))
+        self._side = side(clock.plan_layout(self._answers.inputs, self._answers.outputs, side.free_bytes()))
         self._empty_us: dict[int, float] = {}
         self._submission: Rounds | None = None
 
@@ -53,8 +53,11 @@ class _Referee:
                 timing = self._time_baseline()
             elif self._submission is None:
                 self._submission = self._meet()
+                if self._empty_us:
+                    self._empty_us[1] = clock.calibrate_single(self._submission)
+                _warm_up(self._submission)
             else:
-                timing = Clock(self._submission, self._empty_us).measure()
+                timing = clock.Clock(self._submission, self._empty_us, clock.SUBMISSION_PRECISION).measure()
         except WrongAnswer as error:
             wrong = str(error)
         except ChannelClosed:
@@ -73,17 +76,18 @@ class _Referee:
     def _time_baseline(self) -> Timing:
         try:
             rounds = self._meet()
-            self._empty_us = calibrate(rounds)
-            return Clock(rounds, self._empty_us).measure()
+            self._empty_us = clock.calibrate_bursts(rounds) | {1: clock.calibrate_single(rounds)}
+            _warm_up(rounds)
+            return clock.Clock(rounds, self._empty_us, clock.BASELINE_PRECISION).measure()
         except WrongAnswer as error:
             raise UnsoundProblem(f"the reference fails its own check, in {str(error).rstrip('.')}") from None
 
     def _meet(self) -> Rounds:
-        """Takes on the player that came with the request, and checks it."""
+        """Takes on the player that came with the request. It loads its model when it is first asked for a call."""
         link, brake = Channel(self._supervisor.take_fd()), Brake(self._supervisor.take_fd())
-        rounds = Rounds(
-            self._side, link, brake, self._answers, lambda turn: self._supervisor.send(Turn(of_player=turn))
-        )
-        for _ in range(_CHECKS):
-            rounds.play(1, Style.WARM_UP)
-        return rounds
+        return Rounds(self._side, link, brake, self._answers, lambda turn: self._supervisor.send(Turn(of_player=turn)))
+
+
+def _warm_up(rounds: Rounds) -> None:
+    for _ in range(_CHECKS):
+        rounds.play(1, Style.WARM_UP)

@@ -76,19 +76,20 @@ class Rounds:
     def play(self, calls: int, style: Style, patience_s: float | None = None) -> Played:
         """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready."""
         side, player, number = self.side, self._player, next(_numbers)
-        if style is not Style.EMPTY:
+        if is_real := style is not Style.EMPTY:
             self._draw(calls)
         side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
         side.settle()
-        self._turn(True)
+        if is_real:
+            self._turn(True)
         player.resume()
         asked = time.monotonic()
         player.link.send(Round(number=number, calls=calls, style=style))
         ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
         player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
         elapsed_us, table = side.play(number, calls, player)
-        self._turn(False)
-        if style is not Style.EMPTY:
+        if is_real:
+            self._turn(False)
             self._judge(table, timed=style is not Style.WARM_UP)
         return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)
 

@@ -41,7 +41,8 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     libc.die_with_parent()
     os.chdir(scratch)
     os.environ.pop("PYTHONPATH", None)
-    os.environ.update(policy.environment, HOME=str(scratch), TMPDIR=str(scratch), USER="sandbox")
+    os.environ.update(dict.fromkeys(("HOME", "TMPDIR", *policy.scratch_variables), str(scratch)))
+    os.environ.update(policy.environment, USER="sandbox")
     tempfile.tempdir = None
     _restrict_files(readable, devices, scratch, own_proc=policy.namespaces)
     syscalls.install_filter()

@@ -12,6 +12,7 @@ class Policy(Frozen):
     readable: tuple[str, ...] = ()  # beyond the system's programs and libraries and this Python installation
     devices: tuple[str, ...] = ()
     environment: dict[str, str] = {}
+    scratch_variables: tuple[str, ...] = ()  # set to the scratch folder, as HOME and TMPDIR are
     namespaces: bool = True
     memory_mib: int = 8192
     scratch_mib: int = 2048

@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 
 from kerneljudge.build.cache import BuildCache
-from kerneljudge.build.toolchain import find_toolchain
+from kerneljudge.build.toolchain import cuda_architecture, find_toolchain
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.protocol import Probe, Probed
 from kerneljudge.sandbox import ChannelClosed, Launcher, Policy, Sandbox, SandboxError
@@ -83,7 +83,7 @@ class Station:
             versions=self.facts.versions,
             sandbox=layers,
         )
-        architecture = "{}.{}+PTX".format(*self.facts.capability or _CPU_JUDGE_CAPABILITY)  # as PyTorch would choose
+        architecture = cuda_architecture(self.facts.capability or _CPU_JUDGE_CAPABILITY)
         self._build_environment = {"TORCH_CUDA_ARCH_LIST": architecture}
         self.cache = BuildCache(json.dumps([self.facts.versions, architecture], sort_keys=True))
 
@@ -96,6 +96,7 @@ class Station:
             readable=self._toolchain.readable,
             devices=tuple(devices),
             environment=environment,
+            scratch_variables=("TRITON_HOME",),  # Triton looked for the home folder when it was imported
             namespaces=self._namespaces,
             memory_mib=memory_mib,
         )

@@ -154,3 +154,8 @@ def test_a_fault_in_a_triton_kernel_names_its_line(device):
     assert result.verdict == ("compile_error" if device == "cuda" else "runtime_error")
     assert result.line == line_of("tl.arange", source)
     assert "power of 2" in result.message
+
+
+def test_torch_compile_works_in_the_sandbox(device):
+    result = check(submission("return self.squash(x)", init="self.squash = torch.compile(lambda x: x.tanh())"), device)
+    assert result.verdict == "accepted", result

@@ -113,7 +113,7 @@ def test_a_hang_meets_the_running_limit(part):
 
 
 def test_a_hang_while_timing_releases_the_device(device):
-    hangs = submission("self.calls += 1\nwhile self.calls > 10: pass\nreturn x.tanh()", init="self.calls = 0")
+    hangs = submission("self.calls += 1\nwhile self.calls > 8: pass\nreturn x.tanh()", init="self.calls = 0")
     result = judge(problem(limits={"run_s": 2}), hangs, device=device)
     assert (result.verdict, result.time_us) == ("time_limit", None)
     assert "in the timing phase" in result.message
