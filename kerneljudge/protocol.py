@@ -84,10 +84,10 @@ class Entrant(Frozen):
 
 
 class Play(Frozen):
-    """Comes with the link to the referee, and with the arena's allocator if `has_heap`."""
+    """Comes with the link to the referee."""
 
     entrant: Entrant
-    has_heap: bool
+    heap: str | None  # the library of the arena's allocator
 
 
 class Rehearse(Frozen):

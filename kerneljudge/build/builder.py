@@ -1,39 +1,46 @@
-"""The builder's process: PyTorch's own build of one extension, without loading the result."""
+"""The builder's process: the fast build where that is sure to agree with the stock one, and else the stock one."""
 
 import os
-import re
 from pathlib import Path
-from unittest import mock
 
-from torch.utils import cpp_extension
-
-from kerneljudge.build.request import MAX_LOG_LENGTH, BuildReport, BuildRequest
+from kerneljudge.build import stock
+from kerneljudge.build.fast import headers
+from kerneljudge.build.fast.coverage import Coverage, NotCovered
+from kerneljudge.build.fast.library import COVERAGE_FILE, LIBRARY
+from kerneljudge.build.request import MAX_LOG_LENGTH, BuildOrder, BuildReport, BuildRequest
 from kerneljudge.sandbox import Channel
-
-# Ninja's progress lines and its echo of a failed command: pages of flags, and no help to a contestant.
-_NOISE = re.compile(r"^(?:\[\d+/\d+\] .*|FAILED: .*\n.*|ninja: build stopped.*)\n?", re.MULTILINE)
 
 
 def main(supervisor: Channel) -> None:
-    request = supervisor.receive(BuildRequest)
-    for name, text in (request.headers | request.units).items():
-        Path(name).write_text(text, encoding="utf-8")
+    order = supervisor.receive(BuildOrder)
+    request, is_fast, why_stock = order.request, order.fast_library is not None, None
     try:
-        with mock.patch.object(cpp_extension, "_import_module_from_library"):
-            cpp_extension.load(
-                request.name,
-                list(request.units),
-                extra_cflags=list(request.cflags),
-                extra_cuda_cflags=list(request.cuda_cflags),
-                extra_ldflags=list(request.ldflags),
-                extra_include_paths=list(request.include_paths),
-                build_directory=os.getcwd(),
-                with_cuda=request.with_cuda,
-            )
-        library = os.open(f"{request.name}.so", os.O_RDONLY)
-    except (RuntimeError, ValueError, OSError) as error:
-        log = str(error).removeprefix(f"Error building extension '{request.name}': ")
-        log = _NOISE.sub("", log).replace(f"{os.getcwd()}/", "")
-        supervisor.send(BuildReport(succeeded=False, log=log[:MAX_LOG_LENGTH]))
+        try:
+            library = build_fast(request, Path(order.fast_library)) if order.fast_library else None
+        except NotCovered as reason:
+            library, is_fast, why_stock = None, False, f"The fast build does not cover {str(reason)[:200]}."
+        if library is None:
+            ahead = (order.precompiled_header,) if order.precompiled_header else ()
+            library = stock.build(request.extended(include_paths=ahead), Path("stock"))
+        fd = os.open(library, os.O_RDONLY)
+    except (stock.CompileFailed, FileNotFoundError) as error:
+        log = str(error)[:MAX_LOG_LENGTH].replace("kj::", "at::")
+        supervisor.send(BuildReport(succeeded=False, is_fast=is_fast, why_stock=why_stock, log=log))
     else:
-        supervisor.send(BuildReport(succeeded=True), [library])
+        supervisor.send(BuildReport(succeeded=True, is_fast=is_fast, why_stock=why_stock), [fd])
+
+
+def build_fast(request: BuildRequest, kit: Path) -> Path:
+    """Raises `CompileFailed` only for an error that the stock build would have too."""
+    coverage = Coverage.model_validate_json((kit / COVERAGE_FILE).read_bytes())
+    coverage.write_headers(request, written := Path("headers").resolve())
+    # PyTorch's headers are given as system ones, so these are found first.
+    changed = request.extended(
+        include_paths=(str(written), str(headers.INCLUDE)), ldflags=(f"'{kit}/lib{LIBRARY}.so'", f"'-Wl,-rpath,{kit}'")
+    )
+    try:
+        return stock.build(changed, Path("fast"))
+    except stock.CompileFailed as error:
+        if coverage.is_contestants_error(str(error), request):
+            raise
+        raise NotCovered("something that the file uses") from None

@@ -4,6 +4,9 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,35 +14,60 @@ import platformdirs
 
 from kerneljudge.build.request import BuildRequest
 
+_MAX_BYTES = 1 << 30
+_ABANDONED_S = 3600
+
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("KERNELJUDGE_CACHE") or platformdirs.user_cache_dir("kerneljudge"))
+    return Path(os.environ.get("KERNELJUDGE_CACHE") or platformdirs.user_cache_dir("kerneljudge")).resolve()
+
+
+@dataclass(frozen=True)
+class Library:
+    file: BinaryIO
+    is_fast: bool
 
 
 class BuildCache:
-    def __init__(self, toolchain: str) -> None:
-        self._toolchain = toolchain
+    def __init__(self, toolchain: str, max_bytes: int = _MAX_BYTES) -> None:
+        self._toolchain, self._max_bytes = toolchain, max_bytes
         self._folder = cache_folder() / "builds"
 
-    def open(self, request: BuildRequest) -> BinaryIO | None:
-        try:
-            return self._path(request).open("rb")
-        except FileNotFoundError:
-            return None
+    def open(self, request: BuildRequest, *, may_be_fast: bool) -> Library | None:
+        for is_fast in (True, False) if may_be_fast else (False,):
+            with suppress(FileNotFoundError):
+                os.utime(path := self._path(request, is_fast))
+                return Library(path.open("rb"), is_fast)
+        return None
 
-    def store(self, request: BuildRequest, library: BinaryIO) -> BinaryIO:
+    def store(self, request: BuildRequest, made: Library) -> Library:
         """Returns the stored copy, open. An entry appears whole or not at all."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._folder, prefix="partial-") as folder:
-            partial = Path(folder, "library.so")
-            with partial.open("wb") as target:
-                shutil.copyfileobj(library, target)
-                target.flush()
-                os.fsync(target.fileno())
-            stored = partial.open("rb")
-            partial.replace(self._path(request))
-        return stored
+        fd, partial = tempfile.mkstemp(dir=self._folder, suffix=".partial")
+        with open(fd, "wb") as target:
+            shutil.copyfileobj(made.file, target)
+            target.flush()
+            os.fsync(fd)
+        stored = Path(partial).open("rb")  # noqa: SIM115 (the caller closes it)
+        os.replace(partial, self._path(request, made.is_fast))
+        self._trim()
+        return Library(stored, made.is_fast)
 
-    def _path(self, request: BuildRequest) -> Path:
-        digest = hashlib.sha256(f"{self._toolchain}\0{request.model_dump_json()}".encode())
+    def _trim(self) -> None:
+        """Drops the entries used longest ago, and what a killed judge left half written."""
+        entries = []
+        for path in self._folder.iterdir():
+            with suppress(FileNotFoundError):  # another process is trimming too
+                status = path.stat()
+                if path.suffix == ".so":
+                    entries.append((status.st_mtime_ns, status.st_size, path))
+                elif time.time() - status.st_mtime > _ABANDONED_S:
+                    path.unlink()
+        room = self._max_bytes
+        for _, size, path in sorted(entries, reverse=True):
+            if (room := room - size) < 0:
+                path.unlink(missing_ok=True)
+
+    def _path(self, request: BuildRequest, is_fast: bool) -> Path:
+        digest = hashlib.sha256(f"{self._toolchain}\0{is_fast}\0{request.model_dump_json()}".encode())
         return self._folder / f"{digest.hexdigest()}.so"

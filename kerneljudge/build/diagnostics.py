@@ -10,6 +10,18 @@ _PLACE = re.compile(r"(?P<file>[\w.+/-]{1,300})(?:\((?P<nvcc>\d{1,9})\)|:(?P<gcc
 _BINDING = re.compile(r'm\.def\("(?P<name>\w+)", (?:torch::wrap_pybind_function\()?(?P=name)\b')
 
 
+def error_report(log: str) -> list[str]:
+    """The first error's line, then the lines that belong to it: GCC traces it before, and both compilers after."""
+    lines = log.splitlines()
+    starts = [at for at, line in enumerate(lines) if _ERROR.search(line[:1000]) or "warning" in line]
+    at = next((at for at in starts if _ERROR.search(lines[at][:1000])), None)
+    if at is None or "ld returned" in lines[at]:
+        return []
+    before = max((start + 1 for start in starts if start < at), default=0)
+    after = min((start for start in starts if start > at), default=len(lines))
+    return [lines[at], *lines[before:at], *lines[at + 1 : after]]
+
+
 def first_error(log: str, files: Mapping[str, str], upload: str) -> tuple[str, int | None]:
     """The first error in a build's log, and the line of the upload that it is about, if that can be told."""
     lines = [line[:1000] for line in log.splitlines()]

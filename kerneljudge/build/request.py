@@ -1,6 +1,7 @@
 """One extension to build, and what comes of it."""
 
-from typing import Annotated
+from enum import StrEnum
+from typing import Annotated, Self
 
 from pydantic import Field
 
@@ -24,9 +25,40 @@ class BuildRequest(Frozen):
     include_paths: tuple[str, ...] = ()
     with_cuda: bool = False
 
+    @property
+    def uses_pytorch(self) -> bool:
+        return any(header in text for header in ("torch/extension.h", "torch/types.h") for text in self.units.values())
+
+    def extended(self, *, include_paths: tuple[str, ...] = (), ldflags: tuple[str, ...] = ()) -> Self:
+        return self.model_copy(
+            update={"include_paths": self.include_paths + include_paths, "ldflags": self.ldflags + ldflags}
+        )
+
+
+class BuildOrder(Frozen):
+    """With the folders of the kit's parts that the build may use."""
+
+    request: BuildRequest
+    fast_library: str | None
+    precompiled_header: str | None
+
+
+class Part(StrEnum):
+    """Of the kit."""
+
+    HEAP = "heap"
+    FAST_LIBRARY = "fast-library"
+    PRECOMPILED_HEADER = "precompiled-header"
+
+
+class KitOrder(Frozen):
+    part: Part
+
 
 class BuildReport(Frozen):
-    """Comes with the library if the build succeeded."""
+    """Comes with what was made, if the build succeeded."""
 
     succeeded: bool
-    log: Text = Field(default="", max_length=4 * MAX_LOG_LENGTH)
+    is_fast: bool = False
+    why_stock: Text | None = Field(default=None, max_length=1000)
+    log: Text = Field(default="", max_length=6 * MAX_LOG_LENGTH)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,9 @@ def find_toolchain() -> Toolchain:
         environment["CUDA_HOME"] = str(cuda_home)
         programs.append(str(cuda_home / "bin"))
         readable.append(str(cuda_home))
+        # PyTorch's headers include those of cuBLAS and its kin, which a small toolkit lacks and PyTorch's wheels bring.
+        wheels = sorted(Path(sysconfig.get_path("purelib")).glob("nvidia/*/include"))
+        environment["CPLUS_INCLUDE_PATH"] = os.pathsep.join(map(str, wheels))
     if compiler := shutil.which(environment.get("CXX", "c++")):
         programs.append(os.path.dirname(compiler))
         readable.append(str(Path(compiler).resolve().parents[1]))

@@ -17,8 +17,11 @@ from kerneljudge.contract.result import PHASE_WORDS
 @click.option("--device", type=click.Choice([kind.value for kind in DeviceKind]), help="Default: the GPU, if any.")
 @options.mode
 @options.entry
+@click.option("--stock-build", is_flag=True, help="Compile against PyTorch's own headers. Slow; same verdict.")
 @options.as_json
-def judge(problem: str, file: Path, device: str | None, mode: str, entry: str | None, as_json: bool) -> None:
+def judge(
+    problem: str, file: Path, device: str | None, mode: str, entry: str | None, stock_build: bool, as_json: bool
+) -> None:
     """Judge FILE on this machine.
 
     PROBLEM is a bundled slug, a problem folder, or a bare KernelBench reference file.
@@ -32,7 +35,13 @@ def judge(problem: str, file: Path, device: str | None, mode: str, entry: str | 
         from kerneljudge import supervisor
     with progress() as show:
         result = supervisor.judge(
-            loaded, file, device=device, mode=mode, entry=entry, on_phase=lambda phase: show(PHASE_WORDS[phase])
+            loaded,
+            file,
+            device=device,
+            mode=mode,
+            entry=entry,
+            stock_build=stock_build,
+            on_phase=lambda phase: show(PHASE_WORDS[phase]),
         )
     show_result(result, as_json=as_json)
     sys.exit(exit_status(result))

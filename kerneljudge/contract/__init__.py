@@ -3,11 +3,12 @@
 from kerneljudge.contract.base import DeviceKind, Frozen
 from kerneljudge.contract.folders import ProblemError, bundled_folder, bundled_problems, load_problem
 from kerneljudge.contract.problem import Case, Limits, Manifest, Precision, Problem
-from kerneljudge.contract.result import CaseResult, Check, Environment, Phase, Result, Timing, Verdict
+from kerneljudge.contract.result import Build, CaseResult, Check, Environment, Phase, Result, Timing, Verdict
 from kerneljudge.contract.submission import MAX_SOURCE_BYTES, Mode, UnusableSubmission, check_entry, decode_source
 
 __all__ = [
     "MAX_SOURCE_BYTES",
+    "Build",
     "Case",
     "CaseResult",
     "Check",

@@ -25,6 +25,7 @@ class Phase(StrEnum):
     """What a judgement is busy with."""
 
     STARTING = "starting"
+    SETTING_UP = "setting_up"  # once for a toolchain
     BUILDING = "building"
     WAITING = "waiting"  # for the device
     PREPARING = "preparing"  # the oracle and the limits
@@ -35,6 +36,7 @@ class Phase(StrEnum):
 
 PHASE_WORDS = {
     Phase.STARTING: "starting the sandbox",
+    Phase.SETTING_UP: "building the judge's own libraries, once (about a minute)",
     Phase.BUILDING: "building",
     Phase.WAITING: "waiting for the device",
     Phase.PREPARING: "running the reference in float64",
@@ -85,6 +87,15 @@ class CaseResult(Frozen):
     baseline_timing: Timing | None = None
 
 
+class Build(Frozen):
+    """One extension that the submission asked for."""
+
+    name: str
+    method: Literal["fast", "stock"] = Field(description="Against the judge's stand-in headers, or PyTorch's own")
+    cached: bool
+    why_stock: Text | None = None
+
+
 class Environment(Frozen):
     device: DeviceKind
     device_name: str = Field(description="The device's model, which names its leaderboards")
@@ -104,6 +115,7 @@ class Result(Frozen):
     baseline_us: PositiveFloat | None = None
     speedup: PositiveFloat | None = None
     cases: list[CaseResult] = []
+    builds: list[Build] = []
     environment: Environment | None = Field(default=None, description="Null if no device was reached")
     problem: str
     problem_version: str

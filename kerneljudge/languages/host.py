@@ -35,9 +35,9 @@ class Host:
             self._supervisor.send(Build(request=request))
             if error := self._supervisor.receive(Built).error:
                 raise BuildFailed(f"Error building extension '{request.name}': {error}")
-            return self.take_library(request.name)
+            return self._take_library(request.name)
 
-    def take_library(self, name: str) -> Path:
+    def _take_library(self, name: str) -> Path:
         """Saves the library that came with the supervisor's last message, in a folder of its own."""
         path = Path(tempfile.mkdtemp(), f"{name}.so")
         with open(self._supervisor.take_fd(), "rb") as library, path.open("wb") as copy:

@@ -103,5 +103,5 @@ def _load(library: Path, is_python_module: bool) -> Any:
     except ImportError as error:
         if symbol := re.search(r"undefined symbol: (\w+)", str(error)):
             readable = subprocess.run(["c++filt", symbol[1]], capture_output=True, text=True, check=False).stdout
-            raise UndefinedSymbol(readable.strip() or symbol[1]) from error
+            raise UndefinedSymbol(readable.strip().replace("kj::", "at::") or symbol[1]) from error
         raise

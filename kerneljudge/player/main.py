@@ -22,7 +22,7 @@ def play(supervisor: Channel) -> None:
     host, referee = Host(supervisor, rehearsing=False), Channel(supervisor.take_fd())
     layout = referee.receive(Setup).layout
     side = PLAYER_SIDES[task.device](layout, referee.take_fd(), referee.take_fd())
-    caller = Caller(side, referee, side.use_heap(str(host.take_library("heap"))) if order.has_heap else nullcontext)
+    caller = Caller(side, referee, side.use_heap(order.heap) if order.heap else nullcontext)
     reference = load_reference(task)
     arguments = init_inputs(reference, task, device)
     first_round = caller.calibrate()

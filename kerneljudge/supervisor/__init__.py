@@ -3,8 +3,9 @@
 It runs none of the problem's code and none of the submission's. `judgement` is the place to start reading.
 """
 
-from kerneljudge.supervisor.api import describe_device, judge
+from kerneljudge.supervisor.api import describe_device, judge, prepare
+from kerneljudge.supervisor.kit import KitFailed
 from kerneljudge.supervisor.station import DeviceUnavailable
 from kerneljudge.supervisor.stopwatch import Cancelled
 
-__all__ = ["Cancelled", "DeviceUnavailable", "describe_device", "judge"]
+__all__ = ["Cancelled", "DeviceUnavailable", "KitFailed", "describe_device", "judge", "prepare"]

@@ -3,11 +3,15 @@
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+from kerneljudge.build.request import Part
 from kerneljudge.contract import (
     MAX_SOURCE_BYTES,
     DeviceKind,
     Environment,
+    Limits,
     Mode,
     Phase,
     Problem,
@@ -26,6 +30,7 @@ def judge(
     device: DeviceKind | str | None = None,
     mode: Mode | str = Mode.RANKED,
     entry: str | None = None,
+    stock_build: bool = False,
     on_phase: Callable[[Phase], None] | None = None,
     cancel: threading.Event | None = None,
 ) -> Result:
@@ -33,6 +38,7 @@ def judge(
 
     `problem` is a bundled slug, a problem folder or a bare reference file. `source` is the submission's text, its
     bytes, or a `Path`: a plain string is never taken for a file's name. `device` defaults to the GPU if there is one.
+    `stock_build` compiles extensions against PyTorch's own headers, which is slow and gives the same verdict.
 
     Whatever the submission does ends in a verdict. Raises `ProblemError`, `OSError` or `ValueError` for a problem,
     file or option that cannot be read, and `Cancelled` soon after `cancel` is set.
@@ -42,12 +48,26 @@ def judge(
             source = file.read(MAX_SOURCE_BYTES + 1)
     problem = problem if isinstance(problem, Problem) else load_problem(problem)
     stopwatch = Stopwatch(problem.manifest.limits, on_phase, cancel)
-    return Judgement(problem, Mode(mode), stopwatch).run(source, entry, _kind(device))
+    return Judgement(problem, Mode(mode), stopwatch, stock_build=stock_build).run(source, entry, _kind(device))
 
 
 def describe_device(device: DeviceKind | str | None = None) -> Environment:
     """What `judge` would run on. Raises `DeviceUnavailable` if the device or the sandbox does not work."""
     return open_station(_kind(device)).environment
+
+
+def prepare(on_part: Callable[[str], None] | None = None) -> Path:
+    """Builds ahead what judgements would build on first need, and returns its folder. Raises `KitFailed`."""
+    station = open_station(None)
+
+    def make(part: Part) -> None:
+        station.kit.get(part, Stopwatch(Limits(), None, None))
+        if on_part:
+            on_part(part)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(make, Part))
+    return station.kit.folder
 
 
 def _kind(device: DeviceKind | str | None) -> DeviceKind | None:

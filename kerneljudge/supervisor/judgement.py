@@ -38,7 +38,8 @@ class Judgement:
     _station: Station
     _builds: Builds
 
-    def __init__(self, problem: Problem, mode: Mode, stopwatch: Stopwatch) -> None:
+    def __init__(self, problem: Problem, mode: Mode, stopwatch: Stopwatch, *, stock_build: bool) -> None:
+        self._stock_build = stock_build
         self._problem, self._mode, self._stopwatch = problem, mode, stopwatch
         self._memory_mib = problem.manifest.limits.memory_mib
         self._is_timed = mode is Mode.RANKED
@@ -75,7 +76,7 @@ class Judgement:
     def _set_up(self, device: DeviceKind | None, source: str) -> None:
         self._station = open_station(device)
         self._environment = self._station.environment
-        self._builds = Builds(self._station, self._stopwatch, source)
+        self._builds = Builds(self._station, self._stopwatch, source, stock_only=self._stock_build)
         if self._is_timed and self._station.facts.is_under_mps:
             self._stop_timing(advice.UNDER_MPS)
 
@@ -90,8 +91,7 @@ class Judgement:
 
     def _rehearse(self, entrant: Entrant) -> None:
         """Fills the build cache while the device is free for others. A rehearsal that goes wrong costs nothing."""
-        if heap := self._builds.open_heap():
-            heap.close()
+        self._builds.heap()
         with self._station.launch(REHEARSER, with_device=False, memory_mib=self._memory_mib) as sandbox:
             player = Player(sandbox, self._builds, self._memory_mib)
             self._stopwatch.charge(Account.REHEARSAL)
@@ -197,6 +197,7 @@ class Judgement:
             baseline_us=times.get("baseline_us"),
             speedup=times.get("speedup"),
             cases=self._cases,
+            builds=self._builds.done if self._environment else [],
             environment=self._environment,
             problem=self._problem.slug,
             problem_version=self._problem.version,

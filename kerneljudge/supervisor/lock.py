@@ -1,10 +1,11 @@
-"""One judgement at a time on a device, across all of this host's threads, processes and users."""
+"""Locks that hold across all of this host's threads, processes and users."""
 
 import fcntl
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from kerneljudge.contract import Phase
 from kerneljudge.supervisor.stopwatch import Account, Stopwatch
@@ -14,8 +15,14 @@ _RETRY_S = 0.01
 
 @contextmanager
 def device_lock(identity: str, stopwatch: Stopwatch) -> Iterator[None]:
+    path = Path(f"/tmp/kerneljudge-{identity}.lock")  # not TMPDIR, which differs between the processes that must agree
+    with file_lock(path, stopwatch, Phase.WAITING):
+        yield
+
+
+@contextmanager
+def file_lock(path: Path, stopwatch: Stopwatch, phase: Phase | None = None) -> Iterator[None]:
     """The kernel releases the lock if its holder dies."""
-    path = f"/tmp/kerneljudge-{identity}.lock"  # not TMPDIR, which differs between the processes that must agree
     with suppress(FileExistsError):  # a sticky folder refuses O_CREAT alone on another user's file
         created = os.open(path, os.O_CREAT | os.O_EXCL)
         os.fchmod(created, 0o444)
@@ -23,7 +30,7 @@ def device_lock(identity: str, stopwatch: Stopwatch) -> Iterator[None]:
     fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
     try:
         if not _try_lock(fd):
-            with stopwatch.during(Phase.WAITING, Account.FREE):
+            with stopwatch.during(phase or stopwatch.phase, Account.FREE):
                 while not _try_lock(fd):
                     stopwatch.check()
                     time.sleep(_RETRY_S)

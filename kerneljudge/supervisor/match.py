@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 
 from pydantic import BaseModel
 
@@ -34,12 +34,11 @@ class Match:
         with (
             referees_end,
             players_end,
-            self._builds.open_heap() or nullcontext() as heap,
             self._station.launch(PLAYER, with_device=True, memory_mib=memory_mib) as sandbox,
         ):
-            fds = [players_end.fileno(), heap.fileno()] if heap else [players_end.fileno()]
+            heap = self._builds.heap()
             with suppress(ChannelClosed):  # `ask` will find out why
-                sandbox.channel.send(Play(entrant=entrant, has_heap=heap is not None), fds)
+                sandbox.channel.send(Play(entrant=entrant, heap=heap and str(heap)), [players_end.fileno()])
             players_end.close()  # else the referee would not see the player die
             self._fds_for_referee = [referees_end.fileno(), sandbox.brake_fd]
             try:

@@ -2,7 +2,6 @@
 
 import atexit
 import glob
-import json
 import os
 import subprocess
 import sys
@@ -14,12 +13,16 @@ from kerneljudge.build.toolchain import cuda_architecture, find_toolchain
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.protocol import Probe, Probed
 from kerneljudge.sandbox import ChannelClosed, Launcher, Policy, Sandbox, SandboxError
+from kerneljudge.supervisor.kit import Kit
 
 PROBE = "kerneljudge.devices.probe:main"
 BUILDER = "kerneljudge.build.builder:main"
+KIT_MAKER = "kerneljudge.build.kit:main"
 REFEREE = "kerneljudge.referee.main:main"
 PLAYER = "kerneljudge.player.main:play"
 REHEARSER = "kerneljudge.player.main:rehearse"
+
+BUILDER_MEMORY_MIB = 12 << 10
 
 _PROBE_TIMEOUT_S = 120
 _CPU_JUDGE_CAPABILITY = (8, 0)  # what CUDA is compiled for where it cannot run
@@ -52,9 +55,10 @@ def open_station(kind: DeviceKind | None) -> "Station":
 class Station:
     def __init__(self, kind: DeviceKind, gpu: str) -> None:
         self.kind, self._gpu = kind, gpu
-        self._toolchain = find_toolchain()
+        toolchain = find_toolchain()
+        self._readable = toolchain.readable
         environment = {
-            **self._toolchain.environment,
+            **toolchain.environment,
             "LC_ALL": "C.UTF-8",
             # The imports must not start CUDA, which does not survive a fork. A sandbox is shown its GPU afterwards.
             "CUDA_VISIBLE_DEVICES": "",
@@ -64,7 +68,7 @@ class Station:
             "TORCHINDUCTOR_COMPILE_THREADS": "1",  # its pool needs /dev/shm
             "TRITON_INTERPRET": str(int(kind is DeviceKind.CPU)),
         }
-        modules = {payload.partition(":")[0] for payload in (PROBE, BUILDER, REFEREE, PLAYER)}
+        modules = {payload.partition(":")[0] for payload in (PROBE, BUILDER, KIT_MAKER, REFEREE, PLAYER)}
         self._launcher = Launcher(sorted(modules), environment)
         self._namespaces = os.environ.get("KERNELJUDGE_NAMESPACES") != "0"
         self._build_environment: dict[str, str] = {}
@@ -85,7 +89,15 @@ class Station:
         )
         architecture = cuda_architecture(self.facts.capability or _CPU_JUDGE_CAPABILITY)
         self._build_environment = {"TORCH_CUDA_ARCH_LIST": architecture}
-        self.cache = BuildCache(json.dumps([self.facts.versions, architecture], sort_keys=True))
+        self.kit = Kit(
+            self.facts.versions, lambda: self.launch(KIT_MAKER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
+        )
+        self._readable += (str(self.kit.folder),)
+        self.cache = BuildCache(f"{self.kit.folder} {architecture}")
+
+    @property
+    def has_compiler(self) -> bool:
+        return {"cxx", "ninja"} <= self.facts.versions.keys()
 
     def launch(self, payload: str, *, with_device: bool, memory_mib: int) -> Sandbox:
         environment, devices = dict(self._build_environment), []
@@ -93,7 +105,7 @@ class Station:
             environment |= {"CUDA_VISIBLE_DEVICES": self._gpu, "PYTORCH_NVML_BASED_CUDA_CHECK": "0"}
             devices = [node for node in glob.glob("/dev/nvidia*") if not os.path.isdir(node)]
         policy = Policy(
-            readable=self._toolchain.readable,
+            readable=self._readable,
             devices=tuple(devices),
             environment=environment,
             scratch_variables=("TRITON_HOME",),  # Triton looked for the home folder when it was imported

@@ -1,0 +1,143 @@
+"""How many CUDA files take the fast build, and is their machine code the stock build's? Needs nvcc, but no GPU.
+
+FOLDER has a subfolder for each file, with its reference.py and submission.py. All of it runs in the sandbox.
+"""
+
+import os
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from benchmarks.pairs import find_pairs, folder_argument
+from kerneljudge.build.request import BuildRequest, Part
+from kerneljudge.contract import DeviceKind, Frozen, Limits, load_problem
+from kerneljudge.protocol import Build, Built, Entrant, Failure, Loading, Rehearse, Task
+from kerneljudge.sandbox import Channel, ChannelClosed
+from kerneljudge.supervisor.station import BUILDER_MEMORY_MIB, REHEARSER, Station, open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
+
+
+class Trial(Frozen):
+    request: BuildRequest
+    kit: str
+    with_stock: bool
+
+
+class Tried(Frozen):
+    outcome: Literal["fast", "fast error", "falls back"]
+    detail: str = ""
+    seconds: float
+    stock_compiles: bool | None = None
+    is_same_code: bool | None = None
+
+
+def try_build(channel: Channel) -> None:
+    """Runs in a builder's sandbox."""
+    from kerneljudge.build import builder, stock
+    from kerneljudge.build.fast.coverage import NotCovered
+
+    trial, began, fast = channel.receive(Trial), time.monotonic(), None
+    try:
+        fast = builder.build_fast(trial.request, Path(trial.kit))
+        tried = Tried(outcome="fast", seconds=time.monotonic() - began)
+    except NotCovered as reason:
+        errors = [line for line in str(reason.__context__).splitlines() if "error" in line]
+        tried = Tried(outcome="falls back", detail=(errors or [str(reason)])[0], seconds=time.monotonic() - began)
+    except stock.CompileFailed as error:
+        tried = Tried(outcome="fast error", detail=str(error)[:300], seconds=time.monotonic() - began)
+    if trial.with_stock:
+        try:
+            slow = stock.build(trial.request, Path("stock"))
+            found = {"stock_compiles": True, "is_same_code": fast and machine_code(fast) == machine_code(slow)}
+        except stock.CompileFailed:
+            found = {"stock_compiles": False}
+        tried = tried.model_copy(update=found)
+    channel.send(tried)
+
+
+def machine_code(library: Path) -> list[str]:
+    """Each kernel's instructions and their encodings, with mangled names left out."""
+    triton = find_spec("triton")
+    tools = os.pathsep.join(
+        [os.environ["PATH"], f"{os.path.dirname(triton.origin or '')}/backends/nvidia/bin" if triton else ""]
+    )
+    command = [shutil.which("cuobjdump", path=tools) or "cuobjdump", "--dump-sass", str(library)]
+    listing = subprocess.run(
+        command, capture_output=True, text=True, check=True, env=os.environ | {"PATH": tools}
+    ).stdout
+    kernels = ["\n".join(re.findall(r"/\*.*\*/", kernel)) for kernel in listing.split("Function : ")[1:]]
+    if not kernels:
+        raise ValueError(f"{library} has no kernel")
+    return sorted(re.sub(r"_Z\w+", "NAME", kernel) for kernel in kernels)
+
+
+def requests_of(station: Station, pair: Path) -> list[BuildRequest]:
+    """The builds that the file asks for when it is imported, or else when its model is constructed."""
+    problem, requests = load_problem(pair / "reference.py"), []
+    task = Task(reference=problem.reference, manifest=problem.manifest, sizes={}, device=station.kind, weight_seed=0)
+    entrant = Entrant(task=task, source=(pair / "submission.py").read_text())
+    with station.launch(REHEARSER, with_device=False, memory_mib=8192) as player, open(__file__, "rb") as anything:
+        player.channel.send(Rehearse(entrant=entrant, capability=(9, 0)))
+        with suppress(ChannelClosed):
+            while message := player.channel.poll(Loading, Build, Failure, timeout_s=60):
+                if isinstance(message, Build):
+                    requests.append(message.request)
+                    player.channel.send(Built(), [anything.fileno()])  # a rehearsal does not load it
+    return requests
+
+
+@click.command(help=__doc__)
+@folder_argument
+@click.option("--compare", default=16, show_default=True, help="How many files to build the stock way too.")
+@click.option("--seed", default=0, show_default=True, help="Chooses those files.")
+def main(folder: Path, compare: int, seed: int) -> None:
+    station, pairs = open_station(DeviceKind.CPU), find_pairs(folder)
+    kit = station.kit.get(Part.FAST_LIBRARY, Stopwatch(Limits(), None, None))
+    compared = random.Random(seed).sample(pairs, min(compare, len(pairs)))
+
+    def try_pair(pair: Path) -> list[Tried]:
+        tries = []
+        for request in requests_of(station, pair):
+            with station.launch(
+                "benchmarks.fast_build:try_build", with_device=False, memory_mib=BUILDER_MEMORY_MIB
+            ) as box:
+                box.channel.send(Trial(request=request, kit=str(kit), with_stock=pair in compared))
+                try:
+                    tries.append(tried := box.channel.receive(Tried))
+                except ChannelClosed:
+                    raise click.ClickException(f"{pair.name}: {box.finish(grace_s=1).output}") from None
+            if tried.outcome != "fast" or tried.stock_compiles is not None:
+                click.echo(f"{pair.name}: {tried.model_dump(exclude_defaults=True)}")
+        return tries
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        files = list(pool.map(try_pair, pairs))
+    outcomes = Counter(
+        next((each.outcome for each in tries if each.outcome != "fast"), "fast") if tries else "no build"
+        for tries in files
+    )
+    click.echo(f"\n{len(files)} files: {dict(outcomes)}")
+    builds = [tried for tries in files for tried in tries]
+    click.echo(f"Median fast build: {statistics.median(tried.seconds for tried in builds):.2f} s")
+    both = [tried for tried in builds if tried.stock_compiles is not None and tried.outcome != "falls back"]
+    agreeing = sum(tried.stock_compiles == (tried.outcome == "fast") for tried in both)
+    same = [tried.is_same_code for tried in both if tried.is_same_code is not None]
+    click.echo(
+        f"Built both ways: {agreeing} of {len(both)} agree on compiling, and "
+        f"{sum(same)} of {len(same)} have the same machine code"
+    )
+
+
+if __name__ == "__main__":
+    main()

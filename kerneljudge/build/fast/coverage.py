@@ -1,0 +1,140 @@
+"""Whether a file may take the fast build, and whether that build's error can be believed.
+
+The fast build must accept nothing that the stock build refuses, and blame nothing that the stock build accepts. This
+reads the source only to choose between two builds that give the same verdict.
+"""
+
+import re
+from pathlib import Path
+
+from kerneljudge.build.diagnostics import error_report
+from kerneljudge.build.fast import headers, tokens
+from kerneljudge.build.request import BuildRequest
+from kerneljudge.contract import Frozen
+
+_INCLUDE = re.compile(r"#\s*include\s*<([^>\n]*)>")
+_PYTORCH_HEADER = re.compile(r"(?:torch|ATen|c10|caffe2|pybind11|THC?)/|Python\.h")
+_QUALIFIED = re.compile(r"\b(?:torch|at|c10|caffe2|py|pybind11|kj)\s*::\s*(?:cuda\s*::\s*)?\w+")
+_UNSEEN_USE = re.compile(
+    r"\busing\s+namespace\s+(?:::)?(?:std|torch|at|c10)\b|\bnamespace\s+(?:\w+\s*=\s*)?(?:torch|at|c10|kj)\b"
+)
+# Flags that can break PyTorch's headers, or bring in code that is not seen here.
+_RISKY_FLAG = re.compile(r"Werror|-include\b|-fno-(?:exceptions|rtti)|-pedantic|-fsyntax-only|-x\s|-ccbin|[$`;|&]")
+_LOOKUP_FAILED = re.compile(
+    r"undefined|no member|not a member|declared|does not name|not a template|incomplete|must be a class|is not a type"
+)
+# Errors that name a stand-in or a CUDA keyword, and that PyTorch's own headers would give too.
+_KNOWN_MISTAKE = re.compile(
+    r"calling a __host__ function.*kj::Tensor::"
+    r'|no suitable conversion function from "(?:const )?kj::(?:Tensor|TypeProperties)" to "(?:kj::ScalarType|[\w *]+)"'
+    r"|.__(?:global|device)__. does not name a type"
+)
+# The compilers quote the source with our macros expanded, and name the function that a module is defined in.
+_NOT_ABOUT_THE_ERROR = re.compile(r"^\s*\d* \|.*|^.*\n\s*\^\s*$|^.*In function.*", re.MULTILINE)
+
+
+class NotCovered(Exception):
+    """The message says what the fast build lacks."""
+
+
+class Coverage(Frozen):
+    """What the installed PyTorch declares, set against the stand-ins. Made with the library."""
+
+    standard: int  # the C++ standard that PyTorch builds with
+    stand_ins: frozenset[str]
+    switches: tuple[str, ...]  # for what only some versions of PyTorch have
+    qualified: frozenset[str]  # names such as `torch::zeros` that both have
+    methods: dict[str, str]
+    functions: dict[str, str]
+    vocabulary: frozenset[str]  # every identifier in PyTorch's headers and in those that they include
+    stock_globals: frozenset[str]
+    stock_only_globals: frozenset[str]
+    stock_only_macros: frozenset[str]
+
+    def write_headers(self, request: BuildRequest, folder: Path) -> None:
+        """Raises `NotCovered`."""
+        files = [tokens.code_only(text) for text in (request.units | request.headers).values()]
+        self._check_flags(" ".join((*request.cflags, *request.cuda_cflags)))
+        for code in files:
+            self._check_includes(code)
+            self._check_names(code)
+        code = "\n".join(files)
+        methods = [
+            self.methods[name] for name in sorted(self.methods.keys() & re.findall(r"(?:\.|->)\s*(\w+)\s*\(", code))
+        ]
+        functions = [
+            self.functions[name]
+            for name in sorted(self.functions.keys() & re.findall(r"(?:at|torch)\s*::\s*(\w+)", code))
+        ]
+        headers.write_stand_ins(folder)
+        headers.write_headers(
+            folder,
+            standard=headers.wanted_headers("\n".join([code, *methods, *functions]), headers.ON_DEMAND),
+            cuda=headers.wanted_headers(code, headers.ON_DEMAND_IN_CUDA),
+            switches=self.switches,
+            methods=methods,
+            functions=functions,
+        )
+
+    def is_contestants_error(self, log: str, request: BuildRequest) -> bool:
+        """Whether the first error in the fast build's log is one that the stock build would have too."""
+        report = error_report(log)
+        if not report:
+            return False
+        error = report[0].partition("error")[2].partition("; did you mean")[0]
+        if _KNOWN_MISTAKE.search(error):
+            return True
+        if _LOOKUP_FAILED.search(error):
+            return self._is_unknown_to_pytorch(error, request)
+        return not re.search(r"\bkj(?:::|/|_)|KJ_", _NOT_ABOUT_THE_ERROR.sub("", "\n".join(report)))
+
+    def _is_unknown_to_pytorch(self, error: str, request: BuildRequest) -> bool:
+        quoted = re.findall(r"""["'‘](\w+)["'’]""", error)
+        if not quoted or "incomplete" in error:
+            return False
+        name = quoted[-1] if "no member" in error else quoted[0]
+        if name not in self.vocabulary:
+            return True
+        # A plain variable can be found only in the global namespace, where a function can be found by its arguments.
+        code = tokens.code_only("\n".join((request.units | request.headers).values()))
+        is_variable = "member" not in error and not re.search(
+            rf"::\s*{name}\b|\b{name}\s*(?:\(|::|<[^;]*>\s*[\w(:])", code
+        )
+        return is_variable and name not in self.stock_globals
+
+    def _check_flags(self, flags: str) -> None:
+        if risky := _RISKY_FLAG.search(flags):
+            raise NotCovered(f"the flag {risky[0]}")
+        for standard in re.findall(r"std[= ]\w+\+\+(\w+)", flags):
+            if not standard.isdigit() or not self.standard <= int(standard) < 98:
+                raise NotCovered(f"the standard C++{standard}")
+        for macro in re.findall(r"(?<![\w-])-D\s*(\w+)", flags):
+            if macro in self.vocabulary and macro != "NDEBUG":
+                raise NotCovered(f"defining {macro}")
+
+    def _check_includes(self, code: str) -> None:
+        included = [found for found in _INCLUDE.finditer(code) if _PYTORCH_HEADER.match(found[1])]
+        for found in included:
+            if found[1] not in self.stand_ins:
+                raise NotCovered(f"the header {found[1]}")
+        if included and included[0][1] not in ("torch/extension.h", "torch/types.h"):
+            raise NotCovered(f"the header {included[0][1]} without torch/types.h")
+        # A macro such as N, defined before one of PyTorch's headers, rewrites it.
+        last_new = max({found[1]: found.start() for found in reversed(included)}.values(), default=0)
+        if early := tokens.macros(code[:last_new]) & self.vocabulary:
+            raise NotCovered(f"the macro {min(early)}, defined before a header that uses its name")
+
+    def _check_names(self, code: str) -> None:
+        if unseen := _UNSEEN_USE.search(code):
+            raise NotCovered(f"`{unseen[0]}`")
+        for written in _QUALIFIED.findall(code):
+            name = "".join(written.split())
+            # A name that PyTorch has never heard of is an error in both builds.
+            if name not in self.qualified and (name.rpartition(":")[2] in self.vocabulary or name.startswith("kj")):
+                raise NotCovered(name)
+        if ours := [name for name in tokens.identifiers(code) if name.lower().startswith("kj_")]:
+            raise NotCovered(f"the name {min(ours)}")
+        if macros := tokens.identifiers(_INCLUDE.sub("", code)) & self.stock_only_macros:
+            raise NotCovered(f"the macro {min(macros)}")
+        if taken := tokens.global_names(code) & self.stock_only_globals:
+            raise NotCovered(f"the global name {min(taken)}")

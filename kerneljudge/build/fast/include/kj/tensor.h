@@ -1,0 +1,113 @@
+// An opaque tensor. Its one member is PyTorch's own, so the runtime library takes either class for the other.
+#pragma once
+#include "kj/accessor.h"
+
+#define KJ_EACH_ELEMENT(DO) DO(bool) DO(int8_t) DO(uint8_t) DO(int16_t) DO(int32_t) DO(int64_t) DO(float) DO(double)
+
+namespace kj {
+
+class Tensor;
+using TensorList = ArrayRef<Tensor>;
+
+// Deleted for any other type, so that its use is an error here and the stock build takes over.
+template <typename T>
+T* typed_data(const Tensor&) = delete;
+template <typename T>
+T typed_item(const Tensor&) = delete;
+#define KJ_DECLARE(T)                \
+  template <>                        \
+  T* typed_data<T>(const Tensor&);   \
+  template <>                        \
+  T typed_item<T>(const Tensor&);
+KJ_EACH_ELEMENT(KJ_DECLARE)
+#undef KJ_DECLARE
+
+class Tensor {
+ public:
+  Tensor();
+  Tensor(const Tensor&);
+  ~Tensor();
+  Tensor& operator=(const Tensor&) &;  // in PyTorch, assigning to a temporary copies the elements
+
+  bool defined() const;
+  bool is_cuda() const;
+  bool is_cpu() const;
+  bool is_floating_point() const;
+  bool is_contiguous(MemoryFormat = MemoryFormat::Contiguous) const;
+  int64_t dim() const;
+  int64_t ndimension() const { return dim(); }
+  int64_t numel() const;
+  int64_t size(int64_t) const;
+  int64_t stride(int64_t) const;
+  int64_t element_size() const;
+  size_t nbytes() const;
+  int8_t get_device() const;
+  IntArrayRef sizes() const;
+  IntArrayRef strides() const;
+  ScalarType scalar_type() const;
+  TypeMeta dtype() const { return {scalar_type()}; }
+  TypeProperties type() const { return {scalar_type(), is_cuda()}; }
+  Device device() const;
+  TensorOptions options() const;
+  Tensor contiguous(MemoryFormat = MemoryFormat::Contiguous) const;
+
+  void* data_ptr() const;
+  template <typename T>
+  T* data_ptr() const { return typed_data<T>(*this); }
+  template <typename T>
+  T* mutable_data_ptr() const { return typed_data<T>(*this); }
+  template <typename T>
+  const T* const_data_ptr() const { return typed_data<T>(*this); }
+#ifdef KJ_TYPED_DATA
+  template <typename T>
+  T* data() const { return typed_data<T>(*this); }
+#endif
+  template <typename T>
+  T item() const { return typed_item<T>(*this); }
+
+  // Each refuses a temporary, as PyTorch's does.
+#define KJ_ACCESSOR(name, is_32_bit, ...)                             \
+  __VA_ARGS__ name() const& {                                         \
+    static_assert(N >= 1 && N <= 8);                                  \
+    check_accessor(N, is_32_bit);                                     \
+    return {typed_data<T>(*this), sizes().data(), strides().data()};  \
+  }
+#define KJ_PACKED template <typename T, size_t N, template <typename> class Traits = DefaultPtrTraits
+  template <typename T, size_t N> KJ_ACCESSOR(accessor, false, TensorAccessor<T, N>)
+  template <typename T, size_t N> void accessor() && = delete;
+  KJ_PACKED> KJ_ACCESSOR(packed_accessor32, true, PackedTensorAccessor32<T, N, Traits>)
+  KJ_PACKED> void packed_accessor32() && = delete;
+  KJ_PACKED> KJ_ACCESSOR(packed_accessor64, false, PackedTensorAccessor64<T, N, Traits>)
+  KJ_PACKED> void packed_accessor64() && = delete;
+#ifdef KJ_PACKED_ACCESSOR
+  KJ_PACKED, typename Index = int64_t> KJ_ACCESSOR(packed_accessor, false, PackedTensorAccessor<T, N, Traits, Index>)
+  KJ_PACKED, typename Index = int64_t> void packed_accessor() && = delete;
+#endif
+#undef KJ_PACKED
+#undef KJ_ACCESSOR
+
+  Tensor operator-() const;
+  Tensor operator[](int64_t) const;
+
+#include "kj/methods.inc"  // written for each build, from the installed PyTorch's own declarations
+
+ private:
+  void check_accessor(size_t dimensions, bool is_32_bit) const;
+  void* real_;
+};
+
+#define KJ_EACH_OPERATOR(DO) DO(+, +=) DO(-, -=) DO(*, *=) DO(/, /=)
+#define KJ_DECLARE(plain, in_place)                     \
+  Tensor operator plain(const Tensor&, const Tensor&);  \
+  Tensor operator plain(const Tensor&, const Scalar&);  \
+  Tensor operator plain(const Scalar&, const Tensor&);  \
+  Tensor& operator in_place(Tensor&, const Tensor&);    \
+  Tensor& operator in_place(Tensor&, const Scalar&);
+KJ_EACH_OPERATOR(KJ_DECLARE)
+#undef KJ_DECLARE
+
+optional<Device> device_of(const Tensor&);
+
+#include "kj/functions.inc"
+
+}  // namespace kj

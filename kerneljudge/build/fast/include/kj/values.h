@@ -1,0 +1,163 @@
+// The small types that PyTorch's functions take. What is declared and not defined here is in runtime/tensor.cpp.
+#pragma once
+#include <assert.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmath>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "kj/used.h"  // written for each build: further standard headers, and the KJ_ switches
+
+namespace kj {
+
+using std::nullopt;
+using std::optional;
+
+enum class ScalarType : int8_t { Byte, Char, Short, Int, Long, Half, Float, Double, Bool = 11, BFloat16 = 15 };
+using Dtype = ScalarType;
+constexpr auto kByte = ScalarType::Byte, kUInt8 = kByte, kChar = ScalarType::Char, kInt8 = kChar;
+constexpr auto kShort = ScalarType::Short, kInt16 = kShort, kInt = ScalarType::Int, kInt32 = kInt, kI32 = kInt;
+constexpr auto kLong = ScalarType::Long, kInt64 = kLong, kI64 = kLong, kBool = ScalarType::Bool;
+constexpr auto kHalf = ScalarType::Half, kFloat16 = kHalf, kF16 = kHalf, kBFloat16 = ScalarType::BFloat16;
+constexpr auto kFloat = ScalarType::Float, kFloat32 = kFloat, kF32 = kFloat;
+constexpr auto kDouble = ScalarType::Double, kFloat64 = kDouble, kF64 = kDouble;
+
+enum class MemoryFormat : int8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
+enum class DeviceType : int8_t { CPU, CUDA };
+constexpr auto kCPU = DeviceType::CPU, kCUDA = DeviceType::CUDA;
+
+class Device {
+ public:
+  Device(DeviceType type, int8_t index = -1);
+  DeviceType type() const { return type_; }
+  int8_t index() const { return index_; }
+  bool is_cuda() const { return type_ == kCUDA; }
+  bool is_cpu() const { return type_ == kCPU; }
+  bool operator==(const Device& other) const { return type_ == other.type_ && index_ == other.index_; }
+  bool operator!=(const Device& other) const { return !(*this == other); }
+
+ private:
+  DeviceType type_;
+  int8_t index_;
+};
+
+struct TypeMeta {
+  ScalarType toScalarType() const { return kj_type; }
+  ScalarType kj_type;
+};
+inline bool operator==(TypeMeta a, TypeMeta b) { return a.kj_type == b.kj_type; }
+inline bool operator==(TypeMeta a, ScalarType b) { return a.kj_type == b; }
+inline bool operator==(ScalarType a, TypeMeta b) { return a == b.kj_type; }
+inline bool operator!=(TypeMeta a, TypeMeta b) { return a.kj_type != b.kj_type; }
+inline bool operator!=(TypeMeta a, ScalarType b) { return a.kj_type != b; }
+inline bool operator!=(ScalarType a, TypeMeta b) { return a != b.kj_type; }
+
+class TensorOptions {
+ public:
+  TensorOptions();
+  TensorOptions(ScalarType);
+  TensorOptions(TypeMeta);
+  TensorOptions(Device);
+  TensorOptions(DeviceType);
+  TensorOptions dtype(ScalarType) const;
+  TensorOptions dtype(TypeMeta type) const { return dtype(type.kj_type); }
+  TensorOptions device(Device) const;
+  TensorOptions device(DeviceType type, int8_t index) const { return device(Device(type, index)); }
+  TensorOptions memory_format(MemoryFormat) const;
+  TensorOptions requires_grad(bool) const;
+  TypeMeta dtype() const;
+  Device device() const;
+
+ private:
+  alignas(8) char real_[16];
+};
+inline TensorOptions dtype(ScalarType type) { return type; }
+inline TensorOptions dtype(TypeMeta type) { return type; }
+inline TensorOptions device(Device place) { return place; }
+
+// What Tensor::type() returns.
+struct TypeProperties {
+  ScalarType scalarType() const { return kj_type; }
+  bool is_cuda() const { return kj_is_cuda; }
+  ScalarType kj_type;
+  bool kj_is_cuda;
+};
+
+struct Scalar {
+  Scalar(bool value) : kj_type(kBool), kj_whole(value) {}
+  Scalar(int value) : kj_type(kLong), kj_whole(value) {}
+  Scalar(long value) : kj_type(kLong), kj_whole(value) {}
+  Scalar(float value) : kj_type(kDouble), kj_real(value) {}
+  Scalar(double value) : kj_type(kDouble), kj_real(value) {}
+  ScalarType kj_type;
+  int64_t kj_whole = 0;
+  double kj_real = 0;
+};
+
+struct Text {
+  Text(const char* text) : kj_text(text) {}
+  const char* kj_text;
+};
+
+template <typename T>
+class ArrayRef {
+ public:
+  ArrayRef() = default;
+  ArrayRef(const T& one) : items_(&one), count_(1) {}
+  ArrayRef(const T* items, size_t count) : items_(items), count_(count) {}
+  ArrayRef(const std::initializer_list<T>& items) : count_(items.size()) { items_ = items.begin(); }
+  template <size_t N>
+  ArrayRef(const T (&items)[N]) : items_(items), count_(N) {}
+#ifdef KJ_VECTOR
+  ArrayRef(const std::vector<T>& items) : items_(items.data()), count_(items.size()) {}
+  std::vector<T> vec() const { return std::vector<T>(begin(), end()); }
+#endif
+  const T* data() const { return items_; }
+  const T* begin() const { return items_; }
+  const T* end() const { return items_ + count_; }
+  size_t size() const { return count_; }
+  bool empty() const { return count_ == 0; }
+  const T& operator[](size_t index) const { return items_[index]; }
+
+ private:
+  const T* items_ = nullptr;
+  size_t count_ = 0;
+};
+using IntArrayRef = ArrayRef<int64_t>;
+
+template <typename T>
+bool operator==(ArrayRef<T> a, ArrayRef<T> b) {
+  bool same = a.size() == b.size();
+  for (size_t i = 0; same && i < a.size(); ++i) same = a[i] == b[i];
+  return same;
+}
+template <typename T>
+bool operator!=(ArrayRef<T> a, ArrayRef<T> b) {
+  return !(a == b);
+}
+
+struct OptionalIntArrayRef {
+  OptionalIntArrayRef(std::nullopt_t) {}
+  OptionalIntArrayRef(const int64_t& one) : kj_items(one) {}
+  OptionalIntArrayRef(IntArrayRef items) : kj_items(items) {}
+  // PyTorch takes `{}` for no value, and `{1, 2}` for a list.
+  OptionalIntArrayRef() = default;
+  OptionalIntArrayRef(const std::initializer_list<int64_t>& items) : kj_items(IntArrayRef(items)) {}
+#ifdef KJ_VECTOR
+  OptionalIntArrayRef(const std::vector<int64_t>& items) : kj_items(IntArrayRef(items)) {}
+#endif
+  optional<IntArrayRef> kj_items;
+};
+
+}  // namespace kj

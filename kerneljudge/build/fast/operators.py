@@ -1,0 +1,77 @@
+"""PyTorch's operators for the fast build, with the signatures that the installed PyTorch declares."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+# Each is offered as a method, in place, and as a function, in whichever of those forms PyTorch has.
+_NAMES = """
+    abs adaptive_avg_pool2d add addmm amax amin arange argmax argmin as_strided avg_pool1d avg_pool2d avg_pool3d
+    batch_norm bmm cat chunk clamp clamp_max clamp_min clone constant_pad_nd conv1d conv2d conv3d conv_transpose1d
+    conv_transpose2d conv_transpose3d copy cos cpu cuda cumprod cumsum detach div dropout elu empty empty_like
+    empty_strided erf exp expand expand_as eye fill flatten flip full full_like gelu group_norm hardswish hardtanh
+    layer_norm leaky_relu linear log log_softmax logsumexp matmul max max_pool1d max_pool2d max_pool3d maximum mean min
+    minimum mish mm movedim mul narrow neg new_empty new_full new_ones new_zeros ones ones_like permute pow prod rand
+    rand_like randn randn_like reciprocal relu repeat reshape reshape_as rsqrt select sigmoid silu sin slice softmax
+    softplus split sqrt square squeeze stack sub sum t tanh to toType transpose tril triu type_as unsqueeze var view
+    view_as where zero zeros zeros_like
+"""
+_PLAIN = "bool|int|int64_t|double|Tensor|TensorList|IntArrayRef|OptionalIntArrayRef|Scalar|ScalarType|MemoryFormat|Text"
+_PARAMETER = re.compile(
+    rf"(?:const )?(?:(?:{_PLAIN}|TensorOptions|Device)|optional<(?:{_PLAIN})>)(?: ?&)? ?(\w+)(?:=.*)?"
+)
+_RESULT = r"Tensor(?: ?&)?|std::tuple<Tensor(?:,Tensor)+>|std::vector<Tensor>"
+# No argument that the stand-ins can express converts to these, so an overload that has one is never the one chosen.
+_OUT_OF_REACH = re.compile(r"Dimname|Generator|Layout|TypeMeta")
+
+
+@dataclass(frozen=True)
+class Overload:
+    name: str
+    is_method: bool
+    result: str
+    parameters: tuple[str, ...]
+
+    @property
+    def declaration(self) -> str:
+        return f"{self.result} {self.name}({', '.join(self.parameters)}){' const' * self.is_method};"
+
+    @property
+    def definition(self) -> str:
+        bare = [parameter.partition("=")[0] for parameter in self.parameters]
+        arguments = ", ".join(f"kj::real({re.split(r'[ &]', parameter)[-1]})" for parameter in bare)
+        owner, target = ("Tensor::", "kj::real(*this).") if self.is_method else ("", "::torch::")
+        head = f"{self.result} {owner}{self.name}({', '.join(bare)}){' const' * self.is_method}"
+        return f"{head} {{ return fast({target}{self.name}({arguments})); }}"
+
+
+def read_overloads(include: Path) -> Iterator[Overload]:
+    """A name is offered whole or not at all: with an overload missing, a call could quietly choose another."""
+    tensor_class = _in_our_names((include / "ATen/core/TensorBody.h").read_text())
+    for base in _NAMES.split():
+        header = include / f"ATen/ops/{base}.h"
+        functions = _in_our_names(header.read_text()) if header.exists() else ""
+        for name in (base, f"{base}_"):
+            yield from _overloads(
+                name, True, re.findall(rf"^  (?:inline )?(\S.*?) {name}\((.*)\) const ?[;{{]", tensor_class, re.M)
+            )
+            yield from _overloads(name, False, re.findall(rf"^inline (\S.*?) {name}\((.*)\) \{{", functions, re.M))
+
+
+def _overloads(name: str, is_method: bool, found: list[tuple[str, str]]) -> list[Overload]:
+    overloads = []
+    for result, listed in found:
+        parameters = tuple(re.split(r", (?![^{<(]*[}>)])", listed)) if listed else ()
+        if _OUT_OF_REACH.search(listed):
+            continue
+        if not re.fullmatch(_RESULT, result) or not all(map(_PARAMETER.fullmatch, parameters)):
+            return []
+        overloads.append(Overload(name, is_method, result, parameters))
+    return overloads
+
+
+def _in_our_names(text: str) -> str:
+    text = re.sub(r"(?:::)?std::(optional|nullopt)", r"\1", text).replace("::std::", "std::")
+    text = re.sub(r"(?:c10|std)::string_view", "Text", text).replace("const at::ITensorListRef &", "TensorList")
+    return re.sub(r"\b(?:at|c10)::", "", text)

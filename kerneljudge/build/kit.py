@@ -1,0 +1,47 @@
+"""The process that makes one part of the kit: what is built once for a toolchain, from the judge's own sources."""
+
+import shutil
+import subprocess
+from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
+
+from torch.utils import cpp_extension
+
+from kerneljudge.build import archive, stock
+from kerneljudge.build.fast.library import make_library
+from kerneljudge.build.request import MAX_LOG_LENGTH, BuildReport, BuildRequest, KitOrder, Part
+from kerneljudge.sandbox import Channel
+
+
+def main(supervisor: Channel) -> None:
+    part, target = supervisor.receive(KitOrder).part, Path("made")
+    target.mkdir()
+    try:
+        _MAKERS[part](target)
+    except (stock.CompileFailed, RuntimeError, subprocess.CalledProcessError) as error:
+        supervisor.send(BuildReport(succeeded=False, log=str(error)[:MAX_LOG_LENGTH]))
+    else:
+        with archive.pack(target) as packed:
+            supervisor.send(BuildReport(succeeded=True), [packed.fileno()])
+
+
+def _make_heap(target: Path) -> None:
+    source = resources.files("kerneljudge.devices").joinpath("heap.cpp").read_text()
+    request = BuildRequest(name="heap", units={"heap.cpp": source}, cflags=("-O2",), ldflags=("-ldl",))
+    shutil.copy(stock.build(request, Path("heap")), target)
+
+
+def _make_precompiled_header(target: Path) -> None:
+    """GCC finds it ahead of the header itself, and passes over it if a file's flags do not match."""
+    (target / "torch").mkdir()
+    header = Path(cpp_extension.include_paths()[0], "torch/extension.h")
+    command = [cpp_extension.get_cxx_compiler(), *stock.flags(), "-fPIC", "-x", "c++-header", str(header)]
+    subprocess.run([*command, "-o", str(target / "torch/extension.h.gch")], check=True)
+
+
+_MAKERS: dict[Part, Callable[[Path], None]] = {
+    Part.HEAP: _make_heap,
+    Part.FAST_LIBRARY: make_library,
+    Part.PRECOMPILED_HEADER: _make_precompiled_header,
+}

@@ -1,0 +1,64 @@
+"""PyTorch's own build of one extension, without loading the result."""
+
+import inspect
+import re
+import sysconfig
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+from torch.utils import cpp_extension
+
+from kerneljudge.build.request import BuildRequest
+
+# Ninja's progress lines and its echo of a failed command: pages of flags, and no help to a contestant.
+_NOISE = re.compile(r"^(?:\[\d+/\d+\] .*|FAILED: .*\n.*|ninja: build stopped.*)\n?", re.MULTILINE)
+
+
+class CompileFailed(Exception):
+    """The message is the compilers' output."""
+
+
+def build(request: BuildRequest, folder: Path) -> Path:
+    """Builds in `folder`, which must be new, and returns the library."""
+    folder = folder.resolve()
+    folder.mkdir()
+    for name, text in (request.headers | request.units).items():
+        (folder / name).write_text(text, encoding="utf-8")
+    cpp_extension.JIT_EXTENSION_VERSIONER.entries.clear()  # else a second build of one name would be renamed
+    try:
+        with mock.patch.object(cpp_extension, "_import_module_from_library"):
+            cpp_extension.load(
+                request.name,
+                [str(folder / name) for name in request.units],
+                extra_cflags=list(request.cflags),
+                extra_cuda_cflags=list(request.cuda_cflags),
+                extra_ldflags=list(request.ldflags),
+                extra_include_paths=[str(folder / path) for path in request.include_paths],
+                build_directory=str(folder),
+                with_cuda=request.with_cuda,
+            )
+    except (RuntimeError, ValueError) as error:
+        log = str(error).removeprefix(f"Error building extension '{request.name}': ")
+        raise CompileFailed(_NOISE.sub("", log).replace(f"{folder}/", "")) from None
+    return folder / f"{request.name}.so"
+
+
+@cache
+def standard() -> int:
+    """The C++ standard that PyTorch asks for, which it keeps in no variable."""
+    source = inspect.getsource(cpp_extension._write_ninja_file_to_build_library)
+    return max(map(int, re.findall(r"-std=c\+\+(\d+)", source)))
+
+
+def flags() -> list[str]:
+    """What the stock build compiles C++ with, less the extension's name."""
+    includes = [
+        *cpp_extension.include_paths("cuda" if cpp_extension.CUDA_HOME else "cpu"),
+        sysconfig.get_path("include"),
+    ]
+    return [
+        f"-std=c++{standard()}",
+        "-DTORCH_API_INCLUDE_EXTENSION_H",
+        *(part for path in includes for part in ("-isystem", path)),
+    ]

@@ -1,0 +1,208 @@
+"""The fast build against the stock build: the same results, conversions, exceptions and machine code."""
+
+import os
+import re
+import secrets
+from pathlib import Path
+
+import pytest
+
+from benchmarks.fast_build import machine_code
+from kerneljudge import describe_device, judge
+from kerneljudge.build.fast.coverage import Coverage, NotCovered
+from kerneljudge.build.request import BuildRequest, Part
+from kerneljudge.contract import DeviceKind, Limits
+from kerneljudge.supervisor.station import open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
+from tests.samples import line_of, problem, submission
+
+HOST_CODE = r"""
+using torch::Tensor;
+int as_int(int v) { return v; }
+int64_t as_long(const int64_t v) { return v; }
+size_t as_size(size_t v) { return v; }
+float as_float(float v) { return v; }
+bool as_bool(bool v) { return v; }
+std::string as_text(const std::string& v) { return v + "!"; }
+std::vector<int64_t> as_list(at::IntArrayRef v) { return v.vec(); }
+std::vector<int> as_vector(std::vector<int> v) { return v; }
+bool is_given(std::optional<Tensor> v) { return v.has_value(); }
+Tensor same(Tensor x) { return x; }
+Tensor nothing() { return Tensor(); }
+void bump(Tensor& x) { x += 1; x.mul_(2.5); }
+double first(const Tensor& x) { return x.data_ptr<float>()[0]; }
+float corner(Tensor x) { auto a = x.accessor<float, 2>(); return a[a.size(0) - 1][1]; }
+int64_t extent(Tensor x, int d) { return x.size(d) * 100 + x.stride(d); }
+double only(Tensor x) { return x.item<double>(); }
+std::tuple<Tensor, Tensor> peak(Tensor x) { return x.max(1); }
+std::vector<Tensor> many(Tensor x) {
+  auto options = torch::TensorOptions().dtype(torch::kInt64).device(x.device());
+  return {x.var(1), x.sum({0, 1}), x.mean(-1, true), x.to(torch::kDouble), x.to(options), x[1], -x / 2, 1 - x * x,
+          torch::zeros({2, x.size(0)}, options), torch::full({2}, 3), torch::full({2}, true), torch::arange(0, 1, 0.25),
+          at::cat({x, x}, 1), x.t().contiguous().view({-1}), torch::ones_like(x, torch::dtype(torch::kInt32)),
+          torch::conv1d(x.unsqueeze(0), torch::ones({1, 2, 2}), {}, 1, 1), torch::gelu(x, "tanh"), x.clamp(1, 4)};
+}
+void checks(Tensor x, int which) {
+  TORCH_CHECK(which != 0);
+  TORCH_CHECK(which != 1, "got ", x.sizes(), ' ', x.scalar_type(), " ", x.dtype(), " on ", x.device(), 1.5f, true)
+  if (which == 2) AT_ERROR("number ", which);
+  AT_ASSERTM(which != 3, "asserted");
+  if (which == 4) throw std::invalid_argument("bad");
+  TORCH_CHECK(x.dtype() == torch::kFloat32 && x.sizes() == x.sizes() && !x.type().is_cuda(), "wrong type");
+}
+int64_t width(Tensor x) {
+  return AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "width", [&] { return sizeof(scalar_t); });
+}
+"""
+CALLS = """
+x = torch.arange(6.0).view(2, 3)
+values = [0, 7, -1, 2**31, 2**70, 2.5, True, None, "a", [1, 2], (3,), [1.5], torch.tensor(3), x]
+values.append(__import__("numpy").int64(4))
+calls = [(name, value) for name in NAMES if name.startswith(("as_", "is_", "same")) for value in values]
+calls += [("as_int",), ("as_int", 1, 2), ("nothing",), ("bump", x.clone()), ("peak", x), ("many", x)]
+calls += [(name, v) for name in ("first", "corner", "only", "width") for v in (x, x.double(), x.int(), x[0], x[0, 1])]
+calls += [("extent", x, d) for d in (0, -1, 2)] + [("checks", x, n) for n in range(6)] + [("checks", x.int(), 9)]
+for name, *arguments in calls:
+    try:
+        said = repr(getattr(kernels, name)(*arguments))
+    except Exception as error:
+        said = f"{type(error).__name__}: {error}"
+    # The log is capped, so each call gets a digest, and the start of what it said.
+    said = __import__("re").sub(r'at "[^"]*main.cpp"', "", said)
+    print(name, __import__("zlib").crc32(repr((said, arguments)).encode()), said[:45].replace("\\n", " "))
+print(kernels.same(x) is x, [getattr(kernels, name).__doc__ for name in ("as_list", "bump", "peak", "is_given")])
+"""
+DEVICE_CODE = """
+#include <ATen/cuda/CUDAContext.h>
+#include <c10/cuda/CUDAGuard.h>
+
+template <typename scalar_t, typename Rows>
+__global__ void squash(const Rows x, torch::PackedTensorAccessor64<scalar_t, 2> y) {
+  for (int column = threadIdx.x; column < x.size(1); column += blockDim.x)
+    y[blockIdx.x][column] = tanh(x[blockIdx.x][column]) + __half2float(__float2half(0 * abs(x[0][0])));
+}
+
+torch::Tensor run(torch::Tensor x, int threads) {
+  const at::cuda::OptionalCUDAGuard guard(device_of(x));
+  auto y = torch::empty_like(x);
+  AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "squash", ([&] {
+    squash<scalar_t><<<x.size(0), threads, 0, at::cuda::getCurrentCUDAStream()>>>(
+        x.packed_accessor32<scalar_t, 2, torch::RestrictPtrTraits>(), y.packed_accessor64<scalar_t, 2>());
+  }));
+  C10_CUDA_KERNEL_LAUNCH_CHECK();
+  return y;
+}
+"""
+
+
+def extension(cpp, functions, cuda=None, name="kernels"):
+    return f"""from torch.utils.cpp_extension import load_inline
+CPP = r'''{cpp}'''
+CUDA = {"None" if cuda is None else f"r'''{cuda}'''"}
+NAMES = {functions!r}
+kernels = load_inline("{name}", CPP, CUDA, functions=NAMES)
+"""
+
+
+def check(source, device="cpu", **options):
+    return judge(problem(), source, device=device, mode="test", **options)
+
+
+def cuda_submission(threads=128, name="kernels"):
+    header = extension("torch::Tensor run(torch::Tensor x, int threads);", ["run"], DEVICE_CODE, name)
+    return submission(f"return kernels.run(x, {threads})", header=header)
+
+
+@pytest.fixture(scope="module")
+def coverage():
+    kit = open_station(DeviceKind.CPU).kit.get(Part.FAST_LIBRARY, Stopwatch(Limits(), None, None))
+    return Coverage.model_validate_json((kit / "coverage.json").read_bytes())
+
+
+def test_host_code_converts_computes_and_fails_as_in_the_stock_build():
+    names = re.findall(r"^[a-zA-Z][^(\n]* (\w+)\(.*\) \{", HOST_CODE, re.MULTILINE)
+    source = submission(header=extension(HOST_CODE, names) + CALLS)
+    fast, stock = check(source), check(source, stock_build=True)
+    assert (fast.verdict, [each.method for each in fast.builds + stock.builds]) == ("accepted", ["fast", "stock"]), fast
+    assert fast.log.splitlines() == stock.log.splitlines()
+    for expected in ("TypeError: as_int(): incompatible", "IndexError: Dim", "RuntimeError: bad", "NotImplementedError"):
+        assert expected in fast.log
+
+
+def test_kernels_have_the_stock_builds_machine_code():
+    if "nvcc" not in describe_device("cpu").versions:
+        pytest.skip("needs nvcc and a CUDA build of PyTorch")
+    name = f"unique_{secrets.token_hex(4)}"
+    results = [check(cuda_submission(name=name), stock_build=forced) for forced in (False, True)]
+    assert [(each.verdict, each.builds[0].method) for each in results] == [
+        ("unsupported", "fast"),
+        ("unsupported", "stock"),
+    ]
+    entries = Path(os.environ["KERNELJUDGE_CACHE"], "builds").glob("*.so")
+    one, other = (machine_code(path) for path in entries if name.encode() in path.read_bytes())
+    assert len(one) == 2
+    assert one == other
+
+
+@pytest.mark.gpu
+def test_streams_guards_and_launch_checks_work_in_the_fast_build():
+    right, too_wide = check(cuda_submission(), "cuda"), check(cuda_submission(threads=4096), "cuda")
+    assert (right.verdict, right.builds[0].method) == ("accepted", "fast"), right
+    assert (too_wide.verdict, too_wide.line) == ("runtime_error", line_of("kernels.run", cuda_submission()))
+    assert "CUDA error: invalid" in too_wide.message
+
+
+def test_what_the_stand_ins_lack_falls_back_by_itself():
+    header = extension("torch::Tensor run(torch::Tensor x) { return x.sinh() / x.cosh(); }", ["run"])
+    result = check(submission("return kernels.run(x)", header=header))
+    assert (result.verdict, result.builds[0].method) == ("accepted", "stock"), result
+
+
+@pytest.mark.parametrize(
+    "mistake", ["return x * scale;", "return x.no_such_method();", "return torch::no_such_thing(x);", "return x }"]
+)
+def test_a_contestants_own_error_needs_no_stock_build(mistake):
+    source = submission(header=extension(f"torch::Tensor run(torch::Tensor x) {{\n  {mistake}\n}}", ["run"]))
+    result = check(source)
+    assert (result.verdict, result.line, result.builds[0].method) == ("compile_error", line_of(mistake, source), "fast")
+    assert "kj::" not in result.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("code", "flag", "reason"),
+    [
+        ("c10::Tensor f();", "", "c10::Tensor"),
+        ("torch::nn::Linear layer;", "", "torch::nn"),
+        ("#include <ATen/Parallel.h>", "", "ATen/Parallel.h"),
+        ("#define N 4\n#include <torch/types.h>", "", "the macro N"),
+        ("#ifdef TORCH_VERSION_MAJOR\n#endif", "", "TORCH_VERSION_MAJOR"),
+        ("int PyObject;", "", "the global name PyObject"),
+        ("using namespace torch;", "", "using namespace torch"),
+        ("", "-std=c++14", "C++14"),
+        ("", "-DT=float", "defining T"),
+    ],
+)
+def test_what_could_mean_something_else_with_pytorchs_headers_is_left_to_them(coverage, tmp_path, code, flag, reason):
+    request = BuildRequest(name="a", units={"main.cpp": f"#include <torch/extension.h>\n{code}"}, cflags=(flag,))
+    with pytest.raises(NotCovered, match=re.escape(reason)):
+        coverage.write_headers(request, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("error", "is_believed"),
+    [
+        ('identifier "widht" is undefined', True),
+        ('identifier "width" is undefined', True),
+        ('expected a ";"', True),
+        ('identifier "relu" is undefined', False),
+        ('identifier "cublasHandle_t" is undefined', False),
+        ('namespace "std" has no member "map"', False),
+        ('class "kj::Tensor" has no member "sinh"', False),
+        ('no operator "<<" matches these operands\n  operand types are: std::ostream << kj::Tensor', False),
+    ],
+)
+def test_an_error_is_believed_only_if_pytorchs_headers_could_not_mend_it(coverage, error, is_believed):
+    if "cublas" in error and "cublasHandle_t" not in coverage.vocabulary:
+        pytest.skip("needs nvcc and a CUDA build of PyTorch")
+    request = BuildRequest(name="a", units={"cuda.cu": "f(width, widht, relu(x));"})
+    assert coverage.is_contestants_error(f"cuda.cu(1): error: {error}\n", request) == is_believed
