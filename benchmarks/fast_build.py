@@ -22,7 +22,7 @@ import click
 from benchmarks.pairs import find_pairs, folder_argument
 from kerneljudge.build.request import BuildRequest, Part
 from kerneljudge.contract import DeviceKind, Frozen, Limits, load_problem
-from kerneljudge.protocol import Build, Built, Entrant, Failure, Loading, Rehearse, Task
+from kerneljudge.protocol import Build, Built, Compiled, Compiling, Entrant, Failure, Loading, Rehearse, Task
 from kerneljudge.sandbox import Channel, ChannelClosed
 from kerneljudge.supervisor.station import BUILDER_MEMORY_MIB, REHEARSER, Station, open_station
 from kerneljudge.supervisor.stopwatch import Stopwatch
@@ -90,7 +90,7 @@ def requests_of(station: Station, pair: Path) -> list[BuildRequest]:
     with station.launch(REHEARSER, with_device=False, memory_mib=8192) as player, open(__file__, "rb") as anything:
         player.channel.send(Rehearse(entrant=entrant, capability=(9, 0)))
         with suppress(ChannelClosed):
-            while message := player.channel.poll(Loading, Build, Failure, timeout_s=60):
+            while message := player.channel.poll(Loading, Build, Compiling, Compiled, Failure, timeout_s=60):
                 if isinstance(message, Build):
                     requests.append(message.request)
                     player.channel.send(Built(), [anything.fileno()])  # a rehearsal does not load it

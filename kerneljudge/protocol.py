@@ -36,7 +36,7 @@ class Task(Frozen):
     weight_seed: int
 
 
-# Supervisor to referee, after a `Task`. The first two come with a player's link and its brake.
+# Supervisor to referee, after a `Task` that comes with the player's link and its brake.
 
 
 class TimeBaseline(Frozen):
@@ -76,22 +76,23 @@ class Ruling(Frozen):
 
 
 class Entrant(Frozen):
-    """The code that a player runs. Without a `source` it is the problem's reference."""
-
     task: Task
-    source: str | None = None
+    source: str
     entry: str | None = None
 
 
 class Play(Frozen):
-    """Comes with the link to the referee."""
+    """Comes with the link to the referee, and with the rehearsal's cache if `has_triton_cache`."""
 
     entrant: Entrant
+    is_timed: bool
     heap: str | None  # the library of the arena's allocator
+    triton_kit: str | None
+    has_triton_cache: bool
 
 
 class Rehearse(Frozen):
-    """Runs the file without a device, to have its extensions built before the device is taken."""
+    """Runs the file without a device, to have its compiling done before the device is taken."""
 
     entrant: Entrant
     capability: tuple[int, int] | None
@@ -118,6 +119,10 @@ class Compiling(Frozen):
     """Moves the time that passes between the running limit and the building limit."""
 
     active: bool
+
+
+class Compiled(Frozen):
+    """Ends a rehearsal. Comes with an archive of Triton's cache, which only this submission's players open."""
 
 
 class Launched(Frozen):
@@ -158,6 +163,7 @@ class Round(Frozen):
     number: int
     calls: int
     style: Style
+    is_baseline: bool  # the player loads the submission at the first round that is not
 
 
 # Player to referee.

@@ -14,7 +14,7 @@ from kerneljudge.cli.extras import needs_extra
 @click.option(
     "--slots",
     type=click.IntRange(1, 64),
-    help="Judgements at once; they build together and take turns on the device.  [default: 4 with a GPU, else 1]",
+    help="Judgements at once. They take turns on the device.  [default: half the cores with a GPU, else 1]",
 )
 @click.option("--quiet", is_flag=True, help="Log only warnings and errors.")
 @click.option("--embedded", is_flag=True, hidden=True, help="Say when ready, and stop when stdin closes.")

@@ -1,6 +1,7 @@
 """A worker's life, from finding its devices to shutting down."""
 
 import logging
+import os
 import signal
 import sys
 import time
@@ -19,7 +20,7 @@ from kerneljudge.supervisor import DeviceUnavailable, describe_device
 from worker.loop import Worker
 from worker.wakeups import consume_wakeups
 
-_GPU_SLOTS = 4  # on a CPU there is one, since a build would disturb the timing
+_GPU_SLOTS = max(len(os.sched_getaffinity(0)) // 2, 2)  # on a CPU there is one, since a build would disturb the timing
 _RETRY_S = 2
 
 log = logging.getLogger(__name__)

@@ -11,6 +11,7 @@ from torch.utils import cpp_extension
 from kerneljudge.build import archive, stock
 from kerneljudge.build.fast.library import make_library
 from kerneljudge.build.request import MAX_LOG_LENGTH, BuildReport, BuildRequest, KitOrder, Part
+from kerneljudge.languages.triton_ahead import make_driver_module
 from kerneljudge.sandbox import Channel
 
 
@@ -42,6 +43,7 @@ def _make_precompiled_header(target: Path) -> None:
 
 _MAKERS: dict[Part, Callable[[Path], None]] = {
     Part.HEAP: _make_heap,
+    Part.TRITON: make_driver_module,
     Part.FAST_LIBRARY: make_library,
     Part.PRECOMPILED_HEADER: _make_precompiled_header,
 }

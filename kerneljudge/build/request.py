@@ -47,6 +47,7 @@ class Part(StrEnum):
     """Of the kit."""
 
     HEAP = "heap"
+    TRITON = "triton"  # needs the NVIDIA driver
     FAST_LIBRARY = "fast-library"
     PRECOMPILED_HEADER = "precompiled-header"
 

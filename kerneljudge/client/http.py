@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from kerneljudge.contract import MAX_SOURCE_BYTES, Mode
 from kerneljudge.contract.service import Account, Leaderboard, ProblemSummary, State, SubmissionStatus
 
-_POLL_S = 0.25
+_POLL_S = 0.1
 _OUTAGE_S = 60  # how long `wait` bears a service that does not answer
 
 T = TypeVar("T")

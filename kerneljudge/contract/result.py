@@ -59,6 +59,11 @@ class Check(Frozen):
         return self.value <= self.limit
 
 
+# Single calls differ by about a microsecond between judgements, however many are sampled, where bursts agree to a
+# fifth of that. They are there to catch fused bursts, so they count only beyond what they can resolve.
+SINGLE_ALLOWANCE_US = 1.5
+
+
 class Timing(Frozen):
     """How one time was arrived at. Times are for one call."""
 
@@ -72,7 +77,7 @@ class Timing(Frozen):
 
     @property
     def time_us(self) -> float:
-        return max(self.burst_us, self.single_us)
+        return max(self.burst_us, self.single_us - SINGLE_ALLOWANCE_US)
 
 
 class CaseResult(Frozen):

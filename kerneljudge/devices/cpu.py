@@ -26,6 +26,10 @@ class Referee(RefereeSide):
         self._flush = torch.zeros(_FLUSH_BYTES // 4, dtype=torch.int32)
 
     @staticmethod
+    def open_device() -> None:
+        pass
+
+    @staticmethod
     def free_bytes() -> int:
         return min(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE // 2, 4 << 30)
 
@@ -64,13 +68,15 @@ class Player(PlayerSide):
         self._memory = mmap.mmap(arena_fd, layout.arena_bytes)
         self.arena = self.window(0, layout.arena_bytes)
 
+    @staticmethod
+    def open_device() -> None:
+        pass
+
     def window(self, offset: int, nbytes: int) -> torch.Tensor:
         return torch.frombuffer(self._memory, dtype=torch.uint8, count=nbytes, offset=offset)
 
     def use_heap(self, library: str) -> Callable[[], AbstractContextManager[object]]:
         heap = ctypes.CDLL(library)
-        start = self.arena.data_ptr() + self.layout.heap_start
-        heap.heap_open(ctypes.c_void_p(start), ctypes.c_size_t(self.layout.heap_bytes))
 
         @contextmanager
         def allocating() -> Iterator[None]:

@@ -4,10 +4,10 @@ Contexts are time-sliced, so whatever the player runs before the gate or after `
 why staging and the snapshot are kernels: a copy engine would run beside the player's work and hide it.
 """
 
-import ctypes
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cache, partial
 
 import torch
 
@@ -41,19 +41,22 @@ def _words(nbytes: int) -> int:
     return -(-nbytes // OUTPUT_ALIGNMENT)
 
 
+@cache
+def _gather_cubin() -> Future[bytes]:
+    """Compiled while the context is being made."""
+    return ThreadPoolExecutor(1).submit(cuda_driver.compile_cubin, GATHER, torch.cuda.get_device_capability())
+
+
 class Referee(RefereeSide):
     can_queue = True
 
     def __init__(self, layout: Layout) -> None:
-        cuda_driver.open_context()
         super().__init__(layout, "cuda")
         self._arena, self.arena_fd = cuda_driver.create_shared(layout.arena_bytes)
         self._control = cuda_driver.map_host(self.control.address, self.control.size)
         # Holds the stream while a round is queued. The player has no mapping of it.
         self._start = torch.zeros(1, dtype=torch.int32).pin_memory()
-        self._gather = cuda_driver.Kernel(
-            cuda_driver.compile_cubin(GATHER, torch.cuda.get_device_capability()), "gather"
-        )
+        self._gather = cuda_driver.Kernel(_gather_cubin().result(), "gather")
         cells = self.control.table.size
         self._table = torch.zeros(cells + 1, dtype=torch.int64, device="cuda")[:cells].view(layout.table_shape)
         l2_bytes = torch.cuda.get_device_properties(0).L2_cache_size
@@ -63,6 +66,11 @@ class Referee(RefereeSide):
         self._stage(1)
         self._take_snapshot(1)
         self.settle()
+
+    @staticmethod
+    def open_device() -> None:
+        _gather_cubin()
+        cuda_driver.open_context()
 
     @staticmethod
     def free_bytes() -> int:
@@ -127,21 +135,25 @@ class Referee(RefereeSide):
 
 class Player(PlayerSide):
     def __init__(self, layout: Layout, arena_fd: int, control_fd: int) -> None:
-        cuda_driver.open_context()
         super().__init__(layout, control_fd)
         self._address = cuda_driver.map_shared(arena_fd, layout.arena_bytes)
         self.arena = self.window(0, layout.arena_bytes)
         self._control = cuda_driver.map_host(self.control.address, self.control.size)
+        self._allocators: list[object] = []
         self._speck = torch.zeros(1, device="cuda").add_(1)
+
+    @staticmethod
+    def open_device() -> None:
+        cuda_driver.open_context()
 
     def window(self, offset: int, nbytes: int) -> torch.Tensor:
         return cuda_driver.bytes_at(self._address + offset, nbytes)
 
     def use_heap(self, library: str) -> Callable[[], AbstractContextManager[object]]:
-        start = self._address + self.layout.heap_start
-        ctypes.CDLL(library).heap_open(ctypes.c_void_p(start), ctypes.c_size_t(self.layout.heap_bytes))
-        self._allocator = torch.cuda.memory.CUDAPluggableAllocator(library, "heap_cuda_allocate", "heap_cuda_free")
-        return partial(torch.cuda.use_mem_pool, torch.cuda.MemPool(self._allocator.allocator()))
+        # A pool gives its memory back when it is dropped, and needs its allocator for as long as any block is left.
+        allocator = torch.cuda.memory.CUDAPluggableAllocator(library, "heap_cuda_allocate", "heap_cuda_free")
+        self._allocators.append(allocator)
+        return partial(torch.cuda.use_mem_pool, torch.cuda.MemPool(allocator.allocator()))
 
     def play_queued(self, number: int, calls: Callable[[], None] | None, ready: Callable[[], None]) -> None:
         cuda_driver.queue_wait(self._control + Flag.GATE, number)

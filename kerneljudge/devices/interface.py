@@ -41,6 +41,11 @@ class RefereeSide(ABC):
 
     @staticmethod
     @abstractmethod
+    def open_device() -> None:
+        """What can be done before the layout is known."""
+
+    @staticmethod
+    @abstractmethod
     def free_bytes() -> int: ...
 
     @abstractmethod
@@ -65,13 +70,18 @@ class PlayerSide(ABC):
         self.layout = layout
         self.control = Control(layout, control_fd)
 
+    @staticmethod
+    @abstractmethod
+    def open_device() -> None:
+        """What can be done before the arena exists."""
+
     @abstractmethod
     def window(self, offset: int, nbytes: int) -> torch.Tensor:
         """Bytes of the arena, with a storage of their own as an ordinary tensor has."""
 
     @abstractmethod
     def use_heap(self, library: str) -> Callable[[], AbstractContextManager[object]]:
-        """Loads heap.cpp's library. Within the context that this returns, new tensors come from the arena."""
+        """With heap.cpp's library: within the context that this returns, new tensors come from the arena."""
 
     @abstractmethod
     def play_queued(self, number: int, calls: Callable[[], None] | None, ready: Callable[[], None]) -> None:

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,9 +25,9 @@ class Host:
         self._supervisor = supervisor
         self._lock = threading.RLock()  # a submission may compile on several threads
 
-    def tell(self, message: BaseModel) -> None:
+    def tell(self, message: BaseModel, fds: Sequence[int] = ()) -> None:
         with self._lock:
-            self._supervisor.send(message)
+            self._supervisor.send(message, fds)
 
     def build(self, request: BuildRequest) -> Path:
         with self._lock:

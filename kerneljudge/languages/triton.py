@@ -18,7 +18,7 @@ except ModuleNotFoundError:  # a CPU build of PyTorch does not bring it
 
 
 def install(host: Host) -> None:
-    if triton is None:
+    if triton is None or host.rehearsing:
         return
     stock_compile, stock_interpret, stock_autotune = triton.compiler.compile, InterpretedFunction.run, triton.autotune
     report_launch = functools.cache(lambda: host.tell(Launched()))

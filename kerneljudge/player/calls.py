@@ -1,5 +1,6 @@
 """Makes a round's calls, and tells the referee where their outputs lie."""
 
+import ctypes
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -17,17 +18,30 @@ from kerneljudge.sandbox import Channel
 
 
 class Caller:
-    def __init__(self, side: PlayerSide, referee: Channel, heap: Callable[[], AbstractContextManager[object]]) -> None:
-        self._side, self._referee, self._heap = side, referee, heap
+    def __init__(self, side: PlayerSide, referee: Channel, heap_library: str | None) -> None:
+        self._side, self._referee, self._heap_library = side, referee, heap_library
+        self._heap: Callable[[], AbstractContextManager[object]] = nullcontext
+        if heap_library:
+            start = ctypes.c_void_p(side.arena.data_ptr() + side.layout.heap_start)
+            ctypes.CDLL(heap_library).heap_open(start, ctypes.c_size_t(side.layout.heap_bytes))
+        self.renew_heap()
         self._window = cache(side.window)
         self._arena = range(side.arena.data_ptr(), side.arena.data_ptr() + side.layout.arena_bytes)
         self._copied_bytes = 0
 
-    def calibrate(self) -> Round:
-        """Plays the empty rounds, which come before any model is loaded. Returns the first round that needs one."""
-        while (order := self._referee.receive(Round)).style is Style.EMPTY:
-            self._side.play_queued(order.number, None, self._say_ready)
-            self._referee.send(Finished())
+    def renew_heap(self) -> None:
+        """So that what the reference left cached in the arena does not crowd the submission out of it."""
+        if self._heap_library:
+            self._heap = self._side.use_heap(self._heap_library)
+
+    def serve_baseline(self, model: Any) -> Round:
+        """Plays the empty rounds and the reference's. Returns the submission's first."""
+        while (order := self._referee.receive(Round)).is_baseline:
+            if order.style is Style.EMPTY:
+                self._side.play_queued(order.number, None, self._say_ready)
+                self._referee.send(Finished())
+            else:
+                self._play(model, order)
         return order
 
     def serve(self, model: Callable[..., Any], order: Round) -> NoReturn:

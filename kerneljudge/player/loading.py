@@ -1,18 +1,44 @@
 """From an uploaded file to something that can be called with one call's inputs."""
 
 import ast
+import faulthandler
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import ModuleType
 from typing import Any
 
 from kerneljudge.contract import Verdict
-from kerneljudge.player.failures import SUBMISSION_FILE, Refused
-from kerneljudge.protocol import Failure, Task
+from kerneljudge.languages import LANGUAGES
+from kerneljudge.languages.host import Host
+from kerneljudge.player.failures import SUBMISSION_FILE, Refused, explain, print_traceback
+from kerneljudge.protocol import Failure, Loading, Task
 from kerneljudge.reference import construct, run_as_module
+from kerneljudge.sandbox import ChannelClosed
 
 DEFAULT_ENTRY = "ModelNew"
 _NOT_ENTRIES = ("get_inputs", "get_init_inputs", "main")
+
+
+@contextmanager
+def running_submission(host: Host, source: str) -> Iterator[None]:
+    """From here on a failure is the submission's, and is reported to the supervisor."""
+    for language in LANGUAGES:
+        language.install(host)
+    sys.argv = [SUBMISSION_FILE]
+    faulthandler.enable(all_threads=False)  # a crash in a kernel's host code then logs the line that called it
+    host.tell(Loading())
+    try:
+        yield
+    except ChannelClosed:
+        raise
+    except BaseException as error:
+        failure = explain(error, source)
+        if not failure.from_build:
+            with suppress(Exception):  # the submission may have closed or replaced stderr
+                print_traceback(error)
+        host.tell(failure)
 
 
 def parse(source: str) -> ast.Module:

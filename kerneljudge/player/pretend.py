@@ -1,6 +1,6 @@
 """Stand-ins for a GPU, for code that must run where there is none."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -21,10 +21,10 @@ def refuse_gpu() -> None:
     vars(torch.cuda).update(_lazy_init=refuse)
 
 
-def treat_cpu_as_gpu() -> None:
-    """For the rest of the process, tensors say that they are on the GPU, and stay put when sent there."""
+def treat_as_gpu(device: str) -> None:
+    """For the rest of the process, tensors say that they are on the GPU, and go to `device` when sent there."""
     vars(torch.cuda).update(synchronize=lambda *_, **__: None)
-    _for_good.enter_context(_CpuAsGpu())
+    _for_good.enter_context(_AsGpu(device))
 
 
 def claim_gpu(capability: tuple[int, int]) -> None:
@@ -34,23 +34,29 @@ def claim_gpu(capability: tuple[int, int]) -> None:
         is_available=lambda: True,
         device_count=lambda: 1,
         current_device=lambda: 0,
+        device=lambda _: nullcontext(),
         get_device_capability=lambda *_, **__: capability,
         get_device_properties=lambda *_, **__: SimpleNamespace(major=major, minor=minor),
     )
 
 
-class _CpuAsGpu(TorchFunctionMode):
+class _AsGpu(TorchFunctionMode):
+    def __init__(self, device: str) -> None:
+        self._device = device
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "__self__", None) is torch.Tensor.is_cuda:
+        attribute = getattr(func, "__self__", None)
+        if attribute is torch.Tensor.is_cuda:
             return True
+        if attribute is torch.Tensor.device and self._device == "meta":  # the player's own code needs a CPU's true one
+            return torch.device("cuda", 0)
         if func is torch.Tensor.cuda:
-            return args[0]
+            return args[0].to(self._device)
         if func is torch.Tensor.to or func is torch._C._nn._parse_to:
-            args = [_on_cpu(argument) for argument in args]
+            args = [self._redirected(argument) for argument in args]
         if kwargs and "device" in kwargs:
-            kwargs = {**kwargs, "device": _on_cpu(kwargs["device"])}
+            kwargs = {**kwargs, "device": self._redirected(kwargs["device"])}
         return func(*args, **(kwargs or {}))
 
-
-def _on_cpu(value: object) -> object:
-    return "cpu" if isinstance(value, str | torch.device) and str(value).startswith("cuda") else value
+    def _redirected(self, value: object) -> object:
+        return self._device if isinstance(value, str | torch.device) and str(value).startswith("cuda") else value

@@ -1,7 +1,8 @@
 """Turns rounds into a time for one call. The reference and the submission are timed by this same rule.
 
 Bursts of about 5 ms are precise, but their calls can be fused into one. Single calls cannot be fused, but a few
-microseconds of them can be hidden. So the time is the larger of the bursts' median and the singles' lower quartile.
+microseconds of them can be hidden. So the time is the larger of the bursts' median and the singles' lower quartile
+less `SINGLE_ALLOWANCE_US`.
 """
 
 import math
@@ -11,19 +12,20 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from kerneljudge.contract import Timing
+from kerneljudge.contract.result import SINGLE_ALLOWANCE_US
 from kerneljudge.devices.layout import Layout, Record, aligned
 from kerneljudge.protocol import Style
 from kerneljudge.referee.rounds import Played, Rounds, WrongAnswer
 
 _BURST_US = 5000
-_MAX_CALLS = 256  # the driver queues about a thousand launches, and then blocks the host
-_MAX_BURST_BYTES = 10 << 30
+_MAX_CALLS = 64  # each is drawn and checked, which takes far longer than a short kernel does
+_MAX_BURST_BYTES = 5 << 30
 # Rounds go on until the time's standard error is this small a part of it, or until their budget is spent.
 SUBMISSION_PRECISION, BASELINE_PRECISION = 0.0015, 0.005
 _FEWEST, _FEWEST_BURSTS, _FEWEST_SINGLES = 3, 5, 15  # the last two give way to the budget
 _BUDGET_S = 1.0  # for each kind of round
-_LADDER_ROUNDS = 3
-_EMPTY_PRECISION_US, _EMPTY_BUDGET_S = 0.1, 0.25
+_EMPTY_BUDGET_S = 0.2
+_FINEST_US = 0.1  # for single calls and the empty round: the switch between contexts drifts by more
 _RETRIES = 3
 _GRACE_S = 0.05
 _RESOLUTION_US = 0.1
@@ -39,27 +41,18 @@ def plan_layout(inputs: Record, outputs: Record, free_bytes: int) -> Layout:
     return Layout(inputs=inputs, outputs=outputs, max_calls=max_calls, heap_bytes=aligned(heap_bytes))
 
 
-def calibrate_bursts(rounds: Rounds) -> dict[int, float]:
-    """The length of the empty round, for each length of burst."""
-    ladder = [1 << step for step in range(rounds.side.layout.max_calls.bit_length())]
-    return {
-        calls: statistics.median(rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_LADDER_ROUNDS))
-        for calls in ladder
-    }
-
-
-def calibrate_single(rounds: Rounds) -> float:
-    """The length of the empty round of one call. The player must not have loaded the submission yet.
-
-    It is measured for each player, as the cost of switching to a context differs by half a microsecond between them.
-    """
-    samples_us: list[float] = []
+def calibrate(rounds: Rounds) -> dict[int, float]:
+    """The length of the empty round, for each length of burst. The player has not loaded the submission yet."""
+    singles_us: list[float] = []
     deadline = time.monotonic() + _EMPTY_BUDGET_S
-    while len(samples_us) < _FEWEST_SINGLES * 2 or (
-        _standard_error(samples_us) > _EMPTY_PRECISION_US and time.monotonic() < deadline
+    while len(singles_us) < _FEWEST_SINGLES * 2 or (
+        _standard_error(singles_us) > _FINEST_US and time.monotonic() < deadline
     ):
-        samples_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
-    return statistics.median(samples_us)
+        singles_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
+    empty_us = {1: statistics.median(singles_us)}
+    for calls in (1 << step for step in range(1, rounds.side.layout.max_calls.bit_length())):
+        empty_us[calls] = statistics.median(rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST))
+    return empty_us
 
 
 def _lower_quartile(samples: Sequence[float]) -> float:
@@ -92,8 +85,9 @@ class Clock:
         burst_us = statistics.median(bursts_us)
 
         def is_settled(samples_us: Sequence[float]) -> bool:
-            cannot_count = _lower_quartile(samples_us) + 3 * _standard_error(samples_us) < burst_us
-            return cannot_count or self._is_precise(samples_us)
+            error_us = _standard_error(samples_us)
+            cannot_count = _lower_quartile(samples_us) + 2 * error_us - SINGLE_ALLOWANCE_US < burst_us
+            return cannot_count or self._is_precise(samples_us, _FINEST_US * self._precision / SUBMISSION_PRECISION)
 
         singles_us = bursts_us if calls == 1 else self._sample(1, _FEWEST_SINGLES, is_settled)
         copied_bytes = min(self._copied_bytes, side.layout.outputs.nbytes)
@@ -140,8 +134,8 @@ class Clock:
             samples_us.append(max((played.elapsed_us - self._empty_us[calls]) / calls, _RESOLUTION_US))
         return samples_us
 
-    def _is_precise(self, samples_us: Sequence[float]) -> bool:
-        return _standard_error(samples_us) <= self._precision * statistics.median(samples_us)
+    def _is_precise(self, samples_us: Sequence[float], finest_us: float = 0) -> bool:
+        return _standard_error(samples_us) <= max(self._precision * statistics.median(samples_us), finest_us)
 
     def _play(self, calls: int) -> Played:
         patience_s = _GRACE_S + 2 * calls * self._queueing_s if self._style is Style.QUEUED else None

@@ -2,8 +2,7 @@
 
 import traceback
 
-from kerneljudge.contract import DeviceKind, Timing
-from kerneljudge.devices import cuda_driver
+from kerneljudge.contract import Timing
 from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.protocol import CheckSubmission, Ruling, Style, Task, TimeBaseline, TimeSubmission, Turn
 from kerneljudge.referee import clock
@@ -36,28 +35,24 @@ def main(supervisor: Channel) -> None:
 
 class _Referee:
     def __init__(self, task: Task, supervisor: Channel) -> None:
-        self._supervisor = supervisor
-        if task.device is DeviceKind.CUDA:
-            cuda_driver.open_context()
+        link, brake = Channel(supervisor.take_fd()), Brake(supervisor.take_fd())
+        kind = REFEREE_SIDES[task.device]
+        kind.open_device()
         # What this allocates stays in PyTorch's cache, so a greedy submission cannot starve the referee later.
         self._answers = Answers(task)
-        side = REFEREE_SIDES[task.device]
-        self._side = side(clock.plan_layout(self._answers.inputs, self._answers.outputs, side.free_bytes()))
+        side = kind(clock.plan_layout(self._answers.inputs, self._answers.outputs, kind.free_bytes()))
+        self._rounds = Rounds(side, link, brake, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)))
         self._empty_us: dict[int, float] = {}
-        self._submission: Rounds | None = None
 
     def rule_on(self, request: object) -> Ruling:
         timing = wrong = player_lost = None
         try:
             if isinstance(request, TimeBaseline):
                 timing = self._time_baseline()
-            elif self._submission is None:
-                self._submission = self._meet()
-                if self._empty_us:
-                    self._empty_us[1] = clock.calibrate_single(self._submission)
-                _warm_up(self._submission)
+            elif isinstance(request, CheckSubmission):
+                self._warm_up(is_baseline=False)
             else:
-                timing = clock.Clock(self._submission, self._empty_us, clock.SUBMISSION_PRECISION).measure()
+                timing = clock.Clock(self._rounds, self._empty_us, clock.SUBMISSION_PRECISION).measure()
         except WrongAnswer as error:
             wrong = str(error)
         except ChannelClosed:
@@ -75,19 +70,13 @@ class _Referee:
 
     def _time_baseline(self) -> Timing:
         try:
-            rounds = self._meet()
-            self._empty_us = clock.calibrate_bursts(rounds) | {1: clock.calibrate_single(rounds)}
-            _warm_up(rounds)
-            return clock.Clock(rounds, self._empty_us, clock.BASELINE_PRECISION).measure()
+            self._warm_up(is_baseline=True)
+            self._empty_us = clock.calibrate(self._rounds)
+            return clock.Clock(self._rounds, self._empty_us, clock.BASELINE_PRECISION).measure()
         except WrongAnswer as error:
             raise UnsoundProblem(f"the reference fails its own check, in {str(error).rstrip('.')}") from None
 
-    def _meet(self) -> Rounds:
-        """Takes on the player that came with the request. It loads its model when it is first asked for a call."""
-        link, brake = Channel(self._supervisor.take_fd()), Brake(self._supervisor.take_fd())
-        return Rounds(self._side, link, brake, self._answers, lambda turn: self._supervisor.send(Turn(of_player=turn)))
-
-
-def _warm_up(rounds: Rounds) -> None:
-    for _ in range(_CHECKS):
-        rounds.play(1, Style.WARM_UP)
+    def _warm_up(self, *, is_baseline: bool) -> None:
+        self._rounds.begin(is_baseline=is_baseline)
+        for _ in range(1 if is_baseline else _CHECKS):
+            self._rounds.play(1, Style.WARM_UP)

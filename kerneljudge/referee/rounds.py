@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
@@ -13,9 +14,7 @@ from kerneljudge.devices.layout import Layout, Record, is_dense
 from kerneljudge.devices.tensors import typed
 from kerneljudge.protocol import Finished, Ready, Round, Setup, Style
 from kerneljudge.referee.answers import Answers
-from kerneljudge.sandbox import Brake, Channel, ProtocolError
-
-_numbers = count(1)  # shared by all of a referee's players, since a flag stays raised
+from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
 
 class WrongAnswer(Exception):
@@ -68,14 +67,20 @@ class Rounds:
         self, side: RefereeSide, link: Channel, brake: Brake, answers: Answers, turn: Callable[[bool], None]
     ) -> None:
         self.side, self.answers, self._turn = side, answers, turn
-        answers.restart()
+        self._numbers, self._is_baseline = count(1), True
         self._player = _Player(link, brake)
         self._spill_table = _spill_table(side.layout)
-        link.send(Setup(layout=side.layout), [side.arena_fd, side.control.fd])
+        with suppress(ChannelClosed):  # the first round will find that the player is gone
+            link.send(Setup(layout=side.layout), [side.arena_fd, side.control.fd])
+
+    def begin(self, *, is_baseline: bool) -> None:
+        """The rounds from here on are those of a model that has not been called yet."""
+        self._is_baseline = is_baseline
+        self.answers.restart()
 
     def play(self, calls: int, style: Style, patience_s: float | None = None) -> Played:
         """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready."""
-        side, player, number = self.side, self._player, next(_numbers)
+        side, player, number = self.side, self._player, next(self._numbers)
         if is_real := style is not Style.EMPTY:
             self._draw(calls)
         side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
@@ -84,7 +89,7 @@ class Rounds:
             self._turn(True)
         player.resume()
         asked = time.monotonic()
-        player.link.send(Round(number=number, calls=calls, style=style))
+        player.link.send(Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline))
         ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
         player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
         elapsed_us, table = side.play(number, calls, player)

@@ -41,13 +41,18 @@ class Sandbox:
         finally:
             self._close()
 
+    def kill(self) -> None:
+        """Does not wait."""
+        with suppress(OSError):  # the warden has ended by itself
+            self._warden_socket.shutdown(socket.SHUT_WR)
+
     def finish(self, grace_s: float = 0) -> Outcome:
         """Gives the payload `grace_s` to end by itself, kills it, and returns once all its processes are gone."""
         if self._outcome is None:
             with suppress(ChannelClosed):
                 self._outcome = self._warden.poll(Outcome, timeout_s=grace_s)
                 if self._outcome is None:
-                    self._warden_socket.shutdown(socket.SHUT_WR)
+                    self.kill()
                     self._outcome = self._warden.poll(Outcome, timeout_s=_KILL_TIMEOUT_S)
         if self._outcome is None:
             raise SandboxError("a sandbox's warden ended without a report")

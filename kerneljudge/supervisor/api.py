@@ -66,7 +66,7 @@ def prepare(on_part: Callable[[str], None] | None = None) -> Path:
             on_part(part)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(make, Part))
+        list(pool.map(make, [part for part in Part if part is not Part.TRITON or station.kind is DeviceKind.CUDA]))
     return station.kit.folder
 
 

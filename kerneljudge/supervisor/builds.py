@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -63,6 +64,13 @@ class Builds:
         except KitFailed as error:
             raise findings.judge_error(f"The judge's allocator does not build: {str(error)[:1000]}") from None
 
+    def triton_kit(self) -> Path | None:
+        """Without it, a player that uses Triton builds Triton's own module, or is told why it cannot."""
+        if self._station.kind is DeviceKind.CUDA and self._station.has_compiler:
+            with suppress(KitFailed):
+                return self._station.kit.get(Part.TRITON, self._stopwatch)
+        return None
+
     def _build(self, request: BuildRequest) -> Library:
         kit, fast_library, why_stock = self._station.kit, None, None
         if request.uses_pytorch and not self._stock_only:
@@ -93,7 +101,7 @@ class Builds:
             while (report := builder.channel.poll(BuildReport, timeout_s=TICK_S)) is None:
                 self._stopwatch.check()
             builder.finish()  # so that nothing can change the file between its check and its copy
-            return report, _regular_file(builder.channel.take_fd()) if report.succeeded else None
+            return report, regular_file(builder.channel.take_fd()) if report.succeeded else None
         except (ChannelClosed, ProtocolError):
             outcome = builder.finish(grace_s=1)
             if rejection := findings.over_limit(outcome, "The build", BUILDER_MEMORY_MIB):
@@ -106,11 +114,11 @@ class Builds:
         self._done.setdefault(request.name, build)
 
 
-def _regular_file(fd: int) -> BinaryIO:
+def regular_file(fd: int) -> BinaryIO:
     status = os.fstat(fd)
     if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_LIBRARY_BYTES:
         os.close(fd)
-        raise ProtocolError("something other than a library")
+        raise ProtocolError("something other than a plain file")
     return open(fd, "rb")
 
 

@@ -2,7 +2,8 @@
 
 import secrets
 import statistics
-from contextlib import suppress
+from contextlib import nullcontext
+from typing import BinaryIO
 
 from kerneljudge.contract import (
     Case,
@@ -19,19 +20,19 @@ from kerneljudge.contract import (
     check_entry,
     decode_source,
 )
-from kerneljudge.protocol import CheckSubmission, Entrant, Rehearse, Ruling, Task, TimeBaseline, TimeSubmission
-from kerneljudge.sandbox import ChannelClosed, SandboxError
+from kerneljudge.protocol import CheckSubmission, Entrant, Play, Ruling, Task, TimeBaseline, TimeSubmission
+from kerneljudge.sandbox import SandboxError
 from kerneljudge.supervisor import advice, findings
 from kerneljudge.supervisor.builds import Builds
 from kerneljudge.supervisor.findings import Rejection
 from kerneljudge.supervisor.lock import device_lock
-from kerneljudge.supervisor.match import Match
+from kerneljudge.supervisor.match import Match, start_match
 from kerneljudge.supervisor.players import Player
-from kerneljudge.supervisor.station import REFEREE, REHEARSER, DeviceUnavailable, NoGpu, Station, open_station
-from kerneljudge.supervisor.stopwatch import TICK_S, Account, OutOfTime, Stopwatch
+from kerneljudge.supervisor.rehearsal import rehearse
+from kerneljudge.supervisor.station import DeviceUnavailable, NoGpu, Station, open_station
+from kerneljudge.supervisor.stopwatch import OutOfTime, Stopwatch
 
 _MAX_LOG_LENGTH = 64 << 10
-_REFEREE_MEMORY_FACTOR = 4  # it holds the reference, a float64 copy of it, and inputs and outputs several times over
 
 
 class Judgement:
@@ -41,7 +42,6 @@ class Judgement:
     def __init__(self, problem: Problem, mode: Mode, stopwatch: Stopwatch, *, stock_build: bool) -> None:
         self._stock_build = stock_build
         self._problem, self._mode, self._stopwatch = problem, mode, stopwatch
-        self._memory_mib = problem.manifest.limits.memory_mib
         self._is_timed = mode is Mode.RANKED
         self._environment: Environment | None = None
         self._cases: list[CaseResult] = []
@@ -57,10 +57,18 @@ class Judgement:
             entrants = [
                 Entrant(task=self._task(case), source=text, entry=entry) for case in self._problem.manifest.cases
             ]
-            self._rehearse(entrants[0])
-            with device_lock(self._station.facts.identity, self._stopwatch):
+            heap, triton_kit = self._builds.heap(), self._builds.triton_kit()
+            triton_cache = rehearse(self._station, self._builds, self._stopwatch, entrants[0], self._log)
+            with triton_cache or nullcontext(), device_lock(self._station.facts.identity, self._stopwatch):
                 for case, entrant in zip(self._problem.manifest.cases, entrants, strict=True):
-                    self._judge_case(case.name, entrant)
+                    play = Play(
+                        entrant=entrant,
+                        is_timed=self._is_timed,
+                        heap=heap and str(heap),
+                        triton_kit=triton_kit and str(triton_kit),
+                        has_triton_cache=triton_cache is not None,
+                    )
+                    self._judge_case(case.name, play, triton_cache)
         except Rejection as rejection:
             return self._result(rejection)
         except UnusableSubmission as error:
@@ -89,49 +97,26 @@ class Judgement:
             weight_seed=secrets.randbits(32),
         )
 
-    def _rehearse(self, entrant: Entrant) -> None:
-        """Fills the build cache while the device is free for others. A rehearsal that goes wrong costs nothing."""
-        self._builds.heap()
-        with self._station.launch(REHEARSER, with_device=False, memory_mib=self._memory_mib) as sandbox:
-            player = Player(sandbox, self._builds, self._memory_mib)
-            self._stopwatch.charge(Account.REHEARSAL)
-            try:
-                with suppress(ChannelClosed):
-                    sandbox.channel.send(Rehearse(entrant=entrant, capability=self._station.facts.capability))
-                while not player.is_over:
-                    player.attend(TICK_S)
-                    self._stopwatch.check()
-            except OutOfTime as overrun:
-                if overrun.account is not Account.REHEARSAL:
-                    raise
-            if rejection := player.reported_failure():
-                self._log += [player.failed_build.log if player.failed_build else "", sandbox.finish().output]
-                raise rejection
-
-    def _judge_case(self, name: str, entrant: Entrant) -> None:
+    def _judge_case(self, name: str, play: Play, triton_cache: BinaryIO | None) -> None:
         self._stopwatch.start_case()
         self._stopwatch.enter(Phase.PREPARING)
-        memory_mib = _REFEREE_MEMORY_FACTOR * self._memory_mib
-        with self._station.launch(REFEREE, with_device=True, memory_mib=memory_mib) as referee:
-            match = Match(referee, self._station, self._builds, self._stopwatch, self._log)
-            match.ask(entrant.task)
+        with start_match(self._station, self._builds, self._stopwatch, play, triton_cache, self._log) as match:
             baseline = None
             if self._is_timed:
-                # Before the submission has a context on the device, or it could slow its own baseline.
+                # Before any of the submission's code has been near the device, or it could slow its own baseline.
                 self._stopwatch.enter(Phase.BASELINE)
-                with match.player(Entrant(task=entrant.task), memory_mib) as reference:
-                    baseline = match.ask(TimeBaseline(), reference).timing
-            with match.player(entrant, self._memory_mib) as player:
-                ruling = self._check(name, match, player)
-                if self._is_timed:
-                    self._stopwatch.enter(Phase.TIMING)
-                    ruling = self._upheld(name, match.ask(TimeSubmission(), player))
+                baseline = match.ask(TimeBaseline()).timing
+            ruling = self._check(name, match)
+            if self._is_timed:
+                self._stopwatch.enter(Phase.TIMING)
+                ruling = self._upheld(name, match.ask(TimeSubmission()))
         self._record(name, ruling, baseline)
 
-    def _check(self, name: str, match: Match, player: Player) -> Ruling:
+    def _check(self, name: str, match: Match) -> Ruling:
+        player = match.player
         self._stopwatch.enter(Phase.CHECKING)
         try:
-            ruling = self._upheld(name, match.ask(CheckSubmission(), player))
+            ruling = self._upheld(name, match.ask(CheckSubmission()))
         except Rejection as rejection:
             if rejection.verdict is not Verdict.JUDGE_ERROR:
                 self._review_builds(player)

@@ -1,58 +1,60 @@
-"""One case: a referee, and the players that it meets in turn."""
+"""One case: a referee and a player."""
 
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 from pydantic import BaseModel
 
-from kerneljudge.protocol import Entrant, Play, Ruling, Turn
+from kerneljudge.protocol import Play, Ruling, Turn
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.sandbox.channel import wait_readable
 from kerneljudge.supervisor import findings
 from kerneljudge.supervisor.builds import Builds
 from kerneljudge.supervisor.players import Player
-from kerneljudge.supervisor.station import PLAYER, Station
+from kerneljudge.supervisor.station import PLAYER, REFEREE, Station
 from kerneljudge.supervisor.stopwatch import TICK_S, Account, Stopwatch
 
 _RELEASE_S = 5  # for a referee to notice that its player is gone, and release its stream
+_REFEREE_MEMORY_FACTOR = 4  # it holds the reference, a float64 copy of it, and inputs and outputs several times over
+
+
+@contextmanager
+def start_match(
+    station: Station, builds: Builds, stopwatch: Stopwatch, play: Play, triton_cache: BinaryIO | None, log: list[str]
+) -> Iterator["Match"]:
+    """Starts both processes at once, and waits for the referee to be ready. They have left the device afterwards."""
+    task = play.entrant.task
+    memory_mib = task.manifest.limits.memory_mib
+    with (
+        station.launch(REFEREE, with_device=True, memory_mib=_REFEREE_MEMORY_FACTOR * memory_mib) as referee,
+        station.launch(PLAYER, with_device=True, memory_mib=memory_mib) as player,
+    ):
+        match = Match(referee, Player(player, builds, memory_mib), stopwatch, log)
+        try:
+            referees_end, players_end = socket.socketpair()
+            with referees_end, players_end, suppress(ChannelClosed):  # the wait will find out who is gone, and why
+                referee.channel.send(task, [referees_end.fileno(), player.brake_fd])
+                player.channel.send(play, [end.fileno() for end in (players_end, triton_cache) if end])
+            match.ask(None)
+            yield match
+        finally:
+            match.end()
 
 
 class Match:
-    def __init__(
-        self, referee: Sandbox, station: Station, builds: Builds, stopwatch: Stopwatch, log: list[str]
-    ) -> None:
-        self._referee, self._station, self._builds, self._stopwatch = referee, station, builds, stopwatch
-        self._log = log
-        self._fds_for_referee: list[int] = []
-        self._is_ruling_due = False
+    def __init__(self, referee: Sandbox, player: Player, stopwatch: Stopwatch, log: list[str]) -> None:
+        self.player = player
+        self._referee, self._stopwatch, self._log = referee, stopwatch, log
+        self._is_players_turn = False
 
-    @contextmanager
-    def player(self, entrant: Entrant, memory_mib: int) -> Iterator[Player]:
-        """A player that the referee meets with the next request. It has left the device when the block ends."""
-        referees_end, players_end = socket.socketpair()
-        with (
-            referees_end,
-            players_end,
-            self._station.launch(PLAYER, with_device=True, memory_mib=memory_mib) as sandbox,
-        ):
-            heap = self._builds.heap()
-            with suppress(ChannelClosed):  # `ask` will find out why
-                sandbox.channel.send(Play(entrant=entrant, heap=heap and str(heap)), [players_end.fileno()])
-            players_end.close()  # else the referee would not see the player die
-            self._fds_for_referee = [referees_end.fileno(), sandbox.brake_fd]
-            try:
-                yield Player(sandbox, self._builds, memory_mib)
-            finally:
-                self._log.append(sandbox.finish().output)
-                self._let_referee_settle()
-
-    def ask(self, request: BaseModel, player: Player | None = None) -> Ruling:
+    def ask(self, request: BaseModel | None) -> Ruling:
         """Attends to the player until the referee rules. Raises `Rejection` if either of them fails."""
         try:
-            self._referee.channel.send(request, self._fds_for_referee)
-            self._fds_for_referee, self._is_ruling_due = [], True
-            ruling = self._await_ruling(player)
+            if request is not None:
+                self._referee.channel.send(request)
+            ruling = self._await_ruling(is_prepared=request is not None)
         except (ChannelClosed, ProtocolError):
             outcome = self._referee.finish(grace_s=2)
             self._log.append(outcome.output)
@@ -61,37 +63,40 @@ class Match:
         if ruling.fault:
             self._log.append(self._referee.finish().output)
             raise findings.judge_error(ruling.fault)
-        if player and ruling.player_lost:
-            raise player.why_it_ended(ruling.player_lost)
+        if ruling.player_lost:
+            raise self.player.why_it_ended(ruling.player_lost)
         return ruling
 
-    def _await_ruling(self, player: Player | None) -> Ruling:
-        referee, players_turn = self._referee.channel, False
+    def end(self) -> None:
+        self.player.sandbox.kill()
+        # Killing a process whose stream is still waiting would leave the driver to time it out.
+        with suppress(ChannelClosed, ProtocolError):
+            while self._is_players_turn:
+                message = self._referee.channel.poll(Turn, Ruling, timeout_s=_RELEASE_S)
+                self._is_players_turn = isinstance(message, Turn)
+        self._referee.kill()
+        self._log.append(self.player.sandbox.finish().output)
+
+    def _await_ruling(self, *, is_prepared: bool) -> Ruling:
+        """Until the referee is prepared the player is not heard, as the referee words a broken problem better."""
+        referee, player = self._referee.channel, self.player
+        watched = [referee.fileno(), player.sandbox.channel.fileno()] if is_prepared else [referee.fileno()]
         while True:
-            self._stopwatch.charge(_account(player, players_turn))
-            wait_readable([end.fileno() for end in (referee, *([player.sandbox.channel] if player else []))], TICK_S)
+            self._stopwatch.charge(self._account())
+            wait_readable(watched, TICK_S)
             self._stopwatch.check()
             # What the player said before a ruling is heard before it, but a flood must not drown the referee out.
-            for _ in range(64):
-                if not (player and player.attend()):
+            for _ in range(64 if is_prepared else 0):
+                if not player.attend():
                     break
-            if player and player.is_over:
+            if player.is_over:
                 raise player.why_it_ended(None)
-            message = referee.poll(Turn, Ruling)
-            if isinstance(message, Ruling):
-                self._is_ruling_due = False
-                return message
-            if isinstance(message, Turn):
-                players_turn = message.of_player
+            if (message := referee.poll(Turn, Ruling)) is not None:
+                self._is_players_turn = isinstance(message, Turn) and message.of_player
+                if isinstance(message, Ruling):
+                    return message
 
-    def _let_referee_settle(self) -> None:
-        """Killing a process whose stream is still waiting leaves the driver to time it out."""
-        with suppress(ChannelClosed, ProtocolError):
-            while self._is_ruling_due:
-                self._is_ruling_due = isinstance(self._referee.channel.poll(Turn, Ruling, timeout_s=_RELEASE_S), Turn)
-
-
-def _account(player: Player | None, players_turn: bool) -> Account:
-    if player is None or not player.has_loaded or not players_turn:
-        return Account.JUDGE
-    return Account.BUILD if player.is_compiling else Account.RUN
+    def _account(self) -> Account:
+        if not (self.player.has_loaded and self._is_players_turn):
+            return Account.JUDGE
+        return Account.BUILD if self.player.is_compiling else Account.RUN

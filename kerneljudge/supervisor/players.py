@@ -1,14 +1,16 @@
 """The supervisor's dealings with one player: its builds, whose time is passing, and why it ended."""
 
 from contextlib import suppress
+from typing import BinaryIO
 
 from kerneljudge.contract import Verdict
-from kerneljudge.protocol import Build, Built, Compiling, Failure, Launched, Loading
+from kerneljudge.protocol import Build, Built, Compiled, Compiling, Failure, Launched, Loading
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.supervisor import findings
-from kerneljudge.supervisor.builds import Builds, FailedBuild
+from kerneljudge.supervisor.builds import Builds, FailedBuild, regular_file
 from kerneljudge.supervisor.findings import Rejection
 
+_MESSAGES = (Loading, Build, Compiling, Compiled, Launched, Failure)
 _SUBJECT = "The submission"
 
 
@@ -20,6 +22,7 @@ class Player:
         self.has_loaded = False  # from here on, the submission's code is in the process
         self.has_extension = False
         self.has_triton = False
+        self.has_triton_cache = False
         self.failure: Failure | None = None
         self.failed_build: FailedBuild | None = None
         self._misconduct: str | None = None
@@ -33,7 +36,7 @@ class Player:
         if self.is_over:
             return False
         try:
-            message = self.sandbox.channel.poll(Loading, Build, Compiling, Launched, Failure, timeout_s=timeout_s)
+            message = self.sandbox.channel.poll(*_MESSAGES, timeout_s=timeout_s)
             match message:
                 case Loading():
                     self.has_loaded = True
@@ -41,6 +44,8 @@ class Player:
                     self._build(message)
                 case Compiling():
                     self.is_compiling = message.active
+                case Compiled():
+                    self.has_triton_cache = True
                 case Launched():
                     self.has_triton = True
                 case Failure():
@@ -52,6 +57,12 @@ class Player:
             self._misconduct, self.is_over = f"it sent the judge {error}", True
             return False
         return message is not None
+
+    def take_triton_cache(self) -> BinaryIO | None:
+        self.sandbox.finish()
+        with suppress(ProtocolError):
+            return regular_file(self.sandbox.channel.take_fd()) if self.has_triton_cache else None
+        return None
 
     def reported_failure(self) -> Rejection | None:
         if self.failure is None:

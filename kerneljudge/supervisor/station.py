@@ -19,8 +19,8 @@ PROBE = "kerneljudge.devices.probe:main"
 BUILDER = "kerneljudge.build.builder:main"
 KIT_MAKER = "kerneljudge.build.kit:main"
 REFEREE = "kerneljudge.referee.main:main"
-PLAYER = "kerneljudge.player.main:play"
-REHEARSER = "kerneljudge.player.main:rehearse"
+PLAYER = "kerneljudge.player.main:main"
+REHEARSER = "kerneljudge.player.rehearsal:main"
 
 BUILDER_MEMORY_MIB = 12 << 10
 
@@ -68,7 +68,7 @@ class Station:
             "TORCHINDUCTOR_COMPILE_THREADS": "1",  # its pool needs /dev/shm
             "TRITON_INTERPRET": str(int(kind is DeviceKind.CPU)),
         }
-        modules = {payload.partition(":")[0] for payload in (PROBE, BUILDER, KIT_MAKER, REFEREE, PLAYER)}
+        modules = {payload.partition(":")[0] for payload in (PROBE, BUILDER, KIT_MAKER, REFEREE, PLAYER, REHEARSER)}
         self._launcher = Launcher(sorted(modules), environment)
         self._namespaces = os.environ.get("KERNELJUDGE_NAMESPACES") != "0"
         self._build_environment: dict[str, str] = {}
@@ -108,7 +108,7 @@ class Station:
             readable=self._readable,
             devices=tuple(devices),
             environment=environment,
-            scratch_variables=("TRITON_HOME",),  # Triton looked for the home folder when it was imported
+            scratch_variables=("TRITON_HOME", "TORCHINDUCTOR_CACHE_DIR"),  # both were settled by the imports
             namespaces=self._namespaces,
             memory_mib=memory_mib,
         )

@@ -125,7 +125,12 @@ def test_host_code_converts_computes_and_fails_as_in_the_stock_build():
     fast, stock = check(source), check(source, stock_build=True)
     assert (fast.verdict, [each.method for each in fast.builds + stock.builds]) == ("accepted", ["fast", "stock"]), fast
     assert fast.log.splitlines() == stock.log.splitlines()
-    for expected in ("TypeError: as_int(): incompatible", "IndexError: Dim", "RuntimeError: bad", "NotImplementedError"):
+    for expected in (
+        "TypeError: as_int(): incompatible",
+        "IndexError: Dim",
+        "RuntimeError: bad",
+        "NotImplementedError",
+    ):
         assert expected in fast.log
 
 

@@ -23,10 +23,18 @@ def test_replaying_an_output_after_the_checks_fails(device):
     assert "call 4 (timed)" in result.message
 
 
-def test_one_wrong_call_inside_a_burst_fails(device):
+def test_one_wrong_call_among_the_timed_ones_fails(device):
+    forward = "self.calls += 1\nreturn x.tanh() * (1.01 if self.calls == 10 else 1)"
+    result = judge(problem(), submission(forward, init="self.calls = 0"), device=device)
+    assert result.verdict == "wrong_answer"
+    assert "call 10 (timed)" in result.message
+
+
+@pytest.mark.gpu
+def test_one_wrong_call_inside_a_burst_fails():
     # Only the calls of a burst have inputs at other addresses than the first call's.
     forward = "self.places.add(x.data_ptr())\nreturn x.tanh() * (1.01 if len(self.places) == 2 else 1)"
-    result = judge(problem(), submission(forward, init="self.places = set()"), device=device)
+    result = judge(problem(), submission(forward, init="self.places = set()"), device="cuda")
     assert result.verdict == "wrong_answer"
     assert "(timed)" in result.message
 
@@ -97,7 +105,7 @@ def test_an_output_that_does_not_fit_the_arena_is_still_judged(device):
     source += "".join(f"        {line}\n" for line in fill.split("\n"))
     result = judge(problem(), source, device=device)
     assert result.verdict == "accepted", result.message
-    assert result.cases[0].timing.calls_per_burst > 1
+    assert result.cases[0].timing.copy_us > 0
 
 
 def test_nested_outputs_integers_and_plain_inputs(device):

@@ -21,7 +21,7 @@ def test_a_right_answer_is_timed_against_the_reference(device):
     result = judge(problem(), submission(), device=device, on_phase=phases.append)
     assert result.verdict == "accepted", result
     (case,) = result.cases
-    assert result.time_us == pytest.approx(max(case.timing.burst_us, case.timing.single_us))
+    assert result.time_us == pytest.approx(max(case.timing.burst_us, case.timing.single_us - 1.5))
     assert result.speedup == pytest.approx(result.baseline_us / result.time_us)
     assert case.calls_checked > case.timing.singles + case.timing.bursts * (case.timing.calls_per_burst - 1)
     assert (case.timing.blocking, case.timing.copy_us, case.baseline_timing.copy_us) == (False, 0, 0)

@@ -1,0 +1,37 @@
+"""A private embedded service for a benchmark, on loopback."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from app.settings import Settings
+from app.store import database, problems, users
+from kerneljudge.client import Client
+from kerneljudge.contract import Problem
+
+
+@contextmanager
+def service(published: Iterable[Problem], device: str) -> Iterator[tuple[Client, int]]:
+    """Yields a client, and the id of the server's process."""
+    with tempfile.TemporaryDirectory() as data:
+        engine = database.connect(Settings(data=Path(data), database_url=None).database)
+        database.migrate(engine)
+        with database.sessions(engine).begin() as session:
+            token = users.issue_token(session, users.add_user(session, "benchmark"))
+            for problem in published:
+                problems.publish(session, problem)
+        engine.dispose()
+        command = [sys.executable, "-m", "kerneljudge", "serve", "--data", data, "--port", "0", "--device", device]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+            try:
+                if not (greeting := server.stdout and server.stdout.readline()):
+                    raise click.ClickException(f"This did not start: {' '.join(command)}")
+                with Client(greeting.split()[-1], token) as client:
+                    yield client, server.pid
+            finally:
+                server.terminate()

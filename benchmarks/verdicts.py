@@ -1,0 +1,154 @@
+"""The judge beside the stock flow (stock_flow.py), in one run: upload to verdict, and submissions an hour.
+
+FOLDER has a subfolder for each file, with its reference.py and submission.py. The baseline runs them with no sandbox,
+so give it only files that you trust. The build cache is emptied of submissions, so that every source is new.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import click
+
+from benchmarks.pairs import find_pairs, folder_argument
+from benchmarks.service import service
+from kerneljudge import load_problem
+from kerneljudge.build.cache import cache_folder
+from kerneljudge.client import Client
+from kerneljudge.contract import Frozen
+
+_BASELINE_AT_ONCE, _BASELINE_LIMIT_S = 16, 600
+_ON_DEVICE = ("preparing", "baseline", "checking", "timing")
+
+
+class Run(Frozen):
+    verdict: str
+    seconds: float
+    phases_s: dict[str, float] = {}
+    time_us: float | None = None
+    message: str = ""
+
+
+class Paired(Frozen):
+    name: str
+    judge: Run
+    baseline: Run | None
+
+
+def run_judge(client: Client, pair: Path) -> Run:
+    began = time.monotonic()
+    result = client.wait(client.submit(_slug(pair), pair / "submission.py").id).result
+    assert result is not None
+    phases_s = {phase.value: seconds for phase, seconds in result.phases_s.items()}
+    seconds = time.monotonic() - began
+    return Run(
+        verdict=result.verdict, seconds=seconds, phases_s=phases_s, time_us=result.time_us, message=result.message
+    )
+
+
+def run_baseline(device: str, pair: Path) -> Run:
+    with tempfile.TemporaryDirectory() as caches:
+        environment = os.environ | dict.fromkeys(("TORCH_EXTENSIONS_DIR", "TRITON_HOME"), caches)
+        files = [Path(__file__).with_name("stock_flow.py"), pair / "reference.py", pair / "submission.py"]
+        command, began = ["timeout", str(_BASELINE_LIMIT_S), sys.executable, *map(str, files), device], time.monotonic()
+        done = subprocess.run(command, cwd=caches, env=environment, capture_output=True, text=True, check=False)
+        said = json.loads(done.stdout.splitlines()[-1]) if done.returncode == 0 else {"verdict": "failed"}
+        return Run(seconds=time.monotonic() - began, **said)
+
+
+def one_at_a_time(client: Client, pairs: Sequence[Path], device: str, log: Path, *, baseline: bool) -> list[Paired]:
+    logged = map(Paired.model_validate_json, log.read_text().splitlines() if log.exists() else [])
+    done = {row.name: row for row in logged}
+    for pair in pairs:
+        if pair.name not in done:
+            row = Paired(
+                name=pair.name, judge=run_judge(client, pair), baseline=run_baseline(device, pair) if baseline else None
+            )
+            done[pair.name] = row
+            with log.open("a") as file:
+                print(row.model_dump_json(), file=file)
+            other = f"; baseline {row.baseline.verdict} in {row.baseline.seconds:.1f} s" if row.baseline else ""
+            click.echo(f"{pair.name}: {row.judge.verdict} in {row.judge.seconds:.1f} s{other}")
+    return [done[pair.name] for pair in pairs]
+
+
+def all_at_once(name: str, run: Callable[[Path], Run], pairs: Sequence[Path], at_once: int) -> tuple[list[Run], float]:
+    finished, used_mib, began = threading.Event(), [_used_mib()], time.monotonic()
+
+    def watch_memory() -> None:
+        while not finished.wait(0.2):
+            used_mib.append(_used_mib())
+
+    threading.Thread(target=watch_memory, daemon=True).start()
+    with ThreadPoolExecutor(at_once) as pool:
+        runs = list(pool.map(run, pairs))
+    finished.set()
+    hourly = len(pairs) * 3600 / (time.monotonic() - began)
+    verdicts = dict(Counter(each.verdict for each in runs))
+    click.echo(f"{name}: {hourly:,.0f} an hour, peak host memory +{max(used_mib) - used_mib[0]:,} MiB, {verdicts}")
+    return runs, hourly
+
+
+def summarise(name: str, runs: Sequence[Run]) -> float:
+    phases = dict.fromkeys(phase for run in runs for phase in run.phases_s)
+    medians = ", ".join(
+        f"{phase} {statistics.median(run.phases_s.get(phase, 0) for run in runs):.2f}" for phase in phases
+    )
+    on_device_s = statistics.median(sum(run.phases_s.get(phase, 0) for phase in _ON_DEVICE) for run in runs)
+    median_s = statistics.median(run.seconds for run in runs)
+    click.echo(f"{name}: median {median_s:.2f} s, {on_device_s:.2f} s of it on the device ({medians})")
+    return median_s
+
+
+@click.command(help=__doc__)
+@folder_argument
+@click.option("--device", type=click.Choice(["cuda", "cpu"]), default="cuda", show_default=True)
+@click.option(
+    "--log", type=click.Path(path_type=Path), required=True, help="JSONL. Pairs that are in it are not run again."
+)
+@click.option("--baseline/--no-baseline", default=True, help="Whether to run the baseline one at a time too.")
+@click.option("--load", is_flag=True, help="Then send all the files at once, and run the baseline 16 at a time.")
+def main(folder: Path, device: str, log: Path, baseline: bool, load: bool) -> None:
+    pairs, began = find_pairs(folder), time.monotonic()
+    subprocess.run([sys.executable, "-m", "kerneljudge", "prepare"], check=True, capture_output=True)
+    problems = [load_problem(pair / "reference.py").model_copy(update={"slug": _slug(pair)}) for pair in pairs]
+    with service(problems, device) as (client, _):
+        click.echo(f"One-off preparation and start: {time.monotonic() - began:.1f} s")
+        shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
+        rows = one_at_a_time(client, pairs, device, log, baseline=baseline)
+        judge_s = summarise("Judge", [row.judge for row in rows])
+        if stock := [row.baseline for row in rows if row.baseline]:
+            click.echo(f"The judge is {summarise('Baseline', stock) / judge_s:.1f} times as fast.")
+        if not load:
+            return
+        shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
+        loaded, hourly = all_at_once("Judge", partial(run_judge, client), pairs, min(len(pairs), 32))
+    both = [(row.judge.time_us, run.time_us) for row, run in zip(rows, loaded, strict=True)]
+    ratios = sorted(busy / idle for idle, busy in both if idle and busy)
+    click.echo(f"Times under load over times when idle: {', '.join(f'{ratio:.3f}' for ratio in ratios)}")
+    _, stock_hourly = all_at_once("Baseline", partial(run_baseline, device), pairs, _BASELINE_AT_ONCE)
+    click.echo(f"The judge does {hourly / stock_hourly:.1f} times as many.")
+
+
+def _slug(pair: Path) -> str:
+    return "pair-" + "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in pair.name)
+
+
+def _used_mib() -> int:
+    fields = {line.split(":")[0]: int(line.split()[1]) for line in Path("/proc/meminfo").read_text().splitlines()}
+    return (fields["MemTotal"] - fields["MemAvailable"]) >> 10
+
+
+if __name__ == "__main__":
+    main()

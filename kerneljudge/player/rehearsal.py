@@ -1,0 +1,42 @@
+"""Runs a file with no device, so that its extensions and kernels are compiled before the device is taken."""
+
+from contextlib import nullcontext
+
+import torch
+
+from kerneljudge.languages import triton_ahead
+from kerneljudge.languages.host import BuildFailed, Host
+from kerneljudge.player import loading, pretend
+from kerneljudge.protocol import Rehearse
+from kerneljudge.reference import init_inputs, load_reference
+from kerneljudge.sandbox import Channel
+
+
+def main(supervisor: Channel) -> None:
+    """Reports only what would happen on the device too: a file that is not Python, or a build that stops it."""
+    order = supervisor.receive(Rehearse)
+    task, source, capability = order.entrant.task, order.entrant.source, order.capability
+    host = Host(supervisor, rehearsing=True)
+    with loading.running_submission(host, source):
+        tree = loading.parse(source)
+        has_triton = capability is not None and loading.imports(tree, "triton")
+        if "cpp_extension" not in source and not has_triton:
+            return
+        pretend.refuse_gpu()
+        if capability:
+            pretend.claim_gpu(capability)
+            pretend.treat_as_gpu("meta")
+        with triton_ahead.compiling_ahead(host, capability) if capability and has_triton else nullcontext():
+            try:
+                reference = load_reference(task)
+                module = loading.run_submission(source, reference)
+                # Tensors on the meta device have no data, so this is quick whatever the problem's size.
+                with torch.device("meta"):
+                    entry, inputs = loading.find_entry(module, tree, order.entrant.entry), reference.get_inputs()
+                    model = loading.make_model(entry, init_inputs(reference, task, "meta"), len(inputs), task, "meta")
+                    if capability:
+                        model(*inputs)
+            except BuildFailed:
+                raise
+            except BaseException:
+                return
