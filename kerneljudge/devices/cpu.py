@@ -18,6 +18,7 @@ _FLUSH_BYTES = 64 << 20  # more than the last-level cache that a core can reach 
 
 class Referee(RefereeSide):
     can_queue = False
+    sampling_budget_s = 0.5  # always spent: a host is never quiet enough for the precision that is asked
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, "cpu")

@@ -49,6 +49,7 @@ def _gather_cubin() -> Future[bytes]:
 
 class Referee(RefereeSide):
     can_queue = True
+    sampling_budget_s = 1.0
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, "cuda")

@@ -31,6 +31,7 @@ class RefereeSide(ABC):
     """Owns the arena. `fresh` and `snapshot` are private: inputs before a round, and outputs after it."""
 
     can_queue: ClassVar[bool]  # whether a player can queue its calls before the gate opens
+    sampling_budget_s: ClassVar[float]  # for each kind of round
     arena_fd: int
 
     def __init__(self, layout: Layout, device: str) -> None:

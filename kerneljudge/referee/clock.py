@@ -23,9 +23,9 @@ _MAX_BURST_BYTES = 5 << 30
 # Rounds go on until the time's standard error is this small a part of it, or until their budget is spent.
 SUBMISSION_PRECISION, BASELINE_PRECISION = 0.0015, 0.005
 _FEWEST, _FEWEST_BURSTS, _FEWEST_SINGLES = 3, 5, 15  # the last two give way to the budget
-_BUDGET_S = 1.0  # for each kind of round
 _EMPTY_BUDGET_S = 0.2
 _FINEST_US = 0.1  # for single calls and the empty round: the switch between contexts drifts by more
+_FINEST_BURST_US = 0.01
 _RETRIES = 3
 _GRACE_S = 0.05
 _RESOLUTION_US = 0.1
@@ -121,7 +121,7 @@ class Clock:
     def _sample(self, calls: int, fewest: int, is_enough: Callable[[Sequence[float]], bool]) -> list[float]:
         """Times for one call, from rounds of `calls`."""
         samples_us: list[float] = []
-        deadline = time.monotonic() + _BUDGET_S
+        deadline = time.monotonic() + self._rounds.side.sampling_budget_s
         while len(samples_us) < _FEWEST or not (
             time.monotonic() > deadline or (len(samples_us) >= fewest and is_enough(samples_us))
         ):
@@ -134,7 +134,7 @@ class Clock:
             samples_us.append(max((played.elapsed_us - self._empty_us[calls]) / calls, _RESOLUTION_US))
         return samples_us
 
-    def _is_precise(self, samples_us: Sequence[float], finest_us: float = 0) -> bool:
+    def _is_precise(self, samples_us: Sequence[float], finest_us: float = _FINEST_BURST_US) -> bool:
         return _standard_error(samples_us) <= max(self._precision * statistics.median(samples_us), finest_us)
 
     def _play(self, calls: int) -> Played:

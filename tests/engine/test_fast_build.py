@@ -26,6 +26,7 @@ bool as_bool(bool v) { return v; }
 std::string as_text(const std::string& v) { return v + "!"; }
 std::vector<int64_t> as_list(at::IntArrayRef v) { return v.vec(); }
 std::vector<int> as_vector(std::vector<int> v) { return v; }
+std::tuple<int, int> as_pair(std::tuple<int, int> v) { return v; }
 bool is_given(std::optional<Tensor> v) { return v.has_value(); }
 Tensor same(Tensor x) { return x; }
 Tensor nothing() { return Tensor(); }

@@ -21,6 +21,8 @@ KJ_CONVERTS(std::vector<double>)
 KJ_CONVERTS(std::vector<Tensor>)
 #endif
 #ifdef KJ_TUPLE
+KJ_CONVERTS(std::tuple<int, int>)
+KJ_CONVERTS(std::tuple<int, int, int>)
 KJ_CONVERTS(std::tuple<Tensor, Tensor>)
 KJ_CONVERTS(std::tuple<Tensor, Tensor, Tensor>)
 #endif
