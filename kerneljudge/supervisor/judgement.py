@@ -2,7 +2,8 @@
 
 import secrets
 import statistics
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import BinaryIO
 
 from kerneljudge.contract import (
@@ -54,21 +55,7 @@ class Judgement:
             text = decode_source(source)
             entry = check_entry(entry) if entry is not None else None
             self._set_up(device, text)
-            entrants = [
-                Entrant(task=self._task(case), source=text, entry=entry) for case in self._problem.manifest.cases
-            ]
-            heap, triton_kit = self._builds.heap(), self._builds.triton_kit()
-            triton_cache = rehearse(self._station, self._builds, self._stopwatch, entrants[0], self._log)
-            with triton_cache or nullcontext(), device_lock(self._station.facts.identity, self._stopwatch):
-                for case, entrant in zip(self._problem.manifest.cases, entrants, strict=True):
-                    play = Play(
-                        entrant=entrant,
-                        is_timed=self._is_timed,
-                        heap=heap and str(heap),
-                        triton_kit=triton_kit and str(triton_kit),
-                        has_triton_cache=triton_cache is not None,
-                    )
-                    self._judge_case(case.name, play, triton_cache)
+            self._judge_cases(text, entry)
         except Rejection as rejection:
             return self._result(rejection)
         except UnusableSubmission as error:
@@ -87,6 +74,22 @@ class Judgement:
         self._builds = Builds(self._station, self._stopwatch, source, stock_only=self._stock_build)
         if self._is_timed and self._station.facts.is_under_mps:
             self._stop_timing(advice.UNDER_MPS)
+
+    def _judge_cases(self, source: str, entry: str | None) -> None:
+        entrants = [Entrant(task=self._task(case), source=source, entry=entry) for case in self._problem.manifest.cases]
+        heap, triton_kit = self._builds.heap(), self._builds.triton_kit()
+        triton_cache = rehearse(self._station, self._builds, self._stopwatch, entrants[0], self._log)
+        with triton_cache or nullcontext(), device_lock(self._station.facts.identity, self._stopwatch):
+            for case, entrant in zip(self._problem.manifest.cases, entrants, strict=True):
+                play = Play(
+                    entrant=entrant,
+                    is_timed=self._is_timed,
+                    heap=heap and str(heap),
+                    triton_kit=triton_kit and str(triton_kit),
+                    has_triton_cache=triton_cache is not None,
+                )
+                with _naming_case(case.name):
+                    self._judge_case(case.name, play, triton_cache)
 
     def _task(self, case: Case) -> Task:
         return Task(
@@ -144,7 +147,7 @@ class Judgement:
     def _upheld(self, name: str, ruling: Ruling) -> Ruling:
         if ruling.wrong:
             self._record(name, ruling, None)
-            raise Rejection(Verdict.WRONG_ANSWER, f"Case {name!r}, {ruling.wrong}")
+            raise Rejection(Verdict.WRONG_ANSWER, ruling.wrong)
         return ruling
 
     def _stop_timing(self, reason: str) -> None:
@@ -189,6 +192,17 @@ class Judgement:
             mode=self._mode,
             phases_s=self._stopwatch.phases_s(),
         )
+
+
+@contextmanager
+def _naming_case(name: str) -> Iterator[None]:
+    """A wrong answer is found by the referee, or by the player if the output has the wrong form."""
+    try:
+        yield
+    except Rejection as rejection:
+        if rejection.verdict is Verdict.WRONG_ANSWER:
+            rejection.message = f"Case {name!r}, {rejection.message}"
+        raise
 
 
 def _times(time_us: float, baseline_us: float) -> dict[str, float]:

@@ -76,7 +76,7 @@ def test_one_bad_element_cannot_hide_in_the_norm():
 )
 def test_an_output_of_the_wrong_form_is_described(forward, reason):
     result = check(submission(forward))
-    assert result.verdict == "wrong_answer"
+    assert (result.verdict, result.message[:14]) == ("wrong_answer", "Case 'small', ")
     assert reason in result.message
 
 
