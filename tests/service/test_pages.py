@@ -1,7 +1,6 @@
 """The site, in a real browser."""
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from app.settings import Settings
 from app.store import problems
@@ -34,6 +33,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def page():
+    sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright  # a GPU host may lack it
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=program("chromium"), args=QUIET) as browser,
