@@ -38,6 +38,8 @@ def _make_precompiled_header(target: Path) -> None:
     (target / "torch").mkdir()
     header = Path(cpp_extension.include_paths()[0], "torch/extension.h")
     command = [cpp_extension.get_cxx_compiler(), *stock.flags(), "-fPIC", "-x", "c++-header", str(header)]
+    # GCC looks for the header beside it when a file includes the header a second time, as most do.
+    (target / "torch/extension.h").write_text("#include_next <torch/extension.h>\n")
     subprocess.run([*command, "-o", str(target / "torch/extension.h.gch")], check=True)
 
 

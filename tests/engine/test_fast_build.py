@@ -158,8 +158,11 @@ def test_streams_guards_and_launch_checks_work_in_the_fast_build():
     assert "CUDA error: invalid" in too_wide.message
 
 
-def test_what_the_stand_ins_lack_falls_back_by_itself():
-    header = extension("torch::Tensor run(torch::Tensor x) { return x.sinh() / x.cosh(); }", ["run"])
+@pytest.mark.parametrize("flags", [[], ["-O1"]], ids=["precompiled", "other-flags"])
+def test_what_the_stand_ins_lack_falls_back_by_itself(flags):
+    open_station(DeviceKind.CPU).kit.get(Part.PRECOMPILED_HEADER, Stopwatch(Limits(), None, None))
+    code = "#include <torch/extension.h>\ntorch::Tensor run(torch::Tensor x) { return x.sinh() / x.cosh(); }"
+    header = extension(code, ["run"]).replace("functions=", f"extra_cflags={flags}, functions=")
     result = check(submission("return kernels.run(x)", header=header))
     assert (result.verdict, result.builds[0].method) == ("accepted", "stock"), result
 
