@@ -1,5 +1,6 @@
 """Carries a folder from one sandbox to another, or to the supervisor, as one file descriptor."""
 
+import shutil
 import tarfile
 import tempfile
 from pathlib import Path
@@ -24,8 +25,7 @@ def unpack(packed: IO[bytes], folder: Path) -> None:
                 raise tarfile.TarError(f"{member.name} is not a plain file inside the folder")
             if content := archive.extractfile(member):
                 with path.open("wb") as copy:
-                    while block := content.read(1 << 20):
-                        copy.write(block)
+                    shutil.copyfileobj(content, copy)
             else:
                 path.mkdir(exist_ok=True)
             path.chmod(0o755)

@@ -21,7 +21,6 @@ class BuildFailed(RuntimeError):
 class Host:
     def __init__(self, supervisor: Channel, *, rehearsing: bool) -> None:
         self.rehearsing = rehearsing
-        self.builds = 0
         self._supervisor = supervisor
         self._lock = threading.RLock()  # a submission may compile on several threads
 
@@ -31,7 +30,6 @@ class Host:
 
     def build(self, request: BuildRequest) -> Path:
         with self._lock:
-            self.builds += 1
             self._supervisor.send(Build(request=request))
             if error := self._supervisor.receive(Built).error:
                 raise BuildFailed(f"Error building extension '{request.name}': {error}")

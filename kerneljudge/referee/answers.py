@@ -38,7 +38,7 @@ class Answers:
         self._tolerances = self._derive_tolerances(task)
 
     def restart(self) -> None:
-        """For a new player, whose model has not been called yet."""
+        """For a model that has not been called yet: the reference's, and then the submission's."""
         self.calls_checked = 0
         self._closest: dict[tuple[str, str], Check] = {}
         self._model = copy.deepcopy(self._unused_model)
