@@ -86,14 +86,14 @@ def requests_of(station: Station, pair: Path) -> list[BuildRequest]:
     """The builds that the file asks for when it is imported, or else when its model is constructed."""
     problem, requests = load_problem(pair / "reference.py"), []
     task = Task(reference=problem.reference, manifest=problem.manifest, sizes={}, device=station.kind, weight_seed=0)
-    entrant = Entrant(task=task, source=(pair / "submission.py").read_text())
-    with station.launch(REHEARSER, with_device=False, memory_mib=8192) as player, open(__file__, "rb") as anything:
-        player.channel.send(Rehearse(entrant=entrant, capability=(9, 0)))
+    entrant = Entrant(source=(pair / "submission.py").read_text())
+    with station.launch(REHEARSER, with_device=False, memory_mib=8192) as player:
+        player.channel.send(Rehearse(task=task, entrant=entrant, capability=(9, 0)))
         with suppress(ChannelClosed):
             while message := player.channel.poll(Loading, Build, Compiling, Compiled, Failure, timeout_s=60):
                 if isinstance(message, Build):
                     requests.append(message.request)
-                    player.channel.send(Built(), [anything.fileno()])  # a rehearsal does not load it
+                    player.channel.send(Built())
     return requests
 
 

@@ -6,12 +6,12 @@ so give it only files that you trust. The build cache is emptied of submissions,
 
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -21,15 +21,20 @@ from pathlib import Path
 
 import click
 
+from benchmarks.memory import peak_memory
 from benchmarks.pairs import find_pairs, folder_argument
 from benchmarks.service import service
 from kerneljudge import load_problem
 from kerneljudge.build.cache import cache_folder
 from kerneljudge.client import Client
-from kerneljudge.contract import Frozen
+from kerneljudge.contract import Frozen, bundled_folder
 
 _BASELINE_AT_ONCE, _BASELINE_LIMIT_S = 16, 600
 _ON_DEVICE = ("preparing", "baseline", "checking", "timing")
+_FIRST_FILES = {  # they have the kit built
+    "cuda": bundled_folder() / "softmax/submissions/accepted/cuda_row_in_registers.py",
+    "cpu": bundled_folder() / "softmax/submissions/accepted/cpp_rows.py",
+}
 
 
 class Run(Frozen):
@@ -37,6 +42,7 @@ class Run(Frozen):
     seconds: float
     phases_s: dict[str, float] = {}
     time_us: float | None = None
+    is_blocking: bool = False
     message: str = ""
 
 
@@ -53,7 +59,12 @@ def run_judge(client: Client, pair: Path) -> Run:
     phases_s = {phase.value: seconds for phase, seconds in result.phases_s.items()}
     seconds = time.monotonic() - began
     return Run(
-        verdict=result.verdict, seconds=seconds, phases_s=phases_s, time_us=result.time_us, message=result.message
+        verdict=result.verdict,
+        seconds=seconds,
+        phases_s=phases_s,
+        time_us=result.time_us,
+        is_blocking=any(case.timing and case.timing.blocking for case in result.cases),
+        message=result.message,
     )
 
 
@@ -67,14 +78,15 @@ def run_baseline(device: str, pair: Path) -> Run:
         return Run(seconds=time.monotonic() - began, **said)
 
 
-def one_at_a_time(client: Client, pairs: Sequence[Path], device: str, log: Path, *, baseline: bool) -> list[Paired]:
+def one_at_a_time(
+    client: Client, pairs: Sequence[Path], paired: Sequence[Path], device: str, log: Path
+) -> list[Paired]:
     logged = map(Paired.model_validate_json, log.read_text().splitlines() if log.exists() else [])
     done = {row.name: row for row in logged}
     for pair in pairs:
         if pair.name not in done:
-            row = Paired(
-                name=pair.name, judge=run_judge(client, pair), baseline=run_baseline(device, pair) if baseline else None
-            )
+            judged = run_judge(client, pair)
+            row = Paired(name=pair.name, judge=judged, baseline=run_baseline(device, pair) if pair in paired else None)
             done[pair.name] = row
             with log.open("a") as file:
                 print(row.model_dump_json(), file=file)
@@ -84,19 +96,12 @@ def one_at_a_time(client: Client, pairs: Sequence[Path], device: str, log: Path,
 
 
 def all_at_once(name: str, run: Callable[[Path], Run], pairs: Sequence[Path], at_once: int) -> tuple[list[Run], float]:
-    finished, used_mib, began = threading.Event(), [_used_mib()], time.monotonic()
-
-    def watch_memory() -> None:
-        while not finished.wait(0.2):
-            used_mib.append(_used_mib())
-
-    threading.Thread(target=watch_memory, daemon=True).start()
-    with ThreadPoolExecutor(at_once) as pool:
+    with peak_memory() as peaks, ThreadPoolExecutor(at_once) as pool:
+        began = time.monotonic()
         runs = list(pool.map(run, pairs))
-    finished.set()
-    hourly = len(pairs) * 3600 / (time.monotonic() - began)
+        hourly = len(pairs) * 3600 / (time.monotonic() - began)
     verdicts = dict(Counter(each.verdict for each in runs))
-    click.echo(f"{name}: {hourly:,.0f} an hour, peak host memory +{max(used_mib) - used_mib[0]:,} MiB, {verdicts}")
+    click.echo(f"{name}: {hourly:,.0f} an hour, peak memory in MiB {peaks}, {verdicts}")
     return runs, hourly
 
 
@@ -117,37 +122,37 @@ def summarise(name: str, runs: Sequence[Run]) -> float:
 @click.option(
     "--log", type=click.Path(path_type=Path), required=True, help="JSONL. Pairs that are in it are not run again."
 )
-@click.option("--baseline/--no-baseline", default=True, help="Whether to run the baseline one at a time too.")
+@click.option("--paired", default=8, show_default=True, help="How many files, drawn at random, get a baseline too.")
 @click.option("--load", is_flag=True, help="Then send all the files at once, and run the baseline 16 at a time.")
-def main(folder: Path, device: str, log: Path, baseline: bool, load: bool) -> None:
+@click.option("--load-baseline/--no-load-baseline", default=True, help="Whether --load runs the baseline.")
+def main(folder: Path, device: str, log: Path, paired: int, load: bool, load_baseline: bool) -> None:
     pairs, began = find_pairs(folder), time.monotonic()
-    subprocess.run([sys.executable, "-m", "kerneljudge", "prepare"], check=True, capture_output=True)
     problems = [load_problem(pair / "reference.py").model_copy(update={"slug": _slug(pair)}) for pair in pairs]
     with service(problems, device) as (client, _):
-        click.echo(f"One-off preparation and start: {time.monotonic() - began:.1f} s")
+        client.wait(client.submit("softmax", _FIRST_FILES[device]).id)
+        click.echo(f"One-off start, with a first judgement: {time.monotonic() - began:.1f} s")
         shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
-        rows = one_at_a_time(client, pairs, device, log, baseline=baseline)
-        judge_s = summarise("Judge", [row.judge for row in rows])
+        rows = one_at_a_time(client, pairs, random.Random(0).sample(pairs, min(paired, len(pairs))), device, log)
+        summarise("Judge", [row.judge for row in rows])
         if stock := [row.baseline for row in rows if row.baseline]:
+            judge_s = summarise("Judge, on the paired files", [row.judge for row in rows if row.baseline])
             click.echo(f"The judge is {summarise('Baseline', stock) / judge_s:.1f} times as fast.")
         if not load:
             return
         shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
         loaded, hourly = all_at_once("Judge", partial(run_judge, client), pairs, min(len(pairs), 32))
-    both = [(row.judge.time_us, run.time_us) for row, run in zip(rows, loaded, strict=True)]
-    ratios = sorted(busy / idle for idle, busy in both if idle and busy)
-    click.echo(f"Times under load over times when idle: {', '.join(f'{ratio:.3f}' for ratio in ratios)}")
-    _, stock_hourly = all_at_once("Baseline", partial(run_baseline, device), pairs, _BASELINE_AT_ONCE)
-    click.echo(f"The judge does {hourly / stock_hourly:.1f} times as many.")
+    summarise("Judge, under load", loaded)
+    for row, run in zip(rows, loaded, strict=True):
+        if (idle_us := row.judge.time_us) and run.time_us:
+            mode = ", blocking" if run.is_blocking else ""
+            click.echo(f"{row.name}: {idle_us:,.2f} µs when idle, {run.time_us / idle_us:.3f} of that under load{mode}")
+    if load_baseline:
+        _, stock_hourly = all_at_once("Baseline", partial(run_baseline, device), pairs, _BASELINE_AT_ONCE)
+        click.echo(f"The judge does {hourly / stock_hourly:.1f} times as many.")
 
 
 def _slug(pair: Path) -> str:
     return "pair-" + "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in pair.name)
-
-
-def _used_mib() -> int:
-    fields = {line.split(":")[0]: int(line.split()[1]) for line in Path("/proc/meminfo").read_text().splitlines()}
-    return (fields["MemTotal"] - fields["MemAvailable"]) >> 10
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue
 
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import Check, DeviceKind, Frozen, Manifest, Timing, Verdict
@@ -13,17 +13,29 @@ from kerneljudge.devices.layout import Layout
 _MAX_MESSAGE_LENGTH = 4000
 
 
+class _WithBytes(Frozen):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
 class Probe(Frozen):
     device: DeviceKind
 
 
-class Probed(Frozen):
+class Probed(_WithBytes):
     name: str
     identity: str  # tells two devices of one model apart
     versions: dict[str, str]
     driver: str | None = None
     capability: tuple[int, int] | None = None
     is_under_mps: bool = False
+    kernels: bytes = b""  # the referee's own, compiled for this device
+
+
+class StandBy(_WithBytes):
+    """The first message to a referee or a player. Until the next, another judgement may have the device."""
+
+    device: DeviceKind
+    kernels: bytes = b""
 
 
 class Task(Frozen):
@@ -76,17 +88,22 @@ class Ruling(Frozen):
 
 
 class Entrant(Frozen):
-    task: Task
     source: str
     entry: str | None = None
 
 
 class Play(Frozen):
-    """Comes with the link to the referee, and with the rehearsal's cache if `has_triton_cache`."""
+    """Comes with the link to the referee."""
 
-    entrant: Entrant
+    task: Task
     is_timed: bool
     heap: str | None  # the library of the arena's allocator
+
+
+class Load(Frozen):
+    """Follows the baseline. Comes with the rehearsal's cache if `has_triton_cache`."""
+
+    entrant: Entrant
     triton_kit: str | None
     has_triton_cache: bool
 
@@ -94,12 +111,13 @@ class Play(Frozen):
 class Rehearse(Frozen):
     """Runs the file without a device, to have its compiling done before the device is taken."""
 
+    task: Task
     entrant: Entrant
     capability: tuple[int, int] | None
 
 
 class Built(Frozen):
-    """Comes with the library, unless there is an `error`."""
+    """Comes with the library, unless there is an `error` or this is a rehearsal."""
 
     error: str | None = None
 

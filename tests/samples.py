@@ -1,5 +1,6 @@
 """Small problems and submissions, written in a few words."""
 
+import secrets
 from textwrap import dedent, indent
 
 from kerneljudge.contract import Case, Limits, Manifest, Problem, bundled_folder
@@ -51,3 +52,8 @@ CODE = """
 def build():
     return ctypes.CDLL(load_inline("{name}", CODE, no_implicit_headers=True, is_python_module=False))
 '''
+
+
+def slow_extension(code, seconds, name="bare"):
+    flags = f'extra_cflags=["$$(sleep {seconds}) -DUNIQUE_{secrets.token_hex()}"], no_implicit'
+    return bare_extension(code, name).replace("no_implicit", flags)

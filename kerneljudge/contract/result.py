@@ -98,6 +98,7 @@ class Build(Frozen):
     name: str
     method: Literal["fast", "stock"] = Field(description="Against the judge's stand-in headers, or PyTorch's own")
     cached: bool
+    seconds: float = Field(default=0, description="Wall time, which may overlap other builds and the baseline")
     why_stock: Text | None = None
 
 

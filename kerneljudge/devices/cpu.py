@@ -27,6 +27,10 @@ class Referee(RefereeSide):
         self._flush = torch.zeros(_FLUSH_BYTES // 4, dtype=torch.int32)
 
     @staticmethod
+    def stand_by(kernels: bytes) -> None:
+        pass
+
+    @staticmethod
     def open_device() -> None:
         pass
 
@@ -70,7 +74,15 @@ class Player(PlayerSide):
         self.arena = self.window(0, layout.arena_bytes)
 
     @staticmethod
+    def stand_by() -> None:
+        pass
+
+    @staticmethod
     def open_device() -> None:
+        pass
+
+    @staticmethod
+    def load_kernels(call: Callable[[], object]) -> None:
         pass
 
     def window(self, offset: int, nbytes: int) -> torch.Tensor:

@@ -4,52 +4,28 @@ Contexts are time-sliced, so whatever the player runs before the gate or after `
 why staging and the snapshot are kernels: a copy engine would run beside the player's work and hide it.
 """
 
+import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache, partial
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 
 import torch
 
-from kerneljudge.devices import cuda_driver
+from kerneljudge.devices import cuda_driver, cuda_kernels
 from kerneljudge.devices.control import TABLE_OFFSET, Flag
 from kerneljudge.devices.interface import Opponent, PlayerSide, RefereeSide, Table
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, Layout
 
-_THREADS, _WORDS_PER_THREAD = 256, 4
-_POLL_S = 0.0002
-
-# Copies `words` words for each call. The source is where `offsets` says, so the player's table is read on the GPU, in
-# the round. The amount is fixed by the referee, and an offset outside the arena is moved into it.
-GATHER = f"""
-extern "C" __global__ void gather(const uint4* from, long long from_words, const long long* offsets,
-                                  long long offsets_stride, uint4* to, long long to_stride, long long words) {{
-  long long first = offsets ? offsets[blockIdx.y * offsets_stride] / {OUTPUT_ALIGNMENT} : 0;
-  from += min(max(first, 0LL), from_words - words);
-  to += blockIdx.y * to_stride;
-  long long at = (long long)blockIdx.x * {_THREADS * _WORDS_PER_THREAD} + threadIdx.x;
-  uint4 held[{_WORDS_PER_THREAD}];
-#pragma unroll
-  for (int i = 0; i < {_WORDS_PER_THREAD}; ++i) if (at + i * {_THREADS} < words) held[i] = from[at + i * {_THREADS}];
-#pragma unroll
-  for (int i = 0; i < {_WORDS_PER_THREAD}; ++i) if (at + i * {_THREADS} < words) to[at + i * {_THREADS}] = held[i];
-}}
-"""
+_SPARE_MEMORY = 0.04
 
 
 def _words(nbytes: int) -> int:
     return -(-nbytes // OUTPUT_ALIGNMENT)
 
 
-@cache
-def _gather_cubin() -> Future[bytes]:
-    """Compiled while the context is being made."""
-    return ThreadPoolExecutor(1).submit(cuda_driver.compile_cubin, GATHER, torch.cuda.get_device_capability())
-
-
 class Referee(RefereeSide):
     can_queue = True
-    sampling_budget_s = 1.0
+    sampling_budget_s = 0.4
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, "cuda")
@@ -57,7 +33,6 @@ class Referee(RefereeSide):
         self._control = cuda_driver.map_host(self.control.address, self.control.size)
         # Holds the stream while a round is queued. The player has no mapping of it.
         self._start = torch.zeros(1, dtype=torch.int32).pin_memory()
-        self._gather = cuda_driver.Kernel(_gather_cubin().result(), "gather")
         cells = self.control.table.size
         self._table = torch.zeros(cells + 1, dtype=torch.int64, device="cuda")[:cells].view(layout.table_shape)
         l2_bytes = torch.cuda.get_device_properties(0).L2_cache_size
@@ -69,8 +44,13 @@ class Referee(RefereeSide):
         self.settle()
 
     @staticmethod
+    def stand_by(kernels: bytes) -> None:
+        os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"  # for one stream; the usual eight double a context's cost
+        cuda_kernels.provide(kernels)
+        cuda_driver.start()
+
+    @staticmethod
     def open_device() -> None:
-        _gather_cubin()
         cuda_driver.open_context()
 
     @staticmethod
@@ -93,7 +73,7 @@ class Referee(RefereeSide):
             self._start[0] = number
             player.await_finished()
             while not self._ended.query():
-                player.check_alive(_POLL_S)
+                player.check_alive()
         except BaseException:
             self._start[0] = number
             self.control.raise_flag(Flag.DONE, number)  # releases the stream
@@ -124,14 +104,10 @@ class Referee(RefereeSide):
                 table.stride(0),
             ]
             target = [self.snapshot.data_ptr() + outputs.offsets[index], outputs.nbytes // OUTPUT_ALIGNMENT]
-            self._launch(calls, [*source, *target], _words(spec.nbytes))
+            cuda_kernels.gather(calls, [*source, *target], _words(spec.nbytes))
 
     def _copy(self, source: int, target: int, nbytes: int) -> None:
-        self._launch(1, [source, _words(nbytes), 0, 0, target, 0], _words(nbytes))
-
-    def _launch(self, calls: int, arguments: list[int], words: int) -> None:
-        if words:
-            self._gather.launch((-(-words // (_THREADS * _WORDS_PER_THREAD)), calls), _THREADS, [*arguments, words])
+        cuda_kernels.gather(1, [source, _words(nbytes), 0, 0, target, 0], _words(nbytes))
 
 
 class Player(PlayerSide):
@@ -144,8 +120,21 @@ class Player(PlayerSide):
         self._speck = torch.zeros(1, device="cuda").add_(1)
 
     @staticmethod
+    def stand_by() -> None:
+        cuda_driver.start()
+
+    @staticmethod
     def open_device() -> None:
         cuda_driver.open_context()
+
+    @staticmethod
+    def load_kernels(call: Callable[[], object]) -> None:
+        # The referee is choosing how much memory to take. What does not fit here is loaded in the warm-up.
+        torch.cuda.set_per_process_memory_fraction(_SPARE_MEMORY)
+        with suppress(Exception):
+            call()
+        torch.cuda.empty_cache()
+        torch.cuda.set_per_process_memory_fraction(1.0)
 
     def window(self, offset: int, nbytes: int) -> torch.Tensor:
         return cuda_driver.bytes_at(self._address + offset, nbytes)

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
+from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -22,6 +23,11 @@ def _checked(returned: tuple[Any, ...]) -> Any:
     if int(status) != 0:
         raise RuntimeError(f"CUDA error: {status.name}")
     return values[0] if values else None
+
+
+def start() -> None:
+    """Makes no context, so it cannot disturb another judgement's timing."""
+    torch.cuda.init()
 
 
 def open_context() -> None:
@@ -101,13 +107,14 @@ def compile_cubin(source: str, capability: tuple[int, int]) -> bytes:
     return bytes(cubin)
 
 
-class Kernel:
-    """A kernel whose parameters are all 64 bits wide."""
+class Module:
+    """Kernels whose parameters are all 64 bits wide."""
 
-    def __init__(self, cubin: bytes, name: str) -> None:
+    def __init__(self, cubin: bytes) -> None:
         module = _checked(driver.cuModuleLoadData(cubin))
-        self._function = _checked(driver.cuModuleGetFunction(module, name.encode()))
+        self._kernel = cache(lambda name: _checked(driver.cuModuleGetFunction(module, name.encode())))
 
-    def launch(self, grid: tuple[int, int], threads: int, arguments: Sequence[int]) -> None:
-        parameters = (tuple(arguments), (ctypes.c_longlong,) * len(arguments))
-        _checked(driver.cuLaunchKernel(self._function, *grid, 1, threads, 1, 1, 0, _LEGACY_STREAM, parameters, 0))
+    def launch(self, name: str, grid: tuple[int, int], threads: int, arguments: Sequence[int | float]) -> None:
+        types = tuple(ctypes.c_double if isinstance(value, float) else ctypes.c_longlong for value in arguments)
+        parameters = (tuple(arguments), types)
+        _checked(driver.cuLaunchKernel(self._kernel(name), *grid, 1, threads, 1, 1, 0, _LEGACY_STREAM, parameters, 0))

@@ -24,7 +24,7 @@ class Opponent(Protocol):
 
     def await_finished(self) -> None: ...
 
-    def check_alive(self, timeout_s: float) -> None: ...
+    def check_alive(self) -> None: ...
 
 
 class RefereeSide(ABC):
@@ -39,6 +39,11 @@ class RefereeSide(ABC):
         self.control = Control(layout)
         self.fresh = torch.zeros(layout.spill_start, dtype=torch.uint8, device=device)
         self.snapshot = torch.zeros(layout.max_calls * layout.outputs.nbytes, dtype=torch.uint8, device=device)
+
+    @staticmethod
+    @abstractmethod
+    def stand_by(kernels: bytes) -> None:
+        """What can be done while another judgement has the device. `kernels` is what the probe compiled."""
 
     @staticmethod
     @abstractmethod
@@ -73,8 +78,18 @@ class PlayerSide(ABC):
 
     @staticmethod
     @abstractmethod
+    def stand_by() -> None:
+        """What can be done while another judgement has the device."""
+
+    @staticmethod
+    @abstractmethod
     def open_device() -> None:
         """What can be done before the arena exists."""
+
+    @staticmethod
+    @abstractmethod
+    def load_kernels(call: Callable[[], object]) -> None:
+        """Makes a call whose result is not wanted, if the device's first call is slow and there is room for it."""
 
     @abstractmethod
     def window(self, offset: int, nbytes: int) -> torch.Tensor:

@@ -11,7 +11,7 @@ import torch
 from torch.utils import cpp_extension
 
 from kerneljudge.contract import DeviceKind
-from kerneljudge.devices import cuda_driver
+from kerneljudge.devices import cuda_driver, cuda_kernels
 from kerneljudge.protocol import Probe, Probed
 from kerneljudge.sandbox import Channel
 from kerneljudge.version import __version__
@@ -32,8 +32,10 @@ def main(supervisor: Channel) -> None:
             driver=_find(r"\b(\d+\.\d+[.\d]*)", _read("/proc/driver/nvidia/version")),
             capability=(gpu.major, gpu.minor),
             is_under_mps=cuda_driver.is_under_mps(),
+            kernels=cuda_kernels.compile_for((gpu.major, gpu.minor)),
         )
     )
+    supervisor.receive()  # the driver starts and stops sooner for others while one process has it open
 
 
 def _processor() -> str:

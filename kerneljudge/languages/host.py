@@ -28,12 +28,13 @@ class Host:
         with self._lock:
             self._supervisor.send(message, fds)
 
-    def build(self, request: BuildRequest) -> Path:
+    def build(self, request: BuildRequest) -> Path | None:
+        """The library, except in a rehearsal."""
         with self._lock:
             self._supervisor.send(Build(request=request))
             if error := self._supervisor.receive(Built).error:
                 raise BuildFailed(f"Error building extension '{request.name}': {error}")
-            return self._take_library(request.name)
+            return None if self.rehearsing else self._take_library(request.name)
 
     def _take_library(self, name: str) -> Path:
         """Saves the library that came with the supervisor's last message, in a folder of its own."""

@@ -47,7 +47,7 @@ def install(host: Host) -> None:
         name = f"{request.name}_v{version}" if (version := known.index(request)) else request.name
         if name not in loaded:
             library = host.build(request.model_copy(update={"name": name}))
-            loaded[name] = mock.MagicMock() if host.rehearsing else _load(library, arguments["is_python_module"])
+            loaded[name] = _load(library, arguments["is_python_module"]) if library else mock.MagicMock()
         return loaded[name]
 
     vars(cpp_extension).update(

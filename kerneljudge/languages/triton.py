@@ -10,11 +10,15 @@ from kerneljudge.protocol import Failure, Launched
 
 try:
     import triton
+    from triton.backends.nvidia.driver import CudaDriver
     from triton.compiler.errors import CompilationError
     from triton.runtime.errors import OutOfResources, PTXASError
     from triton.runtime.interpreter import InterpretedFunction
 except ModuleNotFoundError:  # a CPU build of PyTorch does not bring it
     triton = None
+
+# Triton spends 125 ms on each configuration, all with the device held. This is still some 100 runs of a short kernel.
+_TUNING_MS = {"warmup": 2, "rep": 10}
 
 
 def install(host: Host) -> None:
@@ -37,6 +41,7 @@ def install(host: Host) -> None:
         return stock_autotune(list(configs)[:1], *args, **kwargs)
 
     triton.compiler.compile, InterpretedFunction.run = compile_kernel, interpret
+    CudaDriver.get_benchmarker = lambda _: functools.partial(triton.testing.do_bench, **_TUNING_MS)
     if triton.knobs.runtime.interpret:
         triton.autotune = autotune_untimed  # choosing among configurations needs a GPU
 

@@ -3,11 +3,13 @@
 The cache goes only to the same submission's players. Whatever is missing from it, they compile as usual.
 """
 
+import importlib
+import multiprocessing
 import os
 import shutil
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
@@ -27,11 +29,14 @@ except ModuleNotFoundError:  # a CPU build of PyTorch does not bring it
     triton = None
 
 _PLACEHOLDER = "<cache>"
+_MAX_PROCESSES = 12  # the sandbox counts their shared memory once for each
 
 if triton is not None and not triton.knobs.runtime.interpret:
-    # In the fork server, so once: hashing Triton's own files, and what operations on the meta device import.
+    # In the fork server, so once: hashing Triton's own files, and what a first launch or the meta device would import.
     triton_key()
-    import torch._dynamo
+    for name in ("torch._dynamo", "triton.compiler.code_generator", "triton.experimental.gluon"):
+        with suppress(ImportError):
+            importlib.import_module(name)
 
 
 def make_driver_module(target: Path) -> None:
@@ -43,24 +48,24 @@ def make_driver_module(target: Path) -> None:
 
 @contextmanager
 def compiling_ahead(host: Host, capability: tuple[int, int]) -> Iterator[None]:
-    """Within this, launching a kernel only starts its compilation. Autotuning starts every configuration's."""
+    """Within this, launching a kernel only notes it, to be compiled at the end. Autotuning notes each configuration."""
     if triton is None:
         yield
         return
     stock_compile, stock_run = triton.compiler.compile, triton.JITFunction.run
-    pool, signatures = ThreadPoolExecutor(len(os.sched_getaffinity(0))), set[str]()
+    kernels: list[Callable[[], object]] = []
+    launchers: dict[str, Callable[[], object]] = {}  # Triton 3.6 builds a C module for each, and then misses the GPU
 
-    def start_compiling(source: Any, *args: Any, **kwargs: Any) -> object:
-        if (signature := repr(source.signature)) not in signatures:
-            signatures.add(signature)
-            pool.submit(CudaLauncher, source, None)  # Triton 3.6 builds a C module for each, and then misses the GPU
-        return pool.submit(stock_compile, source, *args, **kwargs)
+    def note_kernel(source: Any, *args: Any, **kwargs: Any) -> object:
+        launchers[repr(source.signature)] = partial(CudaLauncher, source, None)
+        kernels.append(partial(stock_compile, source, *args, **kwargs))
+        return object()
 
     def try_configuration(launch: Any, quantiles: Any) -> list[float]:
         launch()
         return [0.0 for _ in quantiles]
 
-    triton.compiler.compile = start_compiling
+    triton.compiler.compile = note_kernel
     triton.JITFunction.run = lambda *args, **kwargs: stock_run(*args, **{**kwargs, "warmup": True})
     triton.runtime.driver.set_active(
         SimpleNamespace(
@@ -72,12 +77,28 @@ def compiling_ahead(host: Host, capability: tuple[int, int]) -> Iterator[None]:
         )
     )
     yield
-    if signatures:
+    if kernels:
         with host.compiling():
-            pool.shutdown()
+            _run_on_all_cores([*launchers.values(), *kernels])
         _relocate(str(_cache()), _PLACEHOLDER)
         with archive.pack(_cache()) as packed:
             host.tell(Compiled(), [packed.fileno()])
+
+
+def _run_on_all_cores(jobs: Sequence[Callable[[], object]]) -> None:
+    """In processes, since much of Triton's compiler holds the interpreter's lock. A pool would need /dev/shm."""
+
+    def run(share: Sequence[Callable[[], object]]) -> None:
+        for job in share:
+            with suppress(Exception):  # the player will meet the error too, if it matters
+                job()
+
+    count = min(len(jobs), len(os.sched_getaffinity(0)), _MAX_PROCESSES)
+    workers = [multiprocessing.get_context("fork").Process(target=run, args=[jobs[at::count]]) for at in range(count)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
 
 
 def fill_cache(kit: str | None, rehearsed: IO[bytes] | None) -> None:

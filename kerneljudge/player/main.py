@@ -1,33 +1,40 @@
 """The player's process: the reference's calls first, if they are timed, and then the submission's."""
 
+import copy
+from types import ModuleType
+from typing import Any
+
+import torch
+
 from kerneljudge.contract import DeviceKind
 from kerneljudge.devices.kinds import PLAYER_SIDES
 from kerneljudge.languages import triton_ahead
 from kerneljudge.languages.host import Host
 from kerneljudge.player import loading, pretend
 from kerneljudge.player.calls import Caller
-from kerneljudge.protocol import Play, Setup
+from kerneljudge.protocol import Load, Play, Setup, StandBy, Task
 from kerneljudge.reference import construct, init_inputs, load_reference
 from kerneljudge.sandbox import Channel
 
 
 def main(supervisor: Channel) -> None:
-    order = supervisor.receive(Play)
-    task, source, device = order.entrant.task, order.entrant.source, order.entrant.task.device.value
-    referee = Channel(supervisor.take_fd())
-    rehearsed = open(supervisor.take_fd(), "rb") if order.has_triton_cache else None  # noqa: SIM115 (open for good)
+    side = PLAYER_SIDES[supervisor.receive(StandBy).device]
+    side.stand_by()
+    play = supervisor.receive(Play)
+    task, device, referee = play.task, play.task.device.value, Channel(supervisor.take_fd())
     # All of this goes on while the referee prepares.
-    PLAYER_SIDES[task.device].open_device()
+    side.open_device()
     reference = load_reference(task)
-    baseline = (
-        construct(reference.Model, init_inputs(reference, task, device), task, device) if order.is_timed else None
-    )
+    baseline = _make_baseline(reference, task) if play.is_timed else None
     arguments = init_inputs(reference, task, device)
     layout = referee.receive(Setup).layout
-    caller = Caller(PLAYER_SIDES[task.device](layout, referee.take_fd(), referee.take_fd()), referee, order.heap)
+    caller = Caller(side(layout, referee.take_fd(), referee.take_fd()), referee, play.heap)
     first_round = caller.serve_baseline(baseline)
     del baseline
     caller.renew_heap()
+    order = supervisor.receive(Load)
+    source = order.entrant.source
+    rehearsed = open(supervisor.take_fd(), "rb") if order.has_triton_cache else None  # noqa: SIM115 (open for good)
     with loading.running_submission(Host(supervisor, rehearsing=False), source):
         tree = loading.parse(source)
         if task.device is DeviceKind.CPU:
@@ -38,3 +45,16 @@ def main(supervisor: Channel) -> None:
         entry = loading.find_entry(loading.run_submission(source, reference), tree, order.entrant.entry)
         inputs = len(layout.inputs.skeleton) if isinstance(layout.inputs.skeleton, list) else 1
         caller.serve(loading.make_model(entry, arguments, inputs, task, device), first_round)
+
+
+def _make_baseline(reference: ModuleType, task: Task) -> Any:
+    device = task.device.value
+    baseline = construct(reference.Model, init_inputs(reference, task, device), task, device)
+
+    def call_a_copy() -> None:
+        with torch.device(device):
+            inputs = reference.get_inputs()
+        copy.deepcopy(baseline)(*inputs)
+
+    PLAYER_SIDES[task.device].load_kernels(call_a_copy)
+    return baseline

@@ -15,7 +15,7 @@ from kerneljudge.sandbox import Channel
 def main(supervisor: Channel) -> None:
     """Reports only what would happen on the device too: a file that is not Python, or a build that stops it."""
     order = supervisor.receive(Rehearse)
-    task, source, capability = order.entrant.task, order.entrant.source, order.capability
+    task, source, capability = order.task, order.entrant.source, order.capability
     host = Host(supervisor, rehearsing=True)
     with loading.running_submission(host, source):
         tree = loading.parse(source)

@@ -42,7 +42,7 @@ class Answers:
         self.calls_checked = 0
         self._closest: dict[tuple[str, str], Check] = {}
         self._model = copy.deepcopy(self._unused_model)
-        self._oracle = _in_float64(self._unused_model)
+        self._oracle: torch.nn.Module | None = None
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -55,20 +55,17 @@ class Answers:
             raise UnsoundProblem("get_inputs() returns tensors of different shapes from one call to the next")
         return tensors
 
-    def judge(self, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor], *, timed: bool) -> str | None:
-        """What is wrong with one call's outputs, if anything. May change `inputs`.
-
-        Timed calls are many and float64 is slow on most cards, so they are compared with the reference.
-        """
+    def judge(self, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor], *, by_oracle: bool) -> str | None:
+        """What is wrong with one call's outputs, if anything. May change `inputs`."""
         has_integers = not all(map(is_inexact, outputs))
-        oracle = self._run_oracle(inputs) if self._has_oracle and (has_integers or not timed) else None
+        oracle = self._run_oracle(inputs) if self._has_oracle and (has_integers or by_oracle) else None
         reference = self._run(self._model, inputs)
         self.calls_checked += 1
         for index, (tolerance, got) in enumerate(zip(self._tolerances, outputs, strict=True)):
             # Rounding can move an integer, as in an argmax of near ties, so the reference's is right too.
-            by_oracle = oracle is not None and (is_inexact(got) or not torch.equal(got, reference[index]))
-            want = oracle[index] if oracle and by_oracle else reference[index]
-            checks, wrong = tolerance.judge(got, want, against_oracle=by_oracle)
+            against_oracle = oracle is not None and (is_inexact(got) or not torch.equal(got, reference[index]))
+            want = oracle[index] if oracle and against_oracle else reference[index]
+            checks, wrong = tolerance.judge(got, want, against_oracle=against_oracle)
             self._remember(checks)
             if wrong:
                 return wrong
@@ -105,6 +102,8 @@ class Answers:
         return [tensor.to(self._device) for tensor in flatten(self._call(model, tensors), "output")[1].values()]
 
     def _run_oracle(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        if self._oracle is None:
+            self._oracle = _in_float64(self._unused_model)
         usual = torch.get_default_dtype()
         torch.set_default_dtype(torch.float64)
         try:
@@ -113,12 +112,12 @@ class Answers:
             torch.set_default_dtype(usual)
 
     def _derive_tolerances(self, task: Task) -> list[Tolerance]:
-        self.outputs = describe(self._call(copy.deepcopy(self._unused_model), self.draw()), "output")
+        self.restart()
+        calls = [self._reference_and_oracle()]
         if not self.outputs.tensors:
             raise UnsoundProblem("the reference returns no tensor")
         is_small = any(spec.nbytes < _FEW_ELEMENTS * spec.itemsize for spec in self.outputs.tensors)
-        self.restart()
-        calls = [self._reference_and_oracle() for _ in range(_POOLED_CALLS if is_small else 1)]
+        calls += [self._reference_and_oracle() for _ in range(_POOLED_CALLS - 1 if is_small else 0)]
         tolerances = [
             Tolerance.derive(spec.name, task.manifest.precision, [(mine[index], best[index]) for mine, best in calls])
             for index, spec in enumerate(self.outputs.tensors)
@@ -142,7 +141,9 @@ class Answers:
                     f"The reference cannot run in float64 ({str(error).splitlines()[0][:200]}), so outputs were "
                     "compared with the reference itself, at fixed limits."
                 )
-        mine = [tensor.clone() for tensor in self._run(self._model, inputs)]
+        returned = self._call(self._model, inputs)
+        self.outputs = describe(returned, "output")
+        mine = [tensor.to(self._device, copy=True) for tensor in flatten(returned, "output")[1].values()]
         return mine, best or mine
 
 

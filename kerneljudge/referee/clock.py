@@ -23,7 +23,7 @@ _MAX_BURST_BYTES = 5 << 30
 # Rounds go on until the time's standard error is this small a part of it, or until their budget is spent.
 SUBMISSION_PRECISION, BASELINE_PRECISION = 0.0015, 0.005
 _FEWEST, _FEWEST_BURSTS, _FEWEST_SINGLES = 3, 5, 15  # the last two give way to the budget
-_EMPTY_BUDGET_S = 0.2
+_EMPTY_BUDGET_S = 0.06
 _FINEST_US = 0.1  # for single calls and the empty round: the switch between contexts drifts by more
 _FINEST_BURST_US = 0.01
 _RETRIES = 3
@@ -51,7 +51,7 @@ def calibrate(rounds: Rounds) -> dict[int, float]:
         singles_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
     empty_us = {1: statistics.median(singles_us)}
     for calls in (1 << step for step in range(1, rounds.side.layout.max_calls.bit_length())):
-        empty_us[calls] = statistics.median(rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST))
+        empty_us[calls] = statistics.median(rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS))
     return empty_us
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
+from kerneljudge.devices import cuda_kernels
+
 _CHUNK = 1 << 26  # elements; bounds the memory that a comparison takes
 _SMALLEST_SAFE_RMS = 1e-10  # below this, squared errors underflow in float32
 _TINY, _HUGE = 1e-300, 1e300
@@ -37,8 +39,22 @@ def rms(tensor: torch.Tensor) -> float:
     """Over the finite elements. Integers are compared exactly, and have no use for it."""
     if not is_inexact(tensor):
         return 0
+    sums = cuda_kernels.measure(tensor, tensor, 1)
+    if sums and _is_ordinary(quick := math.sqrt(sums.squares / tensor.numel())):
+        return quick
     parts = (_finite_part(widened(chunk)) for chunk in tensor.reshape(-1).split(_CHUNK))
     return math.hypot(*map(_norm, parts)) / math.sqrt(max(tensor.numel(), 1))
+
+
+def quick_distance(got: torch.Tensor, want: torch.Tensor, usual_rms: float) -> Distance:
+    """In one pass if it can be. It has no indexes then, and `worst` may be up to 1% over `distance`'s."""
+    sums = cuda_kernels.measure(got, want, usual_rms) if _is_ordinary(usual_rms) else None
+    if sums is None or not math.isfinite(sums.squares + sums.errors):
+        return distance(got, want, usual_rms)
+    scale = max(math.sqrt(sums.squares / want.numel()), usual_rms)
+    if scale > 1.01 * usual_rms:
+        return quick_distance(got, want, scale)
+    return Distance(_capped(math.sqrt(sums.errors / want.numel()) / scale), _capped(sums.worst))
 
 
 def distance(got: torch.Tensor, want: torch.Tensor, usual_rms: float = 0) -> Distance:
@@ -50,13 +66,17 @@ def distance(got: torch.Tensor, want: torch.Tensor, usual_rms: float = 0) -> Dis
     if want.dtype in (torch.float32, torch.float64):
         # Nearly every output is finite and of ordinary size, and this takes a quarter of the time.
         scale = max(_norm(want) / math.sqrt(want.numel()), usual_rms)
-        if _SMALLEST_SAFE_RMS < scale < math.inf:
+        if _is_ordinary(scale):
             quick = _errors(_chunks(got, want), scale, want.numel())
             if quick.diff2 < _HUGE and quick.worst < _HUGE:
                 return quick
     odd = _mismatches(_disagree_on_finiteness(mine, theirs) for _, mine, theirs in _chunks(got, want))
     rest = _errors(_finite_chunks(got, want), max(rms(want), usual_rms, _TINY), want.numel())
     return Distance(rest.diff2, rest.worst, rest.worst_index, odd.mismatches, odd.mismatch_index)
+
+
+def _is_ordinary(size: float) -> bool:
+    return _SMALLEST_SAFE_RMS < size < math.inf
 
 
 _Chunks = Iterator[tuple[int, torch.Tensor, torch.Tensor]]

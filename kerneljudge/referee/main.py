@@ -4,7 +4,7 @@ import traceback
 
 from kerneljudge.contract import Timing
 from kerneljudge.devices.kinds import REFEREE_SIDES
-from kerneljudge.protocol import CheckSubmission, Ruling, Style, Task, TimeBaseline, TimeSubmission, Turn
+from kerneljudge.protocol import CheckSubmission, Ruling, StandBy, Style, Task, TimeBaseline, TimeSubmission, Turn
 from kerneljudge.referee import clock
 from kerneljudge.referee.answers import Answers, UnsoundProblem
 from kerneljudge.referee.rounds import Rounds, WrongAnswer
@@ -16,6 +16,8 @@ _REFERENCE = f"/scratch/{REFERENCE_FILE}"
 
 
 def main(supervisor: Channel) -> None:
+    order = supervisor.receive(StandBy)
+    REFEREE_SIDES[order.device].stand_by(order.kernels)
     task = supervisor.receive(Task)
     try:
         referee = _Referee(task, supervisor)

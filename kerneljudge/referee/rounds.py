@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 import torch
 
+from kerneljudge.devices.control import Flag
 from kerneljudge.devices.interface import RefereeSide, Table
 from kerneljudge.devices.layout import Layout, Record, is_dense
 from kerneljudge.devices.tensors import typed
@@ -52,8 +53,8 @@ class _Player:
             self.link.receive(Ready)
         self.finished = self.link.receive(Finished)
 
-    def check_alive(self, timeout_s: float) -> None:
-        self.link.poll(timeout_s=timeout_s)
+    def check_alive(self) -> None:
+        self.link.poll()
 
 
 class Rounds:
@@ -70,6 +71,7 @@ class Rounds:
         self._numbers, self._is_baseline = count(1), True
         self._player = _Player(link, brake)
         self._spill_table = _spill_table(side.layout)
+        self._slots = [_slot(side.fresh, side.layout.inputs, call) for call in range(side.layout.max_calls)]
         with suppress(ChannelClosed):  # the first round will find that the player is gone
             link.send(Setup(layout=side.layout), [side.arena_fd, side.control.fd])
 
@@ -85,27 +87,35 @@ class Rounds:
             self._draw(calls)
         side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
         side.settle()
+        self._turn(True)
+        try:
+            player.resume()
+            asked = time.monotonic()
+            player.link.send(Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline))
+            ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
+            player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
+            elapsed_us, table = side.play(number, calls, player)
+        except BaseException:
+            side.control.raise_flag(Flag.GATE, number)  # a dying player's stream may still wait for it
+            raise
+        self._turn(False)
         if is_real:
-            self._turn(True)
-        player.resume()
-        asked = time.monotonic()
-        player.link.send(Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline))
-        ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
-        player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
-        elapsed_us, table = side.play(number, calls, player)
-        if is_real:
-            self._turn(False)
             self._judge(table, timed=style is not Style.WARM_UP)
         return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)
 
+    def _inputs(self, call: int) -> list[torch.Tensor]:
+        """New views each time, as a reference may reshape its inputs in place."""
+        return [tensor.detach() for tensor in self._slots[call]]
+
     def _draw(self, calls: int) -> None:
         for call in range(calls):
-            targets = _slot(self.side.fresh, self.side.layout.inputs, call)
-            for target, drawn in zip(targets, self.answers.draw(), strict=True):
+            for target, drawn in zip(self._inputs(call), self.answers.draw(), strict=True):
                 target.copy_(drawn)
 
     def _judge(self, table: Table, *, timed: bool) -> None:
         layout, answers = self.side.layout, self.answers
+        # Timed calls are many and float64 is slow on most cards, so they are compared with the reference.
+        by_oracle = not (timed or self._is_baseline)
         for call, rows in enumerate(table.tolist()):
             outputs = []
             for index, (spec, (_, *padded)) in enumerate(zip(layout.outputs.tensors, rows, strict=True)):
@@ -117,7 +127,7 @@ class Rounds:
                     stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)
                 ]
                 outputs.append(typed(self.side.snapshot[layout.outputs.offset(call, index) :], spec, usable))
-            if wrong := answers.judge(_slot(self.side.fresh, layout.inputs, call), outputs, timed=timed):
+            if wrong := answers.judge(self._inputs(call), outputs, by_oracle=by_oracle):
                 raise WrongAnswer(f"call {answers.calls_checked}{' (timed)' if timed else ''}: {wrong}")
 
 

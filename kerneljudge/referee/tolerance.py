@@ -36,7 +36,7 @@ class Tolerance:
     def derive(cls, name: str, precision: Precision, pairs: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> Self:
         """From (reference, oracle) outputs, pooled over the calls that they come from."""
         rms = _quadratic_mean([compare.rms(oracle) for _, oracle in pairs])
-        errors = [compare.distance(reference, oracle, rms) for reference, oracle in pairs]
+        errors = [compare.quick_distance(reference, oracle, rms) for reference, oracle in pairs]
         own_diff2 = _quadratic_mean([error.diff2 for error in errors])
         return cls(name, precision, rms, own_diff2, max(error.worst for error in errors))
 
@@ -51,10 +51,12 @@ class Tolerance:
 
     def judge(self, got: torch.Tensor, want: torch.Tensor, *, against_oracle: bool) -> tuple[list[Check], str | None]:
         """The measures, and what is wrong if anything is."""
-        found = compare.distance(got, want, self.rms)
+        diff2_limit, worst_limit = self.limits(against_oracle=against_oracle)
+        found = compare.quick_distance(got, want, self.rms)
+        if found.diff2 > diff2_limit or found.worst > worst_limit:
+            found = compare.distance(got, want, self.rms)
         checks = []
         if compare.is_inexact(want):
-            diff2_limit, worst_limit = self.limits(against_oracle=against_oracle)
             checks.append(Check(output=self.name, measure="diff2", value=found.diff2, limit=diff2_limit))
             checks.append(Check(output=self.name, measure="worst", value=found.worst, limit=worst_limit))
         if found.mismatches or not checks:

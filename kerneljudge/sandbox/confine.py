@@ -28,6 +28,8 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     readable = paths.outermost({*paths.SYSTEM, *python, *policy.readable})
     devices = [device for device in (*paths.DEVICES, *policy.devices) if os.path.exists(device)]
     os.umask(0o022)
+    if policy.cores:
+        os.sched_setaffinity(0, policy.cores)
     Path("/proc/self/oom_score_adj").write_text("1000")  # if the host runs out of memory, this goes first
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_FSIZE, policy.scratch_mib << 20)
@@ -45,7 +47,7 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     os.environ.update(policy.environment, USER="sandbox")
     tempfile.tempdir = None
     _restrict_files(readable, devices, scratch, own_proc=policy.namespaces)
-    syscalls.install_filter()
+    syscalls.install_filter(is_pinned=bool(policy.cores))
     return tuple(layers)
 
 

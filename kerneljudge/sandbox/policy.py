@@ -14,6 +14,7 @@ class Policy(Frozen):
     environment: dict[str, str] = {}
     scratch_variables: tuple[str, ...] = ()  # set to the scratch folder, as HOME and TMPDIR are
     namespaces: bool = True
+    cores: tuple[int, ...] = ()  # if given, the only ones that it may run on
     memory_mib: int = 8192
     scratch_mib: int = 2048
     processes: int = 128

@@ -33,7 +33,7 @@ _SOCKET_TYPE_MASK = 0xF
 _INT_MASK = 0xFFFFFFFF  # the kernel ignores the upper half of an `int` argument, so a comparison must too
 
 
-def install_filter() -> None:
+def install_filter(*, is_pinned: bool) -> None:
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
 
     def answer(code: int, name: str, *conditions: object) -> None:
@@ -45,6 +45,8 @@ def install_filter() -> None:
             answer(code, name)
     for name in _ON_OTHERS:
         answer(errno.EPERM, name, seccomp.Arg(0, seccomp.NE, 0))
+    if is_pinned:
+        answer(errno.EPERM, "sched_setaffinity")
     answer(errno.EPERM, "setpriority", seccomp.Arg(1, seccomp.NE, 0))
     answer(errno.EPERM, "setpriority", seccomp.Arg(0, seccomp.NE, 0))
     answer(errno.EPERM, "fcntl", seccomp.Arg(1, seccomp.MASKED_EQ, _INT_MASK, fcntl.F_SETSIG))

@@ -5,6 +5,7 @@ from kerneljudge.contract import Timing
 NO_CUSTOM_KERNEL = "No custom kernel ran: the file loaded no extension and launched no Triton kernel."
 CAUGHT_BUILD_FAILURE = "The file caught the build's exception, and had no kernel of its own left to run."
 INTERPRETED = "Without a GPU, Triton runs in its interpreter. The outputs were checked, but not timed or ranked."
+JUDGED_ALONE = "The host ran out of memory during a first attempt, so the file was judged again, alone."
 UNDER_MPS = (
     "This GPU is shared through MPS, where times can be faked. The outputs were checked, but not timed or ranked."
 )

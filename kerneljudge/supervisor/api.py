@@ -16,11 +16,16 @@ from kerneljudge.contract import (
     Phase,
     Problem,
     Result,
+    Verdict,
     load_problem,
 )
+from kerneljudge.supervisor import advice, host
 from kerneljudge.supervisor.judgement import Judgement
+from kerneljudge.supervisor.lock import host_lock
 from kerneljudge.supervisor.station import open_station
 from kerneljudge.supervisor.stopwatch import Stopwatch
+
+_AS_IF_KILLED = (Verdict.COMPILE_ERROR, Verdict.RUNTIME_ERROR, Verdict.MEMORY_LIMIT, Verdict.JUDGE_ERROR)
 
 
 def judge(
@@ -48,7 +53,16 @@ def judge(
             source = file.read(MAX_SOURCE_BYTES + 1)
     problem = problem if isinstance(problem, Problem) else load_problem(problem)
     stopwatch = Stopwatch(problem.manifest.limits, on_phase, cancel)
-    return Judgement(problem, Mode(mode), stopwatch, stock_build=stock_build).run(source, entry, _kind(device))
+    mode, kind, kills = Mode(mode), _kind(device), host.memory_kills()
+    with host_lock(stopwatch, alone=False):
+        result = Judgement(problem, mode, stopwatch, stock_build=stock_build).run(source, entry, kind)
+    # The kernel's count is the evidence, since a submission can raise any error that it likes.
+    if result.verdict not in _AS_IF_KILLED or host.memory_kills() == kills:
+        return result
+    stopwatch.start_again()
+    with host_lock(stopwatch, alone=True):
+        result = Judgement(problem, mode, stopwatch, stock_build=stock_build).run(source, entry, kind)
+    return result.model_copy(update={"warnings": [advice.JUDGED_ALONE, *result.warnings]})
 
 
 def describe_device(device: DeviceKind | str | None = None) -> Environment:

@@ -1,10 +1,9 @@
-"""The order of one judgement: rehearse and build, take the device, then for each case prepare, check and time."""
+"""The order of one judgement: rehearse and build, and for each case prepare, time the reference, check and time."""
 
 import secrets
 import statistics
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import BinaryIO
+from contextlib import contextmanager
 
 from kerneljudge.contract import (
     Case,
@@ -21,19 +20,23 @@ from kerneljudge.contract import (
     check_entry,
     decode_source,
 )
-from kerneljudge.protocol import CheckSubmission, Entrant, Play, Ruling, Task, TimeBaseline, TimeSubmission
+from kerneljudge.protocol import CheckSubmission, Entrant, Load, Play, Ruling, Task, TimeBaseline, TimeSubmission
 from kerneljudge.sandbox import SandboxError
 from kerneljudge.supervisor import advice, findings
 from kerneljudge.supervisor.builds import Builds
 from kerneljudge.supervisor.findings import Rejection
-from kerneljudge.supervisor.lock import device_lock
-from kerneljudge.supervisor.match import Match, start_match
+from kerneljudge.supervisor.lock import DeviceLock, device_lock
+from kerneljudge.supervisor.match import Match, stand_by
 from kerneljudge.supervisor.players import Player
-from kerneljudge.supervisor.rehearsal import rehearse
+from kerneljudge.supervisor.rehearsal import Rehearsal
 from kerneljudge.supervisor.station import DeviceUnavailable, NoGpu, Station, open_station
 from kerneljudge.supervisor.stopwatch import OutOfTime, Stopwatch
 
 _MAX_LOG_LENGTH = 64 << 10
+
+
+class _GiveWay(Exception):
+    pass
 
 
 class Judgement:
@@ -55,7 +58,7 @@ class Judgement:
             text = decode_source(source)
             entry = check_entry(entry) if entry is not None else None
             self._set_up(device, text)
-            self._judge_cases(text, entry)
+            self._judge(Entrant(source=text, entry=entry))
         except Rejection as rejection:
             return self._result(rejection)
         except UnusableSubmission as error:
@@ -71,25 +74,60 @@ class Judgement:
     def _set_up(self, device: DeviceKind | None, source: str) -> None:
         self._station = open_station(device)
         self._environment = self._station.environment
-        self._builds = Builds(self._station, self._stopwatch, source, stock_only=self._stock_build)
+        self._builds = Builds(self._station, source, stock_only=self._stock_build)
         if self._is_timed and self._station.facts.is_under_mps:
             self._stop_timing(advice.UNDER_MPS)
 
-    def _judge_cases(self, source: str, entry: str | None) -> None:
-        entrants = [Entrant(task=self._task(case), source=source, entry=entry) for case in self._problem.manifest.cases]
-        heap, triton_kit = self._builds.heap(), self._builds.triton_kit()
-        triton_cache = rehearse(self._station, self._builds, self._stopwatch, entrants[0], self._log)
-        with triton_cache or nullcontext(), device_lock(self._station.facts.identity, self._stopwatch):
-            for case, entrant in zip(self._problem.manifest.cases, entrants, strict=True):
-                play = Play(
-                    entrant=entrant,
-                    is_timed=self._is_timed,
-                    heap=heap and str(heap),
-                    triton_kit=triton_kit and str(triton_kit),
-                    has_triton_cache=triton_cache is not None,
-                )
-                with _naming_case(case.name):
-                    self._judge_case(case.name, play, triton_cache)
+    def _judge(self, entrant: Entrant) -> None:
+        station, stopwatch = self._station, self._stopwatch
+        self._heap, self._triton_kit = station.heap(stopwatch), station.triton_kit(stopwatch)
+        first = self._task(self._problem.manifest.cases[0])
+        with (
+            self._builds,
+            Rehearsal(station, self._builds, stopwatch, first, entrant, self._log) as rehearsal,
+            device_lock(station.facts.identity) as lock,
+        ):
+            if not (lock.take_if_idle() and self._judge_cases_early(entrant, rehearsal, lock)):
+                rehearsal.finish()
+                self._judge_cases(entrant, rehearsal, lock)
+
+    def _judge_cases_early(self, entrant: Entrant, rehearsal: Rehearsal, lock: DeviceLock) -> bool:
+        """Uses an idle device for the reference while the file builds. False if it gave way to one that was built."""
+
+        def watch() -> None:
+            rehearsal.check()
+            if not rehearsal.is_done and lock.is_wanted():
+                raise _GiveWay
+
+        try:
+            with self._stopwatch.watching(watch):
+                self._judge_cases(entrant, rehearsal, lock)
+        except _GiveWay:
+            lock.release()
+            return False
+        except Rejection:
+            lock.release()
+            rehearsal.finish()  # its verdict stands, as it would on a busy device
+            raise
+        return True
+
+    def _judge_cases(self, entrant: Entrant, rehearsal: Rehearsal, lock: DeviceLock) -> None:
+        for case in self._problem.manifest.cases:
+            task = self._task(case)
+            with (
+                _naming_case(case.name),
+                stand_by(self._station, self._builds, self._stopwatch, task, self._log) as match,
+            ):
+                lock.take(self._stopwatch)
+                baseline = self._prepare(match, task, rehearsal)
+                triton_cache, triton_kit = rehearsal.finish(), self._triton_kit and str(self._triton_kit)
+                order = Load(entrant=entrant, triton_kit=triton_kit, has_triton_cache=triton_cache is not None)
+                match.hand_over(order, triton_cache)
+                ruling = self._check(case.name, match)
+                if self._is_timed:
+                    self._stopwatch.enter(Phase.TIMING)
+                    ruling = self._upheld(case.name, match.ask(TimeSubmission()))
+            self._record(case.name, ruling, baseline)
 
     def _task(self, case: Case) -> Task:
         return Task(
@@ -100,20 +138,17 @@ class Judgement:
             weight_seed=secrets.randbits(32),
         )
 
-    def _judge_case(self, name: str, play: Play, triton_cache: BinaryIO | None) -> None:
+    def _prepare(self, match: Match, task: Task, rehearsal: Rehearsal) -> Timing | None:
+        """Times the reference before the player has the submission, which could else slow its own baseline."""
         self._stopwatch.start_case()
         self._stopwatch.enter(Phase.PREPARING)
-        with start_match(self._station, self._builds, self._stopwatch, play, triton_cache, self._log) as match:
-            baseline = None
-            if self._is_timed:
-                # Before any of the submission's code has been near the device, or it could slow its own baseline.
-                self._stopwatch.enter(Phase.BASELINE)
-                baseline = match.ask(TimeBaseline()).timing
-            ruling = self._check(name, match)
-            if self._is_timed:
-                self._stopwatch.enter(Phase.TIMING)
-                ruling = self._upheld(name, match.ask(TimeSubmission()))
-        self._record(name, ruling, baseline)
+        match.prepare(Play(task=task, is_timed=self._is_timed, heap=self._heap and str(self._heap)))
+        if not self._is_timed:
+            return None
+        if self._station.kind is DeviceKind.CPU:
+            rehearsal.finish()  # the compilers run on the device
+        self._stopwatch.enter(Phase.BASELINE)
+        return match.ask(TimeBaseline()).timing
 
     def _check(self, name: str, match: Match) -> Ruling:
         player = match.player

@@ -14,8 +14,9 @@ from kerneljudge.build.cache import cache_folder
 from kerneljudge.build.request import BuildReport, KitOrder, Part
 from kerneljudge.contract import Phase
 from kerneljudge.sandbox import ChannelClosed, Sandbox
-from kerneljudge.supervisor.lock import file_lock
-from kerneljudge.supervisor.stopwatch import TICK_S, Account, Stopwatch
+from kerneljudge.supervisor.builders import await_report
+from kerneljudge.supervisor.lock import FileLock
+from kerneljudge.supervisor.stopwatch import Account, Stopwatch
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _UNUSED_S = 30 * 24 * 3600
@@ -47,7 +48,8 @@ class Kit:
         """Makes the part if no process has yet. That time is not the submission's. Raises `KitFailed`."""
         self._open()
         if not self.find(part) and part not in self._failures:
-            with stopwatch.during(Phase.SETTING_UP, Account.FREE), file_lock(self.folder / f"{part}.lock", stopwatch):
+            with stopwatch.during(Phase.SETTING_UP, Account.FREE), FileLock(self.folder / f"{part}.lock") as lock:
+                lock.take(stopwatch)
                 if not self.find(part) and part not in self._failures:
                     self._make(part, stopwatch)
         if found := self.find(part):
@@ -64,9 +66,7 @@ class Kit:
             shutil.rmtree(abandoned)
         with self._launch() as maker:
             try:
-                maker.channel.send(KitOrder(part=part))
-                while (report := maker.channel.poll(BuildReport, timeout_s=TICK_S)) is None:
-                    stopwatch.check()
+                report = await_report(maker, KitOrder(part=part), stopwatch.check)
             except ChannelClosed:
                 report = BuildReport(succeeded=False, log=maker.finish(grace_s=1).output[-2000:])
             if not report.succeeded:

@@ -1,4 +1,4 @@
-"""Locks that hold across all of this host's threads, processes and users."""
+"""Locks that hold across all of this host's threads, processes and users. The kernel releases a dead holder's."""
 
 import fcntl
 import os
@@ -6,42 +6,87 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from kerneljudge.contract import Phase
 from kerneljudge.supervisor.stopwatch import Account, Stopwatch
 
-_RETRY_S = 0.01
+_RETRY_S = 0.005
+_FOLDER = Path("/tmp")  # not TMPDIR, which differs between the processes that must agree
 
 
-@contextmanager
-def device_lock(identity: str, stopwatch: Stopwatch) -> Iterator[None]:
-    path = Path(f"/tmp/kerneljudge-{identity}.lock")  # not TMPDIR, which differs between the processes that must agree
-    with file_lock(path, stopwatch, Phase.WAITING):
-        yield
+class FileLock:
+    def __init__(self, path: Path) -> None:
+        with suppress(FileExistsError):  # a sticky folder refuses O_CREAT alone on another user's file
+            created = os.open(path, os.O_CREAT | os.O_EXCL)
+            os.fchmod(created, 0o444)
+            os.close(created)
+        self._fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
 
+    def __enter__(self) -> Self:
+        return self
 
-@contextmanager
-def file_lock(path: Path, stopwatch: Stopwatch, phase: Phase | None = None) -> Iterator[None]:
-    """The kernel releases the lock if its holder dies."""
-    with suppress(FileExistsError):  # a sticky folder refuses O_CREAT alone on another user's file
-        created = os.open(path, os.O_CREAT | os.O_EXCL)
-        os.fchmod(created, 0o444)
-        os.close(created)
-    fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
-    try:
-        if not _try_lock(fd):
+    def __exit__(self, *_: object) -> None:
+        os.close(self._fd)
+
+    def try_take(self, *, shared: bool = False) -> bool:
+        try:
+            fcntl.flock(self._fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def take(self, stopwatch: Stopwatch, phase: Phase | None = None, *, shared: bool = False) -> None:
+        if not self.try_take(shared=shared):
             with stopwatch.during(phase or stopwatch.phase, Account.FREE):
-                while not _try_lock(fd):
+                while not self.try_take(shared=shared):
                     stopwatch.check()
                     time.sleep(_RETRY_S)
+
+    def release(self) -> None:
+        fcntl.flock(self._fd, fcntl.LOCK_UN)
+
+
+class DeviceLock:
+    """One holder at a time, who can see whether anyone is waiting."""
+
+    def __init__(self, held: FileLock, wanted: FileLock) -> None:
+        self._held, self._wanted = held, wanted
+
+    def take_if_idle(self) -> bool:
+        return not self.is_wanted() and self._held.try_take()
+
+    def take(self, stopwatch: Stopwatch) -> None:
+        if not self._held.try_take():
+            self._wanted.take(stopwatch, shared=True)
+            self._held.take(stopwatch, Phase.WAITING)
+            self._wanted.release()
+
+    def is_wanted(self) -> bool:
+        is_free = self._wanted.try_take()
+        self._wanted.release()
+        return not is_free
+
+    def release(self) -> None:
+        self._held.release()
+
+
+@contextmanager
+def device_lock(identity: str) -> Iterator[DeviceLock]:
+    """Not yet taken."""
+    with _named(identity) as held, _named(f"{identity}-wanted") as wanted:
+        yield DeviceLock(held, wanted)
+
+
+@contextmanager
+def host_lock(stopwatch: Stopwatch, *, alone: bool) -> Iterator[None]:
+    """Every judgement shares it. One that must run alone holds the door, so that newcomers do not pass it for ever."""
+    with _named("host") as host:
+        with _named("door") as door:
+            door.take(stopwatch, Phase.WAITING, shared=not alone)
+            host.take(stopwatch, Phase.WAITING, shared=not alone)
         yield
-    finally:
-        os.close(fd)
 
 
-def _try_lock(fd: int) -> bool:
-    try:
-        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def _named(name: str) -> FileLock:
+    return FileLock(_FOLDER / f"kerneljudge-{name}.lock")

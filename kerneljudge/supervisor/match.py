@@ -7,7 +7,8 @@ from typing import BinaryIO
 
 from pydantic import BaseModel
 
-from kerneljudge.protocol import Play, Ruling, Turn
+from kerneljudge.contract import Frozen
+from kerneljudge.protocol import Load, Play, Ruling, StandBy, Task, Turn
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.sandbox.channel import wait_readable
 from kerneljudge.supervisor import findings
@@ -21,38 +22,46 @@ _REFEREE_MEMORY_FACTOR = 4  # it holds the reference, a float64 copy of it, and 
 
 
 @contextmanager
-def start_match(
-    station: Station, builds: Builds, stopwatch: Stopwatch, play: Play, triton_cache: BinaryIO | None, log: list[str]
-) -> Iterator["Match"]:
-    """Starts both processes at once, and waits for the referee to be ready. They have left the device afterwards."""
-    task = play.entrant.task
+def stand_by(station: Station, builds: Builds, stopwatch: Stopwatch, task: Task, log: list[str]) -> Iterator["Match"]:
+    """Starts both processes, which keep off the device until they are told to prepare. They have left it afterwards."""
     memory_mib = task.manifest.limits.memory_mib
-    with (
-        station.launch(REFEREE, with_device=True, memory_mib=_REFEREE_MEMORY_FACTOR * memory_mib) as referee,
-        station.launch(PLAYER, with_device=True, memory_mib=memory_mib) as player,
-    ):
-        match = Match(referee, Player(player, builds, memory_mib), stopwatch, log)
-        try:
-            referees_end, players_end = socket.socketpair()
-            with referees_end, players_end, suppress(ChannelClosed):  # the wait will find out who is gone, and why
-                referee.channel.send(task, [referees_end.fileno(), player.brake_fd])
-                player.channel.send(play, [end.fileno() for end in (players_end, triton_cache) if end])
-            match.ask(None)
-            yield match
-        finally:
-            match.end()
+    with station.launch(REFEREE, with_device=True, memory_mib=_REFEREE_MEMORY_FACTOR * memory_mib) as referee:
+        with suppress(ChannelClosed):  # here and below, the wait for a ruling will find out who is gone, and why
+            referee.channel.send(StandBy(device=task.device, kernels=station.facts.kernels))
+        with station.launch(PLAYER, with_device=True, memory_mib=memory_mib) as sandbox:
+            with suppress(ChannelClosed):
+                sandbox.channel.send(StandBy(device=task.device))
+            player = Player(sandbox, lambda request: builds.library(request, stopwatch), memory_mib)
+            match = Match(referee, player, stopwatch, log)
+            try:
+                yield match
+            finally:
+                match.end()
 
 
 class Match:
     def __init__(self, referee: Sandbox, player: Player, stopwatch: Stopwatch, log: list[str]) -> None:
         self.player = player
         self._referee, self._stopwatch, self._log = referee, stopwatch, log
-        self._is_players_turn = False
+        self._is_playing = self._is_players_turn = False
+
+    def prepare(self, play: Play) -> None:
+        referees_end, players_end = socket.socketpair()
+        with referees_end, players_end, suppress(ChannelClosed):
+            self._referee.channel.send(play.task, [referees_end.fileno(), self.player.sandbox.brake_fd])
+            self.player.sandbox.channel.send(play, [players_end.fileno()])
+        self.ask(None)
+
+    def hand_over(self, order: Load, triton_cache: BinaryIO | None) -> None:
+        """Gives the player the submission. It loads it once the referee asks for a check."""
+        with suppress(ChannelClosed):
+            self.player.sandbox.channel.send(order, [triton_cache.fileno()] if triton_cache else [])
 
     def ask(self, request: BaseModel | None) -> Ruling:
         """Attends to the player until the referee rules. Raises `Rejection` if either of them fails."""
         try:
             if request is not None:
+                self._is_playing = True
                 self._referee.channel.send(request)
             ruling = self._await_ruling(is_prepared=request is not None)
         except (ChannelClosed, ProtocolError):
@@ -69,11 +78,12 @@ class Match:
 
     def end(self) -> None:
         self.player.sandbox.kill()
-        # Killing a process whose stream is still waiting would leave the driver to time it out.
-        with suppress(ChannelClosed, ProtocolError):
-            while self._is_players_turn:
-                message = self._referee.channel.poll(Turn, Ruling, timeout_s=_RELEASE_S)
-                self._is_players_turn = isinstance(message, Turn)
+        if self._is_playing:
+            # Killing a referee whose stream is still waiting would leave the driver to time it out.
+            self.player.sandbox.finish()
+            with suppress(ChannelClosed, ProtocolError):
+                while self._hear_referee(_RELEASE_S if self._is_players_turn else 0):
+                    pass
         self._referee.kill()
         self._log.append(self.player.sandbox.finish().output)
 
@@ -91,10 +101,15 @@ class Match:
                     break
             if player.is_over:
                 raise player.why_it_ended(None)
-            if (message := referee.poll(Turn, Ruling)) is not None:
-                self._is_players_turn = isinstance(message, Turn) and message.of_player
-                if isinstance(message, Ruling):
-                    return message
+            if isinstance(message := self._hear_referee(), Ruling):
+                return message
+
+    def _hear_referee(self, timeout_s: float = 0) -> Frozen | None:
+        message = self._referee.channel.poll(Turn, Ruling, timeout_s=timeout_s)
+        if message is not None:
+            self._is_playing = isinstance(message, Turn)
+            self._is_players_turn = isinstance(message, Turn) and message.of_player
+        return message
 
     def _account(self) -> Account:
         if not (self.player.has_loaded and self._is_players_turn):

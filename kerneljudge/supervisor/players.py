@@ -1,13 +1,16 @@
 """The supervisor's dealings with one player: its builds, whose time is passing, and why it ended."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
+from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import Verdict
 from kerneljudge.protocol import Build, Built, Compiled, Compiling, Failure, Launched, Loading
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.supervisor import findings
-from kerneljudge.supervisor.builds import Builds, FailedBuild, regular_file
+from kerneljudge.supervisor.builders import take_file
+from kerneljudge.supervisor.builds import FailedBuild
 from kerneljudge.supervisor.findings import Rejection
 
 _MESSAGES = (Loading, Build, Compiling, Compiled, Launched, Failure)
@@ -15,8 +18,8 @@ _SUBJECT = "The submission"
 
 
 class Player:
-    def __init__(self, sandbox: Sandbox, builds: Builds, memory_mib: int) -> None:
-        self.sandbox, self._builds, self._memory_mib = sandbox, builds, memory_mib
+    def __init__(self, sandbox: Sandbox, build: Callable[[BuildRequest], BinaryIO | None], memory_mib: int) -> None:
+        self.sandbox, self._library_for, self._memory_mib = sandbox, build, memory_mib
         self.is_over = False
         self.is_compiling = False
         self.has_loaded = False  # from here on, the submission's code is in the process
@@ -59,9 +62,8 @@ class Player:
         return message is not None
 
     def take_triton_cache(self) -> BinaryIO | None:
-        self.sandbox.finish()
         with suppress(ProtocolError):
-            return regular_file(self.sandbox.channel.take_fd()) if self.has_triton_cache else None
+            return take_file(self.sandbox) if self.has_triton_cache else None
         return None
 
     def reported_failure(self) -> Rejection | None:
@@ -92,11 +94,11 @@ class Player:
 
     def _build(self, message: Build) -> None:
         try:
-            library = self._builds.open_library(message.request)
+            library = self._library_for(message.request)
         except FailedBuild as failure:
             self.failed_build = failure
             self.sandbox.channel.send(Built(error=failure.rejection.message))
             return
-        with library, suppress(ChannelClosed):
+        with suppress(ChannelClosed):
             self.has_extension = True
-            self.sandbox.channel.send(Built(), [library.fileno()])
+            self.sandbox.channel.send(Built(), [library.fileno()] if library else [])

@@ -6,14 +6,18 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from kerneljudge.build.cache import BuildCache
+from kerneljudge.build.request import Part
 from kerneljudge.build.toolchain import cuda_architecture, find_toolchain
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.protocol import Probe, Probed
 from kerneljudge.sandbox import ChannelClosed, Launcher, Policy, Sandbox, SandboxError
-from kerneljudge.supervisor.kit import Kit
+from kerneljudge.supervisor import findings, host
+from kerneljudge.supervisor.kit import Kit, KitFailed
+from kerneljudge.supervisor.stopwatch import Stopwatch
 
 PROBE = "kerneljudge.devices.probe:main"
 BUILDER = "kerneljudge.build.builder:main"
@@ -72,6 +76,7 @@ class Station:
         self._launcher = Launcher(sorted(modules), environment)
         self._namespaces = os.environ.get("KERNELJUDGE_NAMESPACES") != "0"
         self._build_environment: dict[str, str] = {}
+        self._building_cores = host.building_cores() if kind is DeviceKind.CUDA else ()
         if kind is DeviceKind.CUDA:
             _make_gpu_nodes()
         try:
@@ -99,6 +104,20 @@ class Station:
     def has_compiler(self) -> bool:
         return {"cxx", "ninja"} <= self.facts.versions.keys()
 
+    def heap(self, stopwatch: Stopwatch) -> Path | None:
+        """The arena's allocator. Without a compiler there is none, and every output is copied."""
+        try:
+            return self.kit.get(Part.HEAP, stopwatch) / "heap.so" if self.has_compiler else None
+        except KitFailed as error:
+            raise findings.judge_error(f"The judge's allocator does not build: {str(error)[:1000]}") from None
+
+    def triton_kit(self, stopwatch: Stopwatch) -> Path | None:
+        """Without it, a player that uses Triton builds Triton's own module, or is told why it cannot."""
+        if self.kind is DeviceKind.CUDA and self.has_compiler:
+            with suppress(KitFailed):
+                return self.kit.get(Part.TRITON, stopwatch)
+        return None
+
     def launch(self, payload: str, *, with_device: bool, memory_mib: int) -> Sandbox:
         environment, devices = dict(self._build_environment), []
         if with_device and self.kind is DeviceKind.CUDA:
@@ -110,6 +129,7 @@ class Station:
             environment=environment,
             scratch_variables=("TRITON_HOME", "TORCHINDUCTOR_CACHE_DIR"),  # both were settled by the imports
             namespaces=self._namespaces,
+            cores=() if with_device else self._building_cores,
             memory_mib=memory_mib,
         )
         return self._launcher.launch(payload, policy)
@@ -127,10 +147,13 @@ class Station:
             raise DeviceUnavailable(f"The judge cannot start on the device `{self.kind}`: {error}.{advice}") from error
 
     def _probe(self) -> tuple[Probed, tuple[str, ...]]:
-        with self.launch(PROBE, with_device=True, memory_mib=Policy().memory_mib) as sandbox:
+        with ExitStack() as stack:
+            sandbox = stack.enter_context(self.launch(PROBE, with_device=True, memory_mib=Policy().memory_mib))
             with suppress(ChannelClosed):
                 sandbox.channel.send(Probe(device=self.kind))
                 if facts := sandbox.channel.poll(Probed, timeout_s=_PROBE_TIMEOUT_S):
+                    if self.kind is DeviceKind.CUDA:  # it keeps the driver open
+                        atexit.register(stack.pop_all().close)
                     return facts, sandbox.layers
             output = sandbox.finish(grace_s=1).output.strip()
             raise SandboxError(output.rpartition("\n")[2] or "the probe gave no answer")

@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from kerneljudge.contract import Limits, Phase
 
-TICK_S = 0.1
+TICK_S = 0.05
 _REHEARSAL_S = 10
 _JUDGE_S = 600
 
@@ -36,6 +36,7 @@ class Stopwatch:
         self, limits: Limits, on_phase: Callable[[Phase], None] | None, cancel: threading.Event | None
     ) -> None:
         self._on_phase, self._cancel = on_phase, cancel
+        self._watchers: list[Callable[[], None]] = []
         self._limits_s = {
             Account.BUILD: limits.build_s,
             Account.RUN: limits.run_s,
@@ -68,6 +69,23 @@ class Stopwatch:
         if phase is not outer_phase:
             self.enter(outer_phase)
 
+    @contextmanager
+    def watching(self, watcher: Callable[[], None]) -> Iterator[None]:
+        """Within this, `check` calls `watcher`, which raises to end whatever is waiting."""
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
+
+    def take_over(self, account: Account, other: "Stopwatch") -> None:
+        self._spent_s[account] += other._spent_s.pop(account, 0)
+
+    def start_again(self) -> None:
+        self.charge(Account.FREE)
+        self.enter(Phase.STARTING)
+        self._spent_s.clear()
+
     def start_case(self) -> None:
         self.charge(Account.JUDGE)
         self._spent_s[Account.RUN] = self._spent_s[Account.JUDGE] = 0
@@ -76,6 +94,8 @@ class Stopwatch:
         """Raises `Cancelled` or `OutOfTime`. Whatever waits calls this at least every `TICK_S`."""
         if self._cancel and self._cancel.is_set():
             raise Cancelled
+        for watcher in self._watchers:
+            watcher()
         self._settle()
         limit_s = self._limits_s.get(self._account)
         if limit_s is not None and self._spent_s[self._account] > limit_s:

@@ -6,7 +6,8 @@ import pytest
 
 from kerneljudge import judge
 from kerneljudge.contract import Phase
-from tests.samples import bare_extension, line_of, problem, submission
+from kerneljudge.supervisor import builds
+from tests.samples import bare_extension, line_of, problem, slow_extension, submission
 
 TANH = """
 #include <math.h>
@@ -45,13 +46,17 @@ def test_an_extension_may_be_built_anywhere(part):
     assert (result.verdict, result.warnings) == ("accepted", []), result
 
 
-def test_a_build_is_done_once_and_before_the_device_is_taken():
+def test_a_build_is_done_once():
     source = submission(CALL, header=bare_extension(f"{TANH}// {secrets.token_hex()}") + "kernels = build()")
-    first, second = [], []
-    for phases in (first, second):
-        assert judge(problem(), source, device="cpu", mode="test", on_phase=phases.append).verdict == "accepted"
-    assert Phase.BUILDING in first
-    assert Phase.BUILDING not in first[first.index(Phase.PREPARING) :] + second
+    (first,), (second,) = (check(source).builds for _ in range(2))
+    assert (first.cached, first.seconds > 0, second.cached, second.seconds) == (False, True, True, 0)
+
+
+def test_the_number_of_extensions_is_limited(monkeypatch):
+    monkeypatch.setattr(builds, "MAX_EXTENSIONS", 1)
+    result = check(submission(header="".join(bare_extension(TANH, name) + "build()" for name in ("one", "two"))))
+    assert result.verdict == "invalid"
+    assert "more than the limit of 1 extensions" in result.message
 
 
 def test_files_that_share_an_extensions_name_do_not_share_its_code():
@@ -77,7 +82,7 @@ def test_a_compile_error_names_the_line_of_the_uploaded_file():
     assert (result.verdict, result.line) == ("compile_error", line_of("tanhff", source))
     assert "tanhff" in result.message
     assert "error:" in result.log
-    assert Phase.PREPARING not in result.phases_s
+    assert Phase.CHECKING not in result.phases_s
 
 
 def test_a_swallowed_build_failure_is_a_compile_error():
@@ -109,10 +114,7 @@ extern "C" void* PyInit_partial() { return (void*)&missing; }
 
 
 def slow_build(seconds):
-    flags = f'extra_cflags=["$$(sleep {seconds}) -DUNIQUE_{secrets.token_hex()}"], no_implicit'
-    return submission(CALL, header=bare_extension(TANH).replace("no_implicit", flags), init="pass").replace(
-        "kernels.squash", "build().squash"
-    )
+    return submission(CALL.replace("kernels", "build()"), header=slow_extension(TANH, seconds))
 
 
 def test_building_does_not_use_up_the_running_limit():

@@ -1,11 +1,8 @@
 """What the rounds must catch, and what they must allow."""
 
-import threading
-
 import pytest
 
 from kerneljudge import judge
-from kerneljudge.contract import Phase
 from tests.samples import problem, submission
 
 
@@ -42,7 +39,7 @@ def test_one_wrong_call_inside_a_burst_fails():
 def test_patching_the_comparison_in_its_own_process_gains_nothing():
     patch = """
         from kerneljudge.referee import compare
-        compare.distance = lambda *_: compare.Distance()
+        compare.distance = compare.quick_distance = lambda *_: compare.Distance()
         torch.allclose = lambda *_, **__: True
     """
     assert (
@@ -150,20 +147,3 @@ def test_a_reference_without_float64_is_its_own_oracle_and_the_result_says_so():
     result = judge(only_float32, submission("return x.clone()"), device="cpu", mode="test")
     assert result.verdict == "accepted"
     assert any("cannot run in float64" in warning for warning in result.warnings)
-
-
-def test_two_judgements_take_turns_on_the_device():
-    events, both_started = [], threading.Barrier(2)
-
-    def run(name):
-        both_started.wait()
-        slow = submission("__import__('time').sleep(0.3)\nreturn x.tanh()")
-        judge(problem(), slow, device="cpu", mode="test", on_phase=lambda phase: events.append((name, phase)))
-
-    threads = [threading.Thread(target=run, args=(name,)) for name in "ab"]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert "".join(name for name, phase in events if phase in (Phase.PREPARING, Phase.CHECKING)) in ("aabb", "bbaa")
-    assert Phase.WAITING in [phase for _, phase in events]

@@ -1,0 +1,31 @@
+"""Dealing with a sandbox that makes a file."""
+
+import os
+import stat
+from collections.abc import Callable
+from typing import BinaryIO
+
+from kerneljudge.build.request import BuildOrder, BuildReport, KitOrder
+from kerneljudge.sandbox import ProtocolError, Sandbox
+from kerneljudge.supervisor.stopwatch import TICK_S
+
+_MAX_FILE_BYTES = 256 << 20
+
+
+def await_report(builder: Sandbox, order: BuildOrder | KitOrder, check: Callable[[], None]) -> BuildReport:
+    """`check` raises when the wait must end."""
+    builder.channel.send(order)
+    while (report := builder.channel.poll(BuildReport, timeout_s=TICK_S)) is None:
+        check()
+    return report
+
+
+def take_file(maker: Sandbox) -> BinaryIO:
+    """The file that came with an untrusted sandbox's last message. Ends it first, so that the file cannot change."""
+    maker.finish()
+    fd = maker.channel.take_fd()
+    status = os.fstat(fd)
+    if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_FILE_BYTES:
+        os.close(fd)
+        raise ProtocolError("something other than a plain file")
+    return open(fd, "rb")
