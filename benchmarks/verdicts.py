@@ -124,8 +124,7 @@ def summarise(name: str, runs: Sequence[Run]) -> float:
 )
 @click.option("--paired", default=8, show_default=True, help="How many files, drawn at random, get a baseline too.")
 @click.option("--load", is_flag=True, help="Then send all the files at once, and run the baseline 16 at a time.")
-@click.option("--load-baseline/--no-load-baseline", default=True, help="Whether --load runs the baseline.")
-def main(folder: Path, device: str, log: Path, paired: int, load: bool, load_baseline: bool) -> None:
+def main(folder: Path, device: str, log: Path, paired: int, load: bool) -> None:
     pairs, began = find_pairs(folder), time.monotonic()
     problems = [load_problem(pair / "reference.py").model_copy(update={"slug": _slug(pair)}) for pair in pairs]
     with service(problems, device) as (client, _):
@@ -146,9 +145,11 @@ def main(folder: Path, device: str, log: Path, paired: int, load: bool, load_bas
         if (idle_us := row.judge.time_us) and run.time_us:
             mode = ", blocking" if run.is_blocking else ""
             click.echo(f"{row.name}: {idle_us:,.2f} µs when idle, {run.time_us / idle_us:.3f} of that under load{mode}")
-    if load_baseline:
-        _, stock_hourly = all_at_once("Baseline", partial(run_baseline, device), pairs, _BASELINE_AT_ONCE)
-        click.echo(f"The judge does {hourly / stock_hourly:.1f} times as many.")
+    stock, stock_hourly = all_at_once("Baseline", partial(run_baseline, device), pairs, _BASELINE_AT_ONCE)
+    # A short run ends with most of the 16 idle, which a long one would not.
+    steady = min(_BASELINE_AT_ONCE, len(pairs)) * 3600 / statistics.mean(run.seconds for run in stock)
+    click.echo(f"The judge does {hourly / stock_hourly:.1f} times as many.")
+    click.echo(f"With no idle end the baseline would do {steady:,.0f}, and the judge {hourly / steady:.1f} times that.")
 
 
 def _slug(pair: Path) -> str:
