@@ -1,7 +1,11 @@
 """Triton. It compiles in the player's process; without a GPU its kernels run in its interpreter."""
 
 import functools
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import torch
 
 from kerneljudge.build.diagnostics import locate
 from kerneljudge.contract import Verdict
@@ -17,8 +21,7 @@ try:
 except ModuleNotFoundError:  # a CPU build of PyTorch does not bring it
     triton = None
 
-# Triton spends 125 ms on each configuration, all with the device held. This is still some 100 runs of a short kernel.
-_TUNING_MS = {"warmup": 2, "rep": 10}
+_TUNING_MS = 10  # some 100 runs of a short kernel
 
 
 def install(host: Host) -> None:
@@ -41,9 +44,21 @@ def install(host: Host) -> None:
         return stock_autotune(list(configs)[:1], *args, **kwargs)
 
     triton.compiler.compile, InterpretedFunction.run = compile_kernel, interpret
-    CudaDriver.get_benchmarker = lambda _: functools.partial(triton.testing.do_bench, **_TUNING_MS)
+    CudaDriver.get_benchmarker = lambda _: _time_configuration
     if triton.knobs.runtime.interpret:
         triton.autotune = autotune_untimed  # choosing among configurations needs a GPU
+
+
+def _time_configuration(launch: Callable[[], object], quantiles: Sequence[float]) -> list[float]:
+    """In milliseconds. Triton would spend 125 ms and at least eight runs on each, all with the device held."""
+    torch.cuda.synchronize()
+    launch()
+    launched = time.perf_counter()  # after any compiling
+    torch.cuda.synchronize()
+    if (first_ms := (time.perf_counter() - launched) * 1000) > _TUNING_MS:
+        return [first_ms for _ in quantiles]
+    times_ms: list[float] = triton.testing.do_bench(launch, warmup=2, rep=_TUNING_MS, quantiles=quantiles)
+    return times_ms
 
 
 def explain(error: BaseException, source: str) -> Failure | None:

@@ -73,3 +73,23 @@ def test_a_kernel_that_never_ends_does_not_spoil_the_next_judgement():
     result = judge(problem(limits={"run_s": 4}), endless, device="cuda", mode="test")
     assert result.verdict == "time_limit", result
     assert judge(problem(), submission(), device="cuda", mode="test").verdict == "accepted"
+
+
+TUNED = """
+import triton
+import triton.language as tl
+
+@triton.autotune([triton.Config({"TURNS": turns}) for turns in (30_000_000, 10_000, 1, 300_000)], [])
+@triton.jit
+def idle(flag, TURNS: tl.constexpr):
+    for _ in range(TURNS // 100 + 1):
+        tl.atomic_add(flag, tl.load(flag, volatile=True))
+
+idle[(1,)](torch.zeros(1, dtype=torch.int32, device="cuda"))
+print(idle.best_config.kwargs)
+"""
+
+
+def test_autotuning_picks_the_fastest_of_short_and_slow_configurations():
+    result = judge(problem(), submission(header=TUNED), device="cuda", mode="test")
+    assert (result.verdict, result.log) == ("accepted", "{'TURNS': 1}")
