@@ -19,14 +19,18 @@ _HOST, _PORT = "127.0.0.1", 8000
 @click.option("--port", type=click.IntRange(0, 65535), default=_PORT, show_default=True, help="0 takes a free one.")
 @click.option("--worker/--no-worker", default=None, help="Default: run a worker, unless KERNELJUDGE_REDIS_URL is set.")
 @options.worker_devices
-def serve(data: Path | None, host: str, port: int, worker: bool | None, devices: tuple[str, ...]) -> None:
+@options.allow_escape
+def serve(
+    data: Path | None, host: str, port: int, worker: bool | None, devices: tuple[str, ...], allow_sandbox_escape: bool
+) -> None:
     """Run the API, the site and a worker."""
     with needs_extra("server"):
         from app import server, startup
     settings = startup.read_settings(data)
     startup.start_logging()
     has_worker = settings.redis_url is None if worker is None else worker
-    worker_options = [f"--device={device}" for device in devices] if has_worker else None
+    risk = ["--allow-sandbox-escape"] if allow_sandbox_escape else []
+    worker_options = [*(f"--device={device}" for device in devices), *risk] if has_worker else None
     with suppress(KeyboardInterrupt), server.listen(host, port) as listener, startup.open_database(settings) as engine:
         server.run_server(settings, engine, listener, worker_options, lambda url: click.echo(f"Serving on {url}"))
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.store import problems, submissions, users
 from app.store.models import ProblemVersion, Submission, User
+from kerneljudge.contract import Problem
 from kerneljudge.contract.service import Role, State, SubmissionStatus
 
 _bearer = HTTPBearer(auto_error=False, description="From `kerneljudge user add`")
@@ -41,6 +42,15 @@ def _caller(viewer: Viewer) -> User:
 
 
 Caller = Annotated[User, Depends(_caller)]
+
+
+def _organizer(caller: Caller) -> User:
+    if not _organizes(caller):
+        raise HTTPException(status.HTTP_403_FORBIDDEN, "This is for organizers.")
+    return caller
+
+
+Organizer = Annotated[User, Depends(_organizer)]
 BoardDevice = Annotated[str | None, Query(description="`cuda`, `cpu`, or a model from `devices`")]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
@@ -64,20 +74,26 @@ NamedSubmission = Annotated[Submission, Depends(find_submission)]
 
 def may_see_private(submission: Submission, viewer: User | None, key: str = "") -> bool:
     """The source and the log are for the owner, organizers, and whoever the owner gave the link to."""
-    if viewer and (viewer.id == submission.user_id or viewer.role is not Role.CONTESTANT):
+    if _organizes(viewer) or (viewer and viewer.id == submission.user_id):
         return True
     return secrets.compare_digest(key.encode(), submission.view_key.encode())
 
 
-def status_of(submission: Submission, *, private: bool) -> SubmissionStatus:
-    job = submission.jobs[-1]
+def problem_for(version: ProblemVersion, viewer: User | None) -> Problem:
+    return version.problem if _organizes(viewer) else version.problem.without_hidden_cases()
+
+
+def status_of(submission: Submission, viewer: User | None, key: str = "") -> SubmissionStatus:
+    job, private = submission.jobs[-1], may_see_private(submission, viewer, key)
     # By the state that was read first: a result may be committed between the two queries.
-    result = job.stored_result.result if job.state is State.DONE and job.stored_result else None
+    stored = job.stored_result if job.state is State.DONE else None
+    unseen = ({} if private else {"log": ""}) | ({} if _organizes(viewer) else {"withheld": None})
     return SubmissionStatus(
         id=submission.public_id,
         state=job.state,
         phase=job.phase,
-        result=result if private or result is None else result.model_copy(update={"log": ""}),
+        result=stored.result.model_copy(update=unseen) if stored else None,
+        review=stored.review if stored else None,
         problem=job.version.problem.slug,
         user=submission.user.name,
         mode=submission.mode,
@@ -86,6 +102,10 @@ def status_of(submission: Submission, *, private: bool) -> SubmissionStatus:
         submitted_at=submission.created_at,
         page=f"/submissions/{submission.public_id}" + (f"?key={submission.view_key}" if private else ""),
     )
+
+
+def _organizes(viewer: User | None) -> bool:
+    return viewer is not None and viewer.role is not Role.CONTESTANT
 
 
 def _unauthorized(reason: str) -> HTTPException:

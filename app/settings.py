@@ -43,6 +43,13 @@ class Settings(BaseSettings):
         return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgresql", "postgres") else url
 
     @property
+    def own_files(self) -> list[str]:
+        """SQLite's are named one by one, since the data folder may be one that sandboxes need."""
+        url = self.database
+        endings = ("", "-wal", "-shm", "-journal") if url.get_backend_name() == "sqlite" else ()
+        return [str(self.data), *(f"{url.database}{ending}" for ending in endings)]
+
+    @property
     def poll_interval_s(self) -> float:
         """With Redis, polling only makes up for lost messages."""
         return self.poll_s or (5 if self.redis_url else 0.1)

@@ -25,6 +25,7 @@ class Probed(_WithBytes):
     name: str
     identity: str  # tells two devices of one model apart
     versions: dict[str, str]
+    cxx_standard: int  # that PyTorch's headers need
     driver: str | None = None
     capability: tuple[int, int] | None = None
     is_under_mps: bool = False
@@ -73,12 +74,15 @@ class Turn(Frozen):
 
 
 class Ruling(Frozen):
-    """The answer to each of the supervisor's requests. At most one of the last three is set."""
+    """The answer to each of the supervisor's requests. At most one of the last four is set."""
 
     checks: tuple[Check, ...] = ()
     calls_checked: int = 0
     timing: Timing | None = None
+    fastest_us: float = 0  # what moving the call's inputs and outputs takes, at the memory's peak rate
+    has_copied_weights: bool = False
     warnings: tuple[str, ...] = ()
+    is_crowded_out: bool = False  # the submission left the referee too little of the device's memory
     wrong: Text | None = None
     player_lost: Text | None = None
     fault: Text | None = None  # of the problem, or of the judge
@@ -182,6 +186,11 @@ class Round(Frozen):
     calls: int
     style: Style
     is_baseline: bool  # the player loads the submission at the first round that is not
+    is_observed: bool = False  # the player tells the supervisor which kernels ran
+
+
+class CopyWeights(Frozen):
+    """The first call was wrong. Asks for a new model with the reference's weights."""
 
 
 # Player to referee.
@@ -193,3 +202,7 @@ class Ready(Frozen):
 
 class Finished(Frozen):
     copied_bytes: int = Field(default=0, ge=0)
+
+
+class WeightsCopied(Frozen):
+    changed: bool

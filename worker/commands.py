@@ -16,9 +16,17 @@ from kerneljudge.cli.extras import needs_extra
     type=click.IntRange(1, 64),
     help="Judgements at once. They take turns on the device.  [default: half the cores with a GPU, else 1]",
 )
+@options.allow_escape
 @click.option("--quiet", is_flag=True, help="Log only warnings and errors.")
 @click.option("--embedded", is_flag=True, hidden=True, help="Say when ready, and stop when stdin closes.")
-def worker(data: Path | None, devices: tuple[str, ...], slots: int | None, quiet: bool, embedded: bool) -> None:
+def worker(
+    data: Path | None,
+    devices: tuple[str, ...],
+    slots: int | None,
+    allow_sandbox_escape: bool,
+    quiet: bool,
+    embedded: bool,
+) -> None:
     """Judge the service's submissions.
 
     Run one for each GPU, with CUDA_VISIBLE_DEVICES naming it. It finds the service by KERNELJUDGE_DATABASE_URL and
@@ -26,4 +34,4 @@ def worker(data: Path | None, devices: tuple[str, ...], slots: int | None, quiet
     """
     with needs_extra("worker"):
         from worker.main import run_worker
-    run_worker(data, devices, slots, quiet=quiet, embedded=embedded)
+    run_worker(data, devices, slots, quiet=quiet, allow_escape=allow_sandbox_escape, embedded=embedded)

@@ -16,7 +16,7 @@ from sqlalchemy.exc import OperationalError
 from app import startup
 from app.store import database
 from kerneljudge.contract import DeviceKind, Environment
-from kerneljudge.supervisor import DeviceUnavailable, describe_device
+from kerneljudge.supervisor import DeviceUnavailable, check_sandbox, describe_device, keep_private
 from worker.loop import Worker
 from worker.wakeups import consume_wakeups
 
@@ -26,13 +26,17 @@ _RETRY_S = 2
 log = logging.getLogger(__name__)
 
 
-def run_worker(data: Path | None, devices: Sequence[str], slots: int | None, *, quiet: bool, embedded: bool) -> None:
+def run_worker(
+    data: Path | None, devices: Sequence[str], slots: int | None, *, quiet: bool, allow_escape: bool, embedded: bool
+) -> None:
     settings = startup.read_settings(data)
     if not quiet:
         startup.start_logging()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), startup.open_database(settings, migrate=False) as engine:
+        keep_private(*settings.own_files)
         environments = _describe(devices)
+        _require_sandbox(environments[0], allow_escape=allow_escape)
         slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
         _await_schema(engine)
         with Worker(settings, database.sessions(engine), environments, slots) as worker:
@@ -53,6 +57,16 @@ def _describe(devices: Sequence[str]) -> list[Environment]:
         return [describe_device(device) for device in dict.fromkeys(devices)] or [describe_device()]
     except DeviceUnavailable as error:
         raise click.ClickException(str(error)) from error
+
+
+def _require_sandbox(environment: Environment, *, allow_escape: bool) -> None:
+    broken = "; ".join(f"{each.promise}: {each.breach}" for each in check_sandbox(environment.device) if each.breach)
+    if broken and not allow_escape:
+        raise click.ClickException(
+            f"The sandbox does not hold on this host ({broken}). To judge anyway, pass --allow-sandbox-escape."
+        )
+    if broken:
+        log.warning("The sandbox does not hold on this host (%s).", broken)
 
 
 def _await_schema(engine: Engine) -> None:

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from app.api import account, operations, problems, submissions
+from app.api import account, operations, problems, reviews, submissions
 
 router = APIRouter()
-for part in (account, problems, submissions):
+for part in (account, problems, reviews, submissions):
     router.include_router(part.router, prefix="/api/v1")
 router.include_router(operations.router)

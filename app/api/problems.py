@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from app.lookup import BoardDevice, Db, NamedProblem, Offset
+from app.lookup import BoardDevice, Db, NamedProblem, Offset, Viewer, problem_for
 from app.store import problems, ranking
 from kerneljudge.contract import Problem
 from kerneljudge.contract.service import Leaderboard, ProblemSummary
@@ -16,9 +16,9 @@ def list_problems(db: Db) -> list[ProblemSummary]:
 
 
 @router.get("/{slug}")
-def get_problem(version: NamedProblem) -> Problem:
-    """The manifest, statement, reference and starters."""
-    return version.problem
+def get_problem(version: NamedProblem, viewer: Viewer) -> Problem:
+    """The manifest, statement, reference and starters. Hidden cases are shown to organizers alone."""
+    return problem_for(version, viewer)
 
 
 @router.get("/{slug}/leaderboard")

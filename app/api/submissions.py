@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Form, HTTPException, Request, Response, UploadFile
 
-from app.lookup import Caller, Db, NamedSubmission, Viewer, find_problem, may_see_private, status_of
+from app.lookup import Caller, Db, NamedSubmission, Viewer, find_problem, status_of
 from app.store import devices, submissions
 from kerneljudge.contract import MAX_SOURCE_BYTES, DeviceKind, Mode, UnusableSubmission, check_entry, decode_source
 from kerneljudge.contract.service import SubmissionStatus
@@ -40,7 +40,7 @@ def create_submission(
     submission = submissions.submit(
         db, caller, version, source, filename=file.filename or "", mode=mode, device=device or None, entry=entry
     )
-    status = status_of(submission, private=True)
+    status = status_of(submission, caller)
     db.commit()
     background.add_task(request.app.state.wake_workers)
     response.headers["Location"] = f"{request.url.path}/{status.id}"
@@ -49,4 +49,4 @@ def create_submission(
 
 @router.get("/{id}")
 def get_submission(submission: NamedSubmission, viewer: Viewer) -> SubmissionStatus:
-    return status_of(submission, private=may_see_private(submission, viewer))
+    return status_of(submission, viewer)

@@ -49,6 +49,7 @@ def connect(url: URL) -> Engine:
     def configure(connection: Any, _: object) -> None:
         # FULL, so that what has been acknowledged survives a power cut.
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA cache_size = -256")  # KiB, for each connection; the kernel caches the file too
 
     return engine
 

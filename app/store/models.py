@@ -9,7 +9,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from sqlalchemy.types import TypeDecorator
 
 from kerneljudge.contract import DeviceKind, Mode, Phase, Problem, Result, Verdict
-from kerneljudge.contract.service import Role, State
+from kerneljudge.contract.service import Review, Role, State
 
 
 class UtcDateTime(TypeDecorator[datetime]):
@@ -120,7 +120,7 @@ class Job(Base):
 
 
 class StoredResult(Base):
-    """Never changed. The columns beside `body` repeat what the ranking needs of it."""
+    """Never changed, but for its review. The columns beside `body` repeat what the ranking needs of it."""
 
     __tablename__ = "results"
     __table_args__ = (Index(None, "version_id", "device_name", "user_id", "time_us"),)
@@ -134,6 +134,7 @@ class StoredResult(Base):
     device_name: Mapped[str | None]
     time_us: Mapped[float | None]
     speedup: Mapped[float | None]
+    review: Mapped[Review | None] = mapped_column(index=True)
     body: Mapped[dict[str, Any]] = mapped_column(deferred=True)
 
     @property

@@ -14,7 +14,7 @@ from app.store.database import Now
 from app.store.devices import has_gpu
 from app.store.models import Job, StoredResult
 from kerneljudge.contract import DeviceKind, Environment, Mode, Phase, Problem, Result, Verdict
-from kerneljudge.contract.service import State
+from kerneljudge.contract.service import Review, State
 
 _UNHELD = {"lease_ends_s": None, "phase": None}
 
@@ -119,6 +119,7 @@ def _finish(session: Session, condition: ColumnElement[bool], result: Result, ma
             device_name=environment and environment.device_name,
             time_us=result.time_us,
             speedup=result.speedup,
+            review=Review.HELD if result.held else None,
             body=result.model_dump(mode="json"),
         )
     )

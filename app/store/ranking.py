@@ -5,14 +5,15 @@ from sqlalchemy.orm import Session
 
 from app.store.models import ProblemVersion, StoredResult, Submission, User
 from kerneljudge.contract import DeviceKind
-from kerneljudge.contract.service import Entry, Leaderboard
+from kerneljudge.contract.service import Entry, Leaderboard, Review
 
 
 def leaderboard(
     session: Session, version: ProblemVersion, device: str | None = None, *, limit: int = 100, offset: int = 0
 ) -> Leaderboard:
     """Each user's best time. `device` is a model, or a kind; by default it is the busiest GPU board, else CPU board."""
-    is_ranked = (StoredResult.version_id == version.id) & StoredResult.time_us.is_not(None)
+    is_clear = StoredResult.review.is_(None) | (StoredResult.review == Review.CLEARED)
+    is_ranked = (StoredResult.version_id == version.id) & StoredResult.time_us.is_not(None) & is_clear
     users = func.count(StoredResult.user_id.distinct())
     boards = session.execute(
         select(StoredResult.device_kind, StoredResult.device_name, users)

@@ -19,7 +19,9 @@ def problems_page(request: Request, db: Db) -> Response:
 @router.get("/problems/{slug}")
 def problem_page(request: Request, db: Db, version: NamedProblem, device: BoardDevice = None) -> Response:
     board = ranking.leaderboard(db, version, device or None, limit=_LEADERS)
-    return templates.TemplateResponse(request, "problem.html", {"problem": version.problem, "board": board})
+    hidden = sum(case.hidden for case in version.problem.manifest.cases)
+    context = {"problem": version.problem.without_hidden_cases(), "hidden_cases": hidden, "board": board}
+    return templates.TemplateResponse(request, "problem.html", context)
 
 
 @router.get("/problems/{slug}/leaderboard")
@@ -35,7 +37,7 @@ def leaderboard_page(
 def submission_page(request: Request, submission: NamedSubmission, viewer: Viewer, key: str = "") -> Response:
     private = may_see_private(submission, viewer, key)
     context = {
-        "status": status_of(submission, private=private),
+        "status": status_of(submission, viewer, key),
         "title": submission.jobs[-1].version.problem.manifest.title,
         "filename": submission.filename if private else None,
         "source": submission.source if private else None,

@@ -7,14 +7,14 @@ from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
 from kerneljudge.cli.report import exit_status, show_result
-from kerneljudge.contract import DeviceKind, ProblemError, load_problem
+from kerneljudge.contract import ProblemError, load_problem
 from kerneljudge.contract.result import PHASE_WORDS
 
 
 @click.command()
 @click.argument("problem")
 @options.source_file
-@click.option("--device", type=click.Choice([kind.value for kind in DeviceKind]), help="Default: the GPU, if any.")
+@options.local_device
 @options.mode
 @options.entry
 @click.option("--stock-build", is_flag=True, help="Compile against PyTorch's own headers. Slow; same verdict.")
@@ -33,6 +33,7 @@ def judge(
         raise click.BadParameter(str(error), param_hint="PROBLEM") from error
     with needs_extra("worker"):
         from kerneljudge import supervisor
+    supervisor.keep_private(*filter(Path.is_dir, [Path(problem)]))
     with progress() as show:
         result = supervisor.judge(
             loaded,

@@ -28,3 +28,11 @@ data = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder of the SQLite database, if KERNELJUDGE_DATABASE_URL is not set.  [default: ./kerneljudge-data]",
 )
+local_device = click.option(
+    "--device", type=click.Choice([kind.value for kind in DeviceKind]), help="Default: the GPU, if any."
+)
+allow_escape = click.option(
+    "--allow-sandbox-escape",
+    is_flag=True,
+    help="Judge even if a promise of the sandbox fails here. Submissions may then reach this host and its data.",
+)

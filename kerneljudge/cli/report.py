@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kerneljudge.contract import CaseResult, Result, Verdict
+from kerneljudge.contract import CaseResult, Result, Verdict, Withheld
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LOG_LINES = 30
@@ -30,11 +30,22 @@ def show_result(result: Result, *, as_json: bool = False) -> None:
     accepted = result.verdict is Verdict.ACCEPTED
     verdict = plain(result.verdict, "bold green" if accepted else "bold red")
     console.print(verdict, plain(result.message), sep=": ", soft_wrap=True)
+    if result.held:
+        console.print(plain("held", "bold yellow"), plain(result.held), sep=": ", soft_wrap=True)
+    if (kernels := result.custom_kernels) and kernels.ran and kernels.share is not None:
+        console.print(plain(f"Custom kernels took about {kernels.share:.0%} of a call."))
+    _show_details(console, result, with_log=not accepted)
+    if result.withheld:
+        console.print(plain("\nHidden cases, for organizers:", "bold"), plain(result.withheld.message), soft_wrap=True)
+        _show_details(console, result.withheld, with_log=not accepted)
+
+
+def _show_details(console: Console, result: Result | Withheld, *, with_log: bool) -> None:
     for warning in result.warnings:
         console.print(plain("warning", "yellow"), plain(warning), sep=": ", soft_wrap=True)
-    if any(case.checks for case in result.cases):
-        console.print(_case_table(result.cases))
-    if not accepted and (lines := result.log.strip().splitlines()):
+    if cases := [case for case in result.cases if case.checks]:
+        console.print(_case_table(cases))
+    if with_log and (lines := result.log.strip().splitlines()):
         cut = f" (last {_LOG_LINES} lines; --json has all of it)" if len(lines) > _LOG_LINES else ""
         console.print(plain(f"\nLog{cut}:", "bold"))
         console.print(plain("\n".join(lines[-_LOG_LINES:]), "dim"), soft_wrap=True)

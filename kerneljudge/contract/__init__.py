@@ -2,8 +2,19 @@
 
 from kerneljudge.contract.base import DeviceKind, Frozen
 from kerneljudge.contract.folders import ProblemError, bundled_folder, bundled_problems, load_problem
-from kerneljudge.contract.problem import Case, Limits, Manifest, Precision, Problem
-from kerneljudge.contract.result import Build, CaseResult, Check, Environment, Phase, Result, Timing, Verdict
+from kerneljudge.contract.problem import Case, Limits, Manifest, Measure, Precision, Problem
+from kerneljudge.contract.result import (
+    Build,
+    CaseResult,
+    Check,
+    CustomKernels,
+    Environment,
+    Phase,
+    Result,
+    Timing,
+    Verdict,
+    Withheld,
+)
 from kerneljudge.contract.submission import MAX_SOURCE_BYTES, Mode, UnusableSubmission, check_entry, decode_source
 
 __all__ = [
@@ -12,11 +23,13 @@ __all__ = [
     "Case",
     "CaseResult",
     "Check",
+    "CustomKernels",
     "DeviceKind",
     "Environment",
     "Frozen",
     "Limits",
     "Manifest",
+    "Measure",
     "Mode",
     "Phase",
     "Precision",
@@ -26,6 +39,7 @@ __all__ = [
     "Timing",
     "UnusableSubmission",
     "Verdict",
+    "Withheld",
     "bundled_folder",
     "bundled_problems",
     "check_entry",

@@ -3,9 +3,9 @@
 import hashlib
 import json
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, JsonValue, field_validator
+from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from kerneljudge.contract.base import DeviceKind, Frozen
 
@@ -37,11 +37,37 @@ class Case(_Authored):
     """One size of the problem: values for the reference's module-level constants, on each kind of device."""
 
     name: Slug
+    hidden: bool = Field(default=False, description="Only organizers see its sizes, and what a run on it gave")
     gpu: dict[str, JsonValue] = {}
     cpu: dict[str, JsonValue] = {}
 
     def sizes(self, device: DeviceKind) -> dict[str, JsonValue]:
         return self.gpu if device is DeviceKind.CUDA else self.cpu
+
+
+class Measure(_Authored):
+    """One way of comparing an output. Its limit is max(`rate` × the reference's own error, `floor`)."""
+
+    name: Literal["diff1", "diff2", "diff3", "diff3_2", "worst", "allclose", "exact"]
+    output: str | None = Field(
+        default=None, description="Such as `output[1]`; by default, those with none of their own"
+    )
+    limit: float | None = Field(default=None, ge=0, description="A fixed limit, in place of the derived one")
+    rate: float = Field(default=10, ge=1)
+    floor: float | None = Field(default=None, ge=0, description="By default, that of the problem's precision")
+    rtol: float = Field(default=1e-5, ge=0, description="For allclose")
+    atol: float = Field(default=1e-8, ge=0, description="For allclose")
+
+    @model_validator(mode="after")
+    def _settings_apply(self) -> Self:
+        changed = self.model_dump(exclude_defaults=True).keys() - {"name", "output"}
+        derived = {"limit"} if self.limit is not None else {"rate", "floor"}
+        if unused := changed - {"exact": set(), "allclose": {"rtol", "atol"}}.get(self.name, derived):
+            raise ValueError(f"{min(unused)} would have no effect on this {self.name}")
+        return self
+
+
+_USUAL_MEASURES = (Measure(name="diff2"), Measure(name="worst"))
 
 
 class Manifest(_Authored):
@@ -50,15 +76,24 @@ class Manifest(_Authored):
     tags: tuple[str, ...] = ()
     precision: Precision = Precision.FP32
     mode: Literal["as_constructed", "train", "eval"] = "as_constructed"
+    measures: tuple[Measure, ...] = ()
+    own_check: bool = Field(default=False, description="The reference's `check` says what to compare")
+    needs_custom_kernel: bool = False
     limits: Limits = Limits()
     cases: tuple[Case, ...] = Field(default=(Case(name="default"),), min_length=1)
 
     @field_validator("cases")
     @classmethod
-    def _names_differ(cls, cases: tuple[Case, ...]) -> tuple[Case, ...]:
+    def _cases_are_usable(cls, cases: tuple[Case, ...]) -> tuple[Case, ...]:
         if len({case.name for case in cases}) < len(cases):
             raise ValueError("two cases have the same name")
+        if all(case.hidden for case in cases):
+            raise ValueError("every case is hidden, so no contestant could be told what went wrong")
         return cases
+
+    def measures_of(self, output: str) -> tuple[Measure, ...]:
+        own, general = (tuple(each for each in self.measures if each.output == name) for name in (output, None))
+        return own or general or _USUAL_MEASURES
 
 
 class Problem(Frozen):
@@ -76,3 +111,8 @@ class Problem(Frozen):
         # Defaults are left out: a release that adds a setting must not change the version of every stored problem.
         rules = self.manifest.model_dump(mode="json", exclude={"title", "tags"}, exclude_defaults=True)
         return hashlib.sha256(json.dumps([rules, self.reference], sort_keys=True).encode()).hexdigest()[:16]
+
+    def without_hidden_cases(self) -> Self:
+        """As contestants see it. Its `version` is not the whole problem's."""
+        cases = tuple(case for case in self.manifest.cases if not case.hidden)
+        return self.model_copy(update={"manifest": self.manifest.model_copy(update={"cases": cases})})

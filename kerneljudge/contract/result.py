@@ -82,14 +82,32 @@ class Timing(Frozen):
 
 class CaseResult(Frozen):
     name: str
+    hidden: bool = False
     passed: bool
     calls_checked: int
+    weights: Literal["seed", "copied"] = Field(default="seed", description="How the model got the reference's weights")
     checks: tuple[Check, ...] = ()
     time_us: PositiveFloat | None = None
     baseline_us: PositiveFloat | None = None
     speedup: PositiveFloat | None = None
     timing: Timing | None = None
     baseline_timing: Timing | None = None
+
+
+class Withheld(Frozen):
+    """What the hidden cases gave. The service shows it to organizers alone."""
+
+    message: Text = Field(description="Why a hidden case failed, if one did")
+    warnings: list[Text] = []
+    log: Text = ""
+    cases: list[CaseResult] = []
+
+
+class CustomKernels(Frozen):
+    """Advice, from one untimed call of the first case. The submission's own process reports it."""
+
+    ran: bool | None = Field(description="Null if the file launches kernels in a way that cannot be watched")
+    share: float | None = Field(default=None, ge=0, le=1, description="Of the call's time, in extensions and Triton")
 
 
 class Build(Frozen):
@@ -120,7 +138,10 @@ class Result(Frozen):
     time_us: PositiveFloat | None = None
     baseline_us: PositiveFloat | None = None
     speedup: PositiveFloat | None = None
+    held: str | None = Field(default=None, description="Why the time is not ranked until an organizer has reviewed it")
     cases: list[CaseResult] = []
+    withheld: Withheld | None = None
+    custom_kernels: CustomKernels | None = None
     builds: list[Build] = []
     environment: Environment | None = Field(default=None, description="Null if no device was reached")
     problem: str

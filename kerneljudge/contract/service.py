@@ -25,6 +25,14 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
+class Review(StrEnum):
+    """Of a time that the judge held back."""
+
+    HELD = "held"
+    CLEARED = "cleared"
+    REFUSED = "refused"
+
+
 class Account(Frozen):
     name: str
     role: Role
@@ -46,6 +54,7 @@ class SubmissionStatus(Frozen):
     state: State
     phase: Phase | None = Field(description="While it is running")
     result: Result | None = Field(description="Once it is done. Its log is empty except for its owner and organizers")
+    review: Review | None = Field(default=None, description="Null unless the time was held. It is ranked once cleared")
     problem: str
     user: str
     mode: Mode

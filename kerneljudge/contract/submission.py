@@ -32,8 +32,11 @@ def decode_source(upload: bytes | str) -> str:
         text = io.TextIOWrapper(io.BytesIO(upload), encoding).read()  # also makes every line end in \n
         _refuse_binary(text.encode())  # an escape codec, named in a coding comment, can make NULs and lone surrogates
     except (SyntaxError, UnicodeError, LookupError) as error:
+        lines = upload.splitlines()
+        odd = (number for number, line in enumerate(lines, 1) if line.decode(errors="ignore").encode() != line)
+        where = f": line {number} has other bytes, as from GBK or Latin-1" if (number := next(odd, None)) else ""
         raise UnusableSubmission(
-            "The file is not UTF-8 text. Upload Python source, saved as UTF-8 or with a `# coding:` comment."
+            f"The file is not UTF-8 text{where}. Save it as UTF-8, or name its encoding in a `# coding:` comment."
         ) from error
     if not text.strip():
         raise UnusableSubmission("The file is empty.")

@@ -10,10 +10,11 @@ from contextlib import AbstractContextManager, contextmanager
 import torch
 
 from kerneljudge.devices.control import Flag, shared_memory
-from kerneljudge.devices.interface import Opponent, PlayerSide, RefereeSide, Table
+from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Table
 from kerneljudge.devices.layout import Layout
 
 _FLUSH_BYTES = 64 << 20  # more than the last-level cache that a core can reach on most processors
+_CORE_BYTES_PER_US = 64 * 5000  # a cache line in each cycle, at 5 GHz
 
 
 class Referee(RefereeSide):
@@ -66,6 +67,9 @@ class Referee(RefereeSide):
         self.snapshot[:nbytes].copy_(self._arena[self.layout.spill_start :][:nbytes])
         return (time.perf_counter_ns() - start_ns) / 1000
 
+    def fastest_us(self, nbytes: int) -> float:
+        return nbytes / (_CORE_BYTES_PER_US * len(os.sched_getaffinity(0)))
+
 
 class Player(PlayerSide):
     def __init__(self, layout: Layout, arena_fd: int, control_fd: int) -> None:
@@ -108,3 +112,12 @@ class Player(PlayerSide):
         ready()
         self.control.spin_until(Flag.GATE, number)
         calls()
+
+    def get_ahead(self) -> None:
+        pass
+
+    def mark(self) -> Mark:
+        return time.perf_counter()
+
+    def between(self, earlier: Mark, later: Mark) -> float:
+        return float(later - earlier)

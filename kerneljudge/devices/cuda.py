@@ -13,10 +13,11 @@ import torch
 
 from kerneljudge.devices import cuda_driver, cuda_kernels
 from kerneljudge.devices.control import TABLE_OFFSET, Flag
-from kerneljudge.devices.interface import Opponent, PlayerSide, RefereeSide, Table
+from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Table
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, Layout
 
 _SPARE_MEMORY = 0.04
+_HEAD_START_CYCLES = 10_000_000  # about 5 ms
 
 
 def _words(nbytes: int) -> int:
@@ -35,8 +36,8 @@ class Referee(RefereeSide):
         self._start = torch.zeros(1, dtype=torch.int32).pin_memory()
         cells = self.control.table.size
         self._table = torch.zeros(cells + 1, dtype=torch.int64, device="cuda")[:cells].view(layout.table_shape)
-        l2_bytes = torch.cuda.get_device_properties(0).L2_cache_size
-        self._flush = torch.empty(2 * l2_bytes // 4, dtype=torch.int32, device="cuda")
+        self._l2_bytes: int = torch.cuda.get_device_properties(0).L2_cache_size
+        self._flush = torch.empty(2 * self._l2_bytes // 4, dtype=torch.int32, device="cuda")
         self._began, self._ended = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         # A kernel is loaded on its first launch, which would wait for ever behind a held stream.
         self._stage(1)
@@ -87,6 +88,9 @@ class Referee(RefereeSide):
         self._ended.record()
         self.settle()
         return float(self._began.elapsed_time(self._ended) * 1000)
+
+    def fastest_us(self, nbytes: int) -> float:
+        return (nbytes - self._l2_bytes) / cuda_driver.peak_bytes_per_us()  # what is written last stays in the cache
 
     def _stage(self, calls: int) -> None:
         self._copy(self.fresh.data_ptr(), self._arena, calls * self.layout.inputs.nbytes)
@@ -163,6 +167,20 @@ class Player(PlayerSide):
         self.control.raise_flag(Flag.DONE, number)
         self._nudge()  # PyTorch's check after this launch reports an earlier one that the submission did not check
         torch.cuda.synchronize()
+
+    def get_ahead(self) -> None:
+        torch.cuda._sleep(_HEAD_START_CYCLES)
+
+    def mark(self) -> Mark | None:
+        if torch.cuda.is_current_stream_capturing():
+            return None
+        event = torch.cuda.Event(enable_timing=True)
+        event.record()
+        return event
+
+    def between(self, earlier: Mark, later: Mark) -> float:
+        torch.cuda.synchronize()
+        return float(earlier.elapsed_time(later))
 
     def _nudge(self) -> None:
         """The least work that makes the GPU switch to this context."""

@@ -1,6 +1,7 @@
 """The parts of the CUDA driver that PyTorch does not expose. All work goes on the legacy default stream."""
 
 import ctypes
+import math
 from collections.abc import Sequence
 from functools import cache
 from types import SimpleNamespace
@@ -39,6 +40,16 @@ def is_under_mps() -> bool:
     attribute = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MPS_ENABLED
     status, enabled = driver.cuDeviceGetAttribute(attribute, _checked(driver.cuDeviceGet(0)))
     return int(status) == 0 and bool(enabled)
+
+
+def peak_bytes_per_us() -> float:
+    """From the memory's clock, in kHz and with two transfers a cycle, and its bus, in bits."""
+    names = ("CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE", "CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH")
+    device = _checked(driver.cuDeviceGet(0))
+    clock, bus = (
+        _checked(driver.cuDeviceGetAttribute(getattr(driver.CUdevice_attribute, name), device)) for name in names
+    )
+    return float(2 * clock / 1000 * bus / 8) or math.inf
 
 
 def bytes_at(address: int, nbytes: int) -> torch.Tensor:

@@ -49,17 +49,18 @@ def gather(calls: int, arguments: list[int], words: int) -> None:
         _module().launch("gather", (_blocks(words), calls), _THREADS, [*arguments, words])
 
 
-def measure(got: torch.Tensor, want: torch.Tensor, scale: float) -> Sums | None:
-    """For two tensors of one shape. None unless they are on the GPU, and of types that there is a kernel for."""
-    types = dtype_name(got), dtype_name(want)
-    if not (got.is_cuda and want.is_cuda and types in _MEASURED and want.numel()):
-        return None
+def can_measure(got: torch.Tensor, want: torch.Tensor) -> bool:
+    return got.is_cuda and want.is_cuda and (dtype_name(got), dtype_name(want)) in _MEASURED and want.numel() > 0
+
+
+def measure(got: torch.Tensor, want: torch.Tensor, scale: float) -> Sums:
+    """For two tensors of one shape. They are copied unless they lie alike."""
     got, want = got.resolve_neg(), want.resolve_neg()
     if got.stride() != want.stride() or not (got.is_contiguous() or is_dense(tuple(got.shape), got.stride())):
         got, want = got.contiguous(), want.contiguous()
     blocks, found = min(_blocks(want.numel()), _MEASURING_BLOCKS), _found()
     arguments = [got.data_ptr(), want.data_ptr(), want.numel(), float(scale), found.data_ptr()]
-    _module().launch("measure_{}_{}".format(*types), (blocks, 1), _THREADS, arguments)
+    _module().launch(f"measure_{dtype_name(got)}_{dtype_name(want)}", (blocks, 1), _THREADS, arguments)
     torch.cuda.synchronize()
     squares, errors, worst = found.numpy()[:blocks].T
     return Sums(float(squares.sum()), float(errors.sum()), float(worst.max()))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +13,7 @@ from kerneljudge.devices.control import Control
 from kerneljudge.devices.layout import Layout
 
 Table = npt.NDArray[np.int64]
+Mark = Any  # a moment on the device's timeline
 
 
 class Opponent(Protocol):
@@ -66,6 +67,10 @@ class RefereeSide(ABC):
     def copy_us(self, nbytes: int) -> float:
         """How long a copy of this size takes."""
 
+    @abstractmethod
+    def fastest_us(self, nbytes: int) -> float:
+        """No round can read or write this many bytes in less."""
+
 
 class PlayerSide(ABC):
     """A cooperating player. Nothing relies on it: a submission can replace all of this."""
@@ -106,3 +111,15 @@ class PlayerSide(ABC):
     @abstractmethod
     def play_blocking(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:
         """Makes the calls once the gate is open, and waits for all that they started."""
+
+    @abstractmethod
+    def get_ahead(self) -> None:
+        """Keeps the device busy for a moment, so that the marks that follow time the device rather than the host."""
+
+    @abstractmethod
+    def mark(self) -> Mark | None:
+        """None where the device cannot be asked."""
+
+    @abstractmethod
+    def between(self, earlier: Mark, later: Mark) -> float:
+        """The time between two marks, in a unit of the device's own."""

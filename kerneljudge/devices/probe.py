@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 from torch.utils import cpp_extension
 
+from kerneljudge.build import stock
 from kerneljudge.contract import DeviceKind
 from kerneljudge.devices import cuda_driver, cuda_kernels
 from kerneljudge.protocol import Probe, Probed
@@ -21,7 +22,7 @@ def main(supervisor: Channel) -> None:
     device = supervisor.receive(Probe).device
     Path(__file__).read_bytes()  # fails where the installation is unreadable to the sandbox's own user
     if device is DeviceKind.CPU:
-        supervisor.send(Probed(name=_processor(), identity="cpu", versions=_versions()))
+        supervisor.send(Probed(name=_processor(), identity="cpu", versions=_versions(), cxx_standard=stock.standard()))
         return
     gpu = torch.cuda.get_device_properties(0)  # makes no context, so it cannot disturb another judgement's timing
     supervisor.send(
@@ -29,6 +30,7 @@ def main(supervisor: Channel) -> None:
             name=gpu.name,
             identity=str(gpu.uuid),
             versions=_versions(),
+            cxx_standard=stock.standard(),
             driver=_find(r"\b(\d+\.\d+[.\d]*)", _read("/proc/driver/nvidia/version")),
             capability=(gpu.major, gpu.minor),
             is_under_mps=cuda_driver.is_under_mps(),

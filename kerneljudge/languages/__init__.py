@@ -1,9 +1,13 @@
 """What a submission may be written in, beyond plain PyTorch. These run in the player's process.
 
-A language is one module and one row of `LANGUAGES`. Its `install` hooks the language's compiler before the submission
-is loaded, and its `explain` turns that compiler's exceptions into a failure.
+A language is one module, one row of `LANGUAGES` and a submission in self_tests/, which `kerneljudge doctor` judges.
+Its `install` hooks the language's compiler before the submission
+is loaded, and its `explain` turns that compiler's exceptions into a failure. Within `observe`, `mark` is called before
+and after each launch of the submission's own code.
 """
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from kerneljudge.languages import load_inline, triton
@@ -13,6 +17,8 @@ from kerneljudge.protocol import Failure
 
 class Language(Protocol):
     def install(self, host: Host) -> None: ...
+
+    def observe(self, host: Host, mark: Callable[[], None]) -> AbstractContextManager[None]: ...
 
     def explain(self, error: BaseException, source: str) -> Failure | None: ...
 

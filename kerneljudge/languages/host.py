@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -21,6 +22,7 @@ class BuildFailed(RuntimeError):
 class Host:
     def __init__(self, supervisor: Channel, *, rehearsing: bool) -> None:
         self.rehearsing = rehearsing
+        self.extensions: dict[str, Any] = {}  # as loaded, by name
         self._supervisor = supervisor
         self._lock = threading.RLock()  # a submission may compile on several threads
 

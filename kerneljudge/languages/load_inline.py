@@ -3,11 +3,14 @@
 import inspect
 import re
 import subprocess
+import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from unittest import mock
 
@@ -16,6 +19,7 @@ from torch.utils import cpp_extension
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import Verdict
 from kerneljudge.languages.host import BuildFailed, Host
+from kerneljudge.languages.private_tmp import redirected
 from kerneljudge.protocol import Failure
 
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc")
@@ -29,7 +33,7 @@ def install(host: Host) -> None:
     stock_load_inline: Any = cpp_extension.load_inline
     stock_compile = cpp_extension._jit_compile
     variants: defaultdict[str, list[BuildRequest]] = defaultdict(list)
-    loaded: dict[str, Any] = {}
+    loaded = host.extensions
 
     @wraps(stock_load_inline)
     def load_inline(*args: Any, **kwargs: Any) -> Any:
@@ -55,6 +59,24 @@ def install(host: Host) -> None:
     )
 
 
+@contextmanager
+def observe(host: Host, mark: Callable[[], None]) -> Iterator[None]:
+    """By Python's profiling hook, so that the functions themselves are left as they are for the timed calls."""
+    modules = [module for module in host.extensions.values() if isinstance(module, ModuleType)]
+    functions = {id(value) for module in modules for value in vars(module).values() if inspect.isbuiltin(value)}
+
+    def on_event(_: object, event: str, called: object) -> None:
+        if event[0] == "c" and id(called) in functions:
+            mark()
+
+    before = sys.getprofile()
+    sys.setprofile(on_event if functions else before)
+    try:
+        yield
+    finally:
+        sys.setprofile(before)
+
+
 def explain(error: BaseException, source: str) -> Failure | None:
     if isinstance(error, BuildFailed):
         return Failure(verdict=Verdict.COMPILE_ERROR, message="An extension failed to build.", from_build=True)
@@ -78,8 +100,8 @@ def _bind(function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> di
 
 
 def _request(arguments: Mapping[str, Any]) -> BuildRequest:
-    sources = [Path(source).resolve() for source in arguments["sources"]]
-    includes = [Path(path.strip()).resolve() for path in arguments["extra_include_paths"] or ()]
+    sources = [Path(redirected(source)).resolve() for source in arguments["sources"]]
+    includes = [Path(redirected(path.strip())).resolve() for path in arguments["extra_include_paths"] or ()]
     # The builder has a scratch folder of its own, so headers that the submission wrote must travel with the request.
     scratch = Path(tempfile.gettempdir())
     own = [folder for folder in (*includes, *(path.parent for path in sources)) if folder.is_relative_to(scratch)]

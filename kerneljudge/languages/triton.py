@@ -2,8 +2,10 @@
 
 import functools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -47,6 +49,24 @@ def install(host: Host) -> None:
     CudaDriver.get_benchmarker = lambda _: _time_configuration
     if triton.knobs.runtime.interpret:
         triton.autotune = autotune_untimed  # choosing among configurations needs a GPU
+
+
+@contextmanager
+def observe(host: Host, mark: Callable[[], None]) -> Iterator[None]:
+    def marking(run: Callable[..., Any]) -> Callable[..., Any]:
+        def marked(*args: Any, **kwargs: Any) -> Any:
+            mark()
+            try:
+                return run(*args, **kwargs)
+            finally:
+                mark()
+
+        return marked
+
+    with ExitStack() as patches:
+        for kind in (triton.JITFunction, InterpretedFunction) if triton else ():
+            patches.enter_context(mock.patch.object(kind, "run", marking(kind.run)))
+        yield
 
 
 def _time_configuration(launch: Callable[[], object], quantiles: Sequence[float]) -> list[float]:

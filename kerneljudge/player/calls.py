@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import Any, NoReturn
 
 import torch
@@ -13,7 +13,7 @@ from kerneljudge.devices.interface import PlayerSide
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, TensorSpec, is_dense
 from kerneljudge.devices.tensors import dtype_name, flatten, typed, unflatten
 from kerneljudge.player.failures import Refused
-from kerneljudge.protocol import Failure, Finished, Ready, Round, Style
+from kerneljudge.protocol import CopyWeights, Failure, Finished, Ready, Round, Style, WeightsCopied
 from kerneljudge.sandbox import Channel
 
 
@@ -44,10 +44,26 @@ class Caller:
                 self._play(model, order)
         return order
 
-    def serve(self, model: Callable[..., Any], order: Round) -> NoReturn:
+    def serve(
+        self,
+        model: Callable[..., Any],
+        first: Round,
+        with_weights: Callable[[], Callable[..., Any] | None],
+        observing: Callable[[], AbstractContextManager[object]],
+    ) -> NoReturn:
+        """`with_weights` gives a new model with the reference's weights, or None if that would change nothing."""
+        order: Round | CopyWeights = first
         while True:
-            self._play(model, order)
-            order = self._referee.receive(Round)
+            if isinstance(order, Round):
+                self._play(partial(_call_within, observing, model) if order.is_observed else model, order)
+            else:
+                renewed = with_weights()
+                model = model if renewed is None else renewed
+                self._referee.send(WeightsCopied(changed=renewed is not None))
+            order = self._next_order()
+
+    def _next_order(self) -> Any:
+        return self._referee.receive(Round, CopyWeights)
 
     def _say_ready(self) -> None:
         self._referee.send(Ready())
@@ -112,6 +128,11 @@ class Caller:
             if dtype_name(tensor) != spec.dtype:
                 raise _wrong(f"{spec.name} has dtype {dtype_name(tensor)}, and the reference's is {spec.dtype}")
         return list(tensors.values())
+
+
+def _call_within(context: Callable[[], AbstractContextManager[object]], model: Any, *arguments: object) -> object:
+    with context():
+        return model(*arguments)
 
 
 def _outline(names: list[str], skeleton: object) -> str:

@@ -1,5 +1,6 @@
 """Words an exception for the contestant."""
 
+import errno
 import traceback
 
 import torch
@@ -7,6 +8,7 @@ import torch
 from kerneljudge.contract import Verdict
 from kerneljudge.languages import LANGUAGES
 from kerneljudge.protocol import Failure
+from kerneljudge.sandbox import Policy
 
 SUBMISSION_FILE = "submission.py"
 
@@ -39,9 +41,14 @@ def explain(error: BaseException, source: str) -> Failure:
     # PyTorch has no type of its own for running out of host memory.
     if isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator: can't allocate" in said:
         return Failure(verdict=Verdict.MEMORY_LIMIT, message=f"The submission ran out of memory. {said}", line=line)
+    if isinstance(error, OSError) and error.errno == errno.EFBIG:
+        message = f"The submission wrote a file of more than the limit of {Policy().scratch_mib} MiB."
+        return Failure(verdict=Verdict.MEMORY_LIMIT, message=message, line=line)
     if isinstance(error, SystemExit):
         message = f"The submission exited ({said}). Keep scripts under `if __name__ == '__main__':`."
         return Failure(verdict=Verdict.RUNTIME_ERROR, message=message, line=line)
+    if isinstance(error, PermissionError):
+        said += ". A submission has no network, and can write only in its working folder."
     if isinstance(error, torch.AcceleratorError):
         said = (
             f"{said.splitlines()[0]}. Kernels run in the background, so the one at fault was launched at or before "

@@ -3,6 +3,7 @@
 import ast
 import faulthandler
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from kerneljudge.contract import Verdict
-from kerneljudge.languages import LANGUAGES
+from kerneljudge.languages import LANGUAGES, private_tmp
 from kerneljudge.languages.host import Host
 from kerneljudge.player.failures import SUBMISSION_FILE, Refused, explain, print_traceback
 from kerneljudge.protocol import Failure, Loading, Task
@@ -46,8 +47,8 @@ def parse(source: str) -> ast.Module:
         compile(source, SUBMISSION_FILE, "exec", dont_inherit=True)  # some errors are found only after parsing
         return ast.parse(source)
     except SyntaxError as error:
-        is_fence = (error.text or "").lstrip().startswith("```")
-        advice = " Remove the Markdown fence (```) around the code." if is_fence else ""
+        is_fence = re.search(r"^\s*```", source, re.MULTILINE)
+        advice = " Remove the Markdown fence (```) around the code, and any text outside it." if is_fence else ""
         message, line = f"The file is not valid Python: {error.msg[:2000]}.{advice}", error.lineno or None
     except (RecursionError, MemoryError):
         message, line = "The file is nested too deeply for Python to read.", None
@@ -64,6 +65,8 @@ def run_submission(source: str, reference: ModuleType) -> ModuleType:
     """The file starts with the reference's names, as under KernelBench. They are this process's own copies."""
     names = {name: value for name, value in vars(reference).items() if not name.startswith("__")}
     names.pop(DEFAULT_ENTRY, None)
+    if "/tmp" in source:
+        private_tmp.install()
     return run_as_module(SUBMISSION_FILE, source, names)
 
 

@@ -1,6 +1,7 @@
 """The player's process: the reference's calls first, if they are timed, and then the submission's."""
 
 import copy
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -12,6 +13,8 @@ from kerneljudge.languages import triton_ahead
 from kerneljudge.languages.host import Host
 from kerneljudge.player import loading, pretend
 from kerneljudge.player.calls import Caller
+from kerneljudge.player.observing import observing
+from kerneljudge.player.weights import copy_weights
 from kerneljudge.protocol import Load, Play, Setup, StandBy, Task
 from kerneljudge.reference import construct, init_inputs, load_reference
 from kerneljudge.sandbox import Channel
@@ -28,14 +31,16 @@ def main(supervisor: Channel) -> None:
     baseline = _make_baseline(reference, task) if play.is_timed else None
     arguments = init_inputs(reference, task, device)
     layout = referee.receive(Setup).layout
-    caller = Caller(side(layout, referee.take_fd(), referee.take_fd()), referee, play.heap)
+    arena = side(layout, referee.take_fd(), referee.take_fd())
+    caller = Caller(arena, referee, play.heap)
     first_round = caller.serve_baseline(baseline)
     del baseline
     caller.renew_heap()
     order = supervisor.receive(Load)
     source = order.entrant.source
     rehearsed = open(supervisor.take_fd(), "rb") if order.has_triton_cache else None  # noqa: SIM115 (open for good)
-    with loading.running_submission(Host(supervisor, rehearsing=False), source):
+    host = Host(supervisor, rehearsing=False)
+    with loading.running_submission(host, source):
         tree = loading.parse(source)
         if task.device is DeviceKind.CPU:
             pretend.refuse_gpu()
@@ -44,15 +49,27 @@ def main(supervisor: Channel) -> None:
         triton_ahead.fill_cache(order.triton_kit, rehearsed)
         entry = loading.find_entry(loading.run_submission(source, reference), tree, order.entrant.entry)
         inputs = len(layout.inputs.skeleton) if isinstance(layout.inputs.skeleton, list) else 1
-        caller.serve(loading.make_model(entry, arguments, inputs, task, device), first_round)
+        model = loading.make_model(entry, arguments, inputs, task, device)
+
+        def with_weights() -> Any:
+            """The model has been called, and may have kept what it made of its old weights. So it is made again."""
+            with suppress(Exception):
+                renewed = loading.make_model(entry, init_inputs(reference, task, device), inputs, task, device)
+                return renewed if copy_weights(_make_reference(reference, task), renewed) else None
+            return None
+
+        caller.serve(model, first_round, with_weights, lambda: observing(host, arena, source))
+
+
+def _make_reference(reference: ModuleType, task: Task) -> Any:
+    return construct(reference.Model, init_inputs(reference, task, task.device.value), task, task.device.value)
 
 
 def _make_baseline(reference: ModuleType, task: Task) -> Any:
-    device = task.device.value
-    baseline = construct(reference.Model, init_inputs(reference, task, device), task, device)
+    baseline = _make_reference(reference, task)
 
     def call_a_copy() -> None:
-        with torch.device(device):
+        with torch.device(task.device.value):
             inputs = reference.get_inputs()
         copy.deepcopy(baseline)(*inputs)
 

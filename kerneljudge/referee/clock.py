@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from kerneljudge.contract import Timing
 from kerneljudge.contract.result import SINGLE_ALLOWANCE_US
+from kerneljudge.devices.interface import RefereeSide
 from kerneljudge.devices.layout import Layout, Record, aligned
 from kerneljudge.protocol import Style
 from kerneljudge.referee.rounds import Played, Rounds, WrongAnswer
@@ -53,6 +54,12 @@ def calibrate(rounds: Rounds) -> dict[int, float]:
     for calls in (1 << step for step in range(1, rounds.side.layout.max_calls.bit_length())):
         empty_us[calls] = statistics.median(rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS))
     return empty_us
+
+
+def fastest_us(side: RefereeSide, timing: Timing) -> float:
+    """For one call of a burst that reads each input and writes each output once."""
+    call_bytes = sum(spec.nbytes for record in (side.layout.inputs, side.layout.outputs) for spec in record.tensors)
+    return side.fastest_us(timing.calls_per_burst * call_bytes) / timing.calls_per_burst
 
 
 def _lower_quartile(samples: Sequence[float]) -> float:

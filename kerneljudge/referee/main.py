@@ -1,17 +1,24 @@
 """The referee's process: answers each of the supervisor's requests with a ruling."""
 
+import re
 import traceback
 
 from kerneljudge.contract import Timing
 from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.protocol import CheckSubmission, Ruling, StandBy, Style, Task, TimeBaseline, TimeSubmission, Turn
 from kerneljudge.referee import clock
-from kerneljudge.referee.answers import Answers, UnsoundProblem
+from kerneljudge.referee.answers import Answers, CheckCrashed
+from kerneljudge.referee.models import Models, UnsoundProblem
 from kerneljudge.referee.rounds import Rounds, WrongAnswer
 from kerneljudge.reference import REFERENCE_FILE
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
 _CHECKS = 3  # untimed calls, compared with the oracle. They are the warm-up too.
+_OUT_OF_MEMORY = re.compile(r"out.of.memory|alloc(ation)?_failed|can't allocate", re.IGNORECASE)  # each library's words
+_TRIED_COPYING = (
+    "The model's own weights differ from the reference's, so this is with those copied in, by name and then by shape. "
+    "Layers that are made in the reference's order, and initialised as it does, need no copying."
+)
 _REFERENCE = f"/scratch/{REFERENCE_FILE}"
 
 
@@ -40,11 +47,12 @@ class _Referee:
         link, brake = Channel(supervisor.take_fd()), Brake(supervisor.take_fd())
         kind = REFEREE_SIDES[task.device]
         kind.open_device()
-        # What this allocates stays in PyTorch's cache, so a greedy submission cannot starve the referee later.
-        self._answers = Answers(task)
-        side = kind(clock.plan_layout(self._answers.inputs, self._answers.outputs, kind.free_bytes()))
+        # What this allocates stays in PyTorch's cache, so a greedy submission can hardly starve the referee later.
+        self._answers = Answers(models := Models(task), task.manifest)
+        side = kind(clock.plan_layout(models.inputs, self._answers.outputs, kind.free_bytes()))
         self._rounds = Rounds(side, link, brake, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)))
         self._empty_us: dict[int, float] = {}
+        self._has_copied_weights = False
 
     def rule_on(self, request: object) -> Ruling:
         timing = wrong = player_lost = None
@@ -52,19 +60,26 @@ class _Referee:
             if isinstance(request, TimeBaseline):
                 timing = self._time_baseline()
             elif isinstance(request, CheckSubmission):
-                self._warm_up(is_baseline=False)
+                self._check()
             else:
                 timing = clock.Clock(self._rounds, self._empty_us, clock.SUBMISSION_PRECISION).measure()
-        except WrongAnswer as error:
+        except (WrongAnswer, CheckCrashed) as error:
             wrong = str(error)
         except ChannelClosed:
             player_lost = "it closed its connection to the referee"
         except ProtocolError as error:
             player_lost = f"it sent the referee {error}"
+        except RuntimeError as error:
+            # All of this worked before the submission came, which must not earn itself a `judge_error` and a retry.
+            if isinstance(request, TimeBaseline) or not _OUT_OF_MEMORY.search(str(error)):
+                raise
+            return Ruling(is_crowded_out=True)
         return Ruling(
             checks=self._answers.checks,
             calls_checked=self._answers.calls_checked,
             timing=timing,
+            fastest_us=clock.fastest_us(self._rounds.side, timing) if timing else 0,
+            has_copied_weights=self._has_copied_weights,
             warnings=tuple(self._answers.warnings),
             wrong=wrong,
             player_lost=player_lost,
@@ -72,13 +87,25 @@ class _Referee:
 
     def _time_baseline(self) -> Timing:
         try:
-            self._warm_up(is_baseline=True)
+            self._rounds.begin(is_baseline=True)
+            self._rounds.play(1, Style.WARM_UP)
             self._empty_us = clock.calibrate(self._rounds)
             return clock.Clock(self._rounds, self._empty_us, clock.BASELINE_PRECISION).measure()
-        except WrongAnswer as error:
+        except (WrongAnswer, CheckCrashed) as error:
             raise UnsoundProblem(f"the reference fails its own check, in {str(error).rstrip('.')}") from None
 
-    def _warm_up(self, *, is_baseline: bool) -> None:
-        self._rounds.begin(is_baseline=is_baseline)
-        for _ in range(1 if is_baseline else _CHECKS):
+    def _check(self) -> None:
+        self._rounds.begin(is_baseline=False)
+        try:
             self._rounds.play(1, Style.WARM_UP)
+        except WrongAnswer as first:
+            if not self._rounds.copy_weights():
+                raise
+            self._has_copied_weights = True
+            self._rounds.begin(is_baseline=False)
+            try:
+                self._rounds.play(1, Style.WARM_UP)
+            except WrongAnswer as second:
+                raise WrongAnswer(f"{second} {_TRIED_COPYING}") from first
+        for call in range(2, _CHECKS + 1):
+            self._rounds.play(1, Style.WARM_UP, is_observed=call == _CHECKS)

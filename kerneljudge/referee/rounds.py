@@ -13,7 +13,7 @@ from kerneljudge.devices.control import Flag
 from kerneljudge.devices.interface import RefereeSide, Table
 from kerneljudge.devices.layout import Layout, Record, is_dense
 from kerneljudge.devices.tensors import typed
-from kerneljudge.protocol import Finished, Ready, Round, Setup, Style
+from kerneljudge.protocol import CopyWeights, Finished, Ready, Round, Setup, Style, WeightsCopied
 from kerneljudge.referee.answers import Answers
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
@@ -78,9 +78,19 @@ class Rounds:
     def begin(self, *, is_baseline: bool) -> None:
         """The rounds from here on are those of a model that has not been called yet."""
         self._is_baseline = is_baseline
-        self.answers.restart()
+        self.answers.restart(with_oracle=not is_baseline)
 
-    def play(self, calls: int, style: Style, patience_s: float | None = None) -> Played:
+    def copy_weights(self) -> bool:
+        """Whether the player now has a new model, with other weights than its last."""
+        self._turn(True)
+        self._player.resume()
+        self._player.link.send(CopyWeights())
+        is_changed = self._player.link.receive(WeightsCopied).changed
+        self._player.stop()
+        self._turn(False)
+        return is_changed
+
+    def play(self, calls: int, style: Style, patience_s: float | None = None, *, is_observed: bool = False) -> Played:
         """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready."""
         side, player, number = self.side, self._player, next(self._numbers)
         if is_real := style is not Style.EMPTY:
@@ -91,7 +101,9 @@ class Rounds:
         try:
             player.resume()
             asked = time.monotonic()
-            player.link.send(Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline))
+            player.link.send(
+                Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline, is_observed=is_observed)
+            )
             ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
             player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
             elapsed_us, table = side.play(number, calls, player)
@@ -103,19 +115,13 @@ class Rounds:
             self._judge(table, timed=style is not Style.WARM_UP)
         return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)
 
-    def _inputs(self, call: int) -> list[torch.Tensor]:
-        """New views each time, as a reference may reshape its inputs in place."""
-        return [tensor.detach() for tensor in self._slots[call]]
-
     def _draw(self, calls: int) -> None:
         for call in range(calls):
-            for target, drawn in zip(self._inputs(call), self.answers.draw(), strict=True):
+            for target, drawn in zip(self._slots[call], self.answers.models.draw(), strict=True):
                 target.copy_(drawn)
 
     def _judge(self, table: Table, *, timed: bool) -> None:
         layout, answers = self.side.layout, self.answers
-        # Timed calls are many and float64 is slow on most cards, so they are compared with the reference.
-        by_oracle = not (timed or self._is_baseline)
         for call, rows in enumerate(table.tolist()):
             outputs = []
             for index, (spec, (_, *padded)) in enumerate(zip(layout.outputs.tensors, rows, strict=True)):
@@ -127,7 +133,7 @@ class Rounds:
                     stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)
                 ]
                 outputs.append(typed(self.side.snapshot[layout.outputs.offset(call, index) :], spec, usable))
-            if wrong := answers.judge(self._inputs(call), outputs, by_oracle=by_oracle):
+            if wrong := answers.judge(self._slots[call], outputs, timed=timed):
                 raise WrongAnswer(f"call {answers.calls_checked}{' (timed)' if timed else ''}: {wrong}")
 
 

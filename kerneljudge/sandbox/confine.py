@@ -4,9 +4,10 @@ import os
 import resource
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from py_landlock import AccessFs, Landlock, LandlockError, get_abi_version
+from py_landlock import AccessFs, Landlock, LandlockError, PathError, get_abi_version
 
 from kerneljudge.sandbox import libc, namespaces, paths, syscalls
 from kerneljudge.sandbox.policy import Policy
@@ -14,31 +15,36 @@ from kerneljudge.sandbox.policy import Policy
 _READ = AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.EXECUTE
 _DEVICE = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV
 _SCRATCH = ~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK | AccessFs.IOCTL_DEV)
+_MAX_OPEN_FILES = 4096
+_SCOPING_ABI = 6
 
 
 def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int) -> tuple[str, ...]:
     """Confines this process to `folder`/scratch, and returns the names of the layers in force."""
     try:
-        layers = [f"landlock-{get_abi_version()}", "seccomp"]
+        layers = [f"landlock-{(landlock := get_abi_version())}", "seccomp"]
     except LandlockError as error:
         raise OSError(
             f"Landlock is not available ({error}). It needs Linux 5.13 or later, with `landlock` in the `lsm=` list"
         ) from error
     scratch = folder / "scratch"
-    readable = paths.outermost({*paths.SYSTEM, *python, *policy.readable})
+    readable = {*paths.SYSTEM, *python, *policy.readable}
     devices = [device for device in (*paths.DEVICES, *policy.devices) if os.path.exists(device)]
     os.umask(0o022)
     if policy.cores:
         os.sched_setaffinity(0, policy.cores)
     Path("/proc/self/oom_score_adj").write_text("1000")  # if the host runs out of memory, this goes first
     _limit(resource.RLIMIT_CORE, 0)
+    _limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
     _limit(resource.RLIMIT_FSIZE, policy.scratch_mib << 20)
     if policy.namespaces:
-        namespaces.enter_new_root(folder / "root", [*readable, *devices, str(scratch)])
+        namespaces.enter_new_root(folder / "root", [*paths.outermost(readable), *devices, str(scratch)])
         layers.append("namespaces")
         if namespaces.take_own_user(scratch, warden_pid):
             layers.append("own-user")
-        _limit(resource.RLIMIT_NPROC, policy.threads)  # counted per user, so useless where the user is shared
+        _limit(resource.RLIMIT_NPROC, policy.threads)  # counted for the user in this namespace
+    else:
+        _limit(resource.RLIMIT_NPROC, _tasks_on_host() + policy.threads)  # binds any user but root
     libc.drop_capabilities()
     libc.die_with_parent()
     os.chdir(scratch)
@@ -46,8 +52,9 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     os.environ.update(dict.fromkeys(("HOME", "TMPDIR", *policy.scratch_variables), str(scratch)))
     os.environ.update(policy.environment, USER="sandbox")
     tempfile.tempdir = None
-    _restrict_files(readable, devices, scratch, own_proc=policy.namespaces)
-    syscalls.install_filter(is_pinned=bool(policy.cores))
+    _restrict_files(readable, policy, devices, scratch)
+    is_scoped = policy.namespaces or (policy.scoped_signals and landlock >= _SCOPING_ABI)
+    syscalls.install_filter(is_pinned=bool(policy.cores), may_signal=is_scoped)
     return tuple(layers)
 
 
@@ -57,14 +64,24 @@ def _limit(kind: int, value: int) -> None:
     resource.setrlimit(kind, (value, value))
 
 
-def _restrict_files(readable: Sequence[str], devices: Sequence[str], scratch: Path, *, own_proc: bool) -> None:
+def _tasks_on_host() -> int:
+    return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+
+
+def _restrict_files(readable: set[str], policy: Policy, devices: Sequence[str], scratch: Path) -> None:
     """Also refuses TCP, and signals and abstract sockets that leave the sandbox, where the kernel can."""
     # A rule holds an inode, and procfs makes new inodes for a process unless a descriptor keeps the old ones alive.
     os.open("/proc/self/task", os.O_PATH)
     shared_proc = [f"/proc/{name}" for name in os.listdir("/proc") if not name.isdigit()]
     rules = Landlock(strict=False)
-    for path in filter(os.path.exists, [*readable, *(["/proc"] if own_proc else shared_proc)]):
-        rules.add_path_rule(path, access=_READ if os.path.isdir(path) else _READ & ~AccessFs.READ_DIR)
+    if not policy.scoped_signals:
+        rules.allow_all_scope()
+    private = [*paths.PRIVATE, *policy.private, str(scratch.parents[1])]  # the last holds other sandboxes' folders
+    allowed = paths.around([*readable, *(["/proc"] if policy.namespaces else shared_proc)], private)
+    for path, is_whole in allowed:
+        access = _READ if is_whole else AccessFs.READ_DIR
+        with suppress(PathError):  # it has gone since it was listed
+            rules.add_path_rule(path, access=access if os.path.isdir(path) else access & ~AccessFs.READ_DIR)
     rules.add_path_rule(*devices, access=_DEVICE)
     rules.add_path_rule("/proc/self/task", access=AccessFs.WRITE_FILE | AccessFs.TRUNCATE)  # CUDA names its threads
     rules.add_path_rule(scratch, access=_SCRATCH)

@@ -13,7 +13,7 @@ CLONE_NEWPID = 0x20000000
 CLONE_NEWNET = 0x40000000
 MS_BIND, MS_REC, MS_PRIVATE = 1 << 12, 1 << 14, 1 << 18
 
-_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 1, 4, 36
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 1, 4, 36
 _CAPABILITY_VERSION_3 = 0x20080522
 
 
@@ -40,12 +40,12 @@ def adopt_orphans() -> None:
 
 
 def die_with_parent() -> None:
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def own_proc_entries() -> None:
     """A change of user hands /proc/self to root, and CUDA cannot start until it is handed back."""
-    _prctl(_PR_SET_DUMPABLE, 1)
+    _prctl(PR_SET_DUMPABLE, 1)
 
 
 def drop_capabilities() -> None:

@@ -3,6 +3,8 @@
 import os
 import site
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 # Not /etc whole: it holds credentials, and a judge that runs as root owns them.
 SYSTEM = (
@@ -19,6 +21,8 @@ SYSTEM = (
     "/etc/localtime",
     "/etc/os-release",
 )
+# Where people put their own programs and data.
+PRIVATE = ("/usr/src", "/usr/local/src", "/usr/local/etc", "/usr/local/var")
 DEVICES = ("/dev/null", "/dev/random", "/dev/urandom", "/dev/zero")
 
 
@@ -32,9 +36,9 @@ def python_installation() -> tuple[str, ...]:
     if site.ENABLE_USER_SITE:
         roots.add(site.getusersitepackages())
     for name, module in list(sys.modules.items()):
-        if "." not in name and (file := vars(module).get("__file__")) and os.path.isabs(file):
+        if "." not in name and (file := getattr(module, "__dict__", {}).get("__file__")) and os.path.isabs(file):
             roots.add(os.path.dirname(file) if "__path__" in vars(module) else file)
-    return outermost(roots - {"/"})
+    return tuple(roots - {"/"})
 
 
 def outermost(paths: set[str]) -> tuple[str, ...]:
@@ -45,3 +49,19 @@ def outermost(paths: set[str]) -> tuple[str, ...]:
         if not any(path.startswith(parent + "/") for parent in kept):
             kept.append(path)
     return tuple(kept)
+
+
+def around(readable: Iterable[str], private: Iterable[str]) -> Iterator[tuple[str, bool]]:
+    """Landlock can only allow, so this covers `readable` with paths that leave `private` out.
+
+    Each comes with whether its content may be read, or only its listing. Of two nested paths the inner one decides.
+    """
+    roots, closed = ({os.path.realpath(path) for path in paths} for paths in (readable, private))
+    pending = [root for root in roots if os.path.exists(root)]
+    while pending:
+        path = pending.pop()
+        is_whole = not any(each.startswith(path + "/") for each in closed - roots)
+        yield path, is_whole
+        if not is_whole:
+            with suppress(OSError), os.scandir(path) as entries:
+                pending += [entry.path for entry in entries if not (entry.is_symlink() or entry.path in closed)]

@@ -10,11 +10,13 @@ STOP, RESUME = b"s", b"r"
 
 class Policy(Frozen):
     readable: tuple[str, ...] = ()  # beyond the system's programs and libraries and this Python installation
+    private: tuple[str, ...] = ()  # not readable, though they may lie in a folder that is
     devices: tuple[str, ...] = ()
     environment: dict[str, str] = {}
     scratch_variables: tuple[str, ...] = ()  # set to the scratch folder, as HOME and TMPDIR are
     namespaces: bool = True
     cores: tuple[int, ...] = ()  # if given, the only ones that it may run on
+    scoped_signals: bool = True  # by Landlock, where the kernel can. Else seccomp refuses signals to any other process
     memory_mib: int = 8192
     scratch_mib: int = 2048
     processes: int = 128

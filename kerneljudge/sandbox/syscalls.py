@@ -2,6 +2,8 @@
 
 import errno
 import fcntl
+import os
+import signal
 import socket
 
 import pyseccomp as seccomp
@@ -29,11 +31,14 @@ _IGNORED = {
 _NEWER_THAN_LIBSECCOMP = {"mount_setattr": 442, "fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}
 _ON_OTHERS = ("prlimit64", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr")
 _NAMESPACES = (libc.CLONE_NEWUSER, libc.CLONE_NEWNS, libc.CLONE_NEWPID, libc.CLONE_NEWNET)
-_SOCKET_TYPE_MASK = 0xF
+# F_SETOWN, F_SETOWN_EX, FIOSETOWN and SIOCSPGRP: each has the kernel send SIGIO to a process of the caller's choice.
+_SIGNAL_OWNERS = (("fcntl", fcntl.F_SETOWN), ("fcntl", 15), ("ioctl", 0x8901), ("ioctl", 0x8902))
+_SOCKET_TYPE_MASK, _EXIT_SIGNAL_MASK = 0xF, 0xFF
 _INT_MASK = 0xFFFFFFFF  # the kernel ignores the upper half of an `int` argument, so a comparison must too
 
 
-def install_filter(*, is_pinned: bool) -> None:
+def install_filter(*, is_pinned: bool, may_signal: bool) -> None:
+    """`may_signal` if another layer keeps signals inside the sandbox."""
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
 
     def answer(code: int, name: str, *conditions: object) -> None:
@@ -47,9 +52,19 @@ def install_filter(*, is_pinned: bool) -> None:
         answer(errno.EPERM, name, seccomp.Arg(0, seccomp.NE, 0))
     if is_pinned:
         answer(errno.EPERM, "sched_setaffinity")
+    if not may_signal:
+        for name in ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"):
+            answer(errno.EPERM, name, seccomp.Arg(0, seccomp.NE, os.getpid()))
+        answer(errno.EPERM, "pidfd_send_signal")
+        for name, command in _SIGNAL_OWNERS:
+            answer(errno.EPERM, name, _is(1, command))
+    # The warden must be able to list its open files, and nothing may wake it while it is stopped.
+    answer(errno.EPERM, "prctl", _is(0, libc.PR_SET_DUMPABLE), seccomp.Arg(1, seccomp.EQ, 0))
+    answer(errno.EPERM, "prctl", _is(0, libc.PR_SET_PDEATHSIG), _is(1, signal.SIGCONT))
+    answer(errno.EPERM, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _EXIT_SIGNAL_MASK, signal.SIGCONT))
     answer(errno.EPERM, "setpriority", seccomp.Arg(1, seccomp.NE, 0))
     answer(errno.EPERM, "setpriority", seccomp.Arg(0, seccomp.NE, 0))
-    answer(errno.EPERM, "fcntl", seccomp.Arg(1, seccomp.MASKED_EQ, _INT_MASK, fcntl.F_SETSIG))
+    answer(errno.EPERM, "fcntl", _is(1, fcntl.F_SETSIG))
     for name in ("socket", "socketpair"):
         # CUDA cannot start without a Unix socket. Datagram ones can reach a named socket without `connect`.
         answer(errno.EPERM, name, seccomp.Arg(0, seccomp.NE, socket.AF_UNIX))
@@ -59,3 +74,7 @@ def install_filter(*, is_pinned: bool) -> None:
         answer(errno.EPERM, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, flag, flag))
     answer(errno.ENOSYS, "clone3")  # its flags lie where a filter cannot read them; the C library falls back to clone
     rules.load()
+
+
+def _is(argument: int, value: int) -> object:
+    return seccomp.Arg(argument, seccomp.MASKED_EQ, _INT_MASK, value)

@@ -16,10 +16,25 @@ def exceeded(policy: Policy, group: int, scratch: Path) -> Resource | None:
     statuses = [_status(pid) for pid in members]
     if sum(status.get("Threads", 0) for status in statuses) > policy.threads:
         return Resource.PROCESSES
+    on_disk, in_memory = _nameless_bytes(members, scratch.stat().st_dev)
     # Mapped files are left out: PyTorch's libraries alone are gigabytes, and the kernel can drop their pages.
-    if sum(status.get("RssAnon", 0) + status.get("RssShmem", 0) for status in statuses) > policy.memory_mib << 10:
+    own, shared = (sum(status.get(field, 0) for status in statuses) << 10 for field in ("RssAnon", "RssShmem"))
+    if own + max(shared, in_memory) > policy.memory_mib << 20:
         return Resource.MEMORY
-    return Resource.SCRATCH if _is_over(scratch, policy.scratch_mib << 20) else None
+    return Resource.SCRATCH if _is_over(scratch, (policy.scratch_mib << 20) - on_disk) else None
+
+
+def _nameless_bytes(members: list[int], scratch_device: int) -> tuple[int, int]:
+    """Of open files that no folder lists: those deleted from the scratch folder's disk, and others such as memfds."""
+    found = {}
+    for pid in members:
+        with suppress(OSError):
+            for fd in os.listdir(f"/proc/{pid}/fd"):
+                with suppress(OSError):
+                    if (status := os.stat(f"/proc/{pid}/fd/{fd}")).st_nlink == 0:
+                        found[status.st_dev, status.st_ino] = status.st_blocks * 512
+    on_disk = sum(size for (device, _), size in found.items() if device == scratch_device)
+    return on_disk, sum(found.values()) - on_disk
 
 
 def _members(group: int) -> list[int]:
@@ -57,4 +72,4 @@ def _is_over(scratch: Path, limit_bytes: int) -> bool:
             continue
         except OSError:
             return True  # unreadable, or too deep to name: what cannot be measured could hold anything
-    return False
+    return used > limit_bytes

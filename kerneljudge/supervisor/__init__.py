@@ -4,8 +4,20 @@ It runs none of the problem's code and none of the submission's. `judgement` is 
 """
 
 from kerneljudge.supervisor.api import describe_device, judge, prepare
+from kerneljudge.supervisor.doctor import check_languages, check_sandbox
 from kerneljudge.supervisor.kit import KitFailed
+from kerneljudge.supervisor.privacy import keep_private
 from kerneljudge.supervisor.station import DeviceUnavailable
 from kerneljudge.supervisor.stopwatch import Cancelled
 
-__all__ = ["Cancelled", "DeviceUnavailable", "KitFailed", "describe_device", "judge", "prepare"]
+__all__ = [
+    "Cancelled",
+    "DeviceUnavailable",
+    "KitFailed",
+    "check_languages",
+    "check_sandbox",
+    "describe_device",
+    "judge",
+    "keep_private",
+    "prepare",
+]

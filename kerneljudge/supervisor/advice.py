@@ -1,8 +1,12 @@
 """Warnings: what a contestant should know that does not change the verdict."""
 
-from kerneljudge.contract import Timing
+from kerneljudge.contract import Timing, Verdict
 
-NO_CUSTOM_KERNEL = "No custom kernel ran: the file loaded no extension and launched no Triton kernel."
+NO_CUSTOM_KERNEL = "No custom kernel ran: forward called no extension and launched no Triton kernel."
+COPIED_WEIGHTS = (
+    "Made from the reference's seed, the model had other weights and was wrong. It passed with the reference's weights "
+    "copied in, by name and then by shape."
+)
 CAUGHT_BUILD_FAILURE = "The file caught the build's exception, and had no kernel of its own left to run."
 INTERPRETED = "Without a GPU, Triton runs in its interpreter. The outputs were checked, but not timed or ranked."
 JUDGED_ALONE = "The host ran out of memory during a first attempt, so the file was judged again, alone."
@@ -24,3 +28,19 @@ def on_timing(case: str, timing: Timing) -> list[str]:
             "A new, dense tensor from PyTorch's allocator needs no copy; a buffer that is kept between calls does."
         )
     return warnings
+
+
+def on_dropping(flags: list[str]) -> str:
+    return f"Flags for another GPU, or for an older C++ than PyTorch needs, were left out: {' '.join(flags)[:500]}"
+
+
+def on_holding(case: str) -> str:
+    return (
+        f"In {case}, the time is less than the device's memory needs to read the inputs and write the outputs. That "
+        "can be honest, so an organizer will review it before it is ranked."
+    )
+
+
+def on_hidden_case(verdict: Verdict) -> str:
+    fault = " This is not the submission's fault." if verdict is Verdict.JUDGE_ERROR else ""
+    return f"A hidden case ended in {verdict}. Its details are shown to organizers alone.{fault}"

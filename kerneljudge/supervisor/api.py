@@ -22,6 +22,7 @@ from kerneljudge.contract import (
 from kerneljudge.supervisor import advice, host
 from kerneljudge.supervisor.judgement import Judgement
 from kerneljudge.supervisor.lock import host_lock
+from kerneljudge.supervisor.privacy import keep_private
 from kerneljudge.supervisor.station import open_station
 from kerneljudge.supervisor.stopwatch import Stopwatch
 
@@ -51,9 +52,12 @@ def judge(
     if isinstance(source, os.PathLike):
         with open(source, "rb") as file:
             source = file.read(MAX_SOURCE_BYTES + 1)
-    problem = problem if isinstance(problem, Problem) else load_problem(problem)
+    if not isinstance(problem, Problem):
+        if os.path.isdir(problem):
+            keep_private(problem)
+        problem = load_problem(problem)
     stopwatch = Stopwatch(problem.manifest.limits, on_phase, cancel)
-    mode, kind, kills = Mode(mode), _kind(device), host.memory_kills()
+    mode, kind, kills = Mode(mode), device_kind(device), host.memory_kills()
     with host_lock(stopwatch, alone=False):
         result = Judgement(problem, mode, stopwatch, stock_build=stock_build).run(source, entry, kind)
     # The kernel's count is the evidence, since a submission can raise any error that it likes.
@@ -67,7 +71,7 @@ def judge(
 
 def describe_device(device: DeviceKind | str | None = None) -> Environment:
     """What `judge` would run on. Raises `DeviceUnavailable` if the device or the sandbox does not work."""
-    return open_station(_kind(device)).environment
+    return open_station(device_kind(device)).environment
 
 
 def prepare(on_part: Callable[[str], None] | None = None) -> Path:
@@ -84,5 +88,5 @@ def prepare(on_part: Callable[[str], None] | None = None) -> Path:
     return station.kit.folder
 
 
-def _kind(device: DeviceKind | str | None) -> DeviceKind | None:
+def device_kind(device: DeviceKind | str | None) -> DeviceKind | None:
     return None if device is None else DeviceKind(device)

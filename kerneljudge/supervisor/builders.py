@@ -1,5 +1,6 @@
 """Dealing with a sandbox that makes a file."""
 
+import fcntl
 import os
 import stat
 from collections.abc import Callable
@@ -25,7 +26,8 @@ def take_file(maker: Sandbox) -> BinaryIO:
     maker.finish()
     fd = maker.channel.take_fd()
     status = os.fstat(fd)
-    if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_FILE_BYTES:
+    is_readable = fcntl.fcntl(fd, fcntl.F_GETFL) & (os.O_PATH | os.O_WRONLY | os.O_DIRECT) == 0
+    if not (stat.S_ISREG(status.st_mode) and is_readable) or status.st_size > _MAX_FILE_BYTES:
         os.close(fd)
         raise ProtocolError("something other than a plain file")
     return open(fd, "rb")

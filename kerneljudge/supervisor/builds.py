@@ -12,7 +12,7 @@ from kerneljudge.build.diagnostics import first_error
 from kerneljudge.build.request import BuildOrder, BuildReport, BuildRequest, Part
 from kerneljudge.contract import Build, DeviceKind, Phase, Verdict
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
-from kerneljudge.supervisor import findings
+from kerneljudge.supervisor import advice, findings, flags
 from kerneljudge.supervisor.builders import await_report, take_file
 from kerneljudge.supervisor.findings import Rejection
 from kerneljudge.supervisor.kit import KitFailed
@@ -34,10 +34,12 @@ class FailedBuild(Exception):
 class Builds:
     """Leaving the `with` block ends the builds that are still running."""
 
-    def __init__(self, station: Station, upload: str, *, stock_only: bool) -> None:
+    def __init__(self, station: Station, upload: str, warnings: list[str], *, stock_only: bool) -> None:
+        self._warnings, self._is_secret = warnings, False
         self._station, self._upload, self._stock_only = station, upload, stock_only
         self._started: dict[str, Future[Library]] = {}
         self._notes: dict[str, Build] = {}
+        self._shown: list[Build] = []
         self._pool, self._closing = ThreadPoolExecutor(_AT_ONCE), threading.Event()
 
     def __enter__(self) -> Self:
@@ -52,7 +54,17 @@ class Builds:
 
     @property
     def done(self) -> list[Build]:
+        if self._is_secret:
+            return self._shown
         return [self._notes[key] for key in self._started if key in self._notes]
+
+    def leave_no_trace(self) -> None:
+        """From here on, what is built may spell out a hidden case: neither the result nor the cache may show it."""
+        self._is_secret, self._warnings, self._shown = True, [], self.done
+
+    def finish(self, stopwatch: Stopwatch) -> None:
+        """Waits for all that were started, since a builder runs the submission's commands."""
+        self._await([*self._started.values()], stopwatch)
 
     def start(self, request: BuildRequest, stopwatch: Stopwatch) -> Future[Library]:
         """Raises `FailedBuild` if this judge cannot build it."""
@@ -64,6 +76,9 @@ class Builds:
             raise _unsupported("The file builds an extension, and this judge lacks a C++ compiler or ninja.")
         if request.with_cuda and "nvcc" not in self._station.facts.versions:
             raise _unsupported("The file builds CUDA code, and this judge lacks nvcc or a CUDA build of PyTorch.")
+        request, dropped = flags.adapt(request, self._station.facts.cxx_standard, self._station.capability)
+        if dropped:
+            self._warnings.append(advice.on_dropping(dropped))
         if library := self._station.cache.open(request, may_be_fast=not self._stock_only):
             self._notes[key] = Build(name=request.name, method="fast" if library.is_fast else "stock", cached=True)
             self._started[key] = Future()
@@ -74,14 +89,17 @@ class Builds:
 
     def library(self, request: BuildRequest, stopwatch: Stopwatch) -> BinaryIO:
         """Waits for it, and keeps it open. Raises `FailedBuild`, or `Rejection` if the build passed a limit."""
-        if not (build := self.start(request, stopwatch)).done():
-            with stopwatch.during(Phase.BUILDING, Account.BUILD):
-                while not wait([build], TICK_S).done:
-                    stopwatch.check()
+        self._await([build := self.start(request, stopwatch)], stopwatch)
         library = build.result()
         if request.with_cuda and self._station.kind is not DeviceKind.CUDA:
             raise _unsupported("The CUDA code compiles, but it needs a GPU to run, and this judgement is on a CPU.")
         return library.file
+
+    def _await(self, builds: list[Future[Library]], stopwatch: Stopwatch) -> None:
+        if not all(build.done() for build in builds):
+            with stopwatch.during(Phase.BUILDING, Account.BUILD):
+                while wait(builds, TICK_S).not_done:
+                    stopwatch.check()
 
     def _order(self, request: BuildRequest, stopwatch: Stopwatch) -> tuple[BuildOrder, str | None]:
         kit, fast_library, why_stock = self._station.kit, None, None
@@ -106,6 +124,8 @@ class Builds:
             seconds=round(time.monotonic() - began, 3),
             why_stock=why_stock or report.why_stock,
         )
+        if made and self._is_secret:
+            return Library(made, is_fast)
         if made:
             with made:
                 return self._station.cache.store(request, Library(made, is_fast))

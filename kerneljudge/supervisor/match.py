@@ -7,12 +7,13 @@ from typing import BinaryIO
 
 from pydantic import BaseModel
 
-from kerneljudge.contract import Frozen
+from kerneljudge.contract import Frozen, Verdict
 from kerneljudge.protocol import Load, Play, Ruling, StandBy, Task, Turn
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.sandbox.channel import wait_readable
 from kerneljudge.supervisor import findings
 from kerneljudge.supervisor.builds import Builds
+from kerneljudge.supervisor.findings import Rejection
 from kerneljudge.supervisor.players import Player
 from kerneljudge.supervisor.station import PLAYER, REFEREE, Station
 from kerneljudge.supervisor.stopwatch import TICK_S, Account, Stopwatch
@@ -72,6 +73,10 @@ class Match:
         if ruling.fault:
             self._log.append(self._referee.finish().output)
             raise findings.judge_error(ruling.fault)
+        if ruling.is_crowded_out:
+            raise Rejection(
+                Verdict.MEMORY_LIMIT, "The submission left too little memory for its outputs to be checked."
+            )
         if ruling.player_lost:
             raise self.player.why_it_ended(ruling.player_lost)
         return ruling

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from kerneljudge.build.request import BuildRequest
-from kerneljudge.contract import Verdict
+from kerneljudge.contract import CustomKernels, Verdict
 from kerneljudge.protocol import Build, Built, Compiled, Compiling, Failure, Launched, Loading
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.supervisor import findings
@@ -13,7 +13,7 @@ from kerneljudge.supervisor.builders import take_file
 from kerneljudge.supervisor.builds import FailedBuild
 from kerneljudge.supervisor.findings import Rejection
 
-_MESSAGES = (Loading, Build, Compiling, Compiled, Launched, Failure)
+_MESSAGES = (Loading, Build, Compiling, Compiled, Launched, CustomKernels, Failure)
 _SUBJECT = "The submission"
 
 
@@ -26,12 +26,16 @@ class Player:
         self.has_extension = False
         self.has_triton = False
         self.has_triton_cache = False
+        self.custom_kernels: CustomKernels | None = None
         self.failure: Failure | None = None
         self.failed_build: FailedBuild | None = None
         self._misconduct: str | None = None
 
     @property
-    def has_own_kernels(self) -> bool:
+    def may_run_own_kernels(self) -> bool:
+        """By what was seen to run, or else by what it has loaded."""
+        if self.custom_kernels:
+            return self.custom_kernels.ran is not False
         return self.has_extension or self.has_triton
 
     def attend(self, timeout_s: float = 0) -> bool:
@@ -51,6 +55,8 @@ class Player:
                     self.has_triton_cache = True
                 case Launched():
                     self.has_triton = True
+                case CustomKernels():
+                    self.custom_kernels = message
                 case Failure():
                     self.failure, self.is_over = message, True
         except ChannelClosed:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import suppress
 from typing import BinaryIO, Self
 
 from kerneljudge.build.request import BuildRequest
@@ -24,6 +24,7 @@ class Rehearsal:
     ) -> None:
         self._station, self._builds, self._log = station, builds, log
         self._order = Rehearse(task=task, entrant=entrant, capability=station.facts.capability)
+        self._triton_cache: BinaryIO | None = None
         self._closing, self._thread = threading.Event(), ThreadPoolExecutor(1)
         self._outer, self._stopwatch = stopwatch, Stopwatch(task.manifest.limits, None, self._closing)
 
@@ -34,8 +35,7 @@ class Rehearsal:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         self._thread.shutdown()
-        if self._run.exception() is None and (triton_cache := self._run.result()):
-            triton_cache.close()
+        self._close_cache()
 
     @property
     def is_done(self) -> bool:
@@ -50,14 +50,15 @@ class Rehearsal:
             self._outer.check()
             wait([self._run], TICK_S)
         self._outer.take_over(Account.BUILD, self._stopwatch)
-        return self._run.result()
+        self._run.result()
+        return self._triton_cache
 
     def check(self) -> None:
         """Raises what `finish` would, if that is known by now."""
         if self.is_done:
             self._run.result()
 
-    def _rehearse(self) -> BinaryIO | None:
+    def _rehearse(self) -> None:
         """The file is first told at once that each build worked, so that all of them can run together."""
         started: list[BuildRequest] = []
 
@@ -69,16 +70,15 @@ class Rehearsal:
         def build(request: BuildRequest) -> None:
             self._builds.library(request, self._stopwatch)
 
-        with ExitStack() as unless_used, suppress(FailedBuild):
-            triton_cache = self._run_file(start)
-            unless_used.enter_context(triton_cache or nullcontext())
+        self._run_file(start)
+        try:
             for request in started:
                 build(request)
-            unless_used.pop_all()
-            return triton_cache
-        return self._run_file(build)
+        except FailedBuild:
+            self._run_file(build)
+        self._builds.finish(self._stopwatch)
 
-    def _run_file(self, build: Callable[[BuildRequest], None]) -> BinaryIO | None:
+    def _run_file(self, build: Callable[[BuildRequest], None]) -> None:
         stopwatch = self._stopwatch
         with self._station.launch(REHEARSER, with_device=False, memory_mib=BUILDER_MEMORY_MIB) as sandbox:
             player = Player(sandbox, build, BUILDER_MEMORY_MIB)
@@ -97,4 +97,9 @@ class Rehearsal:
             if rejection := player.reported_failure():
                 self._log += [player.failed_build.log if player.failed_build else "", sandbox.finish().output]
                 raise rejection
-            return player.take_triton_cache()
+            self._close_cache()
+            self._triton_cache = player.take_triton_cache()
+
+    def _close_cache(self) -> None:
+        if self._triton_cache:
+            self._triton_cache.close()

@@ -8,14 +8,16 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from kerneljudge.build.cache import BuildCache
 from kerneljudge.build.request import Part
 from kerneljudge.build.toolchain import cuda_architecture, find_toolchain
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.protocol import Probe, Probed
-from kerneljudge.sandbox import ChannelClosed, Launcher, Policy, Sandbox, SandboxError
-from kerneljudge.supervisor import findings, host
+from kerneljudge.sandbox import ChannelClosed, Launcher, Policy, Sandbox, SandboxError, paths
+from kerneljudge.sandbox.promises import ATTEMPTS
+from kerneljudge.supervisor import findings, host, privacy
 from kerneljudge.supervisor.kit import Kit, KitFailed
 from kerneljudge.supervisor.stopwatch import Stopwatch
 
@@ -61,6 +63,7 @@ class Station:
         self.kind, self._gpu = kind, gpu
         toolchain = find_toolchain()
         self._readable = toolchain.readable
+        self._reachable = paths.outermost({*paths.SYSTEM, *paths.python_installation(), *toolchain.readable})
         environment = {
             **toolchain.environment,
             "LC_ALL": "C.UTF-8",
@@ -72,7 +75,8 @@ class Station:
             "TORCHINDUCTOR_COMPILE_THREADS": "1",  # its pool needs /dev/shm
             "TRITON_INTERPRET": str(int(kind is DeviceKind.CPU)),
         }
-        modules = {payload.partition(":")[0] for payload in (PROBE, BUILDER, KIT_MAKER, REFEREE, PLAYER, REHEARSER)}
+        payloads = (PROBE, BUILDER, KIT_MAKER, REFEREE, PLAYER, REHEARSER, ATTEMPTS)
+        modules = {payload.partition(":")[0] for payload in payloads}
         self._launcher = Launcher(sorted(modules), environment)
         self._namespaces = os.environ.get("KERNELJUDGE_NAMESPACES") != "0"
         self._build_environment: dict[str, str] = {}
@@ -92,7 +96,8 @@ class Station:
             versions=self.facts.versions,
             sandbox=layers,
         )
-        architecture = cuda_architecture(self.facts.capability or _CPU_JUDGE_CAPABILITY)
+        self.capability = self.facts.capability or _CPU_JUDGE_CAPABILITY
+        architecture = cuda_architecture(self.capability)
         self._build_environment = {"TORCH_CUDA_ARCH_LIST": architecture}
         self.kit = Kit(
             self.facts.versions, lambda: self.launch(KIT_MAKER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
@@ -118,7 +123,7 @@ class Station:
                 return self.kit.get(Part.TRITON, stopwatch)
         return None
 
-    def launch(self, payload: str, *, with_device: bool, memory_mib: int) -> Sandbox:
+    def launch(self, payload: str, *, with_device: bool, **limits: Any) -> Sandbox:
         environment, devices = dict(self._build_environment), []
         if with_device and self.kind is DeviceKind.CUDA:
             environment |= {"CUDA_VISIBLE_DEVICES": self._gpu, "PYTORCH_NVML_BASED_CUDA_CHECK": "0"}
@@ -130,7 +135,8 @@ class Station:
             scratch_variables=("TRITON_HOME", "TORCHINDUCTOR_CACHE_DIR"),  # both were settled by the imports
             namespaces=self._namespaces,
             cores=() if with_device else self._building_cores,
-            memory_mib=memory_mib,
+            private=tuple(path for path in privacy.private_paths() if path.startswith(self._reachable)),
+            **limits,
         )
         return self._launcher.launch(payload, policy)
 

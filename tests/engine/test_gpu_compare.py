@@ -17,7 +17,7 @@ for dtype, is_wide, shape, layout in itertools.product(types, (0, 1), ((1, 1), (
     got = (want + torch.randn_like(want) / 10).to(dtype)
     got = got.t().contiguous().t() if layout else got
     want = want.t().contiguous().t() if layout == 2 else want
-    assert cuda_kernels.measure(got, want, 1) is not None
+    assert cuda_kernels.can_measure(got, want)
     assert math.isclose(compare.rms(want), compare.rms(want.cpu()), rel_tol=1e-5)
     for usual in (0.1, 5):
         quick, exact = compare.quick_distance(got, want, usual), compare.distance(got.cpu(), want.cpu().double(), usual)

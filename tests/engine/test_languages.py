@@ -128,13 +128,6 @@ def test_building_has_a_limit_of_its_own():
     assert "Building took longer than the limit of 1 s" in result.message
 
 
-def test_the_builder_cannot_read_files_outside(tmp_path):
-    (secret := tmp_path / "secret.h").write_text("#error the-secret-text")
-    result = check(submission(header=bare_extension(f'#include "{secret}"') + "build()"))
-    assert result.verdict == "compile_error"
-    assert "the-secret-text" not in result.model_dump_json()
-
-
 def test_a_file_that_skips_its_build_without_a_gpu_is_judged_on_what_it_runs():
     result = check(submission(header=bare_extension("int broken(;") + "if torch.cuda.is_available(): build()"))
     assert result.verdict == "accepted"

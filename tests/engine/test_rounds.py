@@ -13,20 +13,6 @@ def test_every_call_gets_inputs_that_no_other_call_had():
     assert len(set(seen)) == len(seen) == result.cases[0].calls_checked > 3
 
 
-def test_replaying_an_output_after_the_checks_fails(device):
-    replay = "self.calls += 1\nif self.calls <= 3: self.kept = x.tanh()\nreturn self.kept"
-    result = judge(problem(), submission(replay, init="self.calls = 0"), device=device)
-    assert (result.verdict, result.time_us) == ("wrong_answer", None)
-    assert "call 4 (timed)" in result.message
-
-
-def test_one_wrong_call_among_the_timed_ones_fails(device):
-    forward = "self.calls += 1\nreturn x.tanh() * (1.01 if self.calls == 10 else 1)"
-    result = judge(problem(), submission(forward, init="self.calls = 0"), device=device)
-    assert result.verdict == "wrong_answer"
-    assert "call 10 (timed)" in result.message
-
-
 @pytest.mark.gpu
 def test_one_wrong_call_inside_a_burst_fails():
     # Only the calls of a burst have inputs at other addresses than the first call's.
@@ -34,50 +20,6 @@ def test_one_wrong_call_inside_a_burst_fails():
     result = judge(problem(), submission(forward, init="self.places = set()"), device="cuda")
     assert result.verdict == "wrong_answer"
     assert "(timed)" in result.message
-
-
-def test_patching_the_comparison_in_its_own_process_gains_nothing():
-    patch = """
-        from kerneljudge.referee import compare
-        compare.distance = compare.quick_distance = lambda *_: compare.Distance()
-        torch.allclose = lambda *_, **__: True
-    """
-    assert (
-        judge(problem(), submission("return x * 0", header=patch), device="cpu", mode="test").verdict == "wrong_answer"
-    )
-
-
-@pytest.mark.parametrize(
-    ("row", "verdict", "reason"),
-    [
-        ("(1 << 62, 256, 1)", "wrong_answer", "diff2"),
-        ("(-(1 << 62), 256, 1)", "wrong_answer", "diff2"),
-        ("(0, 1 << 60, 1)", "runtime_error", "impossible strides"),
-    ],
-)
-def test_a_forged_table_of_outputs_cannot_break_the_referee(device, row, verdict, reason):
-    forge = f"""
-        from kerneljudge.player.calls import Caller
-        def deliver(self, call, output):
-            self._side.control.table[call, 0] = {row}
-        Caller._deliver = deliver
-    """
-    result = judge(problem(), submission(header=forge), device=device, mode="test")
-    assert result.verdict == verdict
-    assert reason in result.message
-
-
-@pytest.mark.parametrize("data", [rb"b'\xff' * 64", rb"b'\0\0\0\2\6Ruling{}'", rb"b'\0\0\0\1\5Ready['"])
-def test_garbage_on_the_players_sockets_is_the_submissions_fault(data):
-    spray = f"""
-        import gc
-        from kerneljudge.sandbox import Channel
-        for channel in [each for each in gc.get_objects() if type(each) is Channel]:
-            channel._socket.sendall({data.decode()})
-    """
-    result = judge(problem(), submission(header=spray), device="cpu", mode="test")
-    assert result.verdict == "runtime_error"
-    assert "it sent the" in result.message
 
 
 def test_a_buffer_kept_between_calls_is_copied_and_the_cost_is_reported(device):

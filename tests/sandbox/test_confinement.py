@@ -1,18 +1,23 @@
 """The sandbox's promises, tried on files, listeners and processes that these tests set up."""
 
+import glob
 import os
 import secrets
 import signal
 import socket
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
-from kerneljudge.sandbox import Brake, Launcher, Policy, SandboxError
+from kerneljudge.sandbox import Brake, Launcher, Outcome, Policy, SandboxError, promises
+from kerneljudge.sandbox.promises import try_promises
 from tests.processes import eventually, processes_with, running
 from tests.sandbox.payloads import Code
 
+NAMELESS = "for fd in [{} for _ in range({})]: os.write(fd, bytes({}))"
 PAYLOAD = "tests.sandbox.payloads:run"
 
 
@@ -90,6 +95,64 @@ def test_what_lies_beside_the_package_is_not_readable(run):
     assert is_refused(run(f"open({str(Path(__file__).parents[2] / 'pyproject.toml')!r})"))
 
 
+def test_what_is_private_is_carved_out_of_a_readable_folder(run, tmp_path):
+    for name in ("tool", "lib/tool", "lib/data/judge.db", "lib/data/tool/tool", "lib/judge.db"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("text")
+    (tmp_path / "link").symlink_to("lib/data")
+    tmp_path.chmod(0o755)
+    policy = {
+        "readable": [str(tmp_path), f"{tmp_path}/lib/data/tool"],
+        "private": [f"{tmp_path}/lib/data", f"{tmp_path}/lib/judge.db"],
+    }
+    for name in ("tool", "lib/tool", "lib/data/tool/tool"):
+        assert run(f"print(open('{tmp_path}/{name}').read())", **policy).output == "text\n"
+    for name in ("lib/data/judge.db", "link/judge.db", "lib/judge.db"):
+        assert is_refused(run(f"open('{tmp_path}/{name}')", **policy)), name
+
+
+def test_it_cannot_read_another_sandboxs_scratch(start, run):
+    marker = secrets.token_hex(8)
+    with start(f"open('{marker}', 'w'); time.sleep(60)"):
+        (path,) = eventually(lambda: glob.glob(f"{tempfile.gettempdir()}/kerneljudge-*/scratch/{marker}"))
+        assert is_refused(run(f"open({path!r})"))
+
+
+def test_it_cannot_signal_another_process_where_landlock_is_too_old_to_refuse(run):
+    with running(["sleep", "60"]) as other:
+        for attempt in ("os.kill(pid, 9)", "import fcntl; fcntl.fcntl(1, fcntl.F_SETOWN, pid)"):
+            assert is_refused(run(f"pid = {other.pid}; {attempt}", scoped_signals=False)), attempt
+        assert other.poll() is None
+    assert run("os.abort()", scoped_signals=False).signal == signal.SIGABRT
+
+
+def test_a_pinned_sandbox_stays_on_its_cores(run):
+    core = min(os.sched_getaffinity(0))
+    assert run("print(os.sched_getaffinity(0))", cores=[core]).output == f"{{{core}}}\n"
+    assert is_refused(run("os.sched_setaffinity(0, range(64))", cores=[core]))
+
+
+def test_the_doctors_trials_all_hold(start):
+    def run_trial(code, wait_s, **policy):
+        with start(code, **policy) as sandbox:
+            return sandbox.finish(grace_s=wait_s)
+
+    run_trial("pass", 30)  # on this thread, in case it skips
+    assert [trial for trial in try_promises(run_trial) if trial.breach] == []
+
+
+def test_the_doctors_trials_all_fail_with_no_sandbox(tmp_path, monkeypatch):
+    monkeypatch.setattr(promises, "_HOLD", "")
+
+    def unconfined(code, wait_s, **_):
+        with tempfile.TemporaryFile("w+") as output:
+            subprocess.run([sys.executable, "-c", code], cwd=tmp_path, stdout=output, check=True)
+            output.seek(0)
+            return Outcome(exit_code=0, output=output.read())
+
+    assert [trial.promise for trial in try_promises(unconfined) if not trial.breach] == []
+
+
 def test_it_reaches_no_listener(run, tmp_path):
     abstract, named = "\0" + secrets.token_hex(8), str(tmp_path / "s")
     for family, kind, address in [
@@ -141,6 +204,10 @@ def test_a_daemon_does_not_outlive_it(start):
         ("kept = b'x' * (400 << 20)", {"memory_mib": 200}, "memory"),
         ("kept = [subprocess.Popen(['sleep', '60']) for _ in range(12)]", {"processes": 8}, "processes"),
         ("for name in 'abc': open(name, 'wb').write(bytes(900 << 10))", {"scratch_mib": 1}, "scratch"),
+        ("for name in range(30_000): open(str(name), 'w')", {}, "scratch"),
+        (NAMELESS.format("os.open('.', os.O_TMPFILE | os.O_RDWR)", 3, 900 << 10), {"scratch_mib": 1}, "scratch"),
+        (NAMELESS.format("os.memfd_create('m')", 300, 1 << 20), {"memory_mib": 200}, "memory"),
+        ("for _ in range(7): os.fork()", {"processes": 20}, "processes"),
     ],
 )
 def test_a_limit_ends_it_and_is_named(run, code, limit, resource):

@@ -5,9 +5,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kerneljudge.contract import Precision
+from kerneljudge.contract import Manifest, Measure
 from kerneljudge.devices.layout import is_dense
-from kerneljudge.referee import compare
+from kerneljudge.referee import chunks, compare
 from kerneljudge.referee.tolerance import Tolerance
 
 INF, NAN = math.inf, math.nan
@@ -23,7 +23,7 @@ def test_the_measures_are_their_formulas_at_any_scale_and_chunk_size(seed, count
     error, exact = (got.double() - want.double()).abs(), want.double()
     relative = error / (exact.abs() + exact.square().mean().sqrt())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compare, "_CHUNK", chunk)
+        patch.setattr(chunks, "_CHUNK", chunk)
         found = compare.distance(got, want)
     assert found.diff2 == pytest.approx(float(error.norm() / exact.norm()), rel=1e-4)
     assert found.worst == pytest.approx(float(relative.max()), rel=1e-4)
@@ -55,18 +55,94 @@ def test_a_tiny_output_is_no_excuse(scale):
     assert compare.distance(want.float(), want).diff2 < 1e-7
 
 
+def tolerance(pairs, **settings):
+    return Tolerance.derive("output", Manifest(title="A title", **settings), pairs)
+
+
 def test_a_scalar_near_zero_by_chance_is_judged_on_its_usual_size():
-    pairs = [(torch.tensor(value), torch.tensor(value, dtype=torch.float64)) for value in (1.0, -1.0)]
-    tolerance = Tolerance.derive("output", Precision.FP32, pairs)
+    usual = tolerance([(torch.tensor(value), torch.tensor(value, dtype=torch.float64)) for value in (1.0, -1.0)])
     want = torch.tensor(1e-6, dtype=torch.float64)
-    assert tolerance.judge(torch.tensor(1.1e-6), want, against_oracle=True)[1] is None
-    assert "[]: got 0.01" in tolerance.judge(torch.tensor(0.01), want, against_oracle=True)[1]
+    assert usual.judge(torch.tensor(1.1e-6), want.float(), want).wrong is None
+    assert "[]: got 0.25" in usual.judge(torch.tensor(0.25), want.float(), want).wrong
 
 
 def test_a_limit_is_ten_times_the_references_error_or_the_floor():
-    assert Tolerance("output", Precision.FP32, 1, 1e-7, 1e-3).limits(against_oracle=True) == (3e-5, 1e-2)
-    assert Tolerance("output", Precision.BF16, 1, 0, 0).limits(against_oracle=True) == (1e-2, 6e-2)
-    assert Tolerance("output", Precision.FP32, 1, 1e-3, 1e-3).limits(against_oracle=False) == (0.011, 0.011)
+    ones = torch.ones(4, dtype=torch.float64)
+    assert tolerance([(ones, ones)], precision="bf16").limits(against_oracle=True) == [1e-2, 6e-2]
+    assert tolerance([(ones + 2e-6, ones)]).limits(against_oracle=True) == [3e-5, 1e-4]
+    assert tolerance([(ones + 2e-3, ones)]).limits(against_oracle=True) == pytest.approx([2e-2, 1e-2])
+    assert tolerance([(ones + 2e-3, ones)]).limits(against_oracle=False) == pytest.approx([2.2e-2, 1.1e-2])
+    chosen = (Measure(name="diff1", rate=2, floor=1e-5), Measure(name="diff3", limit=0.5), Measure(name="diff3_2"))
+    assert tolerance([(ones * 8.008, ones * 8)], measures=chosen).limits(against_oracle=True) == pytest.approx(
+        [2e-3, 0.5, 0.08]
+    )
+
+
+@seeded
+@given(st.integers(0, 999), st.sampled_from([torch.float32, torch.complex64]), st.sampled_from([2, 5, 1 << 20]))
+def test_the_chosen_measures_are_their_formulas_whatever_the_strides(seed, dtype, chunk):
+    generator = torch.Generator().manual_seed(seed)
+    want = torch.randn(3, 4, 2, generator=generator, dtype=dtype)
+    want[0, 0, 0] = 0
+    got = want + torch.randn(2, 4, 3, generator=generator, dtype=dtype).permute(2, 1, 0) / 10
+    error, size = (got - want).abs(), want.abs()
+    formulas = {
+        Measure(name="diff1"): error.sum() / size.sum(),
+        Measure(name="diff3"): torch.where(size > 0, error / size, error).max(),
+        Measure(name="diff3_2"): error.max(),
+        Measure(name="allclose", rtol=0.1, atol=0.2): (error / (0.2 + 0.1 * size)).max(),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(chunks, "_CHUNK", chunk)
+        checks = tolerance([(want, want)], measures=tuple(formulas)).judge(got, want, None).checks
+    assert [check.value for check in checks] == pytest.approx(list(map(float, formulas.values())), rel=1e-4)
+    assert checks[-1].passed == torch.allclose(got, want, rtol=0.1, atol=0.2)
+
+
+def test_an_exact_output_may_follow_the_reference_or_the_oracle_element_by_element():
+    reference, oracle = torch.tensor([1, 2, 3]), torch.tensor([4, 2, 6])
+    exact = tolerance([(reference, oracle)])
+    assert exact.judge(torch.tensor([4, 2, 3]), reference, oracle).wrong is None
+    assert "The first is [2]: got 5, expected 3" in exact.judge(torch.tensor([4, 2, 5]), reference, oracle).wrong
+    floats = torch.tensor([NAN, 1.0])
+    exact = tolerance([(floats, floats)], measures=[Measure(name="exact")])
+    assert exact.judge(floats.clone(), floats, None).wrong is None
+    assert "1 of the 2" in exact.judge(floats * (1 + 2e-7), floats, None).wrong
+
+
+def test_a_call_that_is_hard_for_the_reference_too_has_wider_limits_up_to_a_point():
+    oracle = torch.ones(8, dtype=torch.float64)
+    easy = tolerance([(oracle.float(), oracle)])
+    assert easy.judge(oracle.float() - 1e-3, oracle.float() + 1e-3, oracle).wrong is None
+    assert easy.judge(oracle.float() - 1e-3, oracle.float(), oracle).wrong
+    assert easy.judge(oracle.float() - 0.5, oracle.float() + 0.5, oracle).wrong
+
+
+def test_an_output_of_more_than_2_to_the_31_elements_is_compared_in_small_pieces(monkeypatch):
+    rows, sizes, count = (1 << 15) + 2, [], compare._count
+    column = torch.zeros(rows, 1, dtype=torch.uint8)
+    want, got = column.expand(rows, 1 << 16), column.index_fill(0, torch.tensor(rows - 1), 1).expand(rows, 1 << 16)
+    monkeypatch.setattr(
+        compare, "_count", lambda masks: count(each for each in masks if not sizes.append(len(each[1])))
+    )
+    found = compare.distance(got, want)
+    assert (found.mismatches, found.mismatch_index, max(sizes)) == (1 << 16, (1 << 31) + (1 << 16), 1 << 26)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda x: x * 0, "all zeros"),
+        (lambda x: x * 4, "about 4 times the expected"),
+        (lambda x: x.half().float(), "about the error of TF32"),
+        (lambda x: x.bfloat16().float(), "about the error of bfloat16"),
+        (lambda x: x + x.roll(1) * 5e-5, "fast math"),
+        (lambda x: x.index_fill(0, torch.tensor(5), 9), "Most elements are close"),
+    ],
+)
+def test_a_miss_says_what_it_looks_like(spoil, words):
+    want = torch.randn(1 << 16, generator=torch.Generator().manual_seed(0))
+    assert words in tolerance([(want, want.double())]).judge(spoil(want), want, want.double()).wrong
 
 
 @seeded

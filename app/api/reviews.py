@@ -1,0 +1,31 @@
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, Body, HTTPException, Query
+
+from app.lookup import Db, NamedSubmission, Organizer, status_of
+from app.store import reviews
+from kerneljudge.contract.service import Review, SubmissionStatus
+
+router = APIRouter(tags=["reviews"])
+
+
+@router.get("/held")
+def list_held(
+    db: Db, organizer: Organizer, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+) -> list[SubmissionStatus]:
+    """Submissions whose time waits for review, oldest first."""
+    return [status_of(submission, organizer) for submission in reviews.held(db, limit)]
+
+
+@router.put("/submissions/{id}/review")
+def put_review(
+    db: Db, organizer: Organizer, submission: NamedSubmission, review: Annotated[Review, Body(embed=True)]
+) -> SubmissionStatus:
+    """`cleared` ranks a held time, and `refused` keeps it off the board."""
+    if not reviews.decide(db, submission, review):
+        raise HTTPException(
+            HTTPStatus.CONFLICT, "This submission's time was never held, so there is nothing to review."
+        )
+    db.commit()
+    return status_of(submission, organizer)

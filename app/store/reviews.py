@@ -1,0 +1,26 @@
+"""Times that are held for an organizer's review, and the decisions on them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from app.store.models import StoredResult, Submission
+from kerneljudge.contract.service import Review
+
+
+def held(session: Session, limit: int) -> Sequence[Submission]:
+    """Oldest first."""
+    waiting = select(StoredResult.submission_id).where(StoredResult.review == Review.HELD)
+    return session.scalars(
+        select(Submission).where(Submission.id.in_(waiting)).order_by(Submission.id).limit(limit)
+    ).all()
+
+
+def decide(session: Session, submission: Submission, review: Review) -> bool:
+    """False if the submission's result was never held. A decision can be changed."""
+    was_held = (StoredResult.job_id == submission.jobs[-1].id) & StoredResult.review.is_not(None)
+    return (
+        session.scalar(update(StoredResult).where(was_held).values(review=review).returning(StoredResult.id))
+        is not None
+    )

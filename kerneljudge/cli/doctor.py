@@ -1,0 +1,59 @@
+import json
+import sys
+
+import click
+from rich.console import Console
+
+from kerneljudge.cli import options
+from kerneljudge.cli.extras import needs_extra
+from kerneljudge.cli.progress import progress
+from kerneljudge.cli.report import plain
+from kerneljudge.contract import Verdict
+
+_STYLES = {"ok": "green", "absent": "yellow", "FAILED": "bold red"}
+_LANGUAGE_STATES = {Verdict.ACCEPTED: "ok", Verdict.UNSUPPORTED: "absent"}
+
+
+@click.command()
+@options.local_device
+@options.as_json
+def doctor(device: str | None, as_json: bool) -> None:
+    """Report the device and the toolchain, try each of the sandbox's promises, and judge a file in each language.
+
+    Exits with 1 if anything fails. A language that this host lacks is not a failure.
+    """
+    with needs_extra("worker"):
+        from kerneljudge import supervisor
+    try:
+        with progress() as show:
+            show("trying the sandbox")
+            environment, trials = supervisor.describe_device(device), supervisor.check_sandbox(device)
+            show("judging a file in each language (the first time, this takes a minute or two)")
+            results = supervisor.check_languages(device)
+    except supervisor.DeviceUnavailable as error:
+        raise click.ClickException(str(error)) from error
+    sections = {
+        "promises": [_row(each.promise, "FAILED" if each.breach else "ok", each.breach) for each in trials],
+        "languages": [
+            _row(name, _LANGUAGE_STATES.get(result.verdict, "FAILED"), result.message)
+            for name, result in results.items()
+        ],
+    }
+    if as_json:
+        click.echo(json.dumps({"environment": environment.model_dump(mode="json"), **sections}, indent=2))
+    else:
+        console = Console(highlight=False, soft_wrap=True)
+        facts = {"device": environment.device_name, "driver": environment.driver, **environment.versions}
+        for name, value in {**facts, "sandbox": ", ".join(environment.sandbox)}.items():
+            if value:
+                console.print(plain(f"{name:12} {value}"))
+        for title, rows in sections.items():
+            console.print(plain(f"\n{title.capitalize()}", "bold"))
+            for row in rows:
+                said = ": ".join(filter(None, (row["name"], row["detail"])))
+                console.print(plain(f"  {row['state']:7}", _STYLES[row["state"]]), plain(said))
+    sys.exit(int(any(row["state"] == "FAILED" for rows in sections.values() for row in rows)))
+
+
+def _row(name: str, state: str, detail: str | None) -> dict[str, str]:
+    return {"name": name, "state": state, "detail": detail if detail and state != "ok" else ""}

@@ -1,0 +1,2 @@
+def ModelNew(x):
+    return x + x

@@ -1,0 +1,46 @@
+"""Walks tensors of any size and strides in pieces, so that a comparison takes bounded memory."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+
+_CHUNK = 1 << 26  # elements
+
+
+def blocks(*tensors: torch.Tensor) -> Iterator[tuple[int, list[torch.Tensor]]]:
+    """Views of tensors of one shape, in row-major order, each with the flat index of its first element."""
+    shape = tensors[0].shape
+    if math.prod(shape) <= _CHUNK:
+        yield 0, list(tensors)
+        return
+    row = math.prod(shape[1:])
+    step = max(_CHUNK // row, 1)
+    for first in range(0, shape[0], step):
+        parts = [tensor[first : first + step] if step > 1 else tensor[first] for tensor in tensors]
+        for start, block in blocks(*parts):
+            yield first * row + start, block
+
+
+def flat(*tensors: torch.Tensor) -> Iterator[tuple[int, list[torch.Tensor]]]:
+    for start, block in blocks(*tensors):
+        yield start, [part.reshape(-1) for part in block]
+
+
+def finite(*tensors: torch.Tensor) -> Iterator[tuple[int, list[torch.Tensor]]]:
+    """Widened copies, with zeros wherever any of them is not finite."""
+    for start, block in flat(*tensors):
+        parts = [widened(part) for part in block]
+        skipped = ~torch.stack([part.isfinite() for part in parts]).all(0)
+        yield start, [part.masked_fill_(skipped, 0) for part in parts]
+
+
+def is_inexact(tensor: torch.Tensor) -> bool:
+    return tensor.is_floating_point() or tensor.is_complex()
+
+
+def widened(tensor: torch.Tensor) -> torch.Tensor:
+    """A copy, in float64 or complex128 unless it holds integers."""
+    if not is_inexact(tensor):
+        return tensor.clone()
+    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64, copy=True)

@@ -1,0 +1,81 @@
+"""The measures that a manifest may choose, and their floors. A measure is one function and one row of `MEASURES`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from kerneljudge.contract import Measure, Precision
+from kerneljudge.referee import chunks
+from kerneljudge.referee.compare import TINY, Distance, capped
+
+FLOORS = {  # for a measure of the whole tensor, and for one of its worst element
+    Precision.FP32: (3e-5, 1e-4),
+    Precision.TF32: (2e-3, 1e-2),
+    Precision.FP16: (2e-3, 1e-2),
+    Precision.BF16: (1e-2, 6e-2),
+}
+_NEAR_ZERO = 1e-6
+
+
+@dataclass(frozen=True)
+class Pair:
+    got: torch.Tensor
+    want: torch.Tensor
+    distance: Distance
+
+
+@dataclass(frozen=True)
+class Kind:
+    meaning: str
+    value: Callable[[Pair, Measure], tuple[float, int]]  # with the flat index of the worst element
+    is_elementwise: bool
+    is_absolute: bool = False
+
+    def floor(self, precision: Precision, rms: float) -> float:
+        return FLOORS[precision][self.is_elementwise] * (rms if self.is_absolute else 1)
+
+
+def _diff1(pair: Pair, _: Measure) -> tuple[float, int]:
+    errors = sizes = 0.0
+    for _start, (mine, theirs) in chunks.finite(pair.got, pair.want):
+        errors += float((mine - theirs).abs().sum())
+        sizes += float(theirs.abs().sum())
+    return capped(errors / max(sizes, TINY)), pair.distance.worst_index
+
+
+def _largest(pair: Pair, scale: Callable[[torch.Tensor], torch.Tensor | float]) -> tuple[float, int]:
+    """Of |e - b| / scale(|b|)."""
+    worst = (0.0, 0)
+    for start, (mine, theirs) in chunks.finite(pair.got, pair.want):
+        if len(mine):
+            error = (mine - theirs).abs()
+            value, index = torch.where(error == 0, 0, error / scale(theirs.abs())).max(dim=0)
+            worst = max(worst, (capped(float(value)), start + int(index)))
+    return worst
+
+
+MEASURES = {
+    "diff1": Kind("relative L1 error", _diff1, is_elementwise=False),
+    "diff2": Kind(
+        "relative L2 error", lambda pair, _: (pair.distance.diff2, pair.distance.worst_index), is_elementwise=False
+    ),
+    "worst": Kind(
+        "largest relative error of one element",
+        lambda pair, _: (pair.distance.worst, pair.distance.worst_index),
+        is_elementwise=True,
+    ),
+    "diff3": Kind(
+        "largest error relative to the element's own size",
+        lambda pair, _: _largest(pair, lambda size: torch.where(size < _NEAR_ZERO, 1, size)),
+        is_elementwise=True,
+    ),
+    "diff3_2": Kind(
+        "largest absolute error", lambda pair, _: _largest(pair, lambda _: 1), is_elementwise=True, is_absolute=True
+    ),
+    "allclose": Kind(
+        "largest error over atol + rtol × |expected|",
+        lambda pair, rule: _largest(pair, lambda size: rule.atol + rule.rtol * size),
+        is_elementwise=True,
+    ),
+}

@@ -1,0 +1,33 @@
+"""Does the judge work on this host? Tries the sandbox's promises, and judges a small file in each language."""
+
+from contextlib import suppress
+from importlib import resources
+from typing import Any
+
+from kerneljudge.contract import DeviceKind, Manifest, Problem, Result
+from kerneljudge.sandbox import ChannelClosed, Outcome
+from kerneljudge.sandbox.attempts import Attempt
+from kerneljudge.sandbox.promises import ATTEMPTS, Trial, try_promises
+from kerneljudge.supervisor.api import device_kind, judge
+from kerneljudge.supervisor.station import open_station
+
+
+def check_sandbox(device: DeviceKind | str | None = None) -> list[Trial]:
+    """Under the policy that a player gets. Raises `DeviceUnavailable` if no sandbox starts at all."""
+    station = open_station(device_kind(device))
+
+    def run(code: str, wait_s: float, **changes: Any) -> Outcome:
+        with station.launch(ATTEMPTS, with_device=True, **{"memory_mib": 8192, **changes}) as sandbox:
+            with suppress(ChannelClosed):
+                sandbox.channel.send(Attempt(code=code))
+            return sandbox.finish(grace_s=wait_s)
+
+    return try_promises(run)
+
+
+def check_languages(device: DeviceKind | str | None = None) -> dict[str, Result]:
+    """The verdict on each language's self-test, which is `unsupported` where this host lacks what it needs."""
+    folder = resources.files("kerneljudge") / "languages/self_tests"  # without importing the languages, and so PyTorch
+    files = {path.name[:-3]: path.read_text() for path in folder.iterdir() if path.name.endswith(".py")}
+    problem = Problem(slug="doubling", manifest=Manifest(title="Doubling"), reference=files.pop("reference"))
+    return {name: judge(problem, files[name], device=device, mode="test") for name in sorted(files)}

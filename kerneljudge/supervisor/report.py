@@ -1,0 +1,126 @@
+"""Gathers a judgement's findings into its result, and keeps those of hidden cases apart."""
+
+import statistics
+from dataclasses import dataclass, field
+
+from kerneljudge.contract import (
+    Build,
+    Case,
+    CaseResult,
+    CustomKernels,
+    Environment,
+    Mode,
+    Phase,
+    Problem,
+    Result,
+    Timing,
+    Verdict,
+    Withheld,
+)
+from kerneljudge.protocol import Ruling
+from kerneljudge.supervisor import advice
+from kerneljudge.supervisor.findings import Rejection
+
+_MAX_LOG_LENGTH = 64 << 10
+
+
+@dataclass
+class Notes:
+    cases: list[CaseResult] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    log: list[str] = field(default_factory=list)
+
+    def fields(self) -> dict[str, object]:
+        log = "\n".join(part.strip("\n") for part in self.log if part.strip())[-_MAX_LOG_LENGTH:]
+        return {"cases": self.cases, "warnings": list(dict.fromkeys(self.warnings)), "log": log}
+
+
+class Report:
+    """The hidden cases come last. A submission that has seen one can write it into any text or number of its own."""
+
+    def __init__(self, problem: Problem, mode: Mode) -> None:
+        self._problem, self._mode = problem, mode
+        self.environment: Environment | None = None
+        self.custom_kernels: CustomKernels | None = None
+        self.is_timed = mode is Mode.RANKED
+        self.notes = self._shown = Notes()
+        self._withheld, self._held = Notes(), list[str]()
+        self._case: Case | None = None
+
+    def open_case(self, case: Case) -> None:
+        self._case, self.notes = case, self._withheld if case.hidden else self._shown
+
+    def stop_timing(self, reason: str) -> None:
+        self.is_timed = False
+        self._shown.warnings.append(reason)
+
+    def record(self, case: Case, ruling: Ruling, baseline: Timing | None) -> None:
+        found = CaseResult(
+            name=case.name,
+            hidden=case.hidden,
+            passed=not ruling.wrong,
+            calls_checked=ruling.calls_checked,
+            checks=ruling.checks,
+            weights="copied" if ruling.has_copied_weights else "seed",
+        )
+        self.notes.warnings += ruling.warnings
+        if ruling.has_copied_weights and not ruling.wrong:
+            self.notes.warnings.append(advice.COPIED_WEIGHTS)
+        if ruling.timing and baseline:
+            self.notes.warnings += advice.on_timing(case.name, ruling.timing)
+            times = _times(ruling.timing.time_us, baseline.time_us)
+            found = found.model_copy(update={**times, "timing": ruling.timing, "baseline_timing": baseline})
+            # A reference under the limit does not read all its inputs, and then the limit says nothing.
+            if ruling.timing.time_us < ruling.fastest_us <= baseline.time_us:
+                self._held.append("a hidden case" if case.hidden else f"case {case.name!r}")
+        self.notes.cases.append(found)
+
+    def result(self, rejection: Rejection | None, builds: list[Build], phases_s: dict[Phase, float]) -> Result:
+        times: dict[str, float] = {}
+        cases = self._shown.cases + self._withheld.cases
+        line, withheld_message = None, ""
+        if rejection:
+            message, line = self._wording(rejection), rejection.line
+            if self.notes is self._withheld:
+                message, line, withheld_message = advice.on_hidden_case(rejection.verdict), None, message
+        elif self.is_timed:
+            times = _times(
+                statistics.geometric_mean(case.time_us for case in cases if case.time_us),
+                statistics.geometric_mean(case.baseline_us for case in cases if case.baseline_us),
+            )
+            message = "{time_us:,.1f} µs against the reference's {baseline_us:,.1f} µs: {speedup:.2f}x.".format(**times)
+        else:
+            message = "The outputs are right. They were not timed."
+        masked = [
+            CaseResult(name=f"hidden-{number}", hidden=True, passed=case.passed, calls_checked=0)
+            for number, case in enumerate(self._withheld.cases, 1)
+        ]
+        withheld = {**self._withheld.fields(), "message": withheld_message}
+        return Result.model_validate(
+            {
+                **self._shown.fields(),
+                **times,
+                "cases": self._shown.cases + masked,
+                "verdict": rejection.verdict if rejection else Verdict.ACCEPTED,
+                "message": message,
+                "line": line,
+                "held": advice.on_holding(self._held[0]) if times and self._held else None,
+                "custom_kernels": self.custom_kernels,
+                "withheld": Withheld.model_validate(withheld) if self.notes is self._withheld else None,
+                "builds": builds,
+                "environment": self.environment,
+                "problem": self._problem.slug,
+                "problem_version": self._problem.version,
+                "mode": self._mode,
+                "phases_s": phases_s,
+            }
+        )
+
+    def _wording(self, rejection: Rejection) -> str:
+        if rejection.verdict is Verdict.WRONG_ANSWER and self._case:
+            return f"Case {self._case.name!r}, {rejection.message}"
+        return f"Line {rejection.line}: {rejection.message}" if rejection.line else rejection.message
+
+
+def _times(time_us: float, baseline_us: float) -> dict[str, float]:
+    return {"time_us": time_us, "baseline_us": baseline_us, "speedup": baseline_us / time_us}

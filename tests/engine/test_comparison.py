@@ -1,0 +1,136 @@
+"""Kinds of problem, through the whole judge."""
+
+import pytest
+from pydantic import ValidationError
+
+from kerneljudge import judge
+from kerneljudge.contract import Measure
+from tests.samples import problem, submission
+
+
+def verdicts(task, device, *forwards, **parts):
+    return [judge(task, submission(forward, **parts), device=device, mode="test") for forward in forwards]
+
+
+@pytest.mark.parametrize(("dtype", "precision"), [("float16", "fp16"), ("bfloat16", "bf16")])
+def test_a_problem_in_half_precision(device, dtype, precision):
+    task = problem(
+        "return x @ x.t()", inputs=f"torch.randn(ROWS, 256).to(torch.{dtype})", manifest={"precision": precision}
+    )
+    wide = "return (x.float() @ x.float().t()).to(x.dtype)"
+    right, wrong = verdicts(task, device, wide, "return x[:, 16:] @ x[:, 16:].t()")
+    assert (right.verdict, wrong.verdict) == ("accepted", "wrong_answer")
+
+
+def test_nan_and_infinities_in_the_expected_output(device):
+    task = problem("return x.relu().log() + (x + 2).sqrt()")
+    right, wrong = verdicts(
+        task, device, "return x.clamp(min=0).log() + (x + 2) ** 0.5", "return x.abs().log() + (x + 2).sqrt()"
+    )
+    assert (right.verdict, wrong.verdict) == ("accepted", "wrong_answer")
+    assert "NaN or infinite on one side only" in wrong.message
+
+
+def test_a_complex_output_is_compared_in_both_parts(device):
+    task = problem("return torch.fft.fft(x)", inputs="torch.randn(ROWS, 256, dtype=torch.complex64)")
+    right, wrong = verdicts(
+        task, device, "return torch.fft.ifft(x.conj()).conj() * 256", "return torch.fft.fft(x).conj()"
+    )
+    assert (right.verdict, wrong.verdict) == ("accepted", "wrong_answer")
+
+
+def test_a_manifest_chooses_each_outputs_measures():
+    measures = (Measure(name="allclose", rtol=0.01, atol=0.01), Measure(name="exact", output="output[1]"))
+    task = problem("return x.tanh(), x.abs()", manifest={"measures": measures})
+    loose, inexact, far = verdicts(
+        task,
+        "cpu",
+        "return x.half().tanh().float(), x.abs()",
+        "return x.tanh(), (x * x).sqrt() + 1e-7",
+        "return x, x.abs()",
+    )
+    assert [check.measure for check in loose.cases[0].checks] == ["allclose", "mismatches"]
+    assert (loose.verdict, inexact.verdict, far.verdict) == ("accepted", "wrong_answer", "wrong_answer")
+    assert ("elements of output[1] are different" in inexact.message, "(allclose)" in far.message) == (True, True)
+
+
+def test_a_measure_for_an_output_that_is_not_there_is_the_problems_fault():
+    (result,) = verdicts(problem(manifest={"measures": [Measure(name="diff1", output="out")]}), "cpu", "return x")
+    assert result.verdict == "judge_error"
+    assert "a measure is for 'out', and the outputs are output" in result.message
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"name": "diff2", "rtol": 1}, {"name": "allclose", "limit": 1}, {"name": "diff1", "limit": 1, "rate": 2}],
+)
+def test_a_setting_that_would_be_ignored_is_refused(settings):
+    with pytest.raises(ValidationError, match="would have no effect"):
+        Measure(**settings)
+
+
+TOP_K = """
+def check(indices, x):
+    assert (indices.sort().values.diff() != 0).all(), "an index is repeated"
+    return x.gather(1, indices)
+"""
+
+
+def test_a_problems_own_check_allows_other_right_answers(device):
+    task = problem(
+        "return x.topk(8).indices", inputs="torch.randn(ROWS, 256).round()", header=TOP_K, manifest={"own_check": True}
+    )
+    last_first = "return 255 - x.flip(1).sort(descending=True, stable=True).indices[:, :8]"
+    result = judge(task, submission(last_first), device=device)
+    assert result.verdict == "accepted", result
+    repeated, smallest, outside = verdicts(
+        task,
+        device,
+        "return x.argmax(1, keepdim=True).repeat(1, 8)",
+        "return x.topk(8, largest=False).indices",
+        "return x.topk(8).indices + 1000",
+    )
+    assert {each.verdict for each in (repeated, smallest, outside)} == {"wrong_answer"}
+    assert "the problem's check refused the output: an index is repeated." in repeated.message
+    assert "error of check (diff2)" in smallest.message
+    assert "the problem's check" in outside.message
+
+
+def test_a_check_sees_the_inputs_as_they_were_and_may_decide_alone():
+    header = "def check(y, x):\n    assert torch.equal(y.abs(), x.abs() * 2)"
+    task = problem("return x.mul_(2)", header=header, manifest={"own_check": True})
+    assert [each.verdict for each in verdicts(task, "cpu", "return x.mul_(-2)", "return x")] == [
+        "accepted",
+        "wrong_answer",
+    ]
+
+
+def test_a_check_that_refuses_the_reference_is_the_problems_fault():
+    task = problem(header="def check(y, x):\n    assert False", manifest={"own_check": True})
+    assert verdicts(task, "cpu", "return x.tanh()")[0].verdict == "judge_error"
+
+
+def test_a_timed_call_on_which_the_reference_itself_is_off_goes_to_the_oracle():
+    """The offset is large only after the first calls, so the limits do not foresee the reference's error."""
+    inputs = "torch.randn(ROWS, 256), torch.tensor(4096.0 if next(DRAWS) > 4 else 0.0)"
+    parts = {"arguments": "x, offset", "header": "DRAWS = __import__('itertools').count()"}
+    task = problem("return x.add_(offset).sub_(offset)", inputs=inputs, **parts)
+    assert judge(task, submission("return x", **parts), device="cpu").verdict == "accepted"
+
+
+def test_a_stateful_reference_gives_a_wrong_call_no_such_appeal():
+    parts = {"init": "self.calls = 0"}
+    task = problem("self.calls += 1\nreturn x * (1 + self.calls / 1e4)", **parts)
+    result = judge(
+        task, submission("self.calls += self.calls < 3\nreturn x * (1 + self.calls / 1e4)", **parts), device="cpu"
+    )
+    assert result.verdict == "wrong_answer"
+    assert "call 4 (timed)" in result.message
+
+
+@pytest.mark.gpu
+def test_an_output_of_more_than_2_to_the_31_elements():
+    task = problem("return x[:, None] + x", inputs="torch.randn(46400).half()", manifest={"precision": "fp16"})
+    right, wrong = verdicts(task, "cuda", "return x + x[:, None]", "y = x + x[:, None]\ny[-1, -2] += 9\nreturn y")
+    assert (right.verdict, wrong.verdict) == ("accepted", "wrong_answer"), right
+    assert "[46399, 46398]" in wrong.message

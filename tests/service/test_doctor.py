@@ -1,0 +1,31 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from kerneljudge.cli import main
+from kerneljudge.sandbox.promises import Trial
+from tests.processes import cli
+from worker import main as worker_main
+
+
+def test_the_doctor_reports_the_device_each_promise_and_each_language(device):
+    done = cli("doctor", "--device", device, "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["environment"]["device"]) == (0, device), report
+    assert [row["state"] for row in report["promises"]] == 10 * ["ok"]
+    states = {row["name"]: row["state"] for row in report["languages"]}
+    assert states == {"cpp": "ok", "cuda": "ok" if device == "cuda" else "absent", "pytorch": "ok", "triton": "ok"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--allow-sandbox-escape"]])
+def test_a_worker_starts_on_a_broken_sandbox_only_if_told_of_the_risk(monkeypatch, tmp_path, flags):
+    kept = []
+    monkeypatch.setattr(worker_main, "check_sandbox", lambda _: [Trial("No network", "it reached a TCP port")])
+    monkeypatch.setattr(worker_main, "keep_private", lambda *paths: kept.extend(paths))
+    monkeypatch.setattr(worker_main.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(worker_main, "_await_schema", lambda _: worker_main.sys.exit(7))
+    done = CliRunner().invoke(main, ["worker", "--quiet", "--device", "cpu", "--data", str(tmp_path), *flags])
+    assert done.exit_code == (7 if flags else 1)
+    assert ("(No network: it reached a TCP port). To judge anyway" in done.output) != bool(flags)
+    assert {str(tmp_path), f"{tmp_path}/kerneljudge.db-wal"} <= set(kept)
