@@ -1,4 +1,4 @@
-"""Does a worker grow? Its memory, descriptors, processes and scratch folders, before and after many judgements."""
+"""Does a worker grow? Its memory, descriptors, processes and scratch folders, in the course of many judgements."""
 
 import itertools
 import os
@@ -25,6 +25,7 @@ _MIX = [  # forward, mode, verdict
     ("return (", "test", "invalid"),
 ]
 _MIX = [*_MIX, *_MIX, (_BUILD, "test", "accepted"), ("return x.tanh()", "ranked", "accepted")]
+_STEPS = 5
 
 
 def measure(server_pid: int, scratch: str) -> dict[str, int]:
@@ -57,7 +58,8 @@ def main(device: str, count: int) -> None:
         os.environ["TMPDIR"] = scratch
         with service([problem], device) as (client, server_pid):
             mix = itertools.cycle(_MIX)
-            for label, size in (("After the warm-up", len(_MIX)), (f"After {count} more", count)):
+            steps = [(f"After {count * step // _STEPS}", count // _STEPS) for step in range(1, _STEPS + 1)]
+            for label, size in [("After the warm-up", len(_MIX)), *steps]:
                 sent = [
                     (
                         client.submit("tanh", _MODEL.format("ModelNew", forward.format(number=time.time())), mode=mode),

@@ -17,7 +17,7 @@ def hint(pair: Pair, precision: Precision, rms: float) -> str:
     got, want = got[:_SAMPLE], want[:_SAMPLE]
     diff2, worst = pair.distance.diff2, pair.distance.worst
     if diff2 > 1e-2 and len(got) > 1 and not got.is_complex():
-        factor = float(got.dot(want) / want.dot(want))
+        factor = float((got * want).sum() / (want * want).sum())
         if float(torch.linalg.vector_norm(got - factor * want) / torch.linalg.vector_norm(got)) < 1e-3:
             return f" The output is about {factor:.4g} times the expected one."
     if worst > 100 * diff2 and worst > FLOORS[Precision.BF16][1] and diff2 < 0.1:
