@@ -26,13 +26,13 @@ def observing(host: Host, side: PlayerSide, source: str) -> Iterator[None]:
         if (count := count + 1) <= _MAX_MARKS:
             marks.append(side.mark())
 
-    side.get_ahead()
-    began = side.mark()
     with ExitStack() as watching:
         for language in LANGUAGES:
             watching.enter_context(language.observe(host, mark))
+        side.get_ahead()
+        began = side.mark()
         yield
-    ended, share = side.mark(), None
+        ended, share = side.mark(), None
     if began and ended and count <= _MAX_MARKS and all(marks):
         with suppress(ZeroDivisionError, ValueError):
             times = [side.between(began, each) for each in marks if each]
