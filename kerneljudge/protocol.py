@@ -100,14 +100,14 @@ class Play(Frozen):
     """Comes with the link to the referee."""
 
     task: Task
+    entrant: Entrant
     is_timed: bool
     heap: str | None  # the library of the arena's allocator
 
 
 class Load(Frozen):
-    """Follows the baseline. Comes with the rehearsal's cache if `has_triton_cache`."""
+    """Follows the baseline, and must be short, as it is not read at once. Comes with the rehearsal's cache, if any."""
 
-    entrant: Entrant
     triton_kit: str | None
     has_triton_cache: bool
 

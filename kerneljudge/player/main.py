@@ -37,7 +37,7 @@ def main(supervisor: Channel) -> None:
     del baseline
     caller.renew_heap()
     order = supervisor.receive(Load)
-    source = order.entrant.source
+    source = play.entrant.source
     rehearsed = open(supervisor.take_fd(), "rb") if order.has_triton_cache else None  # noqa: SIM115 (open for good)
     host = Host(supervisor, rehearsing=False)
     with loading.running_submission(host, source):
@@ -47,7 +47,7 @@ def main(supervisor: Channel) -> None:
             if loading.imports(tree, "triton"):
                 pretend.treat_as_gpu("cpu")
         triton_ahead.fill_cache(order.triton_kit, rehearsed)
-        entry = loading.find_entry(loading.run_submission(source, reference), tree, order.entrant.entry)
+        entry = loading.find_entry(loading.run_submission(source, reference), tree, play.entrant.entry)
         inputs = len(layout.inputs.skeleton) if isinstance(layout.inputs.skeleton, list) else 1
         model = loading.make_model(entry, arguments, inputs, task, device)
 

@@ -1,5 +1,6 @@
 """Whether one call's outputs are right for its inputs."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -45,7 +46,7 @@ class Answers:
         Timed calls are many and float64 is slow on most cards, so the oracle is asked only about those that fail.
         """
         self.calls_checked += 1
-        oracle = self.models.by_oracle(self._oracle, inputs) if self._oracle and not timed else None
+        oracle = self.models.by_oracle(self._oracle, inputs) if self._oracle is not None and not timed else None
         reference = self._by_reference(self._model, inputs)
         if isinstance(got := self._by_check(inputs, outputs), str):
             return got
@@ -113,11 +114,12 @@ class Answers:
         if unknown := {rule.output for rule in manifest.measures} - {None, *calls[0][0]}:
             raise UnsoundProblem(f"a measure is for {unknown.pop()!r}, and the outputs are {', '.join(calls[0][0])}")
         if any(tensor.numel() < _FEW_ELEMENTS for tensor in calls[0][0].values()):
-            calls = [_copied(calls[0]), *(_copied(self._reference_and_oracle()) for _ in range(_POOLED_CALLS - 1))]
+            calls = [_copied(calls[0], math.inf)]
+            calls += [_copied(self._reference_and_oracle(), _FEW_ELEMENTS) for _ in range(_POOLED_CALLS - 1)]
         tolerances = {}
-        for name, first in calls[0][0].items():
+        for name in calls[0][0]:
             pairs = [(mine[name], best[name]) for mine, best in calls if name in mine]
-            tolerances[name] = Tolerance.derive(name, manifest, pairs if first.numel() < _FEW_ELEMENTS else pairs[:1])
+            tolerances[name] = Tolerance.derive(name, manifest, pairs)
             if not tolerances[name].is_sound:
                 raise UnsoundProblem(
                     f"the reference's {name} differs from a float64 run of itself by "
@@ -127,7 +129,7 @@ class Answers:
 
     def _reference_and_oracle(self) -> tuple[Tensors, Tensors]:
         inputs, best = self.models.draw(), None
-        if self._oracle:
+        if self._oracle is not None:
             try:
                 best = self.models.by_oracle(self._oracle, inputs)
             except (RuntimeError, TypeError) as error:
@@ -149,7 +151,9 @@ def _form(tensors: Tensors) -> list[tuple[str, torch.Size, torch.dtype]]:
     return [(name, tensor.shape, tensor.dtype) for name, tensor in tensors.items()]
 
 
-def _copied(call: tuple[Tensors, Tensors]) -> tuple[Tensors, Tensors]:
+def _copied(call: tuple[Tensors, Tensors], fewer_than: float) -> tuple[Tensors, Tensors]:
     """A stateful reference may return a buffer that its next call writes again."""
-    mine, best = ({name: tensor.clone() for name, tensor in each.items()} for each in call)
+    mine, best = (
+        {name: tensor.clone() for name, tensor in each.items() if tensor.numel() < fewer_than} for each in call
+    )
     return mine, best

@@ -111,9 +111,9 @@ class Judgement:
             task = self._task(case)
             with stand_by(self._station, self._builds, self._stopwatch, task, report.notes.log) as match:
                 lock.take(self._stopwatch)
-                baseline = self._prepare(match, task, rehearsal)
+                baseline = self._prepare(match, task, entrant, rehearsal)
                 triton_cache, triton_kit = rehearsal.finish(), self._triton_kit and str(self._triton_kit)
-                order = Load(entrant=entrant, triton_kit=triton_kit, has_triton_cache=triton_cache is not None)
+                order = Load(triton_kit=triton_kit, has_triton_cache=triton_cache is not None)
                 match.hand_over(order, triton_cache)
                 ruling = self._check(case, match)
                 if report.is_timed:
@@ -130,11 +130,13 @@ class Judgement:
             weight_seed=secrets.randbits(32),
         )
 
-    def _prepare(self, match: Match, task: Task, rehearsal: Rehearsal) -> Timing | None:
-        """Times the reference before the player has the submission, which could else slow its own baseline."""
+    def _prepare(self, match: Match, task: Task, entrant: Entrant, rehearsal: Rehearsal) -> Timing | None:
+        """Times the reference before the player loads the submission, which could else slow its own baseline."""
         self._stopwatch.start_case()
         self._stopwatch.enter(Phase.PREPARING)
-        match.prepare(Play(task=task, is_timed=self._report.is_timed, heap=self._heap and str(self._heap)))
+        match.prepare(
+            Play(task=task, entrant=entrant, is_timed=self._report.is_timed, heap=self._heap and str(self._heap))
+        )
         if not self._report.is_timed:
             return None
         if self._station.kind is DeviceKind.CPU:

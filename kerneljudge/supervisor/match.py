@@ -54,7 +54,7 @@ class Match:
         self.ask(None)
 
     def hand_over(self, order: Load, triton_cache: BinaryIO | None) -> None:
-        """Gives the player the submission. It loads it once the referee asks for a check."""
+        """Lets the player load the submission, once the referee asks for a check."""
         with suppress(ChannelClosed):
             self.player.sandbox.channel.send(order, [triton_cache.fileno()] if triton_cache else [])
 

@@ -160,6 +160,11 @@ def test_an_unusable_file_is_invalid(source, reason):
     assert reason in result.message
 
 
+def test_a_file_of_the_largest_size_is_judged():
+    source = submission()
+    assert check(source + "#" * (MAX_SOURCE_BYTES - len(source))).verdict == "accepted"
+
+
 def test_a_script_is_judged_by_its_entry_and_its_main_block_is_not_run():
     script = "import torch\ndef squash(x):\n    return x.tanh()\nif __name__ == '__main__':\n    raise SystemExit\n"
     refused = check(script)
