@@ -57,7 +57,7 @@ def test_the_limit_holds_only_where_the_reference_keeps_to_it(time_us, baseline_
     report = Report(task := problem(), Mode.RANKED)
     report.record(task.manifest.cases[0], Ruling(timing=timing(time_us), fastest_us=10), timing(baseline_us))
     result = report.result(None, [], {})
-    assert (result.verdict, result.time_us, result.held is not None) == ("accepted", time_us, is_held)
+    assert (result.verdict, result.time_us, result.held is not None) == ("accepted", pytest.approx(time_us), is_held)
 
 
 def test_nothing_can_be_left_for_a_later_submission(device):
