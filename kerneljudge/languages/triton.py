@@ -49,6 +49,19 @@ def install(host: Host) -> None:
     CudaDriver.get_benchmarker = lambda _: _time_configuration
     if triton.knobs.runtime.interpret:
         triton.autotune = autotune_untimed  # choosing among configurations needs a GPU
+        _mend_loop_bounds()
+
+
+def _mend_loop_bounds() -> None:
+    """Triton 3.6's interpreter takes a loop's bound from an array of one element, which recent NumPy refuses."""
+    interpreter = triton.runtime.interpreter
+    stock_patch = interpreter._patch_lang_tensor
+
+    def patch(tensor: Any, scope: Any) -> None:
+        stock_patch(tensor, scope)
+        scope.set_attr(tensor, "__index__", lambda self: int(self.handle.data.item()))
+
+    interpreter._patch_lang_tensor = patch
 
 
 @contextmanager
