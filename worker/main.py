@@ -35,8 +35,11 @@ def run_worker(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), startup.open_database(settings, migrate=False) as engine:
         keep_private(*settings.own_files)
-        environments = _describe(devices)
-        _require_sandbox(environments[0], allow_escape=allow_escape)
+        try:
+            environments = [describe_device(device) for device in dict.fromkeys(devices)] or [describe_device()]
+            _require_sandbox(environments[0], allow_escape=allow_escape)
+        except DeviceUnavailable as error:
+            raise click.ClickException(str(error)) from error
         slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
         _await_schema(engine)
         with Worker(settings, database.sessions(engine), environments, slots) as worker:
@@ -50,13 +53,6 @@ def run_worker(
                 sys.exit(consume_wakeups(worker, settings.redis_url))
             else:
                 signal.pause()
-
-
-def _describe(devices: Sequence[str]) -> list[Environment]:
-    try:
-        return [describe_device(device) for device in dict.fromkeys(devices)] or [describe_device()]
-    except DeviceUnavailable as error:
-        raise click.ClickException(str(error)) from error
 
 
 def _require_sandbox(environment: Environment, *, allow_escape: bool) -> None:

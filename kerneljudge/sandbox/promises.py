@@ -17,6 +17,7 @@ from kerneljudge.sandbox.policy import Outcome, Resource
 ATTEMPTS = "kerneljudge.sandbox.attempts:main"
 
 _WAIT_S = 20
+_MEMORY_MIB = 1024  # well over what a sandbox starts with, PyTorch's imports among it
 _HOLD = f"time.sleep({_WAIT_S // 2})"  # long enough for the warden to look
 
 
@@ -133,7 +134,7 @@ _PROMISES: dict[str, Callable[[Run], str | None]] = {
     ),
     "No signalling or inspecting other processes": _processes,
     "Bounded time": _time,
-    "Bounded memory": _limit(Resource.MEMORY, "kept = b'x' * (64 << 20)", memory_mib=32),
+    "Bounded memory": _limit(Resource.MEMORY, f"kept = b'x' * ({_MEMORY_MIB} << 20)", memory_mib=_MEMORY_MIB),
     "Bounded processes": _limit(
         Resource.PROCESSES, f"kept = [subprocess.Popen(['sleep', '{_WAIT_S // 2}']) for _ in range(4)]", processes=3
     ),

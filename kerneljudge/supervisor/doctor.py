@@ -5,15 +5,15 @@ from importlib import resources
 from typing import Any
 
 from kerneljudge.contract import DeviceKind, Manifest, Problem, Result
-from kerneljudge.sandbox import ChannelClosed, Outcome
+from kerneljudge.sandbox import ChannelClosed, Outcome, SandboxError
 from kerneljudge.sandbox.attempts import Attempt
 from kerneljudge.sandbox.promises import ATTEMPTS, Trial, try_promises
 from kerneljudge.supervisor.api import device_kind, judge
-from kerneljudge.supervisor.station import open_station
+from kerneljudge.supervisor.station import DeviceUnavailable, open_station
 
 
 def check_sandbox(device: DeviceKind | str | None = None) -> list[Trial]:
-    """Under the policy that a player gets. Raises `DeviceUnavailable` if no sandbox starts at all."""
+    """Under the policy that a player gets. Raises `DeviceUnavailable` if a sandbox does not start."""
     station = open_station(device_kind(device))
 
     def run(code: str, wait_s: float, **changes: Any) -> Outcome:
@@ -22,7 +22,10 @@ def check_sandbox(device: DeviceKind | str | None = None) -> list[Trial]:
                 sandbox.channel.send(Attempt(code=code))
             return sandbox.finish(grace_s=wait_s)
 
-    return try_promises(run)
+    try:
+        return try_promises(run)
+    except SandboxError as error:
+        raise DeviceUnavailable(f"The sandbox cannot be tried: {error}.") from error
 
 
 def check_languages(device: DeviceKind | str | None = None) -> dict[str, Result]:
