@@ -1,9 +1,8 @@
 """What a submission may be written in, beyond plain PyTorch. These run in the player's process.
 
 A language is one module, one row of `LANGUAGES` and a submission in self_tests/, which `kerneljudge doctor` judges.
-Its `install` hooks the language's compiler before the submission
-is loaded, and its `explain` turns that compiler's exceptions into a failure. Within `observe`, `mark` is called before
-and after each launch of the submission's own code.
+Its `install` hooks the language's compiler before the submission is loaded, and its `explain` turns that compiler's
+exceptions into a failure. Within `observe`, `mark` is called before and after each launch of the submission's own code.
 """
 
 from collections.abc import Callable

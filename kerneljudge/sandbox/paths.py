@@ -57,10 +57,11 @@ def around(readable: Iterable[str], private: Iterable[str]) -> Iterator[tuple[st
     Each comes with whether its content may be read, or only its listing. Of two nested paths the inner one decides.
     """
     roots, closed = ({os.path.realpath(path) for path in paths} for paths in (readable, private))
+    carved = closed - roots
     pending = [root for root in roots if os.path.exists(root)]
     while pending:
         path = pending.pop()
-        is_whole = not any(each.startswith(path + "/") for each in closed - roots)
+        is_whole = not any(each.startswith(path + "/") for each in carved)
         yield path, is_whole
         if not is_whole:
             with suppress(OSError), os.scandir(path) as entries:

@@ -17,7 +17,7 @@ def check_sandbox(device: DeviceKind | str | None = None) -> list[Trial]:
     station = open_station(device_kind(device))
 
     def run(code: str, wait_s: float, **changes: Any) -> Outcome:
-        with station.launch(ATTEMPTS, with_device=True, **{"memory_mib": 8192, **changes}) as sandbox:
+        with station.launch(ATTEMPTS, with_device=True, **changes) as sandbox:
             with suppress(ChannelClosed):
                 sandbox.channel.send(Attempt(code=code))
             return sandbox.finish(grace_s=wait_s)

@@ -154,7 +154,7 @@ class Station:
 
     def _probe(self) -> tuple[Probed, tuple[str, ...]]:
         with ExitStack() as stack:
-            sandbox = stack.enter_context(self.launch(PROBE, with_device=True, memory_mib=Policy().memory_mib))
+            sandbox = stack.enter_context(self.launch(PROBE, with_device=True))
             with suppress(ChannelClosed):
                 sandbox.channel.send(Probe(device=self.kind))
                 if facts := sandbox.channel.poll(Probed, timeout_s=_PROBE_TIMEOUT_S):

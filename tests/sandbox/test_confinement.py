@@ -13,17 +13,16 @@ from pathlib import Path
 import pytest
 
 from kerneljudge.sandbox import Brake, Launcher, Outcome, Policy, SandboxError, promises
-from kerneljudge.sandbox.promises import try_promises
+from kerneljudge.sandbox.attempts import Attempt
+from kerneljudge.sandbox.promises import ATTEMPTS, try_promises
 from tests.processes import eventually, processes_with, running
-from tests.sandbox.payloads import Code
 
 NAMELESS = "for fd in [{} for _ in range({})]: os.write(fd, bytes({}))"
-PAYLOAD = "tests.sandbox.payloads:run"
 
 
 @pytest.fixture(scope="module")
 def launcher():
-    started = Launcher(["tests.sandbox.payloads"], {"PATH": "/usr/bin:/bin"})
+    started = Launcher([Attempt.__module__], {"PATH": "/usr/bin:/bin"})
     yield started
     started.close()
 
@@ -32,12 +31,12 @@ def launcher():
 def start(request, launcher):
     def launch(code, **limits):
         try:
-            sandbox = launcher.launch(PAYLOAD, Policy(namespaces=request.param, **limits))
+            sandbox = launcher.launch(ATTEMPTS, Policy(namespaces=request.param, **limits))
         except SandboxError as error:
             if request.param:
                 pytest.skip(f"this host offers no namespaces: {error}")
             raise
-        sandbox.channel.send(Code(text=f"import os, socket, subprocess, time\n{code}"))
+        sandbox.channel.send(Attempt(code=f"import os, socket, subprocess, time\n{code}"))
         return sandbox
 
     return launch
@@ -178,9 +177,9 @@ def test_it_cannot_signal_or_inspect_another_process(run):
 
 def test_its_environment_holds_only_what_it_was_given(monkeypatch):
     monkeypatch.setenv("A_SECRET", "hunter2")
-    launcher = Launcher(["tests.sandbox.payloads"], {})
-    with launcher.launch(PAYLOAD, Policy(namespaces=False, environment={"GIVEN": "yes"})) as sandbox:
-        sandbox.channel.send(Code(text="import os; print(os.environ, open('/proc/self/environ').read())"))
+    launcher = Launcher([Attempt.__module__], {})
+    with launcher.launch(ATTEMPTS, Policy(namespaces=False, environment={"GIVEN": "yes"})) as sandbox:
+        sandbox.channel.send(Attempt(code="import os; print(os.environ, open('/proc/self/environ').read())"))
         output = sandbox.finish(grace_s=30).output
     launcher.close()
     assert ("'GIVEN': 'yes'" in output, "hunter2" in output) == (True, False)
@@ -233,5 +232,5 @@ def test_the_brake_stops_and_resumes_all_of_its_processes(start):
 def test_a_fork_server_that_cannot_start_says_why():
     launcher = Launcher(["no_such_module"], {})
     with pytest.raises(SandboxError, match="No module named 'no_such_module'"):
-        launcher.launch(PAYLOAD, Policy())
+        launcher.launch(ATTEMPTS, Policy())
     launcher.close()
