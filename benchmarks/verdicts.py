@@ -30,6 +30,7 @@ from kerneljudge.client import Client
 from kerneljudge.contract import Frozen, bundled_folder
 
 _BASELINE_AT_ONCE, _BASELINE_LIMIT_S = 16, 600
+_LOAD_LIMIT, _IDLE_REPEATS = 0.02, 3
 _ON_DEVICE = ("preparing", "baseline", "checking", "timing")
 _FIRST_FILES = {  # they have the kit built
     "cuda": bundled_folder() / "softmax/submissions/accepted/cuda_row_in_registers.py",
@@ -116,6 +117,17 @@ def summarise(name: str, runs: Sequence[Run]) -> float:
     return median_s
 
 
+def compare_times(client: Client, pair: Path, idle: Run, loaded: Run) -> None:
+    """A time that moved is taken again on the idle judge, to tell the load's effect from chance."""
+    if not (idle.time_us and loaded.time_us):
+        return
+    ratio, mode = loaded.time_us / idle.time_us, ", blocking" if loaded.is_blocking else ""
+    click.echo(f"{pair.name}: {idle.time_us:,.2f} µs when idle, {ratio:.3f} of that under load{mode}")
+    if abs(ratio - 1) > _LOAD_LIMIT:
+        again = [(run_judge(client, pair).time_us or 0) / idle.time_us for _ in range(_IDLE_REPEATS)]
+        click.echo(f"  and idle again: {', '.join(f'{each:.3f}' for each in again)}")
+
+
 @click.command(help=__doc__)
 @folder_argument
 @click.option("--device", type=click.Choice(["cuda", "cpu"]), default="cuda", show_default=True)
@@ -140,11 +152,9 @@ def main(folder: Path, device: str, log: Path, paired: int, load: bool) -> None:
             return
         shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
         loaded, hourly = all_at_once("Judge", partial(run_judge, client), pairs, min(len(pairs), 32))
-    summarise("Judge, under load", loaded)
-    for row, run in zip(rows, loaded, strict=True):
-        if (idle_us := row.judge.time_us) and run.time_us:
-            mode = ", blocking" if run.is_blocking else ""
-            click.echo(f"{row.name}: {idle_us:,.2f} µs when idle, {run.time_us / idle_us:.3f} of that under load{mode}")
+        summarise("Judge, under load", loaded)
+        for pair, row, run in zip(pairs, rows, loaded, strict=True):
+            compare_times(client, pair, row.judge, run)
     stock, stock_hourly = all_at_once("Baseline", partial(run_baseline, device), pairs, _BASELINE_AT_ONCE)
     # A short run ends with most of the 16 idle, which a long one would not.
     steady = min(_BASELINE_AT_ONCE, len(pairs)) * 3600 / statistics.mean(run.seconds for run in stock)
