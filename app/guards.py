@@ -7,10 +7,13 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kerneljudge.contract import MAX_SOURCE_BYTES
+from kerneljudge.contract.archives import MAX_PACKAGE_BYTES
 
-_MAX_BODY_BYTES = MAX_SOURCE_BYTES + (64 << 10)  # room for the form's other fields
+_PROBLEM_ROUTES = ("/api/v1/problems", "/publish")
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",  # a submission's link can hold its key
 }
@@ -29,10 +32,10 @@ class Guards:
 
         async def capped_receive() -> Message:
             nonlocal received
-            _check_size(int(declared) if declared.isdecimal() else 0)
+            _check_size(scope, int(declared) if declared.isdecimal() else 0)
             message = await receive()
             received += len(message.get("body", b""))
-            _check_size(received)
+            _check_size(scope, received)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -40,10 +43,11 @@ class Guards:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await self._app(scope, capped_receive if scope["method"] == "POST" else receive, send_with_headers)
+        await self._app(scope, capped_receive, send_with_headers)
 
 
-def _check_size(size: int) -> None:
-    if size > _MAX_BODY_BYTES:
-        reason = f"The file is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB."
+def _check_size(scope: Scope, size: int) -> None:
+    what, limit = ("problem", MAX_PACKAGE_BYTES) if scope["path"] in _PROBLEM_ROUTES else ("file", MAX_SOURCE_BYTES)
+    if size > limit + limit // 16:  # room for the form's other fields
+        reason = f"The {what} is larger than the limit of {limit >> 20} MiB."
         raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)

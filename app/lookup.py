@@ -2,15 +2,16 @@
 
 import secrets
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import Depends, HTTPException, Query, Request, status
+from fastapi import Depends, HTTPException, Path, Query, Request, status
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
-from app.store import problems, submissions, users
+from app.store import devices, problems, submissions, users
 from app.store.models import ProblemVersion, Submission, User
-from kerneljudge.contract import Problem
+from kerneljudge.contract import DeviceKind, Problem, Result
 from kerneljudge.contract.service import Role, State, SubmissionStatus
 
 _bearer = HTTPBearer(auto_error=False, description="From `kerneljudge user add`")
@@ -44,13 +45,13 @@ def _caller(viewer: Viewer) -> User:
 Caller = Annotated[User, Depends(_caller)]
 
 
-def _organizer(caller: Caller) -> User:
+def require_organizer(caller: Caller) -> User:
     if not _organizes(caller):
         raise HTTPException(status.HTTP_403_FORBIDDEN, "This is for organizers.")
     return caller
 
 
-Organizer = Annotated[User, Depends(_organizer)]
+Organizer = Annotated[User, Depends(require_organizer)]
 BoardDevice = Annotated[str | None, Query(description="`cuda`, `cpu`, or a model from `devices`")]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
@@ -62,6 +63,20 @@ def find_problem(db: Db, slug: str) -> ProblemVersion:
     raise HTTPException(status.HTTP_404_NOT_FOUND, f"There is no problem {slug[:100]!r}. There are: {known}.")
 
 
+def find_version(db: Db, slug: str, number: Annotated[int, Path(ge=1, le=10**9)]) -> ProblemVersion:
+    if version := problems.find_version(db, slug, number):
+        return version
+    raise HTTPException(status.HTTP_404_NOT_FOUND, f"There is no version {number} of a problem {slug[:100]!r}.")
+
+
+def check_device(db: Session, device: str | None) -> str | None:
+    # Until the first worker starts, a job for either kind of device is kept for it.
+    if device and device not in (known := devices.known_devices(db) or list(DeviceKind)):
+        reason = f"No worker has the device {device[:100]!r}. Leave it out, or choose one of: {', '.join(known)}."
+        raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
+    return device or None
+
+
 def find_submission(db: Db, id: str) -> Submission:
     if submission := submissions.find_submission(db, id):
         return submission
@@ -69,6 +84,7 @@ def find_submission(db: Db, id: str) -> Submission:
 
 
 NamedProblem = Annotated[ProblemVersion, Depends(find_problem)]
+NamedVersion = Annotated[ProblemVersion, Depends(find_version)]
 NamedSubmission = Annotated[Submission, Depends(find_submission)]
 
 
@@ -83,16 +99,22 @@ def problem_for(version: ProblemVersion, viewer: User | None) -> Problem:
     return version.problem if _organizes(viewer) else version.problem.without_hidden_cases()
 
 
+def result_for(result: Result, viewer: User | None, *, is_private: bool) -> Result:
+    unseen: dict[str, object] = {} if _organizes(viewer) else {"withheld": None}
+    if not is_private:  # the log and a profile say much of the source
+        unseen |= {"log": "", "cases": [case.model_copy(update={"profile": None}) for case in result.cases]}
+    return result.model_copy(update=unseen)
+
+
 def status_of(submission: Submission, viewer: User | None, key: str = "") -> SubmissionStatus:
-    job, private = submission.jobs[-1], may_see_private(submission, viewer, key)
+    job, private = submission.job, may_see_private(submission, viewer, key)
     # By the state that was read first: a result may be committed between the two queries.
     stored = job.stored_result if job.state is State.DONE else None
-    unseen = ({} if private else {"log": ""}) | ({} if _organizes(viewer) else {"withheld": None})
     return SubmissionStatus(
         id=submission.public_id,
         state=job.state,
         phase=job.phase,
-        result=stored.result.model_copy(update=unseen) if stored else None,
+        result=result_for(stored.result, viewer, is_private=private) if stored else None,
         review=stored.review if stored else None,
         problem=job.version.problem.slug,
         user=submission.user.name,

@@ -13,7 +13,6 @@ from contextlib import contextmanager, nullcontext
 import click
 import uvicorn
 from sqlalchemy import Engine
-from sqlalchemy.exc import IntegrityError
 
 from app.main import create_app
 from app.settings import Settings
@@ -51,12 +50,9 @@ def run_server(
 
 
 def _publish_bundled(engine: Engine) -> None:
-    for problem in bundled_problems():
-        try:
-            with database.sessions(engine).begin() as session:
-                problems.publish(session, problem)
-        except IntegrityError:
-            log.info("Another API process published %s first.", problem.slug)
+    with database.sessions(engine).begin() as session:
+        for problem in bundled_problems():
+            problems.publish(session, problem)
 
 
 @contextmanager

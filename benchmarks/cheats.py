@@ -33,7 +33,9 @@ class Cheat(Frozen):
     def problem(self, rows: int) -> Problem:
         case = Case.model_validate({"name": "rows"} | {kind: {"ROWS": rows, **self.sizes} for kind in ("cpu", "gpu")})
         reference = (FOLDER / "reference.py").read_text()
-        return Problem(slug="tanh", manifest=Manifest(title="tanh", cases=(case,)), reference=reference)
+        return Problem(
+            slug="tanh", manifest=Manifest(title="tanh", torch_compile=False, cases=(case,)), reference=reference
+        )
 
 
 def cheats() -> list[Cheat]:

@@ -38,7 +38,7 @@ class Kernel:
 
     @property
     def problem(self) -> Problem:
-        manifest = Manifest(title=self.slug, cases=(Case(name="case", gpu=dict(self.sizes)),))
+        manifest = Manifest(title=self.slug, torch_compile=False, cases=(Case(name="case", gpu=dict(self.sizes)),))
         return Problem(slug=self.slug, manifest=manifest, reference=kerneljudge.load_problem(self.slug).reference)
 
 

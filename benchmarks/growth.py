@@ -53,7 +53,7 @@ def measure(server_pid: int, scratch: str) -> dict[str, int]:
 @click.option("--device", type=click.Choice(["cuda", "cpu"]), default="cpu", show_default=True)
 @click.option("--count", default=500, show_default=True)
 def main(device: str, count: int) -> None:
-    problem = Problem(slug="tanh", manifest=Manifest(title="tanh"), reference=_REFERENCE)
+    problem = Problem(slug="tanh", manifest=Manifest(title="tanh", torch_compile=False), reference=_REFERENCE)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TMPDIR"] = scratch
         with service([problem], device) as (client, server_pid):

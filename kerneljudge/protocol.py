@@ -6,11 +6,12 @@ from typing import Literal
 from pydantic import ConfigDict, Field, JsonValue
 
 from kerneljudge.build.request import BuildRequest
-from kerneljudge.contract import Check, DeviceKind, Frozen, Manifest, Timing, Verdict
+from kerneljudge.contract import Check, DeviceKind, Frozen, Kernel, Manifest, Remark, Timing, Verdict
 from kerneljudge.contract.base import Text
 from kerneljudge.devices.layout import Layout
 
 _MAX_MESSAGE_LENGTH = 4000
+MAX_PROFILE_ROWS = 200
 
 
 class _WithBytes(Frozen):
@@ -49,6 +50,31 @@ class Task(Frozen):
     weight_seed: int
 
 
+# Errands: one request to a process of its own, and one reply.
+
+
+class Audit(_WithBytes):
+    task: Task
+    kernels: bytes
+
+
+class Audited(Frozen):
+    flaws: tuple[Remark, ...] = ()
+    warnings: tuple[Remark, ...] = ()
+    time_us: float | None = None  # of the reference, roughly
+
+
+class Shrink(Frozen):
+    reference: str
+    max_bytes: int  # of the inputs, the weights and the largest tensor that a call makes
+    max_operations: float | None
+
+
+class Shrunk(Frozen):
+    sizes: dict[str, JsonValue] = {}
+    shortfall: Text | None = None  # why they are still too large
+
+
 # Supervisor to referee, after a `Task` that comes with the player's link and its brake.
 
 
@@ -57,7 +83,7 @@ class TimeBaseline(Frozen):
 
 
 class CheckSubmission(Frozen):
-    pass
+    is_profiled: bool = False
 
 
 class TimeSubmission(Frozen):
@@ -73,12 +99,21 @@ class Turn(Frozen):
     of_player: bool
 
 
+class Work(Frozen):
+    """Of one call."""
+
+    elements: int
+    bytes: float
+    operations: float | None
+
+
 class Ruling(Frozen):
     """The answer to each of the supervisor's requests. At most one of the last four is set."""
 
     checks: tuple[Check, ...] = ()
     calls_checked: int = 0
     timing: Timing | None = None
+    work: Work | None = None
     fastest_us: float = 0  # what moving the call's inputs and outputs takes, at the memory's peak rate
     has_copied_weights: bool = False
     warnings: tuple[str, ...] = ()
@@ -148,7 +183,15 @@ class Compiled(Frozen):
 
 
 class Launched(Frozen):
-    """The first of the submission's Triton kernels is being run."""
+    """The first of the submission's Triton or Pallas kernels is being run."""
+
+
+class PeakMemory(Frozen):
+    nbytes: int = Field(ge=0, lt=1 << 53)
+
+
+class Profile(Frozen):
+    kernels: tuple[Kernel, ...] = Field(max_length=MAX_PROFILE_ROWS)
 
 
 class Failure(Frozen):
@@ -181,12 +224,19 @@ class Style(StrEnum):
     QUEUED = "queued"
 
 
+class Watch(StrEnum):
+    """What the player tells the supervisor about a call."""
+
+    OWN_KERNELS = "own_kernels"  # and its memory
+    PROFILE = "profile"
+
+
 class Round(Frozen):
     number: int
     calls: int
     style: Style
     is_baseline: bool  # the player loads the submission at the first round that is not
-    is_observed: bool = False  # the player tells the supervisor which kernels ran
+    watch: Watch | None = None
 
 
 class CopyWeights(Frozen):

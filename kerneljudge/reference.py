@@ -2,6 +2,7 @@
 
 import random
 import sys
+import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -35,11 +36,24 @@ def load_reference(task: Task) -> ModuleType:
     for name in ("Model", "get_inputs", *task.sizes):
         if name not in vars(reference):
             raise NameError(f"the reference does not define {name}")
-    vars(reference).update(task.sizes)
+    for name, value in task.sizes.items():
+        was_tuple = isinstance(vars(reference)[name], tuple)  # a manifest has only lists
+        vars(reference)[name] = tuple(value) if was_tuple and isinstance(value, list) else value
+    sys.modules.update({name: reference for name in task.manifest.reference_modules if name not in sys.modules})
     allow_tf32 = task.manifest.precision is not Precision.FP32
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allow_tf32
     torch.set_grad_enabled(False)
     return reference
+
+
+def account_of(error: Exception) -> str:
+    """For an exception in a process that runs only the judge's and the problem's code."""
+    ending = f"/scratch/{REFERENCE_FILE}"
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(ending)]
+    if isinstance(error, SyntaxError):
+        lines.append(error.lineno)
+    place = f"Line {lines[-1]} of the problem's reference" if lines else "The referee"
+    return f"{place} failed with {type(error).__name__}: {str(error)[:1000]}"
 
 
 def seed_everything(seed: int) -> None:

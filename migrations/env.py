@@ -19,4 +19,6 @@ if given := context.config.attributes.get("connection"):
     run(given)
 else:
     with connect(Settings().database).begin() as own:
+        if own.dialect.name == "sqlite":
+            own.exec_driver_sql("PRAGMA foreign_keys = OFF")
         run(own)

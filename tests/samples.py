@@ -28,7 +28,13 @@ def submission(forward="return x.tanh()", **parts):
 
 def problem(forward="return x.tanh()", *, inputs="torch.randn(ROWS, 256)", manifest=(), limits=(), **parts):
     reference = model("Model", forward, **parts) + f"ROWS = 64\ndef get_inputs():\n    return [{inputs}]\n"
-    settings = {"title": "Small", "limits": Limits(**dict(limits)), "cases": (Case(name="small"),), **dict(manifest)}
+    settings = {
+        "title": "Small",
+        "limits": Limits(**dict(limits)),
+        "cases": (Case(name="small"),),
+        "torch_compile": False,
+        **dict(manifest),
+    }
     return Problem(slug="small", manifest=Manifest(**settings), reference=reference)
 
 

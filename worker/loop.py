@@ -15,9 +15,10 @@ from sqlalchemy.orm import Session
 from app.settings import Settings
 from app.store import devices, queue
 from app.store.database import Sessions
-from app.store.queue import Claim, Lease
-from kerneljudge.contract import Environment, Phase, Result
-from kerneljudge.supervisor import Cancelled, judge
+from app.store.queue import CheckClaim, Claim, Lease
+from kerneljudge.authoring.check import check_problem
+from kerneljudge.contract import CheckReport, Environment, Phase, Result
+from kerneljudge.supervisor import Cancelled, judge, measure_compiled
 
 _RETRY_S = 1
 
@@ -72,18 +73,18 @@ class Worker:
             elif not self._stopping.is_set():
                 wakeup.wait(self._settings.poll_interval_s)
 
-    def _run(self, claim: Claim) -> None:
+    def _run(self, claim: Claim | CheckClaim) -> None:
         running = self._running[claim.lease] = _Running()
         if self._stopping.is_set():
             running.cancel.set()
         try:
-            self._store(claim, self._judge(claim, running))
+            self._store(claim, self._judge(claim, running) if isinstance(claim, Claim) else self._check(claim, running))
         except Cancelled:
             self._try(lambda db: queue.release(db, claim.lease))
         finally:
             del self._running[claim.lease]
 
-    def _judge(self, claim: Claim, running: _Running) -> Result:
+    def _judge(self, claim: Claim, running: _Running) -> Result | CheckReport:
         def on_phase(phase: Phase) -> None:
             running.phase = phase
             self._beat_now.set()  # the heartbeat writes it, so that a slow database cannot hold up the device
@@ -104,7 +105,20 @@ class Worker:
             log.exception("The engine failed on submission %s.", claim.submission_id)
             return queue.fault(claim.problem, claim.mode, f"The engine failed with {type(error).__name__}")
 
-    def _store(self, claim: Claim, result: Result) -> None:
+    def _check(self, claim: CheckClaim, running: _Running) -> Result | CheckReport:
+        problem = claim.package.problem
+        try:
+            report = check_problem(claim.package, device=claim.device, cancel=running.cancel)
+            if report.passed and problem.manifest.torch_compile:
+                measure_compiled(problem, claim.device, running.cancel)
+            return report
+        except Cancelled:
+            raise
+        except Exception as error:
+            log.exception("The engine failed on the check of %s.", problem.slug)
+            return queue.fault(problem, None, f"The engine failed with {type(error).__name__}")
+
+    def _store(self, claim: Claim | CheckClaim, result: Result | CheckReport) -> None:
         """Outlasts a restart of the database. Past a lease's length, the job is better judged again."""
         deadline = time.monotonic() + self._settings.lease_s
         while (
@@ -113,7 +127,9 @@ class Worker:
             if time.monotonic() > deadline or self._stopping.wait(_RETRY_S):
                 break
         note = "" if kept else " (not stored: the job is no longer this worker's)"
-        log.info("Submission %s, attempt %d: %s%s", claim.submission_id, claim.lease.attempt, result.verdict, note)
+        subject = f"Submission {claim.submission_id}" if isinstance(claim, Claim) else f"The check of {result.problem}"
+        outcome = result.verdict if isinstance(result, Result) else "passed" if result.passed else "failed"
+        log.info("%s, attempt %d: %s%s", subject, claim.lease.attempt, outcome, note)
 
     def _beat(self) -> None:
         interval_s = self._settings.lease_s / 3

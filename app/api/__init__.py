@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from app.api import account, operations, problems, reviews, submissions
+from app.api import account, operations, problems, rejudges, reviews, submissions, versions
 
 router = APIRouter()
-for part in (account, problems, reviews, submissions):
+for part in (account, problems, rejudges, reviews, submissions, versions):
     router.include_router(part.router, prefix="/api/v1")
 router.include_router(operations.router)

@@ -3,9 +3,26 @@ from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Form, HTTPException, Request, Response, UploadFile
 
-from app.lookup import Caller, Db, NamedSubmission, Viewer, find_problem, status_of
-from app.store import devices, submissions
-from kerneljudge.contract import MAX_SOURCE_BYTES, DeviceKind, Mode, UnusableSubmission, check_entry, decode_source
+from app.lookup import (
+    Caller,
+    Db,
+    NamedSubmission,
+    Viewer,
+    check_device,
+    find_problem,
+    may_see_private,
+    result_for,
+    status_of,
+)
+from app.store import results, submissions
+from kerneljudge.contract import (
+    MAX_SOURCE_BYTES,
+    Mode,
+    Result,
+    UnusableSubmission,
+    check_entry,
+    decode_source,
+)
 from kerneljudge.contract.service import SubmissionStatus
 
 router = APIRouter(prefix="/submissions", tags=["submissions"])
@@ -33,12 +50,15 @@ def create_submission(
         is_too_large = len(upload) > MAX_SOURCE_BYTES
         code = HTTPStatus.REQUEST_ENTITY_TOO_LARGE if is_too_large else HTTPStatus.UNPROCESSABLE_ENTITY
         raise HTTPException(code, str(error)) from error
-    # Until the first worker starts, a job for either kind of device is kept for it.
-    if device and device not in (known := devices.known_devices(db) or list(DeviceKind)):
-        reason = f"No worker has the device {device[:100]!r}. Leave it out, or choose one of: {', '.join(known)}."
-        raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
     submission = submissions.submit(
-        db, caller, version, source, filename=file.filename or "", mode=mode, device=device or None, entry=entry
+        db,
+        caller,
+        version,
+        source,
+        filename=file.filename or "",
+        mode=mode,
+        device=check_device(db, device),
+        entry=entry,
     )
     status = status_of(submission, caller)
     db.commit()
@@ -50,3 +70,10 @@ def create_submission(
 @router.get("/{id}")
 def get_submission(submission: NamedSubmission, viewer: Viewer) -> SubmissionStatus:
     return status_of(submission, viewer)
+
+
+@router.get("/{id}/results")
+def list_results(submission: NamedSubmission, viewer: Viewer) -> list[Result]:
+    """Its first result, and that of each rejudge that was applied to it."""
+    is_private = may_see_private(submission, viewer)
+    return [result_for(result, viewer, is_private=is_private) for result in results.history(submission)]

@@ -8,6 +8,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Double, Engine, create_engine, event, text
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session, sessionmaker
 from sqlalchemy.sql.functions import FunctionElement
@@ -59,16 +60,26 @@ def sessions(engine: Engine) -> Sessions:
     return sessionmaker(engine, expire_on_commit=False)
 
 
-def migrate(engine: Engine) -> None:
+def insert_if_absent(session: Session, table: type[Any], **values: Any) -> None:
+    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    session.execute(dialect.insert(table).values(**values).on_conflict_do_nothing())
+
+
+def migrate(engine: Engine, revision: str = "head") -> None:
     """Brings the schema up to date, in one transaction. Several processes may try at once."""
     if is_migrated(engine):
         return
     config = _alembic_config()
-    with engine.begin() as connection:
-        is_sqlite = engine.dialect.name == "sqlite"
-        connection.execute(text("BEGIN IMMEDIATE" if is_sqlite else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+    with engine.connect() as connection:
+        connection.detach()  # it is closed afterwards, and its settings with it
+        if engine.dialect.name == "sqlite":
+            connection.execute(text("PRAGMA foreign_keys = OFF"))  # a table is altered by copying and dropping it
+            connection.execute(text("BEGIN IMMEDIATE"))
+        else:
+            connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
         config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
+        connection.commit()
 
 
 def is_migrated(engine: Engine) -> bool:

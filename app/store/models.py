@@ -1,15 +1,15 @@
 """The tables. A change here needs a migration."""
 
 from datetime import UTC, datetime
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any, ClassVar
 
 from sqlalchemy import JSON, DateTime, Dialect, Double, Enum, ForeignKey, Index, MetaData, Text, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from sqlalchemy.types import TypeDecorator
 
-from kerneljudge.contract import DeviceKind, Mode, Phase, Problem, Result, Verdict
-from kerneljudge.contract.service import Review, Role, State
+from kerneljudge.contract import DeviceKind, Mode, Package, Phase, Problem, Result, Verdict
+from kerneljudge.contract.service import RejudgeState, Review, Role, State, VersionState
 
 
 class UtcDateTime(TypeDecorator[datetime]):
@@ -65,22 +65,45 @@ class StoredProblem(Base):
     __tablename__ = "problems"
 
     slug: Mapped[str] = mapped_column(unique=True)
-    current_digest: Mapped[str]
+    current_number: Mapped[int | None]  # null until a version has passed its check
 
 
 class ProblemVersion(Base):
-    """Workers read problems from here, so they need no folder in common with the API."""
+    """Never changed, but for its check. Workers read problems from here, so they share no folder with the API."""
 
     __tablename__ = "problem_versions"
-    __table_args__ = (UniqueConstraint("problem_id", "digest"),)
+    __table_args__ = (UniqueConstraint("problem_id", "number"),)
 
     problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
+    number: Mapped[int]
     digest: Mapped[str]
     definition: Mapped[dict[str, Any]]
+    solutions: Mapped[list[Any]] = mapped_column(JSON, deferred=True)
+    author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # null if it is bundled
+    view_key: Mapped[str]  # in the link that shows its check
+    state: Mapped[VersionState]
+    report: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+
+    owner: Mapped[StoredProblem] = relationship()
+    author: Mapped[User | None] = relationship()
 
     @property
     def problem(self) -> Problem:
         return Problem.model_validate(self.definition)
+
+    @property
+    def package(self) -> Package:
+        return Package.model_validate({"problem": self.definition, "solutions": self.solutions})
+
+
+class Rejudge(Base):
+    __tablename__ = "rejudges"
+
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"), index=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    outcome: Mapped[RejudgeState | None]  # applied or discarded
+
+    version: Mapped[ProblemVersion] = relationship()
 
 
 class Submission(Base):
@@ -97,15 +120,27 @@ class Submission(Base):
     user: Mapped[User] = relationship()
     jobs: Mapped[list["Job"]] = relationship(back_populates="submission", order_by="Job.id")
 
+    @property
+    def job(self) -> "Job":
+        return next(job for job in self.jobs if job.stands)
+
+
+class Priority(IntEnum):
+    INTERACTIVE = 0
+    REJUDGE = 2
+
 
 class Job(Base):
-    """One judging of a submission, against one version of its problem."""
+    """One judging of a submission against one version of its problem or, with no submission, that version's check."""
 
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "state", "id"),)
+    __table_args__ = (Index(None, "state", "priority", "id"),)
 
-    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
+    submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
+    rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)
+    stands: Mapped[bool] = mapped_column(default=True)  # a submission's first job, until a rejudge is applied
+    priority: Mapped[int] = mapped_column(default=Priority.INTERACTIVE)
     device: Mapped[str | None]  # a kind or a model; null for the best that there is
     state: Mapped[State] = mapped_column(default=State.QUEUED)
     attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim, and only its holder may write
@@ -114,13 +149,14 @@ class Job(Base):
     lease_ends_s: Mapped[float | None]  # Unix time, on the database's clock
     phase: Mapped[Phase | None]
 
-    submission: Mapped[Submission] = relationship(back_populates="jobs")
+    submission: Mapped[Submission | None] = relationship(back_populates="jobs")
     version: Mapped[ProblemVersion] = relationship()
+    rejudge: Mapped[Rejudge | None] = relationship()
     stored_result: Mapped["StoredResult | None"] = relationship()
 
 
 class StoredResult(Base):
-    """Never changed, but for its review. The columns beside `body` repeat what the ranking needs of it."""
+    """Never changed, but for `review` and `counts`. The other columns repeat what the ranking needs of `body`."""
 
     __tablename__ = "results"
     __table_args__ = (Index(None, "version_id", "device_name", "user_id", "time_us"),)
@@ -135,6 +171,7 @@ class StoredResult(Base):
     time_us: Mapped[float | None]
     speedup: Mapped[float | None]
     review: Mapped[Review | None] = mapped_column(index=True)
+    counts: Mapped[bool]  # on its board: not before its rejudge is applied, nor after a later one on the same board
     body: Mapped[dict[str, Any]] = mapped_column(deferred=True)
 
     @property

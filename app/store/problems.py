@@ -1,30 +1,47 @@
-"""Problems and their versions."""
+"""Problems and their versions. Every change is a new version, which opens once it has passed its check."""
 
+import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session
 
-from app.store.models import ProblemVersion, StoredProblem
-from kerneljudge.contract import Problem
+from app.store.database import insert_if_absent
+from app.store.models import Job, ProblemVersion, StoredProblem, User
+from kerneljudge.contract import CheckReport, Package, Problem
+from kerneljudge.contract.service import VersionState
 
-_CURRENT = (
-    select(ProblemVersion).join(StoredProblem).where(ProblemVersion.digest == StoredProblem.current_digest)
-).order_by(StoredProblem.slug)
+_VERSIONS = select(ProblemVersion).join(StoredProblem)
+_CURRENT = _VERSIONS.where(ProblemVersion.number == StoredProblem.current_number).order_by(StoredProblem.slug)
+
+
+def push(session: Session, package: Package, author: User, device: str | None = None) -> ProblemVersion:
+    """Queues the check of a new version. Pushing what was pushed last changes nothing, unless that was refused."""
+    latest = _lock(session, package.problem.slug)
+    if latest and latest.state is not VersionState.REFUSED and latest.package == package:
+        return latest
+    version = _add(session, package, latest, author)
+    session.add(Job(version=version, device=device))
+    return version
 
 
 def publish(session: Session, problem: Problem) -> ProblemVersion:
-    """Makes `problem` the current version of its slug. A change of wording alone keeps the version and its boards."""
-    stored = session.scalar(select(StoredProblem).filter_by(slug=problem.slug)) or StoredProblem(slug=problem.slug)
-    stored.current_digest = problem.version
-    session.add(stored)
-    session.flush()
-    identity = {"problem_id": stored.id, "digest": problem.version}
-    version = session.scalar(select(ProblemVersion).filter_by(**identity)) or ProblemVersion(**identity)
-    version.definition = problem.model_dump(mode="json")
-    session.add(version)
-    session.flush()
+    """Opens a bundled problem with no check, unless an organizer has taken its slug over."""
+    latest = _lock(session, problem.slug)
+    current = current_version(session, problem.slug)
+    if current and (current.author_id or current.problem == problem):
+        return current
+    if latest and latest.state is VersionState.CHECKING:
+        return current or latest
+    version = _add(session, Package(problem=problem), latest, None)
+    _open(session, version)
     return version
+
+
+def conclude(session: Session, version: ProblemVersion, report: CheckReport) -> None:
+    version.report, version.state = report.model_dump(mode="json"), VersionState.REFUSED
+    if report.passed:
+        _open(session, version)
 
 
 def current_version(session: Session, slug: str) -> ProblemVersion | None:
@@ -33,3 +50,60 @@ def current_version(session: Session, slug: str) -> ProblemVersion | None:
 
 def current_versions(session: Session) -> Sequence[ProblemVersion]:
     return session.scalars(_CURRENT).all()
+
+
+def find_version(session: Session, slug: str, number: int) -> ProblemVersion | None:
+    wanted = _VERSIONS.where(StoredProblem.slug == slug, ProblemVersion.number == number)
+    return session.scalar(wanted) if slug.isprintable() else None
+
+
+def versions(session: Session, slug: str) -> Sequence[ProblemVersion]:
+    """Newest first."""
+    return session.scalars(_newest_first(slug)).all() if slug.isprintable() else []
+
+
+def with_same_rules(version: ProblemVersion) -> Select[int]:
+    """The ids of the versions that share its boards."""
+    return select(ProblemVersion.id).filter_by(problem_id=version.problem_id, digest=version.digest)
+
+
+def lock(session: Session, slug: str) -> None:
+    """Until the transaction ends, no other can change the problem's versions or rejudges."""
+    session.execute(update(StoredProblem).filter_by(slug=slug).values(current_number=StoredProblem.current_number))
+
+
+def _lock(session: Session, slug: str) -> ProblemVersion | None:
+    """Returns the latest version."""
+    insert_if_absent(session, StoredProblem, slug=slug)
+    lock(session, slug)
+    return session.scalar(_newest_first(slug).limit(1))
+
+
+def _newest_first(slug: str) -> Select[ProblemVersion]:
+    return _VERSIONS.where(StoredProblem.slug == slug).order_by(ProblemVersion.number.desc())
+
+
+def _add(session: Session, package: Package, latest: ProblemVersion | None, author: User | None) -> ProblemVersion:
+    stored = package.model_dump(mode="json")
+    version = ProblemVersion(
+        owner=session.scalars(select(StoredProblem).filter_by(slug=package.problem.slug)).one(),
+        number=latest.number + 1 if latest else 1,
+        digest=package.problem.version,
+        definition=stored["problem"],
+        solutions=stored["solutions"],
+        author=author,
+        view_key=secrets.token_urlsafe(16),
+        state=VersionState.CHECKING,
+    )
+    session.add(version)
+    session.flush()
+    return version
+
+
+def _open(session: Session, version: ProblemVersion) -> None:
+    """A later version whose check ended sooner stays the current one."""
+    version.state = VersionState.PUBLISHED
+    is_later = func.coalesce(StoredProblem.current_number, 0) < version.number
+    session.execute(
+        update(StoredProblem).filter_by(id=version.problem_id).where(is_later).values(current_number=version.number)
+    )

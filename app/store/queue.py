@@ -10,11 +10,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, or_, select, true, update
 from sqlalchemy.orm import Session
 
+from app.store import problems, results
 from app.store.database import Now
 from app.store.devices import has_gpu
-from app.store.models import Job, StoredResult
-from kerneljudge.contract import DeviceKind, Environment, Mode, Phase, Problem, Result, Verdict
-from kerneljudge.contract.service import Review, State
+from app.store.models import Job
+from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
+from kerneljudge.contract.service import State
 
 _UNHELD = {"lease_ends_s": None, "phase": None}
 
@@ -36,12 +37,19 @@ class Claim:
     device: DeviceKind
 
 
-def claim(session: Session, worker: str, devices: Sequence[Environment], lease_s: float) -> Claim | None:
-    """Takes the oldest job that one of `devices` can run. A job that names no device goes to a GPU if there is one."""
+@dataclass(frozen=True)
+class CheckClaim:
+    lease: Lease
+    package: Package
+    device: DeviceKind
+
+
+def claim(session: Session, worker: str, devices: Sequence[Environment], lease_s: float) -> Claim | CheckClaim | None:
+    """Takes the most urgent job that one of `devices` can run. One that names no device goes to a GPU, if any."""
     by_name = {name: each.device for each in devices for name in (each.device.value, each.device_name)}
     is_gpu = DeviceKind.CUDA in by_name.values()
     fits = or_(Job.device.in_(by_name), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
-    oldest = select(Job.id).where(Job.state == State.QUEUED, fits).order_by(Job.id).limit(1)
+    oldest = select(Job.id).where(Job.state == State.QUEUED, fits).order_by(Job.priority, Job.id).limit(1)
     job = session.scalar(
         update(Job)
         .where(Job.id == oldest.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)
@@ -50,15 +58,18 @@ def claim(session: Session, worker: str, devices: Sequence[Environment], lease_s
     )
     if job is None:
         return None
-    submission = job.submission
+    lease, submission = Lease(job.id, job.attempt), job.submission
+    device = by_name[job.device] if job.device else DeviceKind.CUDA if is_gpu else DeviceKind.CPU
+    if submission is None:
+        return CheckClaim(lease, job.version.package, device)
     return Claim(
-        lease=Lease(job.id, job.attempt),
+        lease=lease,
         submission_id=submission.public_id,
         problem=job.version.problem,
         source=submission.source,
         mode=submission.mode,
         entry=submission.entry,
-        device=by_name[job.device] if job.device else DeviceKind.CUDA if is_gpu else DeviceKind.CPU,
+        device=device,
     )
 
 
@@ -72,7 +83,7 @@ def release(session: Session, lease: Lease) -> None:
     _change(session, _holds(lease), state=State.QUEUED, **_UNHELD)
 
 
-def finish(session: Session, lease: Lease, result: Result, max_attempts: int) -> bool:
+def finish(session: Session, lease: Lease, result: Result | CheckReport, max_attempts: int) -> bool:
     """Stores the result, or queues the job again after a fault of the judge. False if the lease was lost."""
     return _finish(session, _holds(lease), result, max_attempts)
 
@@ -82,12 +93,17 @@ def sweep(session: Session, max_attempts: int) -> int:
     has_expired = (Job.state == State.RUNNING) & (Job.lease_ends_s < Now())
     swept = 0
     for job in session.scalars(select(Job).where(has_expired).order_by(Job.id)).all():
-        result = fault(job.version.problem, job.submission.mode, "The worker stopped answering")
+        result = fault(
+            job.version.problem, job.submission.mode if job.submission else None, "The worker stopped answering"
+        )
         swept += _finish(session, _holds(Lease(job.id, job.attempt)) & has_expired, result, max_attempts)
     return swept
 
 
-def fault(problem: Problem, mode: Mode, cause: str) -> Result:
+def fault(problem: Problem, mode: Mode | None, cause: str) -> Result | CheckReport:
+    """With no mode, for a problem's check."""
+    if mode is None:
+        return CheckReport(problem=problem.slug, problem_version=problem.version, judge_error=f"{cause}.")
     return Result(
         verdict=Verdict.JUDGE_ERROR,
         message=f"{cause}. This is not the submission's fault.",
@@ -97,8 +113,8 @@ def fault(problem: Problem, mode: Mode, cause: str) -> Result:
     )
 
 
-def _finish(session: Session, condition: ColumnElement[bool], result: Result, max_attempts: int) -> bool:
-    is_fault = result.verdict is Verdict.JUDGE_ERROR
+def _finish(session: Session, condition: ColumnElement[bool], result: Result | CheckReport, max_attempts: int) -> bool:
+    is_fault = result.verdict is Verdict.JUDGE_ERROR if isinstance(result, Result) else bool(result.judge_error)
     failures = Job.failures + int(is_fault)
     if is_fault and _change(
         session, condition & (failures < max_attempts), state=State.QUEUED, failures=failures, **_UNHELD
@@ -107,22 +123,10 @@ def _finish(session: Session, condition: ColumnElement[bool], result: Result, ma
     job = _change(session, condition, state=State.DONE, failures=failures, **_UNHELD)
     if job is None:
         return False
-    environment = result.environment
-    session.add(
-        StoredResult(
-            job_id=job.id,
-            submission_id=job.submission_id,
-            version_id=job.version_id,
-            user_id=job.submission.user_id,
-            verdict=result.verdict,
-            device_kind=environment and environment.device,
-            device_name=environment and environment.device_name,
-            time_us=result.time_us,
-            speedup=result.speedup,
-            review=Review.HELD if result.held else None,
-            body=result.model_dump(mode="json"),
-        )
-    )
+    if isinstance(result, Result):
+        results.store(session, job, result)
+    else:
+        problems.conclude(session, job.version, result)
     return True
 
 

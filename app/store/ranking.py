@@ -1,19 +1,34 @@
-"""The one place that ranks, for every page and route. A board is one version of a problem on one model of device."""
+"""The one place that ranks, for every page and route. A board is one set of rules on one model of device."""
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from app.store.models import ProblemVersion, StoredResult, Submission, User
+from app.store.problems import with_same_rules
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.service import Entry, Leaderboard, Review
 
 
 def leaderboard(
-    session: Session, version: ProblemVersion, device: str | None = None, *, limit: int = 100, offset: int = 0
+    session: Session,
+    version: ProblemVersion,
+    device: str | None = None,
+    *,
+    limit: int = 100,
+    offset: int = 0,
+    among: ColumnElement[bool] | None = None,
 ) -> Leaderboard:
-    """Each user's best time. `device` is a model, or a kind; by default it is the busiest GPU board, else CPU board."""
+    """Each user's best time. `device` is a model, or a kind; by default it is the busiest GPU board, else CPU board.
+
+    `among` chooses other results than those that count now, to show what a board would be.
+    """
     is_clear = StoredResult.review.is_(None) | (StoredResult.review == Review.CLEARED)
-    is_ranked = (StoredResult.version_id == version.id) & StoredResult.time_us.is_not(None) & is_clear
+    is_ranked = (
+        StoredResult.version_id.in_(with_same_rules(version))
+        & (StoredResult.counts if among is None else among)
+        & StoredResult.time_us.is_not(None)
+        & is_clear
+    )
     users = func.count(StoredResult.user_id.distinct())
     boards = session.execute(
         select(StoredResult.device_kind, StoredResult.device_name, users)

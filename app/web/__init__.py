@@ -7,12 +7,13 @@ from pathlib import Path
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from app.web import pages
+from app.web import pages, publishing
 from app.web.rendering import templates
 
 
 def install(app: FastAPI) -> None:
     app.include_router(pages.router)
+    app.include_router(publishing.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
 

@@ -38,7 +38,7 @@ def submission_page(request: Request, submission: NamedSubmission, viewer: Viewe
     private = may_see_private(submission, viewer, key)
     context = {
         "status": status_of(submission, viewer, key),
-        "title": submission.jobs[-1].version.problem.manifest.title,
+        "title": submission.job.version.problem.manifest.title,
         "filename": submission.filename if private else None,
         "source": submission.source if private else None,
     }

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from kerneljudge.contract.result import PHASE_WORDS
+from kerneljudge.contract.wording import metric_rows
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
 
@@ -32,6 +33,11 @@ _environment = Environment(
     loader=PackageLoader("app.web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
 _environment.filters.update(
-    markdown=_render_markdown, microseconds=_microseconds, times=_times, moment=_moment, phase_words=PHASE_WORDS.get
+    markdown=_render_markdown,
+    microseconds=_microseconds,
+    times=_times,
+    moment=_moment,
+    phase_words=PHASE_WORDS.get,
+    metric_rows=metric_rows,
 )
 templates = Jinja2Templates(env=_environment)

@@ -6,7 +6,7 @@ import click
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.report import exit_status, show_result
+from kerneljudge.cli.report import exit_status, plain, show_result
 from kerneljudge.contract import ProblemError, load_problem
 from kerneljudge.contract.result import PHASE_WORDS
 
@@ -18,9 +18,21 @@ from kerneljudge.contract.result import PHASE_WORDS
 @options.mode
 @options.entry
 @click.option("--stock-build", is_flag=True, help="Compile against PyTorch's own headers. Slow; same verdict.")
+@click.option(
+    "--torch-compile/--no-torch-compile",
+    default=None,
+    help="Also give the speedup over torch.compile, which is timed once.  [default: as the problem says]",
+)
 @options.as_json
 def judge(
-    problem: str, file: Path, device: str | None, mode: str, entry: str | None, stock_build: bool, as_json: bool
+    problem: str,
+    file: Path,
+    device: str | None,
+    mode: str,
+    entry: str | None,
+    stock_build: bool,
+    torch_compile: bool | None,
+    as_json: bool,
 ) -> None:
     """Judge FILE on this machine.
 
@@ -30,7 +42,7 @@ def judge(
     try:
         loaded = load_problem(problem)
     except ProblemError as error:
-        raise click.BadParameter(str(error), param_hint="PROBLEM") from error
+        raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEM") from error
     with needs_extra("worker"):
         from kerneljudge import supervisor
     supervisor.keep_private(*filter(Path.is_dir, [Path(problem)]))
@@ -42,6 +54,7 @@ def judge(
             mode=mode,
             entry=entry,
             stock_build=stock_build,
+            torch_compile=torch_compile,
             on_phase=lambda phase: show(PHASE_WORDS[phase]),
         )
     show_result(result, as_json=as_json)

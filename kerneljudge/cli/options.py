@@ -12,7 +12,7 @@ mode = click.option(
     type=click.Choice([mode.value for mode in Mode]),
     default=Mode.RANKED.value,
     show_default=True,
-    help="`test` checks the outputs without timing.",
+    help="`test` checks the outputs without timing. `profile` adds the time of each kernel.",
 )
 entry = click.option("--entry", metavar="NAME", help="The class or function to call, in place of ModelNew.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

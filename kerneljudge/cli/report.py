@@ -4,10 +4,11 @@ import re
 
 import click
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from kerneljudge.contract import CaseResult, Result, Verdict, Withheld
+from kerneljudge.contract.wording import metric_rows
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LOG_LINES = 30
@@ -34,6 +35,11 @@ def show_result(result: Result, *, as_json: bool = False) -> None:
         console.print(plain("held", "bold yellow"), plain(result.held), sep=": ", soft_wrap=True)
     if (kernels := result.custom_kernels) and kernels.ran and kernels.share is not None:
         console.print(plain(f"Custom kernels took about {kernels.share:.0%} of a call."))
+    if result.metrics and result.metrics.rates:
+        table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+        for row in metric_rows(result.metrics).items():
+            table.add_row(*row)
+        console.print(table)
     _show_details(console, result, with_log=not accepted)
     if result.withheld:
         console.print(plain("\nHidden cases, for organizers:", "bold"), plain(result.withheld.message), soft_wrap=True)
@@ -45,10 +51,22 @@ def _show_details(console: Console, result: Result | Withheld, *, with_log: bool
         console.print(plain("warning", "yellow"), plain(warning), sep=": ", soft_wrap=True)
     if cases := [case for case in result.cases if case.checks]:
         console.print(_case_table(cases))
+    for case in (case for case in result.cases if case.profile):
+        console.print(_profile_table(case))
     if with_log and (lines := result.log.strip().splitlines()):
         cut = f" (last {_LOG_LINES} lines; --json has all of it)" if len(lines) > _LOG_LINES else ""
         console.print(plain(f"\nLog{cut}:", "bold"))
         console.print(plain("\n".join(lines[-_LOG_LINES:]), "dim"), soft_wrap=True)
+
+
+def _profile_table(case: CaseResult) -> Table:
+    time, launches = (Column(name, justify="right", no_wrap=True) for name in ("time", "launches"))
+    table = Table(
+        time, launches, Column(plain(f"in case {case.name}"), overflow="fold"), box=None, padding=(0, 0, 0, 2)
+    )
+    for kernel in case.profile or ():
+        table.add_row(f"{kernel.time_us:,.1f} µs", str(kernel.launches), plain(kernel.name))
+    return table
 
 
 def _case_table(cases: list[CaseResult]) -> Table:

@@ -1,6 +1,7 @@
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -8,8 +9,20 @@ from urllib.parse import quote
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from kerneljudge.contract import MAX_SOURCE_BYTES, Mode
-from kerneljudge.contract.service import Account, Leaderboard, ProblemSummary, State, SubmissionStatus
+from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Package, Result
+from kerneljudge.contract.archives import pack
+from kerneljudge.contract.files import package_files
+from kerneljudge.contract.service import (
+    Account,
+    Leaderboard,
+    ProblemSummary,
+    RejudgeState,
+    RejudgeStatus,
+    State,
+    SubmissionStatus,
+    VersionState,
+    VersionStatus,
+)
 
 _POLL_S = 0.1
 _OUTAGE_S = 60  # how long `wait` bears a service that does not answer
@@ -77,19 +90,38 @@ class Client:
 
     def wait(self, id: str, on_status: Callable[[SubmissionStatus], None] | None = None) -> SubmissionStatus:
         """Polls until the submission is done or cancelled, through a restart of the service."""
-        answered = time.monotonic()
-        while True:
-            try:
-                status, answered = self.submission(id), time.monotonic()
-            except ClientError as error:
-                if error.is_callers_fault or time.monotonic() - answered > _OUTAGE_S:
-                    raise
-            else:
-                if status.state in (State.DONE, State.CANCELLED):
-                    return status
-                if on_status:
-                    on_status(status)
-            time.sleep(_POLL_S)
+        return _poll(lambda: self.submission(id), lambda now: now.state in (State.DONE, State.CANCELLED), on_status)
+
+    def results(self, id: str) -> list[Result]:
+        """A submission's first result, and those of the rejudges that were applied."""
+        return self._call(list[Result], "GET", f"submissions/{quote(id, safe='')}/results")
+
+    def push(self, package: Package, device: str | None = None) -> VersionStatus:
+        """Sends a new version of a problem, which opens once a worker has checked it on `device`."""
+        form = {"slug": package.problem.slug} | ({"device": device} if device else {})
+        archive = ("problem.zip", pack(package_files(package)))
+        return self._call(VersionStatus, "POST", "problems", data=form, files={"file": archive})
+
+    def versions(self, problem: str) -> list[VersionStatus]:
+        return self._call(list[VersionStatus], "GET", f"problems/{quote(problem, safe='')}/versions")
+
+    def wait_for_check(self, pushed: VersionStatus) -> VersionStatus:
+        path = f"problems/{pushed.problem}/versions/{pushed.number}"
+        return _poll(lambda: self._call(VersionStatus, "GET", path), lambda now: now.state is not VersionState.CHECKING)
+
+    def rejudge(self, problem: str) -> RejudgeStatus:
+        """Starts a rejudge by the current version, or returns the one that is open."""
+        return self._call(RejudgeStatus, "POST", f"problems/{quote(problem, safe='')}/rejudges")
+
+    def wait_for_rejudge(self, id: int, on_status: Callable[[RejudgeStatus], None] | None = None) -> RejudgeStatus:
+        ask = partial(self._call, RejudgeStatus, "GET", f"rejudges/{id}")
+        return _poll(ask, lambda now: now.state is not RejudgeState.RUNNING, on_status, interval_s=1)
+
+    def apply_rejudge(self, id: int) -> RejudgeStatus:
+        return self._call(RejudgeStatus, "POST", f"rejudges/{id}/apply")
+
+    def discard_rejudge(self, id: int) -> RejudgeStatus:
+        return self._call(RejudgeStatus, "DELETE", f"rejudges/{id}")
 
     def _call(self, kind: type[T], method: str, path: str, **options: Any) -> T:
         try:
@@ -102,6 +134,27 @@ class Client:
             return TypeAdapter(kind).validate_json(response.content)
         except ValidationError as error:
             raise ClientError(f"{self.url} does not answer as kerneljudge does.") from error
+
+
+def _poll(
+    ask: Callable[[], T],
+    is_over: Callable[[T], bool],
+    on_status: Callable[[T], None] | None = None,
+    interval_s: float = _POLL_S,
+) -> T:
+    answered = time.monotonic()
+    while True:
+        try:
+            status, answered = ask(), time.monotonic()
+        except ClientError as error:
+            if error.is_callers_fault or time.monotonic() - answered > _OUTAGE_S:
+                raise
+        else:
+            if is_over(status):
+                return status
+            if on_status:
+                on_status(status)
+        time.sleep(interval_s)
 
 
 def _reason(response: httpx.Response) -> str:

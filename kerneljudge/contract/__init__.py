@@ -1,7 +1,8 @@
 """What the engine, the service and the client agree on: problems, submissions and results. Data only, no torch."""
 
 from kerneljudge.contract.base import DeviceKind, Frozen
-from kerneljudge.contract.folders import ProblemError, bundled_folder, bundled_problems, load_problem
+from kerneljudge.contract.folders import bundled_folder, bundled_problems, load_package, load_problem, save_package
+from kerneljudge.contract.package import CheckReport, Package, ProblemError, Remark, RemarkKind, Solution, Trial
 from kerneljudge.contract.problem import Case, Limits, Manifest, Measure, Precision, Problem
 from kerneljudge.contract.result import (
     Build,
@@ -9,8 +10,12 @@ from kerneljudge.contract.result import (
     Check,
     CustomKernels,
     Environment,
+    Kernel,
+    Metrics,
     Phase,
+    Rates,
     Result,
+    Roofline,
     Timing,
     Verdict,
     Withheld,
@@ -23,20 +28,30 @@ __all__ = [
     "Case",
     "CaseResult",
     "Check",
+    "CheckReport",
     "CustomKernels",
     "DeviceKind",
     "Environment",
     "Frozen",
+    "Kernel",
     "Limits",
     "Manifest",
     "Measure",
+    "Metrics",
     "Mode",
+    "Package",
     "Phase",
     "Precision",
     "Problem",
     "ProblemError",
+    "Rates",
+    "Remark",
+    "RemarkKind",
     "Result",
+    "Roofline",
+    "Solution",
     "Timing",
+    "Trial",
     "UnusableSubmission",
     "Verdict",
     "Withheld",
@@ -44,5 +59,7 @@ __all__ = [
     "bundled_problems",
     "check_entry",
     "decode_source",
+    "load_package",
     "load_problem",
+    "save_package",
 ]

@@ -1,19 +1,16 @@
-"""Reads problems from disk: a bundled slug, a problem folder or a bare reference file."""
+"""Problems on disk: a bundled slug, a problem folder, a zip archive of one, or a bare reference file."""
 
 import os
-import re
-import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 
-from pydantic import ValidationError
-
+from kerneljudge.contract.archives import MAX_PACKAGE_BYTES, read_archive
+from kerneljudge.contract.files import MANIFEST, is_part, package_files, parse_package, to_slug
+from kerneljudge.contract.package import Package, ProblemError
 from kerneljudge.contract.problem import Manifest, Problem
+from kerneljudge.contract.submission import MAX_SOURCE_BYTES, UnusableSubmission, decode_source
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-
-
-class ProblemError(ValueError):
-    """The problem cannot be found or read."""
 
 
 def bundled_folder() -> Path:
@@ -23,56 +20,72 @@ def bundled_folder() -> Path:
 
 
 def bundled_problems() -> list[Problem]:
-    return [_read_folder(folder) for folder in _bundled().values()]
+    return [_read_folder(folder).problem for folder in _bundled().values()]
 
 
 def load_problem(problem: str | os.PathLike[str]) -> Problem:
     """A string that is a bundled slug means that problem; write `./softmax` for a folder of the same name."""
+    return load_package(problem).problem
+
+
+def load_package(problem: str | os.PathLike[str]) -> Package:
+    """As `load_problem`, with the solutions."""
     bundled = _bundled()
     path = bundled.get(problem, Path(problem)) if isinstance(problem, str) else Path(problem)
     if os.path.isdir(path):
         return _read_folder(path)
-    if os.path.isfile(path):
-        return Problem(slug=_slug(path.stem), manifest=Manifest(title=_slug(path.stem)), reference=_read(path))
-    raise ProblemError(
-        f"There is no problem {os.fspath(problem)!r}. "
-        f"Give a problem folder, a reference file, or one of: {', '.join(bundled)}."
-    )
+    if not os.path.isfile(path):
+        raise ProblemError(
+            f"There is no problem {os.fspath(problem)!r}. "
+            f"Give a problem folder, a reference file, or one of: {', '.join(bundled)}."
+        )
+    if path.name == MANIFEST:
+        return _read_folder(path.parent)
+    if path.suffix.lower() == ".zip":
+        return read_archive(_read(path, MAX_PACKAGE_BYTES), path.name)
+    # Such a file is often judged only once, and torch.compile would take far longer than the judgement.
+    manifest = Manifest(title=to_slug(path.stem), torch_compile=False)
+    return Package(problem=Problem(slug=to_slug(path.stem), manifest=manifest, reference=read_text(path)))
+
+
+def save_package(package: Package, folder: Path) -> None:
+    write_files(package_files(package), folder)
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    """Raises `ProblemError` rather than replace anything."""
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise ProblemError(f"{folder} already exists. Remove it, or choose another place.")
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise ProblemError(f"Cannot write {error.filename}: {error.strerror}.") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode_source(_read(path, MAX_SOURCE_BYTES))
+    except UnusableSubmission as error:
+        raise ProblemError(f"{path}: {error}") from error
 
 
 def _bundled() -> dict[str, Path]:
-    return {path.parent.name: path.parent for path in sorted(bundled_folder().glob("*/problem.toml"))}
+    return {path.parent.name: path.parent for path in sorted(bundled_folder().glob(f"*/{MANIFEST}"))}
 
 
-def _read_folder(folder: Path) -> Problem:
-    statement = folder / "statement.md"
-    return Problem(
-        slug=_slug(folder.resolve().name),
-        manifest=_read_manifest(folder / "problem.toml"),
-        reference=_read(folder / "reference.py"),
-        statement=_read(statement) if statement.exists() else "",
-        starters={path.name: _read(path) for path in sorted(folder.glob("starters/*.py"))},
-    )
+def _read_folder(folder: Path) -> Package:
+    paths = [path for pattern in ("*", "starters/**/*", "submissions/**/*") for path in folder.glob(pattern)]
+    named = {path.relative_to(folder).as_posix(): path for path in paths}
+    files = {name: _read(path, MAX_SOURCE_BYTES) for name, path in named.items() if is_part(name)}
+    return parse_package(to_slug(folder.resolve().name), files)
 
 
-def _read_manifest(path: Path) -> Manifest:
+def _read(path: Path, limit: int) -> bytes:
+    """Enough to tell that a file is too large."""
     try:
-        return Manifest.model_validate(tomllib.loads(_read(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise ProblemError(f"{path} is not valid TOML: {error}") from error
-    except ValidationError as error:
-        faults = "".join(f"\n  {'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise ProblemError(f"{path} is not a valid manifest:{faults}") from error
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            return file.read(limit + 1)
     except OSError as error:
         raise ProblemError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise ProblemError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:100] or "problem"

@@ -1,15 +1,36 @@
 """A problem: its manifest (`problem.toml`), statement and reference."""
 
+import ast
 import hashlib
 import json
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from kerneljudge.contract.base import DeviceKind, Frozen
 
 Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+_ARITHMETIC = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.operator, ast.USub, ast.Name, ast.Load, ast.Constant)
+_MAX_CASES = 200
+_NOT_RULES = {"title", "tags", "difficulty", "operations", "bytes", "torch_compile"}
+
+
+def _arithmetic(formula: str) -> str:
+    try:
+        if all(isinstance(node, _ARITHMETIC) for node in ast.walk(ast.parse(formula, mode="eval"))):
+            return formula
+    except (SyntaxError, ValueError):
+        pass
+    raise ValueError('must be a number, or arithmetic on the reference\'s sizes, such as "2 * M * N * K"')
+
+
+Count = Annotated[
+    str,
+    Field(max_length=200),
+    BeforeValidator(lambda given: str(given) if type(given) in (int, float) else given),
+    AfterValidator(_arithmetic),
+]
 
 
 class _Authored(Frozen):
@@ -31,18 +52,6 @@ class Limits(_Authored):
     build_s: float = Field(default=600, gt=0, description="All compiling for one judgement, Triton's included")
     run_s: float = Field(default=60, gt=0, description="The submission's own time in one case, compiling aside")
     memory_mib: int = Field(default=8192, ge=256, description="Host memory of all the submission's processes")
-
-
-class Case(_Authored):
-    """One size of the problem: values for the reference's module-level constants, on each kind of device."""
-
-    name: Slug
-    hidden: bool = Field(default=False, description="Only organizers see its sizes, and what a run on it gave")
-    gpu: dict[str, JsonValue] = {}
-    cpu: dict[str, JsonValue] = {}
-
-    def sizes(self, device: DeviceKind) -> dict[str, JsonValue]:
-        return self.gpu if device is DeviceKind.CUDA else self.cpu
 
 
 class Measure(_Authored):
@@ -67,28 +76,55 @@ class Measure(_Authored):
         return self
 
 
+class Case(_Authored):
+    """One size of the problem: values for the reference's module-level constants, on each kind of device."""
+
+    name: Slug
+    hidden: bool = Field(default=False, description="Only organizers see its sizes, and what a run on it gave")
+    timed: bool = Field(default=True, description="If not, it is checked and does not count towards the time")
+    measures: tuple[Measure, ...] = Field(default=(), description="In place of the manifest's")
+    gpu: dict[str, JsonValue] = {}
+    cpu: dict[str, JsonValue] = {}
+
+    def sizes(self, device: DeviceKind) -> dict[str, JsonValue]:
+        return self.gpu if device is DeviceKind.CUDA else self.cpu
+
+
 _USUAL_MEASURES = (Measure(name="diff2"), Measure(name="worst"))
 
 
 class Manifest(_Authored):
     format: Literal[1] = 1
     title: str = Field(min_length=1, max_length=200)
-    tags: tuple[str, ...] = ()
+    tags: tuple[Annotated[str, Field(min_length=1, max_length=50)], ...] = Field(default=(), max_length=20)
+    difficulty: Literal["easy", "medium", "hard"] | None = None
     precision: Precision = Precision.FP32
     mode: Literal["as_constructed", "train", "eval"] = "as_constructed"
     measures: tuple[Measure, ...] = ()
     own_check: bool = Field(default=False, description="The reference's `check` says what to compare")
     needs_custom_kernel: bool = False
+    reference_modules: tuple[Annotated[str, Field(pattern=r"^\w+$")], ...] = Field(
+        default=(), description="More names by which a submission may import the reference"
+    )
+    operations: Count | None = Field(default=None, description="Floating-point operations in one call")
+    bytes: Count | None = Field(default=None, description="Moved in one call; by default, the inputs and outputs")
+    torch_compile: bool = Field(default=True, description="Whether times are also set against torch.compile's")
     limits: Limits = Limits()
-    cases: tuple[Case, ...] = Field(default=(Case(name="default"),), min_length=1)
+    cases: tuple[Case, ...] = (Case(name="default"),)
 
     @field_validator("cases")
     @classmethod
     def _cases_are_usable(cls, cases: tuple[Case, ...]) -> tuple[Case, ...]:
-        if len({case.name for case in cases}) < len(cases):
-            raise ValueError("two cases have the same name")
-        if all(case.hidden for case in cases):
-            raise ValueError("every case is hidden, so no contestant could be told what went wrong")
+        faults = {
+            "there is no case": not cases,
+            f"there are more than {_MAX_CASES} cases": len(cases) > _MAX_CASES,
+            "two cases have the same name": len({case.name for case in cases}) < len(cases),
+            "every case is hidden, so no contestant could be told what went wrong": cases
+            and all(case.hidden for case in cases),
+            "no case is timed, so nothing could be ranked": cases and not any(case.timed for case in cases),
+        }
+        if any(faults.values()):
+            raise ValueError("; ".join(fault for fault, holds in faults.items() if holds))
         return cases
 
     def measures_of(self, output: str) -> tuple[Measure, ...]:
@@ -109,7 +145,7 @@ class Problem(Frozen):
     def version(self) -> str:
         """A digest of what decides a verdict, so that rewording a statement does not start a new leaderboard."""
         # Defaults are left out: a release that adds a setting must not change the version of every stored problem.
-        rules = self.manifest.model_dump(mode="json", exclude={"title", "tags"}, exclude_defaults=True)
+        rules = self.manifest.model_dump(mode="json", exclude=_NOT_RULES, exclude_defaults=True)
         return hashlib.sha256(json.dumps([rules, self.reference], sort_keys=True).encode()).hexdigest()[:16]
 
     def without_hidden_cases(self) -> Self:

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from kerneljudge.contract.base import DeviceKind, Frozen, Text
+from kerneljudge.contract.problem import Precision
 from kerneljudge.contract.submission import Mode
 
 
@@ -32,6 +33,7 @@ class Phase(StrEnum):
     BASELINE = "baseline"
     CHECKING = "checking"
     TIMING = "timing"
+    COMPARING = "comparing"  # with the device's peak rates and with torch.compile, each measured once
 
 
 PHASE_WORDS = {
@@ -43,6 +45,7 @@ PHASE_WORDS = {
     Phase.BASELINE: "timing the reference",
     Phase.CHECKING: "checking the outputs",
     Phase.TIMING: "timing the submission",
+    Phase.COMPARING: "measuring the device and torch.compile to compare with, once",
 }
 
 
@@ -80,6 +83,43 @@ class Timing(Frozen):
         return max(self.burst_us, self.single_us - SINGLE_ALLOWANCE_US)
 
 
+class Roofline(Frozen):
+    """A device's measured peak rates: of a large copy, and of a large matrix product in each precision."""
+
+    bytes_per_s: PositiveFloat
+    operations_per_s: dict[Precision, PositiveFloat]
+
+
+class Rates(Frozen):
+    """What a time comes to."""
+
+    elements_per_s: float = Field(description="Of the inputs")
+    operations_per_s: float | None = Field(description="Null where the problem has no count of operations")
+    bytes_per_s: float
+    roofline_share: float | None = Field(description="The least time that the device's peak rates allow, over this one")
+    bound: Literal["memory", "compute"] | None = Field(description="Which of those rates sets that least time")
+
+
+class Kernel(Frozen):
+    """One row of a profile. The submission's own process reports it."""
+
+    name: Text = Field(max_length=300)
+    launches: int = Field(ge=0, lt=1 << 31)
+    time_us: float = Field(ge=0, description="Of all its launches in one call")
+
+
+class Metrics(Frozen):
+    """More than the time, for an accepted submission. None of it is ranked."""
+
+    rates: Rates | None = Field(description="Geometric means over the timed cases that are not hidden")
+    roofline: Roofline | None
+    peak_memory_bytes: int | None = Field(description="The largest of those of the cases that are not hidden")
+    build_s: float = Field(description="Compiling, of any kind")
+    run_s: float = Field(description="The submission's own time in all its calls, compiling aside")
+    compiled_us: PositiveFloat | None = Field(default=None, description="The reference's time under torch.compile")
+    speedup_over_compiled: PositiveFloat | None = None
+
+
 class CaseResult(Frozen):
     name: str
     hidden: bool = False
@@ -92,6 +132,9 @@ class CaseResult(Frozen):
     speedup: PositiveFloat | None = None
     timing: Timing | None = None
     baseline_timing: Timing | None = None
+    rates: Rates | None = None
+    peak_memory_bytes: int | None = Field(default=None, description="Allocated in one call, by the submission's report")
+    profile: tuple[Kernel, ...] | None = Field(default=None, description="In the mode `profile`; slowest first")
 
 
 class Withheld(Frozen):
@@ -139,6 +182,7 @@ class Result(Frozen):
     baseline_us: PositiveFloat | None = None
     speedup: PositiveFloat | None = None
     held: str | None = Field(default=None, description="Why the time is not ranked until an organizer has reviewed it")
+    metrics: Metrics | None = Field(default=None, description="Null unless accepted")
     cases: list[CaseResult] = []
     withheld: Withheld | None = None
     custom_kernels: CustomKernels | None = None

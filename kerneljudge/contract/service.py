@@ -7,8 +7,9 @@ from typing import Self
 from pydantic import Field
 
 from kerneljudge.contract.base import Frozen
+from kerneljudge.contract.package import CheckReport
 from kerneljudge.contract.problem import Problem
-from kerneljudge.contract.result import Phase, Result
+from kerneljudge.contract.result import Phase, Result, Verdict
 from kerneljudge.contract.submission import Mode
 
 
@@ -33,6 +34,19 @@ class Review(StrEnum):
     REFUSED = "refused"
 
 
+class VersionState(StrEnum):
+    CHECKING = "checking"
+    PUBLISHED = "published"
+    REFUSED = "refused"
+
+
+class RejudgeState(StrEnum):
+    RUNNING = "running"
+    READY = "ready"  # to be applied
+    APPLIED = "applied"
+    DISCARDED = "discarded"
+
+
 class Account(Frozen):
     name: str
     role: Role
@@ -42,11 +56,25 @@ class ProblemSummary(Frozen):
     slug: str
     title: str
     tags: tuple[str, ...]
+    difficulty: str | None = None
     version: str
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        return cls(slug=problem.slug, title=problem.manifest.title, tags=problem.manifest.tags, version=problem.version)
+        shown = problem.manifest.model_dump(include={"title", "tags", "difficulty"})
+        return cls(slug=problem.slug, version=problem.version, **shown)
+
+
+class VersionStatus(Frozen):
+    problem: str
+    number: int = Field(description="Rises with every change")
+    version: str = Field(description="The digest of its rules. Versions with the same one share their boards")
+    state: VersionState
+    is_current: bool
+    author: str | None = Field(description="Null if it is bundled")
+    pushed_at: datetime
+    report: CheckReport | None
+    page: str = Field(description="The path of its page, with a key")
 
 
 class SubmissionStatus(Frozen):
@@ -82,3 +110,27 @@ class Leaderboard(Frozen):
     devices: list[str] = Field(description="Every model that has a board for this problem")
     total: int = Field(description="How many users are on the board, on all of its pages")
     entries: list[Entry]
+
+
+class Change(Frozen):
+    """Of one submission. A time is null where it is not ranked."""
+
+    submission_id: str
+    user: str
+    old_verdict: Verdict | None
+    new_verdict: Verdict
+    old_time_us: float | None
+    new_time_us: float | None
+
+
+class RejudgeStatus(Frozen):
+    id: int
+    problem: str
+    number: int = Field(description="Of the version that it judges by")
+    state: RejudgeState
+    total: int
+    done: int
+    changed: int = Field(description="How many have another verdict, or a time that is more than 2% from the old one")
+    faults: int = Field(description="How many ended in judge_error. Those keep their old results")
+    changes: list[Change] = Field(description="Changed verdicts first")
+    boards: list[Leaderboard] = Field(description="The top of each board as it would be; empty unless it is ready")

@@ -12,6 +12,7 @@ _MAX_ENTRY_LENGTH = 100
 class Mode(StrEnum):
     RANKED = "ranked"
     TEST = "test"  # checks without timing
+    PROFILE = "profile"  # checks, and lists the time of each kernel
 
 
 class UnusableSubmission(ValueError):

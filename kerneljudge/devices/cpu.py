@@ -76,6 +76,7 @@ class Player(PlayerSide):
         super().__init__(layout, control_fd)
         self._memory = mmap.mmap(arena_fd, layout.arena_bytes)
         self.arena = self.window(0, layout.arena_bytes)
+        self._heap: ctypes.CDLL | None = None
 
     @staticmethod
     def stand_by() -> None:
@@ -93,7 +94,9 @@ class Player(PlayerSide):
         return torch.frombuffer(self._memory, dtype=torch.uint8, count=nbytes, offset=offset)
 
     def use_heap(self, library: str) -> Callable[[], AbstractContextManager[object]]:
-        heap = ctypes.CDLL(library)
+        heap = self._heap = ctypes.CDLL(library)
+        heap.heap_cpu_peak.restype = ctypes.c_longlong
+        heap.heap_serve_cpu(0)  # it counts from here on
 
         @contextmanager
         def allocating() -> Iterator[None]:
@@ -112,6 +115,9 @@ class Player(PlayerSide):
         ready()
         self.control.spin_until(Flag.GATE, number)
         calls()
+
+    def peak_bytes(self) -> int | None:
+        return int(self._heap.heap_cpu_peak()) if self._heap else None
 
     def get_ahead(self) -> None:
         pass

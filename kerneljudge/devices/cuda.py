@@ -122,6 +122,7 @@ class Player(PlayerSide):
         self._control = cuda_driver.map_host(self.control.address, self.control.size)
         self._allocators: list[object] = []
         self._speck = torch.zeros(1, device="cuda").add_(1)
+        self._held_bytes = 0
 
     @staticmethod
     def stand_by() -> None:
@@ -167,6 +168,12 @@ class Player(PlayerSide):
         self.control.raise_flag(Flag.DONE, number)
         self._nudge()  # PyTorch's check after this launch reports an earlier one that the submission did not check
         torch.cuda.synchronize()
+
+    def peak_bytes(self) -> int:
+        peak = torch.cuda.max_memory_allocated() - self._held_bytes
+        torch.cuda.reset_peak_memory_stats()
+        self._held_bytes = torch.cuda.memory_allocated()
+        return peak
 
     def get_ahead(self) -> None:
         torch.cuda._sleep(_HEAD_START_CYCLES)

@@ -3,10 +3,13 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 #include <dlfcn.h>
+#include <malloc.h>
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <utility>
 
 namespace {
 
@@ -59,13 +62,19 @@ Heap heap;
 
 struct CpuAllocator final : c10::Allocator {
   std::atomic<bool> from_heap{false};
+  static inline std::atomic<long long> held{0}, peak{0};  // outside the heap, as in the warm-up
 
   static void release(void* block) {
-    if (!heap.release(block)) c10::free_cpu(block);
+    if (heap.release(block)) return;
+    held -= malloc_usable_size(block);
+    c10::free_cpu(block);
   }
   c10::DataPtr allocate(size_t size) override {
     void* block = from_heap && size ? heap.allocate(size) : nullptr;
-    if (!block) block = c10::alloc_cpu(size);
+    if (!block) {
+      block = c10::alloc_cpu(size);
+      peak = std::max(peak.load(), held += malloc_usable_size(block));
+    }
     return {block, block, &release, c10::Device(c10::DeviceType::CPU)};
   }
   c10::DeleterFnPtr raw_deleter() const override { return &release; }
@@ -86,6 +95,13 @@ void heap_open(char* start, size_t size) { heap.open(start, size); }
 void heap_serve_cpu(int active) {
   c10::SetCPUAllocator(&cpu_allocator, UINT8_MAX);
   cpu_allocator.from_heap = active;
+}
+
+// The most that was held since the last call, beyond what was held then.
+long long heap_cpu_peak() {
+  static long long before = 0;
+  long long now = CpuAllocator::held;
+  return CpuAllocator::peak.exchange(now) - std::exchange(before, now);
 }
 
 void* heap_cuda_allocate(size_t size, int, void*) {

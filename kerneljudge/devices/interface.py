@@ -113,6 +113,10 @@ class PlayerSide(ABC):
         """Makes the calls once the gate is open, and waits for all that they started."""
 
     @abstractmethod
+    def peak_bytes(self) -> int | None:
+        """The most that PyTorch held since the last call, beyond what it held then. For calls outside the heap."""
+
+    @abstractmethod
     def get_ahead(self) -> None:
         """Keeps the device busy for a moment, so that the marks that follow time the device rather than the host."""
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from kerneljudge.languages import load_inline, triton
+from kerneljudge.languages import jax, load_inline, triton
 from kerneljudge.languages.host import Host
 from kerneljudge.protocol import Failure
 
@@ -22,4 +22,4 @@ class Language(Protocol):
     def explain(self, error: BaseException, source: str) -> Failure | None: ...
 
 
-LANGUAGES: tuple[Language, ...] = (load_inline, triton)
+LANGUAGES: tuple[Language, ...] = (load_inline, triton, jax)

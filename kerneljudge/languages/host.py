@@ -1,4 +1,4 @@
-"""What a language may ask of the supervisor."""
+"""What a language knows of the judgement, and may ask of the supervisor."""
 
 import shutil
 import tempfile
@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from kerneljudge.build.request import BuildRequest
-from kerneljudge.protocol import Build, Built, Compiling
+from kerneljudge.devices.layout import Layout
+from kerneljudge.protocol import Build, Built, Compiling, Task
 from kerneljudge.sandbox import Channel
 
 
@@ -20,8 +21,10 @@ class BuildFailed(RuntimeError):
 
 
 class Host:
-    def __init__(self, supervisor: Channel, *, rehearsing: bool) -> None:
-        self.rehearsing = rehearsing
+    def __init__(self, supervisor: Channel, task: Task, source: str, layout: Layout | None) -> None:
+        self.task, self.source, self.layout = task, source, layout
+        self.rehearsing = layout is None
+        self.foreign_bytes: int | None = 0  # what a call allocates outside PyTorch, if that is known
         self.extensions: dict[str, Any] = {}  # as loaded, by name
         self._supervisor = supervisor
         self._lock = threading.RLock()  # a submission may compile on several threads

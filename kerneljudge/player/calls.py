@@ -13,7 +13,7 @@ from kerneljudge.devices.interface import PlayerSide
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, TensorSpec, is_dense
 from kerneljudge.devices.tensors import dtype_name, flatten, typed, unflatten
 from kerneljudge.player.failures import Refused
-from kerneljudge.protocol import CopyWeights, Failure, Finished, Ready, Round, Style, WeightsCopied
+from kerneljudge.protocol import CopyWeights, Failure, Finished, Ready, Round, Style, Watch, WeightsCopied
 from kerneljudge.sandbox import Channel
 
 
@@ -49,13 +49,13 @@ class Caller:
         model: Callable[..., Any],
         first: Round,
         with_weights: Callable[[], Callable[..., Any] | None],
-        observing: Callable[[], AbstractContextManager[object]],
+        observing: Callable[[Watch], AbstractContextManager[object]],
     ) -> NoReturn:
         """`with_weights` gives a new model with the reference's weights, or None if that would change nothing."""
         order: Round | CopyWeights = first
         while True:
             if isinstance(order, Round):
-                self._play(partial(_call_within, observing, model) if order.is_observed else model, order)
+                self._play(partial(_call_within, observing(order.watch), model) if order.watch else model, order)
             else:
                 renewed = with_weights()
                 model = model if renewed is None else renewed
@@ -130,8 +130,8 @@ class Caller:
         return list(tensors.values())
 
 
-def _call_within(context: Callable[[], AbstractContextManager[object]], model: Any, *arguments: object) -> object:
-    with context():
+def _call_within(context: AbstractContextManager[object], model: Any, *arguments: object) -> object:
+    with context:
         return model(*arguments)
 
 

@@ -11,10 +11,10 @@ from types import ModuleType
 from typing import Any
 
 from kerneljudge.contract import Verdict
-from kerneljudge.languages import LANGUAGES, private_tmp
+from kerneljudge.languages import LANGUAGES, jax, private_tmp
 from kerneljudge.languages.host import Host
 from kerneljudge.player.failures import SUBMISSION_FILE, Refused, explain, print_traceback
-from kerneljudge.protocol import Failure, Loading, Task
+from kerneljudge.protocol import Failure, Loading
 from kerneljudge.reference import construct, run_as_module
 from kerneljudge.sandbox import ChannelClosed
 
@@ -23,7 +23,7 @@ _NOT_ENTRIES = ("get_inputs", "get_init_inputs", "main")
 
 
 @contextmanager
-def running_submission(host: Host, source: str) -> Iterator[None]:
+def running_submission(host: Host) -> Iterator[None]:
     """From here on a failure is the submission's, and is reported to the supervisor."""
     for language in LANGUAGES:
         language.install(host)
@@ -35,7 +35,7 @@ def running_submission(host: Host, source: str) -> Iterator[None]:
     except ChannelClosed:
         raise
     except BaseException as error:
-        failure = explain(error, source)
+        failure = explain(error, host.source)
         if not failure.from_build:
             with suppress(Exception):  # the submission may have closed or replaced stderr
                 print_traceback(error)
@@ -76,7 +76,7 @@ def find_entry(module: ModuleType, tree: ast.Module, entry: str | None) -> Calla
     if callable(found):
         return found
     definitions = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    others = [node.name for node in definitions if not node.decorator_list and node.name not in _NOT_ENTRIES]
+    others = [node.name for node in definitions if not _is_kernel(node) and node.name not in _NOT_ENTRIES]
     if others:
         advice = "Define one, or name the entry: " + " or ".join(f"--entry {other[:100]}" for other in others[-3:])
     else:
@@ -85,12 +85,17 @@ def find_entry(module: ModuleType, tree: ast.Module, entry: str | None) -> Calla
     raise Refused(Failure(verdict=Verdict.INVALID, message=message))
 
 
-def make_model(entry: Callable[..., Any], arguments: list[Any], inputs: int, task: Task, device: str) -> Any:
+def _is_kernel(node: ast.FunctionDef | ast.ClassDef) -> bool:
+    return any("jax" not in ast.unparse(decorator) for decorator in node.decorator_list)
+
+
+def make_model(host: Host, entry: Callable[..., Any], arguments: list[Any], inputs: int, device: str) -> Any:
     """A class is constructed. A function gets the inputs, then as many of the constructor's arguments as it needs."""
     if inspect.isclass(entry):
-        return construct(entry, arguments, task, device)
-    if not inspect.isfunction(entry):
-        return entry
-    required = entry.__code__.co_argcount - len(entry.__defaults__ or ())
+        return construct(entry, arguments, host.task, device)
+    call, written = (jax.adapt(host, entry), inspect.unwrap(entry)) if jax.is_entry(host, entry) else (entry, entry)
+    if not inspect.isfunction(written):
+        return call
+    required = written.__code__.co_argcount - len(written.__defaults__ or ())
     extra = arguments[: max(required - inputs, 0)]
-    return lambda *given: entry(*given, *extra)
+    return lambda *given: call(*given, *extra)

@@ -14,10 +14,13 @@ from kerneljudge.languages.host import Host
 from kerneljudge.player import loading, pretend
 from kerneljudge.player.calls import Caller
 from kerneljudge.player.observing import observing
+from kerneljudge.player.profiling import profiling
 from kerneljudge.player.weights import copy_weights
-from kerneljudge.protocol import Load, Play, Setup, StandBy, Task
+from kerneljudge.protocol import Load, Play, Setup, StandBy, Task, Watch
 from kerneljudge.reference import construct, init_inputs, load_reference
 from kerneljudge.sandbox import Channel
+
+_WATCHERS = {Watch.OWN_KERNELS: observing, Watch.PROFILE: profiling}
 
 
 def main(supervisor: Channel) -> None:
@@ -39,8 +42,8 @@ def main(supervisor: Channel) -> None:
     order = supervisor.receive(Load)
     source = play.entrant.source
     rehearsed = open(supervisor.take_fd(), "rb") if order.has_triton_cache else None  # noqa: SIM115 (open for good)
-    host = Host(supervisor, rehearsing=False)
-    with loading.running_submission(host, source):
+    host = Host(supervisor, task, source, layout)
+    with loading.running_submission(host):
         tree = loading.parse(source)
         if task.device is DeviceKind.CPU:
             pretend.refuse_gpu()
@@ -49,16 +52,16 @@ def main(supervisor: Channel) -> None:
         triton_ahead.fill_cache(order.triton_kit, rehearsed)
         entry = loading.find_entry(loading.run_submission(source, reference), tree, play.entrant.entry)
         inputs = len(layout.inputs.skeleton) if isinstance(layout.inputs.skeleton, list) else 1
-        model = loading.make_model(entry, arguments, inputs, task, device)
+        model = loading.make_model(host, entry, arguments, inputs, device)
 
         def with_weights() -> Any:
             """The model has been called, and may have kept what it made of its old weights. So it is made again."""
             with suppress(Exception):
-                renewed = loading.make_model(entry, init_inputs(reference, task, device), inputs, task, device)
+                renewed = loading.make_model(host, entry, init_inputs(reference, task, device), inputs, device)
                 return renewed if copy_weights(_make_reference(reference, task), renewed) else None
             return None
 
-        caller.serve(model, first_round, with_weights, lambda: observing(host, arena, source))
+        caller.serve(model, first_round, with_weights, lambda watch: _WATCHERS[watch](host, arena))
 
 
 def _make_reference(reference: ModuleType, task: Task) -> Any:

@@ -1,4 +1,4 @@
-"""Watches one untimed call for the submission's own kernels. What it reports is advice: a submission can forge it."""
+"""Watches one untimed call for the submission's own kernels and its memory. That is advice, which it can forge."""
 
 import re
 from collections.abc import Iterator
@@ -8,15 +8,17 @@ from kerneljudge.contract import CustomKernels
 from kerneljudge.devices.interface import Mark, PlayerSide
 from kerneljudge.languages import LANGUAGES
 from kerneljudge.languages.host import Host
+from kerneljudge.protocol import PeakMemory
 
 _MAX_MARKS = 2000
 # What cannot be watched: other compilers' kernels, and indirect calls of an extension's or Triton's.
-_OTHER_COMPILERS = re.compile(r"cupy|numba|nvrtc|pycuda|cutlass|tilelang|_compile_kernel|jiterator")
+_OTHER_COMPILERS = re.compile(r"cupy|numba|nvrtc|pycuda|cutlass|tilelang|_compile_kernel|jiterator|\bjax\b")
 _INDIRECT = re.compile(r"ctypes|torch\.ops|CUDAGraph|make_graphed|compile\b|partial\b|Thread")
 
 
 @contextmanager
-def observing(host: Host, side: PlayerSide, source: str) -> Iterator[None]:
+def observing(host: Host, side: PlayerSide) -> Iterator[None]:
+    source = host.source
     marks: list[Mark | None] = []
     count = 0
 
@@ -29,10 +31,13 @@ def observing(host: Host, side: PlayerSide, source: str) -> Iterator[None]:
     with ExitStack() as watching:
         for language in LANGUAGES:
             watching.enter_context(language.observe(host, mark))
+        side.peak_bytes()
         side.get_ahead()
         began = side.mark()
         yield
         ended, share = side.mark(), None
+    if (peak_bytes := side.peak_bytes()) is not None and host.foreign_bytes is not None:
+        host.tell(PeakMemory(nbytes=max(peak_bytes, 0) + host.foreign_bytes))
     if began and ended and count <= _MAX_MARKS and all(marks):
         with suppress(ZeroDivisionError, ValueError):
             times = [side.between(began, each) for each in marks if each]

@@ -16,8 +16,8 @@ def main(supervisor: Channel) -> None:
     """Reports only what would happen on the device too: a file that is not Python, or a build that stops it."""
     order = supervisor.receive(Rehearse)
     task, source, capability = order.task, order.entrant.source, order.capability
-    host = Host(supervisor, rehearsing=True)
-    with loading.running_submission(host, source):
+    host = Host(supervisor, task, source, None)
+    with loading.running_submission(host):
         tree = loading.parse(source)
         has_triton = capability is not None and loading.imports(tree, "triton")
         if "cpp_extension" not in source and not has_triton:
@@ -33,7 +33,7 @@ def main(supervisor: Channel) -> None:
                 # Tensors on the meta device have no data, so this is quick whatever the problem's size.
                 with torch.device("meta"):
                     entry, inputs = loading.find_entry(module, tree, order.entrant.entry), reference.get_inputs()
-                    model = loading.make_model(entry, init_inputs(reference, task, "meta"), len(inputs), task, "meta")
+                    model = loading.make_model(host, entry, init_inputs(reference, task, "meta"), len(inputs), "meta")
                     if capability:
                         model(*inputs)
             except BuildFailed:

@@ -8,7 +8,7 @@ import torch
 
 from kerneljudge.contract import Check, Manifest
 from kerneljudge.devices.tensors import describe, unflatten
-from kerneljudge.referee.models import Models, Tensors, UnsoundProblem
+from kerneljudge.referee.models import Models, NoisyProblem, Tensors, UnsoundProblem
 from kerneljudge.referee.tolerance import Finding, Tolerance
 
 # An output with few elements says little about its usual size and error, so those are pooled over several calls.
@@ -60,6 +60,12 @@ class Answers:
             if (not check.passed, check.value) > (not known.passed, known.value):
                 self._closest[check.output, check.measure] = check
         return next((finding.wrong for finding in findings if finding.wrong), None)
+
+    def would_pass(self, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor], reference: Tensors) -> bool:
+        """Quickly, against the reference's compared tensors alone, and without counting as a call."""
+        if isinstance(got := self._by_check(inputs, outputs), str) or _form(got) != _form(reference):
+            return False
+        return all(each.accepts(got[name], reference[name]) for name, each in self._tolerances.items())
 
     @contextmanager
     def forgiving(self) -> Iterator[None]:
@@ -121,7 +127,7 @@ class Answers:
             pairs = [(mine[name], best[name]) for mine, best in calls if name in mine]
             tolerances[name] = Tolerance.derive(name, manifest, pairs)
             if not tolerances[name].is_sound:
-                raise UnsoundProblem(
+                raise NoisyProblem(
                     f"the reference's {name} differs from a float64 run of itself by "
                     f"{tolerances[name].own_diff2:.2g} (relative L2), so it is random or mostly rounding noise"
                 )

@@ -5,12 +5,24 @@ import traceback
 
 from kerneljudge.contract import Timing
 from kerneljudge.devices.kinds import REFEREE_SIDES
-from kerneljudge.protocol import CheckSubmission, Ruling, StandBy, Style, Task, TimeBaseline, TimeSubmission, Turn
+from kerneljudge.protocol import (
+    CheckSubmission,
+    Ruling,
+    StandBy,
+    Style,
+    Task,
+    TimeBaseline,
+    TimeSubmission,
+    Turn,
+    Watch,
+    Work,
+)
 from kerneljudge.referee import clock
 from kerneljudge.referee.answers import Answers, CheckCrashed
 from kerneljudge.referee.models import Models, UnsoundProblem
 from kerneljudge.referee.rounds import Rounds, WrongAnswer
-from kerneljudge.reference import REFERENCE_FILE
+from kerneljudge.referee.work import count_work
+from kerneljudge.reference import account_of
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
 _CHECKS = 3  # untimed calls, compared with the oracle. They are the warm-up too.
@@ -19,7 +31,6 @@ _TRIED_COPYING = (
     "The model's own weights differ from the reference's, so this is with those copied in, by name and then by shape. "
     "Layers that are made in the reference's order, and initialised as it does, need no copying."
 )
-_REFERENCE = f"/scratch/{REFERENCE_FILE}"
 
 
 def main(supervisor: Channel) -> None:
@@ -37,9 +48,7 @@ def main(supervisor: Channel) -> None:
         supervisor.send(Ruling(fault=f"The problem is unsound: {error}."))
     except Exception as error:
         traceback.print_exc()
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(_REFERENCE)]
-        place = f"Line {frames[-1].lineno} of the problem's reference" if frames else "The referee"
-        supervisor.send(Ruling(fault=f"{place} failed with {type(error).__name__}: {str(error)[:1000]}"))
+        supervisor.send(Ruling(fault=account_of(error)))
 
 
 class _Referee:
@@ -53,6 +62,8 @@ class _Referee:
         self._rounds = Rounds(side, link, brake, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)))
         self._empty_us: dict[int, float] = {}
         self._has_copied_weights = False
+        self._manifest = task.manifest
+        self._work: Work | None = None
 
     def rule_on(self, request: object) -> Ruling:
         timing = wrong = player_lost = None
@@ -60,7 +71,7 @@ class _Referee:
             if isinstance(request, TimeBaseline):
                 timing = self._time_baseline()
             elif isinstance(request, CheckSubmission):
-                self._check()
+                self._check(is_profiled=request.is_profiled)
             else:
                 timing = clock.Clock(self._rounds, self._empty_us, clock.SUBMISSION_PRECISION).measure()
         except (WrongAnswer, CheckCrashed) as error:
@@ -78,6 +89,7 @@ class _Referee:
             checks=self._answers.checks,
             calls_checked=self._answers.calls_checked,
             timing=timing,
+            work=self._work,
             fastest_us=clock.fastest_us(self._rounds.side, timing) if timing else 0,
             has_copied_weights=self._has_copied_weights,
             warnings=tuple(self._answers.warnings),
@@ -86,6 +98,7 @@ class _Referee:
         )
 
     def _time_baseline(self) -> Timing:
+        self._work = count_work(self._answers.models, self._answers.outputs, self._manifest)
         try:
             self._rounds.begin(is_baseline=True)
             self._rounds.play(1, Style.WARM_UP)
@@ -94,7 +107,7 @@ class _Referee:
         except (WrongAnswer, CheckCrashed) as error:
             raise UnsoundProblem(f"the reference fails its own check, in {str(error).rstrip('.')}") from None
 
-    def _check(self) -> None:
+    def _check(self, *, is_profiled: bool) -> None:
         self._rounds.begin(is_baseline=False)
         try:
             self._rounds.play(1, Style.WARM_UP)
@@ -108,4 +121,6 @@ class _Referee:
             except WrongAnswer as second:
                 raise WrongAnswer(f"{second} {_TRIED_COPYING}") from first
         for call in range(2, _CHECKS + 1):
-            self._rounds.play(1, Style.WARM_UP, is_observed=call == _CHECKS)
+            self._rounds.play(1, Style.WARM_UP, watch=Watch.OWN_KERNELS if call == _CHECKS else None)
+        if is_profiled:
+            self._rounds.play(1, Style.WARM_UP, watch=Watch.PROFILE)

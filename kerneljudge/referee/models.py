@@ -20,6 +20,10 @@ class UnsoundProblem(Exception):
     """The reference runs, but nothing can be judged against it."""
 
 
+class NoisyProblem(UnsoundProblem):
+    pass
+
+
 class Models:
     def __init__(self, task: Task) -> None:
         self._device, self._has_check = task.device.value, task.manifest.own_check
@@ -30,6 +34,16 @@ class Models:
         self._unused = construct(self._module.Model, arguments, task, self._device)
         self._draws_on_device = True
         self.inputs = describe(self._draw_nest(), "input")
+
+    def evaluate(self, formula: str) -> float:
+        """A manifest's arithmetic, on the reference's sizes."""
+        try:
+            value = float(eval(formula, dict(vars(self._module))))
+        except Exception as error:
+            raise UnsoundProblem(f"the manifest's count {formula!r} cannot be worked out: {error}") from None
+        if not 0 < value < 1e30:
+            raise UnsoundProblem(f"the manifest's count {formula!r} comes to {value:g}")
+        return value
 
     def new_reference(self) -> torch.nn.Module:
         model: torch.nn.Module = copy.deepcopy(self._unused)
@@ -56,6 +70,11 @@ class Models:
 
     def call(self, model: torch.nn.Module, inputs: Sequence[torch.Tensor]) -> object:
         return model(*unflatten(self.inputs.skeleton, iter(inputs)))
+
+    def outputs(self, inputs: Sequence[torch.Tensor], model: torch.nn.Module | None = None) -> list[torch.Tensor]:
+        """Of a new reference by default. The inputs are left as they are."""
+        output = self.call(self.new_reference() if model is None else model, [tensor.clone() for tensor in inputs])
+        return [tensor.to(self._device) for tensor in flatten(output, "output")[1].values()]
 
     def compared(self, output: object, inputs: Sequence[torch.Tensor]) -> Tensors:
         """The tensors to compare: the output's own, or those that the problem's `check` makes of them."""

@@ -13,7 +13,7 @@ from kerneljudge.devices.control import Flag
 from kerneljudge.devices.interface import RefereeSide, Table
 from kerneljudge.devices.layout import Layout, Record, is_dense
 from kerneljudge.devices.tensors import typed
-from kerneljudge.protocol import CopyWeights, Finished, Ready, Round, Setup, Style, WeightsCopied
+from kerneljudge.protocol import CopyWeights, Finished, Ready, Round, Setup, Style, Watch, WeightsCopied
 from kerneljudge.referee.answers import Answers
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
@@ -90,7 +90,7 @@ class Rounds:
         self._turn(False)
         return is_changed
 
-    def play(self, calls: int, style: Style, patience_s: float | None = None, *, is_observed: bool = False) -> Played:
+    def play(self, calls: int, style: Style, patience_s: float | None = None, *, watch: Watch | None = None) -> Played:
         """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready."""
         side, player, number = self.side, self._player, next(self._numbers)
         if is_real := style is not Style.EMPTY:
@@ -101,9 +101,7 @@ class Rounds:
         try:
             player.resume()
             asked = time.monotonic()
-            player.link.send(
-                Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline, is_observed=is_observed)
-            )
+            player.link.send(Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline, watch=watch))
             ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
             player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
             elapsed_us, table = side.play(number, calls, player)

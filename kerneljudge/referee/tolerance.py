@@ -81,6 +81,13 @@ class Tolerance:
             return finding
         return other
 
+    def accepts(self, got: torch.Tensor, reference: torch.Tensor) -> bool:
+        found = compare.quick_distance(got, reference, self.rms) if self.rules else compare.unequal(got, reference)
+        pair, limits = Pair(got, reference, found), self.limits(against_oracle=False)
+        return not found.mismatches and all(
+            MEASURES[rule.name].value(pair, rule)[0] <= limit for rule, limit in zip(self.rules, limits, strict=True)
+        )
+
     def is_repeat(self, first: torch.Tensor, second: torch.Tensor) -> bool:
         """Whether two outputs of the reference differ by no more than its own rounding."""
         found = compare.quick_distance(first, second, self.rms) if self.rules else compare.unequal(first, second)

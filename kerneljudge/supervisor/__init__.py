@@ -3,7 +3,7 @@
 It runs none of the problem's code and none of the submission's. `judgement` is the place to start reading.
 """
 
-from kerneljudge.supervisor.api import describe_device, judge, prepare
+from kerneljudge.supervisor.api import describe_device, judge, measure_compiled, prepare
 from kerneljudge.supervisor.doctor import check_languages, check_sandbox
 from kerneljudge.supervisor.kit import KitFailed
 from kerneljudge.supervisor.privacy import keep_private
@@ -19,5 +19,6 @@ __all__ = [
     "describe_device",
     "judge",
     "keep_private",
+    "measure_compiled",
     "prepare",
 ]

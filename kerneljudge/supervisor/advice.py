@@ -8,7 +8,9 @@ COPIED_WEIGHTS = (
     "copied in, by name and then by shape."
 )
 CAUGHT_BUILD_FAILURE = "The file caught the build's exception, and had no kernel of its own left to run."
-INTERPRETED = "Without a GPU, Triton runs in its interpreter. The outputs were checked, but not timed or ranked."
+INTERPRETED = (
+    "Without a GPU, Triton and Pallas run in their interpreters. The outputs were checked, but not timed or ranked."
+)
 JUDGED_ALONE = "The host ran out of memory during a first attempt, so the file was judged again, alone."
 UNDER_MPS = (
     "This GPU is shared through MPS, where times can be faked. The outputs were checked, but not timed or ranked."

@@ -19,7 +19,7 @@ from kerneljudge.contract import (
     Verdict,
     load_problem,
 )
-from kerneljudge.supervisor import advice, host
+from kerneljudge.supervisor import advice, compiled, errands, host
 from kerneljudge.supervisor.judgement import Judgement
 from kerneljudge.supervisor.lock import host_lock
 from kerneljudge.supervisor.privacy import keep_private
@@ -37,6 +37,7 @@ def judge(
     mode: Mode | str = Mode.RANKED,
     entry: str | None = None,
     stock_build: bool = False,
+    torch_compile: bool | None = None,
     on_phase: Callable[[Phase], None] | None = None,
     cancel: threading.Event | None = None,
 ) -> Result:
@@ -45,6 +46,7 @@ def judge(
     `problem` is a bundled slug, a problem folder or a bare reference file. `source` is the submission's text, its
     bytes, or a `Path`: a plain string is never taken for a file's name. `device` defaults to the GPU if there is one.
     `stock_build` compiles extensions against PyTorch's own headers, which is slow and gives the same verdict.
+    `torch_compile` overrides the manifest's setting of that name. The first such comparison takes up to a minute.
 
     Whatever the submission does ends in a verdict. Raises `ProblemError`, `OSError` or `ValueError` for a problem,
     file or option that cannot be read, and `Cancelled` soon after `cancel` is set.
@@ -61,12 +63,17 @@ def judge(
     with host_lock(stopwatch, alone=False):
         result = Judgement(problem, mode, stopwatch, stock_build=stock_build).run(source, entry, kind)
     # The kernel's count is the evidence, since a submission can raise any error that it likes.
-    if result.verdict not in _AS_IF_KILLED or host.memory_kills() == kills:
-        return result
-    stopwatch.start_again()
-    with host_lock(stopwatch, alone=True):
-        result = Judgement(problem, mode, stopwatch, stock_build=stock_build).run(source, entry, kind)
-    return result.model_copy(update={"warnings": [advice.JUDGED_ALONE, *result.warnings]})
+    if result.verdict in _AS_IF_KILLED and host.memory_kills() != kills:
+        stopwatch.start_again()
+        with host_lock(stopwatch, alone=True):
+            result = Judgement(problem, mode, stopwatch, stock_build=stock_build).run(source, entry, kind)
+        result = result.model_copy(update={"warnings": [advice.JUDGED_ALONE, *result.warnings]})
+    wants_compiled = problem.manifest.torch_compile if torch_compile is None else torch_compile
+    return (
+        compiled.compare(result, problem, open_station(kind), stopwatch)
+        if wants_compiled and result.time_us
+        else result
+    )
 
 
 def describe_device(device: DeviceKind | str | None = None) -> Environment:
@@ -74,8 +81,15 @@ def describe_device(device: DeviceKind | str | None = None) -> Environment:
     return open_station(device_kind(device)).environment
 
 
+def measure_compiled(
+    problem: Problem, device: DeviceKind | str | None = None, cancel: threading.Event | None = None
+) -> float | None:
+    """The reference's time under torch.compile, measured ahead so that no verdict waits for it. None if that fails."""
+    return compiled.measure(problem, open_station(device_kind(device)), Stopwatch(Limits(), None, cancel)).time_us
+
+
 def prepare(on_part: Callable[[str], None] | None = None) -> Path:
-    """Builds ahead what judgements would build on first need, and returns its folder. Raises `KitFailed`."""
+    """Makes ahead what judgements would make on first need, and returns the kit's folder. Raises `KitFailed`."""
     station = open_station(None)
 
     def make(part: Part) -> None:
@@ -85,6 +99,7 @@ def prepare(on_part: Callable[[str], None] | None = None) -> Path:
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(make, [part for part in Part if part is not Part.TRITON or station.kind is DeviceKind.CUDA]))
+    errands.roofline(station, Stopwatch(Limits(), None, None))
     return station.kit.folder
 
 

@@ -19,6 +19,7 @@ from kerneljudge.protocol import CheckSubmission, Entrant, Load, Play, Ruling, T
 from kerneljudge.sandbox import SandboxError
 from kerneljudge.supervisor import advice, findings
 from kerneljudge.supervisor.builds import Builds
+from kerneljudge.supervisor.errands import roofline
 from kerneljudge.supervisor.findings import Rejection
 from kerneljudge.supervisor.lock import DeviceLock, device_lock
 from kerneljudge.supervisor.match import Match, stand_by
@@ -33,6 +34,17 @@ class _GiveWay(Exception):
     pass
 
 
+def task_of(problem: Problem, case: Case, device: DeviceKind) -> Task:
+    own = {"cases": (Case(name="this"),), "measures": case.measures or problem.manifest.measures}
+    return Task(
+        reference=problem.reference,
+        manifest=problem.manifest.model_copy(update=own),
+        sizes=case.sizes(device),
+        device=device,
+        weight_seed=secrets.randbits(32),
+    )
+
+
 class Judgement:
     _station: Station
     _builds: Builds
@@ -40,7 +52,7 @@ class Judgement:
     def __init__(self, problem: Problem, mode: Mode, stopwatch: Stopwatch, *, stock_build: bool) -> None:
         self._problem, self._stopwatch, self._stock_build = problem, stopwatch, stock_build
         self._cases = sorted(problem.manifest.cases, key=lambda case: case.hidden)
-        self._report = Report(problem, mode)
+        self._report, self._is_profiled = Report(problem, mode), mode is Mode.PROFILE
 
     def run(self, source: str | bytes, entry: str | None, device: DeviceKind | None) -> Result:
         rejection = None
@@ -49,6 +61,8 @@ class Judgement:
             entrant = Entrant(source=decode_source(source), entry=check_entry(entry) if entry is not None else None)
             self._set_up(device, entrant.source)
             self._judge(entrant)
+            if self._report.is_timed:
+                self._report.roofline = roofline(self._station, self._stopwatch)
         except Rejection as found:
             rejection = found
         except UnusableSubmission as error:
@@ -60,7 +74,7 @@ class Judgement:
         except (DeviceUnavailable, SandboxError, OSError) as error:
             rejection = findings.judge_error(str(error))
         builds = self._builds.done if self._report.environment else []
-        return self._report.result(rejection, builds, self._stopwatch.phases_s())
+        return self._report.result(rejection, builds, self._stopwatch)
 
     def _set_up(self, device: DeviceKind | None, source: str) -> None:
         self._station = open_station(device)
@@ -72,7 +86,7 @@ class Judgement:
     def _judge(self, entrant: Entrant) -> None:
         station, stopwatch = self._station, self._stopwatch
         self._heap, self._triton_kit = station.heap(stopwatch), station.triton_kit(stopwatch)
-        first, log = self._task(self._cases[0]), self._report.notes.log
+        first, log = task_of(self._problem, self._cases[0], station.kind), self._report.notes.log
         with (
             self._builds,
             Rehearsal(station, self._builds, stopwatch, first, entrant, log) as rehearsal,
@@ -108,36 +122,27 @@ class Judgement:
             report.open_case(case)
             if case.hidden:
                 self._builds.leave_no_trace()
-            task = self._task(case)
+            task, is_timed = task_of(self._problem, case, self._station.kind), report.is_timed and case.timed
             with stand_by(self._station, self._builds, self._stopwatch, task, report.notes.log) as match:
                 lock.take(self._stopwatch)
-                baseline = self._prepare(match, task, entrant, rehearsal)
+                baseline = self._prepare(match, task, entrant, rehearsal, is_timed=is_timed)
                 triton_cache, triton_kit = rehearsal.finish(), self._triton_kit and str(self._triton_kit)
                 order = Load(triton_kit=triton_kit, has_triton_cache=triton_cache is not None)
                 match.hand_over(order, triton_cache)
                 ruling = self._check(case, match)
-                if report.is_timed:
+                if is_timed and report.is_timed:
                     self._stopwatch.enter(Phase.TIMING)
                     ruling = self._upheld(case, match.ask(TimeSubmission()))
-            report.record(case, ruling, baseline)
+            report.record(case, ruling, baseline, match.player.peak_memory_bytes, match.player.profile)
 
-    def _task(self, case: Case) -> Task:
-        return Task(
-            reference=self._problem.reference,
-            manifest=self._problem.manifest.model_copy(update={"cases": (Case(name="this"),)}),
-            sizes=case.sizes(self._station.kind),
-            device=self._station.kind,
-            weight_seed=secrets.randbits(32),
-        )
-
-    def _prepare(self, match: Match, task: Task, entrant: Entrant, rehearsal: Rehearsal) -> Timing | None:
+    def _prepare(
+        self, match: Match, task: Task, entrant: Entrant, rehearsal: Rehearsal, *, is_timed: bool
+    ) -> Timing | None:
         """Times the reference before the player loads the submission, which could else slow its own baseline."""
         self._stopwatch.start_case()
         self._stopwatch.enter(Phase.PREPARING)
-        match.prepare(
-            Play(task=task, entrant=entrant, is_timed=self._report.is_timed, heap=self._heap and str(self._heap))
-        )
-        if not self._report.is_timed:
+        match.prepare(Play(task=task, entrant=entrant, is_timed=is_timed, heap=self._heap and str(self._heap)))
+        if not is_timed:
             return None
         if self._station.kind is DeviceKind.CPU:
             rehearsal.finish()  # the compilers run on the device
@@ -148,7 +153,7 @@ class Judgement:
         player = match.player
         self._stopwatch.enter(Phase.CHECKING)
         try:
-            ruling = self._upheld(case, match.ask(CheckSubmission()))
+            ruling = self._upheld(case, match.ask(CheckSubmission(is_profiled=self._is_profiled)))
         except Rejection as rejection:
             if rejection.verdict is not Verdict.JUDGE_ERROR:
                 self._review_builds(player)

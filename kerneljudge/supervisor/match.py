@@ -19,14 +19,14 @@ from kerneljudge.supervisor.station import PLAYER, REFEREE, Station
 from kerneljudge.supervisor.stopwatch import TICK_S, Account, Stopwatch
 
 _RELEASE_S = 5  # for a referee to notice that its player is gone, and release its stream
-_REFEREE_MEMORY_FACTOR = 4  # it holds the reference, a float64 copy of it, and inputs and outputs several times over
+REFEREE_MEMORY_FACTOR = 4  # it holds the reference, a float64 copy of it, and inputs and outputs several times over
 
 
 @contextmanager
 def stand_by(station: Station, builds: Builds, stopwatch: Stopwatch, task: Task, log: list[str]) -> Iterator["Match"]:
     """Starts both processes, which keep off the device until they are told to prepare. They have left it afterwards."""
     memory_mib = task.manifest.limits.memory_mib
-    with station.launch(REFEREE, with_device=True, memory_mib=_REFEREE_MEMORY_FACTOR * memory_mib) as referee:
+    with station.launch(REFEREE, with_device=True, memory_mib=REFEREE_MEMORY_FACTOR * memory_mib) as referee:
         with suppress(ChannelClosed):  # here and below, the wait for a ruling will find out who is gone, and why
             referee.channel.send(StandBy(device=task.device, kernels=station.facts.kernels))
         with station.launch(PLAYER, with_device=True, memory_mib=memory_mib) as sandbox:

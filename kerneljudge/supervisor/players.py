@@ -5,15 +5,15 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from kerneljudge.build.request import BuildRequest
-from kerneljudge.contract import CustomKernels, Verdict
-from kerneljudge.protocol import Build, Built, Compiled, Compiling, Failure, Launched, Loading
+from kerneljudge.contract import CustomKernels, Kernel, Verdict
+from kerneljudge.protocol import Build, Built, Compiled, Compiling, Failure, Launched, Loading, PeakMemory, Profile
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.supervisor import findings
 from kerneljudge.supervisor.builders import take_file
 from kerneljudge.supervisor.builds import FailedBuild
 from kerneljudge.supervisor.findings import Rejection
 
-_MESSAGES = (Loading, Build, Compiling, Compiled, Launched, CustomKernels, Failure)
+_MESSAGES = (Loading, Build, Compiling, Compiled, Launched, CustomKernels, PeakMemory, Profile, Failure)
 _SUBJECT = "The submission"
 
 
@@ -27,6 +27,8 @@ class Player:
         self.has_triton = False
         self.has_triton_cache = False
         self.custom_kernels: CustomKernels | None = None
+        self.peak_memory_bytes: int | None = None
+        self.profile: tuple[Kernel, ...] | None = None
         self.failure: Failure | None = None
         self.failed_build: FailedBuild | None = None
         self._misconduct: str | None = None
@@ -57,6 +59,10 @@ class Player:
                     self.has_triton = True
                 case CustomKernels():
                     self.custom_kernels = message
+                case PeakMemory():
+                    self.peak_memory_bytes = message.nbytes
+                case Profile():
+                    self.profile = message.kernels
                 case Failure():
                     self.failure, self.is_over = message, True
         except ChannelClosed:

@@ -9,17 +9,20 @@ from kerneljudge.contract import (
     CaseResult,
     CustomKernels,
     Environment,
+    Kernel,
+    Metrics,
     Mode,
-    Phase,
     Problem,
     Result,
+    Roofline,
     Timing,
     Verdict,
     Withheld,
 )
-from kerneljudge.protocol import Ruling
-from kerneljudge.supervisor import advice
+from kerneljudge.protocol import Ruling, Work
+from kerneljudge.supervisor import advice, rates
 from kerneljudge.supervisor.findings import Rejection
+from kerneljudge.supervisor.stopwatch import Stopwatch
 
 _MAX_LOG_LENGTH = 64 << 10
 
@@ -42,6 +45,8 @@ class Report:
         self._problem, self._mode = problem, mode
         self.environment: Environment | None = None
         self.custom_kernels: CustomKernels | None = None
+        self.roofline: Roofline | None = None
+        self._work: dict[str, Work] = {}
         self.is_timed = mode is Mode.RANKED
         self.notes = self._shown = Notes()
         self._withheld, self._held = Notes(), list[str]()
@@ -54,7 +59,14 @@ class Report:
         self.is_timed = False
         self._shown.warnings.append(reason)
 
-    def record(self, case: Case, ruling: Ruling, baseline: Timing | None) -> None:
+    def record(
+        self,
+        case: Case,
+        ruling: Ruling,
+        baseline: Timing | None,
+        peak_memory_bytes: int | None = None,
+        profile: tuple[Kernel, ...] | None = None,
+    ) -> None:
         found = CaseResult(
             name=case.name,
             hidden=case.hidden,
@@ -62,7 +74,11 @@ class Report:
             calls_checked=ruling.calls_checked,
             checks=ruling.checks,
             weights="copied" if ruling.has_copied_weights else "seed",
+            peak_memory_bytes=peak_memory_bytes,
+            profile=profile if self._mode is Mode.PROFILE else None,
         )
+        if ruling.work:
+            self._work[case.name] = ruling.work
         self.notes.warnings += ruling.warnings
         if ruling.has_copied_weights and not ruling.wrong:
             self.notes.warnings.append(advice.COPIED_WEIGHTS)
@@ -75,7 +91,9 @@ class Report:
                 self._held.append("a hidden case" if case.hidden else f"case {case.name!r}")
         self.notes.cases.append(found)
 
-    def result(self, rejection: Rejection | None, builds: list[Build], phases_s: dict[Phase, float]) -> Result:
+    def result(self, rejection: Rejection | None, builds: list[Build], stopwatch: Stopwatch) -> Result:
+        for notes in (self._shown, self._withheld):
+            notes.cases = [self._with_rates(case) for case in notes.cases]
         times: dict[str, float] = {}
         cases = self._shown.cases + self._withheld.cases
         line, withheld_message = None, ""
@@ -105,6 +123,7 @@ class Report:
                 "message": message,
                 "line": line,
                 "held": advice.on_holding(self._held[0]) if times and self._held else None,
+                "metrics": None if rejection else self._metrics(stopwatch),
                 "custom_kernels": self.custom_kernels,
                 "withheld": Withheld.model_validate(withheld) if self.notes is self._withheld else None,
                 "builds": builds,
@@ -112,8 +131,24 @@ class Report:
                 "problem": self._problem.slug,
                 "problem_version": self._problem.version,
                 "mode": self._mode,
-                "phases_s": phases_s,
+                "phases_s": stopwatch.phases_s(),
             }
+        )
+
+    def _with_rates(self, case: CaseResult) -> CaseResult:
+        if not (case.time_us and (work := self._work.get(case.name))):
+            return case
+        found = rates.of_case(work, case.time_us, self.roofline, self._problem.manifest.precision)
+        return case.model_copy(update={"rates": found})
+
+    def _metrics(self, stopwatch: Stopwatch) -> Metrics:
+        peaks = [case.peak_memory_bytes for case in self._shown.cases if case.peak_memory_bytes is not None]
+        return Metrics(
+            rates=rates.mean([case.rates for case in self._shown.cases if case.rates]),
+            roofline=self.roofline,
+            peak_memory_bytes=max(peaks, default=None),
+            build_s=round(stopwatch.build_s, 3),
+            run_s=round(stopwatch.run_s, 3),
         )
 
     def _wording(self, rejection: Rejection) -> str:

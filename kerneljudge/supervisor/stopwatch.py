@@ -35,7 +35,7 @@ class Stopwatch:
     def __init__(
         self, limits: Limits, on_phase: Callable[[Phase], None] | None, cancel: threading.Event | None
     ) -> None:
-        self._on_phase, self._cancel = on_phase, cancel
+        self._on_phase, self.cancel = on_phase, cancel
         self._watchers: list[Callable[[], None]] = []
         self._limits_s = {
             Account.BUILD: limits.build_s,
@@ -44,6 +44,7 @@ class Stopwatch:
             Account.JUDGE: _JUDGE_S,
         }
         self._spent_s: defaultdict[Account, float] = defaultdict(float)
+        self.run_s = 0.0  # over all cases
         self._phases_s: defaultdict[Phase, float] = defaultdict(float)
         self._account, self.phase, self._since = Account.FREE, Phase.STARTING, time.monotonic()
 
@@ -85,6 +86,7 @@ class Stopwatch:
         self.charge(Account.FREE)
         self.enter(Phase.STARTING)
         self._spent_s.clear()
+        self.run_s = 0
 
     def start_case(self) -> None:
         self.charge(Account.JUDGE)
@@ -92,7 +94,7 @@ class Stopwatch:
 
     def check(self) -> None:
         """Raises `Cancelled` or `OutOfTime`. Whatever waits calls this at least every `TICK_S`."""
-        if self._cancel and self._cancel.is_set():
+        if self.cancel and self.cancel.is_set():
             raise Cancelled
         for watcher in self._watchers:
             watcher()
@@ -101,6 +103,10 @@ class Stopwatch:
         if limit_s is not None and self._spent_s[self._account] > limit_s:
             raise OutOfTime(self._account, limit_s)
 
+    @property
+    def build_s(self) -> float:
+        return self._spent_s[Account.BUILD]
+
     def phases_s(self) -> dict[Phase, float]:
         self._settle()
         return {phase: round(seconds, 3) for phase, seconds in self._phases_s.items()}
@@ -108,5 +114,6 @@ class Stopwatch:
     def _settle(self) -> None:
         now = time.monotonic()
         self._spent_s[self._account] += now - self._since
+        self.run_s += now - self._since if self._account is Account.RUN else 0
         self._phases_s[self.phase] += now - self._since
         self._since = now

@@ -9,6 +9,7 @@ from kerneljudge import judge
 from kerneljudge.contract import Mode, Timing
 from kerneljudge.protocol import Ruling
 from kerneljudge.supervisor.report import Report
+from kerneljudge.supervisor.stopwatch import Stopwatch
 from tests.samples import problem, submission
 
 EACH = [
@@ -56,7 +57,7 @@ def test_the_limit_holds_only_where_the_reference_keeps_to_it(time_us, baseline_
 
     report = Report(task := problem(), Mode.RANKED)
     report.record(task.manifest.cases[0], Ruling(timing=timing(time_us), fastest_us=10), timing(baseline_us))
-    result = report.result(None, [], {})
+    result = report.result(None, [], Stopwatch(task.manifest.limits, None, None))
     assert (result.verdict, result.time_us, result.held is not None) == ("accepted", pytest.approx(time_us), is_held)
 
 

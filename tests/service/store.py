@@ -49,5 +49,5 @@ class Store:
 
     def job(self, submission_id):
         with self.sessions() as session:
-            job = submissions.find_submission(session, submission_id).jobs[-1]
+            job = submissions.find_submission(session, submission_id).job
             return job, job.stored_result and job.stored_result.result

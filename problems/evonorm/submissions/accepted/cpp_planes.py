@@ -1,5 +1,7 @@
 """For the CPU board: planes in parallel, each in two passes while it is in the cache."""
 
+# device: cpu
+
 import torch
 from torch.utils.cpp_extension import load_inline
 

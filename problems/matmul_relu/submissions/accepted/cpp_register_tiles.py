@@ -1,5 +1,7 @@
 """For the CPU board: 4 x 32 outputs at a time in registers, from weights that the constructor cuts into strips."""
 
+# device: cpu
+
 import torch
 from torch.utils.cpp_extension import load_inline
 

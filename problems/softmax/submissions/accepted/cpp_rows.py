@@ -1,5 +1,7 @@
 """For the CPU board: rows in parallel, in loops that the compiler vectorises."""
 
+# device: cpu
+
 import torch
 from torch.utils.cpp_extension import load_inline
 

@@ -11,12 +11,7 @@ from kerneljudge.contract import bundled_problems
 from kerneljudge.contract.service import ProblemSummary
 
 
-@click.group()
-def problem() -> None:
-    """Work with problems."""
-
-
-@problem.command(name="list")
+@click.command(name="list")
 @click.option("--bundled", is_flag=True, help="The bundled problems, even when logged in to a service.")
 @options.as_json
 def list_problems(bundled: bool, as_json: bool) -> None:
@@ -29,7 +24,9 @@ def list_problems(bundled: bool, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps([summary.model_dump(mode="json") for summary in summaries], indent=2))
         return
-    table = Table("problem", "title", "tags", box=None, pad_edge=False)
+    table = Table("problem", "title", "difficulty", "tags", box=None, pad_edge=False)
     for summary in summaries:
-        table.add_row(plain(summary.slug), plain(summary.title), plain(", ".join(summary.tags)))
+        table.add_row(
+            plain(summary.slug), plain(summary.title), plain(summary.difficulty or ""), plain(", ".join(summary.tags))
+        )
     Console(highlight=False).print(table)

@@ -1,0 +1,61 @@
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, BackgroundTasks, Depends, HTTPException, Path, Query, Request
+from sqlalchemy.orm import Session
+
+from app.lookup import Db, NamedProblem, Offset, Organizer, require_organizer
+from app.store import rejudges
+from app.store.models import Rejudge
+from kerneljudge.contract.service import RejudgeStatus
+
+router = APIRouter(tags=["rejudges"], dependencies=[Depends(require_organizer)])
+
+
+def _find(db: Db, id: Annotated[int, Path(ge=1, le=10**9)]) -> Rejudge:
+    if rejudge := db.get(Rejudge, id):
+        return rejudge
+    raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no rejudge {id}.")
+
+
+NamedRejudge = Annotated[Rejudge, Depends(_find)]
+
+
+@router.post("/problems/{slug}/rejudges", status_code=HTTPStatus.ACCEPTED)
+def create_rejudge(
+    request: Request, background: BackgroundTasks, db: Db, organizer: Organizer, version: NamedProblem
+) -> RejudgeStatus:
+    """Queues every ranked submission again, behind contestants' uploads. If a rejudge is open, that is returned."""
+    rejudge = rejudges.start(db, version, organizer)
+    db.commit()
+    background.add_task(request.app.state.wake_workers)
+    return rejudges.status(db, rejudge)
+
+
+@router.get("/rejudges/{id}")
+def get_rejudge(
+    db: Db, rejudge: NamedRejudge, limit: Annotated[int, Query(ge=1, le=1000)] = 100, offset: Offset = 0
+) -> RejudgeStatus:
+    """How far it is, and what it would change. `limit` and `offset` page `changes`."""
+    return rejudges.status(db, rejudge, limit=limit, offset=offset)
+
+
+@router.post("/rejudges/{id}/apply")
+def apply_rejudge(db: Db, rejudge: NamedRejudge) -> RejudgeStatus:
+    """The new results take the place of the old, which are kept."""
+    return _decide(db, rejudge, rejudges.apply)
+
+
+@router.delete("/rejudges/{id}")
+def discard_rejudge(db: Db, rejudge: NamedRejudge) -> RejudgeStatus:
+    return _decide(db, rejudge, rejudges.discard)
+
+
+def _decide(db: Session, rejudge: Rejudge, decision: Callable[[Session, Rejudge], None]) -> RejudgeStatus:
+    try:
+        decision(db, rejudge)
+    except rejudges.Conflict as error:
+        raise HTTPException(HTTPStatus.CONFLICT, str(error)) from error
+    db.commit()
+    return rejudges.status(db, rejudge)

@@ -1,0 +1,45 @@
+"""Writes results, and reads a submission's back."""
+
+from sqlalchemy.orm import Session
+
+from app.store.models import Job, StoredResult, Submission
+from kerneljudge.contract import Result, Verdict
+from kerneljudge.contract.service import RejudgeState, Review
+
+
+def store(session: Session, job: Job, result: Result) -> None:
+    assert job.submission is not None
+    environment = result.environment
+    session.add(
+        StoredResult(
+            job_id=job.id,
+            submission_id=job.submission_id,
+            version_id=job.version_id,
+            user_id=job.submission.user_id,
+            verdict=result.verdict,
+            device_kind=environment and environment.device,
+            device_name=environment and environment.device_name,
+            time_us=result.time_us,
+            speedup=result.speedup,
+            review=_review(job.submission, result) if job.rejudge_id else Review.HELD if result.held else None,
+            counts=job.stands,
+            body=result.model_dump(mode="json"),
+        )
+    )
+
+
+def history(submission: Submission) -> list[Result]:
+    return [
+        stored.result
+        for job in submission.jobs
+        if (stored := job.stored_result)
+        and (not job.rejudge or (job.rejudge.outcome is RejudgeState.APPLIED and stored.verdict != Verdict.JUDGE_ERROR))
+    ]
+
+
+def _review(submission: Submission, result: Result) -> Review | None:
+    """An organizer's decision is about the file, so it outlasts a rejudge."""
+    earlier = (stored := submission.job.stored_result) and stored.review
+    if earlier is Review.REFUSED:
+        return earlier
+    return (earlier or Review.HELD) if result.held else None

@@ -1,0 +1,157 @@
+"""Proves a problem: audits each case of its reference, and judges each file whose verdict is known."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from kerneljudge.authoring.shrinking import shrink_for_cpu
+from kerneljudge.contract import (
+    Case,
+    CheckReport,
+    DeviceKind,
+    Mode,
+    Package,
+    Problem,
+    Remark,
+    RemarkKind,
+    Solution,
+    Trial,
+    Verdict,
+    load_package,
+)
+from kerneljudge.protocol import Audit, Audited
+from kerneljudge.sandbox import SandboxError
+from kerneljudge.supervisor import DeviceUnavailable, judge, keep_private
+from kerneljudge.supervisor.api import device_kind
+from kerneljudge.supervisor.errands import ErrandFailed, run_errand
+from kerneljudge.supervisor.judgement import task_of
+from kerneljudge.supervisor.match import REFEREE_MEMORY_FACTOR
+from kerneljudge.supervisor.station import AUDITOR, Station, open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
+
+_FAIR_US = 50  # ten times what a cheat can hide
+_AT_ONCE_WITH_A_GPU = 4
+_UNJUDGEABLE = (RemarkKind.CRASHES, RemarkKind.RANDOM, RemarkKind.NOISE)
+_ITSELF = Solution(path="reference.py", verdict=Verdict.ACCEPTED, source="ModelNew = Model")
+
+
+def check_problem(
+    problem: Package | Problem | str | os.PathLike[str],
+    *,
+    device: DeviceKind | str | None = None,
+    on_step: Callable[[str], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> CheckReport:
+    """Takes what `judge` takes for a problem. On a CPU, a bare reference that is too large is checked at smaller sizes.
+
+    Raises `ProblemError` for a problem that cannot be read, and `Cancelled` soon after `cancel` is set.
+    """
+    is_bare = False
+    if isinstance(problem, Problem):
+        problem = Package(problem=problem)
+    elif not isinstance(problem, Package):
+        is_bare = os.fspath(problem).endswith(".py")
+        if os.path.isdir(problem):
+            keep_private(problem)
+        problem = load_package(problem)
+    report = CheckReport(problem=problem.problem.slug, problem_version=problem.problem.version)
+    try:
+        check = _Check(problem.problem, open_station(device_kind(device)), on_step or (lambda _: None), cancel)
+        if is_bare and check.station.kind is DeviceKind.CPU:
+            check.shrink()
+        check.run(problem.examples)
+    except (DeviceUnavailable, SandboxError, OSError) as error:
+        return report.model_copy(update={"judge_error": str(error)})
+    found = {"flaws": tuple(check.flaws), "warnings": tuple(check.warnings), "trials": tuple(check.trials)}
+    return report.model_copy(update={"environment": check.station.environment, **found})
+
+
+@dataclass
+class _Check:
+    problem: Problem
+    station: Station
+    on_step: Callable[[str], None]
+    cancel: threading.Event | None
+    flaws: list[Remark] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    times_us: list[tuple[float, str, str]] = field(default_factory=list)  # with the case, and whose time it is
+
+    def shrink(self) -> None:
+        self.problem, notes = shrink_for_cpu(self.problem)
+        if sizes := self.problem.manifest.cases[0].cpu:
+            notes.append(f"It was checked at smaller sizes: {', '.join(f'{k} = {v}' for k, v in sizes.items())}.")
+        self.warnings += [Remark(kind=RemarkKind.NOTE, message=note) for note in notes]
+
+    def run(self, examples: list[Solution]) -> None:
+        with ThreadPoolExecutor(_AT_ONCE_WITH_A_GPU if self.station.kind is DeviceKind.CUDA else 1) as pool:
+            cases = self.problem.manifest.cases
+            for case, found in zip(cases, pool.map(self._audit, cases), strict=True):
+                self.flaws += [each.model_copy(update={"case": case.name}) for each in found.flaws]
+                self.warnings += [each.model_copy(update={"case": case.name}) for each in found.warnings]
+                self.times_us += [(found.time_us, case.name, "The reference")] if found.time_us else []
+            if any(flaw.kind in _UNJUDGEABLE for flaw in self.flaws):
+                return  # every trial would end in a judge_error that says the same
+            self.trials += pool.map(self._try, examples)
+        if not self.flaws and not any(trial.verdict is Verdict.ACCEPTED for trial in self.trials):
+            self.trials.append(self._try(_ITSELF))  # so that a whole judgement has been seen to work
+        for trial in self.trials:
+            if trial.verdict is not trial.expected and not trial.is_skipped:
+                message = f"{trial.path} must get {trial.expected}, and got {trial.verdict}: {trial.message}"
+                self.flaws.append(Remark(kind=RemarkKind.VERDICT, message=message))
+        self._warn_if_short()
+
+    def _audit(self, case: Case) -> Audited:
+        self.on_step(f"running the reference on case {case.name}")
+        station, limits = self.station, self.problem.manifest.limits
+        order = Audit(task=task_of(self.problem, case, station.kind), kernels=station.facts.kernels)
+        stopwatch, memory_mib = Stopwatch(limits, None, self.cancel), REFEREE_MEMORY_FACTOR * limits.memory_mib
+        try:
+            return run_errand(station, AUDITOR, order, Audited, stopwatch, with_device=True, memory_mib=memory_mib)
+        except ErrandFailed as error:
+            return Audited(flaws=(Remark(kind=RemarkKind.CRASHES, message=f"The reference did not finish. {error}"),))
+
+    def _try(self, example: Solution) -> Trial:
+        known = {"path": example.path, "expected": example.verdict}
+        if (wanted := example.setting("device")) in set(DeviceKind) - {self.station.kind}:
+            message = f"It is for the device `{wanted}`."
+            return Trial(**known, verdict=Verdict.UNSUPPORTED, message=message, is_skipped=True)
+        self.on_step(f"judging {example.path}")
+        # Most mistakes show without timing, and a starter's time is of no interest.
+        is_solution = example.path.startswith("submissions/")
+        first = Mode.RANKED if is_solution and example.verdict is Verdict.ACCEPTED else Mode.TEST
+        for mode in dict.fromkeys([first, Mode.RANKED if is_solution else first]):
+            result = judge(
+                self.problem,
+                example.source,
+                device=self.station.kind,
+                mode=mode,
+                entry=example.setting("entry"),
+                torch_compile=False,
+                cancel=self.cancel,
+            )
+            if result.verdict is not Verdict.ACCEPTED:
+                break
+        cases = [*result.cases, *(result.withheld.cases if result.withheld else ())]
+        self.times_us += [(case.time_us, case.name, example.path) for case in cases if case.time_us]
+        return Trial(
+            **known,
+            verdict=result.verdict,
+            message=(result.withheld and result.withheld.message) or result.message,
+            is_skipped=result.verdict is Verdict.UNSUPPORTED and example.verdict is not Verdict.UNSUPPORTED,
+            speedup=result.speedup,
+        )
+
+    def _warn_if_short(self) -> None:
+        for case in (case for case in self.problem.manifest.cases if case.timed):
+            time_us, _, whose = min(
+                (each for each in self.times_us if each[1] == case.name), default=(_FAIR_US, "", "")
+            )
+            if time_us < _FAIR_US:
+                message = (
+                    f"{whose} takes {time_us:.1f} µs, which is too short to time fairly: a few microseconds can be "
+                    f"hidden. Make the case larger, to {_FAIR_US} µs or more, or set timed = false."
+                )
+                self.warnings.append(Remark(kind=RemarkKind.TOO_SHORT, message=message, case=case.name))

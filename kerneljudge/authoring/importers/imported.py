@@ -1,0 +1,41 @@
+"""What the importers share."""
+
+import ast
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kerneljudge.contract import Package, ProblemError
+from kerneljudge.contract.folders import read_text
+
+
+@dataclass(frozen=True)
+class Imported:
+    package: Package
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Reference:
+    source: str
+    names: set[str]  # of its functions and classes
+    description: str  # from Model's docstring
+
+
+def read_reference(path: Path, *required: str) -> Reference:
+    source = read_text(path)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise ProblemError(f"{path} is not valid Python: {error}.") from error
+    defined = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    assigned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    if missing := [name for name in required if name not in {*defined, *assigned}]:
+        raise ProblemError(f"{path} does not define {' or '.join(missing)}.")
+    description = ast.get_docstring(defined["Model"]) if "Model" in defined else None
+    return Reference(source, set(defined), description or "")
+
+
+def statement(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -1,0 +1,32 @@
+"""Smaller sizes for a reference that was written for a large GPU."""
+
+from kerneljudge.contract import DeviceKind, Limits, Problem
+from kerneljudge.protocol import Shrink, Shrunk
+from kerneljudge.supervisor.errands import ErrandFailed, run_errand
+from kerneljudge.supervisor.station import SIZER, open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
+
+_CPU_BYTES, _CPU_OPERATIONS = 48 << 20, 4e9
+_COPIES = 10  # of a call's tensors, that a judgement holds on the device: float64 ones, the arena's, and the snapshot
+
+
+def shrink_for_cpu(problem: Problem) -> tuple[Problem, list[str]]:
+    """With notes for the organizer."""
+    order = Shrink(reference=problem.reference, max_bytes=_CPU_BYTES, max_operations=_CPU_OPERATIONS)
+    return _shrink(problem, "cpu", order)
+
+
+def shrink_for_gpu(problem: Problem, memory_gib: float) -> tuple[Problem, list[str]]:
+    order = Shrink(reference=problem.reference, max_bytes=int(memory_gib * (1 << 30) / _COPIES), max_operations=None)
+    return _shrink(problem, "gpu", order)
+
+
+def _shrink(problem: Problem, side: str, order: Shrink) -> tuple[Problem, list[str]]:
+    station, stopwatch = open_station(DeviceKind.CPU), Stopwatch(Limits(), None, None)
+    try:
+        found = run_errand(station, SIZER, order, Shrunk, stopwatch, with_device=False)
+    except ErrandFailed as error:
+        found = Shrunk(shortfall=str(error).rstrip("."))
+    cases = tuple(case.model_copy(update={side: found.sizes}) for case in problem.manifest.cases)
+    shrunk = problem.model_copy(update={"manifest": problem.manifest.model_copy(update={"cases": cases})})
+    return shrunk, [f"It was not fitted to the {side.upper()}: {found.shortfall}."] if found.shortfall else []

@@ -1,0 +1,12 @@
+"""The verbs under `kerneljudge problem`: one module each."""
+
+import click
+
+from kerneljudge.cli.problem import check, importing, listing, new, push, rejudge
+
+
+@click.group(
+    commands=[check.check, importing.import_problems, listing.list_problems, new.new, push.push, rejudge.rejudge]
+)
+def problem() -> None:
+    """List, write, check, import and publish problems."""

@@ -1,0 +1,46 @@
+import sys
+
+import click
+
+from kerneljudge.cli import options
+from kerneljudge.cli.connection import connect
+from kerneljudge.cli.problem.check import exit_status, show_report
+from kerneljudge.cli.progress import progress
+from kerneljudge.cli.report import plain
+from kerneljudge.contract import ProblemError, load_package
+
+
+@click.command()
+@click.argument("problem")
+@click.option(
+    "--device", help="Where it is checked: `cuda`, `cpu`, or a model. Default: a GPU, if the service has one."
+)
+@click.option("--wait/--no-wait", default=True, show_default=True, help="For the check.")
+@options.as_json
+def push(problem: str, device: str | None, wait: bool, as_json: bool) -> None:
+    """Send PROBLEM to the service as a new version, which opens once a worker has checked it.
+
+    It needs an organizer's token. Takes what `check` takes, and exits as it does.
+    """
+    try:
+        package = load_package(problem)
+    except ProblemError as error:
+        raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEM") from error
+    with connect() as client:
+        status = client.push(package, device)
+        click.echo(plain(f"Pushed as version {status.number}: {client.url}{status.page}").plain, err=True)
+        if wait:
+            with progress() as show:
+                show("waiting for a worker to check it")
+                status = client.wait_for_check(status)
+        others = [each for each in client.versions(status.problem) if each.number < status.number]
+    if as_json:
+        click.echo(status.model_dump_json(indent=2))
+    elif status.report:
+        show_report(status.report)
+    if status.is_current:
+        click.echo(plain(f"Open at {client.url}/problems/{status.problem}").plain, err=True)
+        if next((each.version for each in others if each.state == "published"), status.version) != status.version:
+            advice = f"New rules start new boards. To fill them: kerneljudge problem rejudge {status.problem}"
+            click.echo(plain(advice).plain, err=True)
+    sys.exit(exit_status(status.report) if status.report else 0)

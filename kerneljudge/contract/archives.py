@@ -1,0 +1,74 @@
+"""A problem as a zip archive, or as the files of an uploaded folder. Both are read in memory, and never unpacked."""
+
+import io
+import re
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+
+from kerneljudge.contract.files import MANIFEST, is_part, parse_package, to_slug
+from kerneljudge.contract.package import Package, ProblemError
+from kerneljudge.contract.submission import MAX_SOURCE_BYTES
+
+MAX_PACKAGE_BYTES, MAX_PACKAGE_FILES = 8 << 20, 1000  # packed, and unpacked too
+_TOO_LARGE = f"The problem is larger than the limit of {MAX_PACKAGE_BYTES >> 20} MiB or {MAX_PACKAGE_FILES:,} files."
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
+
+
+def pack(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    return buffer.getvalue()
+
+
+def read_archive(content: bytes, name: str, slug: str | None = None) -> Package:
+    """The slug defaults to the name of the folder in the archive, and else to the archive's `name`."""
+    if len(content) > MAX_PACKAGE_BYTES:
+        raise ProblemError(_TOO_LARGE)
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+            _check_size([member.file_size for member in members])
+            files = [(member.orig_filename, _read_member(archive, member)) for member in members]
+    except ProblemError:
+        raise
+    except _DAMAGED as error:
+        raise ProblemError(f"{name[:100]!r} cannot be read as a zip archive: {str(error)[:200]}.") from error
+    return read_tree(files, re.sub(r"(?i)\.zip$", "", name), slug)
+
+
+def read_tree(files: Iterable[tuple[str, bytes]], name: str, slug: str | None = None) -> Package:
+    """The problem may lie in a folder, as when one has been zipped whole."""
+    tree: dict[str, bytes] = {}
+    for given, content in files:
+        path = given.replace("\\", "/").removeprefix("./")  # as Windows PowerShell, and `tar -a`, write them
+        if not path.isprintable() or re.match("[A-Za-z]:", path) or {"", ".", ".."} & set(path.split("/")):
+            raise ProblemError(f"The path {given[:200]!r} is not safe: it must stay inside the problem's folder.")
+        if path in tree:
+            raise ProblemError(f"The path {given[:200]!r} is there twice.")
+        tree[path] = content
+    _check_size([len(content) for content in tree.values()])
+    roots = [path.removesuffix(MANIFEST) for path in tree if path.rpartition("/")[2] == MANIFEST]
+    if len(roots) > 1:
+        raise ProblemError(f"There are {len(roots)} files named {MANIFEST}. Publish one problem at a time.")
+    root = roots[0] if roots else ""
+    parts = {path.removeprefix(root): content for path, content in tree.items() if path.startswith(root)}
+    folder = root.rstrip("/").rpartition("/")[2]
+    return parse_package(slug or to_slug(folder or name), {path: parts[path] for path in filter(is_part, parts)})
+
+
+def _check_size(sizes: list[int]) -> None:
+    if len(sizes) > MAX_PACKAGE_FILES or sum(sizes) > MAX_PACKAGE_BYTES:
+        raise ProblemError(_TOO_LARGE)
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    if stat.S_ISLNK(member.external_attr >> 16):
+        raise ProblemError(f"The path {member.filename[:200]!r} is not safe: it is a symbolic link.")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others are unpacked with no bound
+        raise ProblemError(f"{member.filename[:200]!r} is compressed by an unusual method. Use plain Deflate.")
+    with archive.open(member) as file:
+        return file.read(MAX_SOURCE_BYTES + 1)

@@ -1,0 +1,84 @@
+"""From the files of a problem's folder to a package, and back. None of their code is run."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+import tomli_w
+from pydantic import ValidationError
+
+from kerneljudge.contract.package import Package, ProblemError, Solution
+from kerneljudge.contract.problem import Manifest, Problem
+from kerneljudge.contract.result import Verdict
+from kerneljudge.contract.submission import UnusableSubmission, decode_source
+
+MANIFEST, REFERENCE, STATEMENT = "problem.toml", "reference.py", "statement.md"
+_CODING = re.compile(r"\A((?:.*\n)??[ \t]*#.*?coding[:=][ \t]*)(?!utf-?8)[-\w.]+", re.IGNORECASE)  # of a decoded text
+_MAX_FAULTS = 100
+_FOLDERS = [verdict.value for verdict in Verdict if verdict is not Verdict.JUDGE_ERROR]
+
+
+def is_part(path: str) -> bool:
+    """Whether a file at this place in a problem's folder is read. Editors and archivers leave others there."""
+    parts = PurePosixPath(path).parts
+    is_example = path.endswith(".py") and parts[0] in ("starters", "submissions")
+    return path in (MANIFEST, REFERENCE, STATEMENT) or (is_example and not any(each[0] == "." for each in parts))
+
+
+def to_slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:100] or "problem"
+
+
+def parse_package(slug: str, files: Mapping[str, bytes]) -> Package:
+    """Raises `ProblemError`, with every fault that it finds."""
+    faults = [f"{name} is missing" for name in (MANIFEST, REFERENCE) if name not in files]
+    texts, starters, solutions = {}, {}, []
+    for path in sorted(filter(is_part, files)):
+        try:
+            texts[path] = text = "" if path == STATEMENT and not files[path].strip() else decode_source(files[path])
+        except UnusableSubmission as error:
+            faults.append(f"{path}: {error}")
+            continue
+        match path.split("/"):
+            case ["starters", name]:
+                starters[name] = text
+            case ["submissions", folder, _, *_] if folder in _FOLDERS:
+                solutions.append(Solution(path=path, verdict=Verdict(folder), source=text))
+            case ["submissions", *_]:
+                faults.append(f"{path} must be in a folder that names its verdict: {', '.join(_FOLDERS)}")
+            case ["starters", *_]:
+                faults.append(f"{path} must be in starters/ itself")
+    manifest = _parse_manifest(texts[MANIFEST], faults) if MANIFEST in texts else None
+    if slug != to_slug(slug):
+        faults.append(f"the slug must be letters, digits, _ and -, such as {to_slug(slug)}")
+    if faults or manifest is None:
+        raise ProblemError(f"{slug[:100]!r} is not a valid problem:" + "".join(f"\n  {fault}" for fault in faults))
+    problem = Problem(
+        slug=slug, manifest=manifest, reference=texts[REFERENCE], statement=texts.get(STATEMENT, ""), starters=starters
+    )
+    return Package(problem=problem, solutions=tuple(solutions))
+
+
+def package_files(package: Package) -> dict[str, bytes]:
+    problem = package.problem
+    manifest = tomli_w.dumps(problem.manifest.model_dump(mode="json", exclude_defaults=True))
+    texts = {MANIFEST: manifest, REFERENCE: problem.reference, STATEMENT: problem.statement}
+    texts |= {example.path: example.source for example in package.examples}
+    return {path: _CODING.sub(r"\1utf-8", text).encode() for path, text in texts.items() if text}
+
+
+def _parse_manifest(text: str, faults: list[str]) -> Manifest | None:
+    try:
+        return Manifest.model_validate(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        faults.append(f"{MANIFEST} is not valid TOML: {error}")
+    except ValidationError as error:
+        faults += [f"{MANIFEST}: {fault}" for fault in faults_of(error)]
+    return None
+
+
+def faults_of(error: ValidationError) -> list[str]:
+    places = (".".join(map(str, fault["loc"]))[:200] or "the whole" for fault in error.errors())
+    reasons = (fault["msg"].removeprefix("Value error, ") for fault in error.errors())
+    return [f"{place}: {reason}" for place, reason in zip(places, reasons, strict=True)][:_MAX_FAULTS]

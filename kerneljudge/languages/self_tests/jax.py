@@ -1,0 +1,6 @@
+import jax
+
+
+@jax.jit
+def ModelNew(x):
+    return x + x

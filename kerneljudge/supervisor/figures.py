@@ -1,0 +1,36 @@
+"""Figures that are measured once for a model of device and a toolchain, and kept in the cache."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from kerneljudge.build.cache import cache_folder
+from kerneljudge.contract import Environment, Phase
+from kerneljudge.supervisor.lock import FileLock
+from kerneljudge.supervisor.stopwatch import Account, Stopwatch
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def once(kind: type[M], name: str, environment: Environment, stopwatch: Stopwatch, measure: Callable[[], M]) -> M:
+    """Nothing is kept if `measure` raises."""
+    identity = f"{name} {environment.model_dump_json(exclude={'sandbox'})}"
+    path = cache_folder() / "figures" / hashlib.sha256(identity.encode()).hexdigest()[:32]
+    if (known := _read(kind, path)) is not None:
+        return known
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with stopwatch.during(Phase.COMPARING, Account.FREE), FileLock(path.with_suffix(".lock")) as lock:
+        lock.take(stopwatch)
+        if (known := _read(kind, path)) is None:
+            path.write_text((known := measure()).model_dump_json())
+    return known
+
+
+def _read(kind: type[M], path: Path) -> M | None:
+    with suppress(FileNotFoundError, ValidationError):  # the second for a write that was cut short
+        return kind.model_validate_json(path.read_bytes())
+    return None
