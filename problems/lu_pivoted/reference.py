@@ -1,0 +1,52 @@
+import numpy as np
+import torch
+
+SHAPE, COMPLEX, SPECIAL = (512, 512), False, None
+
+
+class Model(torch.nn.Module):
+    def forward(self, a: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        packed, pivots, _ = torch.linalg.lu_factor_ex(a)
+        steps = min(a.shape[-2:])
+        lower = packed[..., :steps].tril(-1)
+        lower.diagonal(dim1=-2, dim2=-1).fill_(1)
+        return pivots, lower, packed[..., :steps, :].triu()
+
+
+def get_inputs() -> list[torch.Tensor]:
+    a = torch.view_as_complex(2 * torch.rand(*SHAPE, 2) - 1) if COMPLEX else 2 * torch.rand(SHAPE) - 1
+    if SPECIAL:
+        spoilt = a.flatten(-2)[1::3]
+        spoilt[torch.arange(len(spoilt)), torch.randint(spoilt.shape[1], (len(spoilt),))] = float(SPECIAL)
+    return [a]
+
+
+def get_init_inputs() -> list[object]:
+    return []
+
+
+def check(output: tuple[torch.Tensor, torch.Tensor, torch.Tensor], a: torch.Tensor) -> torch.Tensor:
+    """The matrices without a NaN or an infinity, rebuilt from their factors."""
+    pivots, lower, upper = output
+    clean = is_finite(a)
+    assert (clean | ~(is_finite(lower) & is_finite(upper))).all(), "a NaN or an infinity has vanished"
+    wide = torch.complex128 if a.is_complex() else torch.float64
+    lower, upper = lower[clean].to(wide), upper[clean].to(wide)
+    assert (lower.diagonal(dim1=1, dim2=2) == 1).all(), "lower does not have ones on its diagonal"
+    assert (lower.triu(1) == 0).all(), "lower has more than zeros above its diagonal"
+    assert (upper.tril(-1) == 0).all(), "upper has more than zeros below its diagonal"
+    rows = original_rows(pivots[clean], a.shape[-2])
+    return (lower @ upper).gather(1, rows[:, :, None].expand(-1, -1, a.shape[-1]))
+
+
+def original_rows(pivots: torch.Tensor, height: int) -> torch.Tensor:
+    """Where each row of the input lies after the exchanges."""
+    assert ((pivots >= 1) & (pivots <= height)).all(), "a pivot is out of range"
+    rows, batch = np.tile(np.arange(height), (len(pivots), 1)), np.arange(len(pivots))
+    for step, others in enumerate(pivots.cpu().numpy().T - 1):
+        rows[batch, step], rows[batch, others] = rows[batch, others], rows[batch, step]
+    return torch.from_numpy(rows).to(pivots.device).argsort(dim=1)
+
+
+def is_finite(matrices: torch.Tensor) -> torch.Tensor:
+    return matrices.isfinite().flatten(-2).all(-1)

@@ -1,0 +1,11 @@
+"""XLA fuses all of it into one reduction."""
+
+# entry: forward
+
+import jax
+import jax.numpy as jnp
+
+
+@jax.jit
+def forward(x: jax.Array) -> jax.Array:
+    return jnp.sum(jnp.tanh(x) * jnp.cos(x), axis=1)
