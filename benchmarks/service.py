@@ -27,10 +27,14 @@ def service(published: Iterable[Problem], device: str) -> Iterator[tuple[Client,
                 problems.publish(session, problem)
         engine.dispose()
         command = [sys.executable, "-m", "kerneljudge", "serve", "--data", data, "--port", "0", "--device", device]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        log = Path(data, "log")
+        with (
+            log.open("w") as errors,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as server,
+        ):
             try:
                 if not (greeting := server.stdout and server.stdout.readline()):
-                    raise click.ClickException(f"This did not start: {' '.join(command)}")
+                    raise click.ClickException(f"The service did not start:\n{log.read_text()}")
                 with Client(greeting.split()[-1], token) as client:
                     yield client, server.pid
             finally:

@@ -139,8 +139,11 @@ def compare_times(client: Client, pair: Path, idle: Run, loaded: Run) -> None:
 def main(folder: Path, device: str, log: Path, paired: int, load: bool) -> None:
     pairs, began = find_pairs(folder), time.monotonic()
     problems = [load_problem(pair / "reference.py").model_copy(update={"slug": _slug(pair)}) for pair in pairs]
-    with service(problems, device) as (client, _):
-        client.wait(client.submit("softmax", _FIRST_FILES[device]).id)
+    softmax = load_problem("softmax")
+    plain = softmax.manifest.model_copy(update={"torch_compile": False})
+    first = softmax.model_copy(update={"slug": "first", "manifest": plain})
+    with service([first, *problems], device) as (client, _):
+        client.wait(client.submit(first.slug, _FIRST_FILES[device]).id)
         click.echo(f"One-off start, with a first judgement: {time.monotonic() - began:.1f} s")
         shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
         rows = one_at_a_time(client, pairs, random.Random(0).sample(pairs, min(paired, len(pairs))), device, log)

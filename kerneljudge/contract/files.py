@@ -62,7 +62,10 @@ def parse_package(slug: str, files: Mapping[str, bytes]) -> Package:
 
 def package_files(package: Package) -> dict[str, bytes]:
     problem = package.problem
-    manifest = tomli_w.dumps(problem.manifest.model_dump(mode="json", exclude_defaults=True))
+    try:
+        manifest = tomli_w.dumps(problem.manifest.model_dump(mode="json", exclude_defaults=True))
+    except TypeError as error:
+        raise ProblemError(f"A case of {problem.slug} holds a null, which {MANIFEST} has no way to write.") from error
     texts = {MANIFEST: manifest, REFERENCE: problem.reference, STATEMENT: problem.statement}
     texts |= {example.path: example.source for example in package.examples}
     return {path: _CODING.sub(r"\1utf-8", text).encode() for path, text in texts.items() if text}
