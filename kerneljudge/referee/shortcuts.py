@@ -8,6 +8,7 @@ import torch
 from kerneljudge.devices.tensors import unflatten
 from kerneljudge.referee.answers import Answers
 from kerneljudge.referee.chunks import is_inexact
+from kerneljudge.referee.compare import unequal
 from kerneljudge.referee.models import Tensors
 
 _CALLS, _CALLS_IF_SMALL, _SMALL = 3, 12, 4096  # a few elements can be right by chance, and a judgement has many calls
@@ -42,7 +43,7 @@ def half_passes(answers: Answers) -> bool:
         for weight in model.parameters():
             weight.copy_(_halved(weight))
         rounded = [_halved(tensor) for tensor in inputs]
-        if all(map(torch.equal, inputs, rounded)):
+        if not any(found.mismatches for found in map(unequal, inputs, rounded)):
             return False  # integers, or values that half precision holds exactly
         if not answers.would_pass(inputs, models.outputs(rounded, model), _expected(answers, inputs)[1]):
             return False
@@ -79,4 +80,6 @@ def _calls(answers: Answers) -> int:
 
 
 def _halved(tensor: torch.Tensor) -> torch.Tensor:
+    if tensor.dtype is torch.complex64:
+        return torch.complex(_halved(tensor.real), _halved(tensor.imag))
     return tensor.half().float() if tensor.dtype is torch.float32 else tensor

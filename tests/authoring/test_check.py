@@ -69,7 +69,8 @@ def warnings(task):
 def test_half_precision_passing_is_a_warning():
     positive, centred = (problem("return x @ x.T", inputs=f"torch.{draw}(96, 4096)") for draw in ("rand", "randn"))
     assert "rounded to half precision pass" in warnings(positive)["half_precision"]
-    assert warnings(centred) == {}
+    with_nan = "torch.randn(1024, 256, dtype=torch.cfloat).index_fill(0, torch.tensor(0), torch.nan)"
+    assert warnings(centred) == warnings(problem(inputs=with_nan)) == {}
 
 
 def test_a_short_case_is_a_warning_unless_it_is_untimed():

@@ -38,7 +38,7 @@ def test_judge_exits_by_the_verdict_and_prints_no_escapes(files):
 
 def test_wrong_usage_exits_with_2_and_names_the_cause(files):
     for arguments, environment, reason in [
-        (["judge", "sofmax", files / "right.py"], {}, "one of: evonorm, matmul_relu, softmax"),
+        (["judge", "sofmax", files / "right.py"], {}, "one of: attention, bias_gelu"),
         (["judge", "softmax", files / "missing.py"], {}, "does not exist"),
         (["judge", files, files / "right.py"], {}, "problem.toml"),
         (["serve"], {"KERNELJUDGE_DATABASE_URL": "mysql://x"}, "KERNELJUDGE_DATABASE_URL: must look like"),
@@ -57,11 +57,8 @@ def test_serve_says_when_its_port_or_database_is_not_to_be_had(files):
 
 
 def test_problem_list_needs_no_service():
-    assert [each["slug"] for each in json.loads(cli("problem", "list", "--json").stdout)] == [
-        "evonorm",
-        "matmul_relu",
-        "softmax",
-    ]
+    listed = {each["slug"]: each["difficulty"] for each in json.loads(cli("problem", "list", "--json").stdout)}
+    assert (len(listed), listed["softmax"]) == (24, "easy")
 
 
 def test_help_imports_neither_the_engine_nor_the_service():

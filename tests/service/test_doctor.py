@@ -15,7 +15,9 @@ def test_the_doctor_reports_the_device_each_promise_and_each_language(device):
     assert (done.returncode, report["environment"]["device"]) == (0, device), report
     assert [row["state"] for row in report["promises"]] == 10 * ["ok"]
     states = {row["name"]: row["state"] for row in report["languages"]}
-    assert states == {"cpp": "ok", "cuda": "ok" if device == "cuda" else "absent", "pytorch": "ok", "triton": "ok"}
+    assert states == dict.fromkeys(["cpp", "jax", "pytorch", "triton"], "ok") | {
+        "cuda": "ok" if device == "cuda" else "absent"
+    }
 
 
 @pytest.mark.parametrize("flags", [[], ["--allow-sandbox-escape"]])

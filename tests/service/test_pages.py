@@ -3,8 +3,9 @@
 import pytest
 
 from app.settings import Settings
-from app.store import problems
-from kerneljudge.contract import CaseResult, Check, Timing, load_problem
+from app.store import problems, queue
+from kerneljudge.authoring.scaffold import new_problem
+from kerneljudge.contract import CaseResult, Check, CheckReport, Remark, Timing, load_problem
 from tests.processes import program, serving
 from tests.service.store import CPU, Store, result
 
@@ -43,7 +44,7 @@ def page():
 
 def test_a_visitor_gets_from_the_front_page_to_the_leaders_result(site, page):
     page.goto(site[0])
-    page.get_by_role("link", name="Softmax").click()
+    page.get_by_role("link", name="Softmax", exact=True).click()
     assert "ROWS\xa0=\xa016384" in page.inner_text("main")
     page.get_by_role("link", name="The whole leaderboard").click()
     assert page.locator("tbody td:nth-child(2)").all_inner_texts() == ["内核小队", MARKUP, "w" * 64]
@@ -71,8 +72,28 @@ def test_every_page_fits_a_phone(site, page):
         "/problems/softmax",
         "/problems/softmax/leaderboard",
         "/problems/evonorm/leaderboard",
+        "/problems/lu_pivoted",
+        "/publish",
         "/no",
         *submissions,
     ]:
         assert page.goto(url + path).status == (404 if path == "/no" else 200)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_an_organizer_publishes_a_folder_by_the_form_and_sees_its_check(page, tmp_path):
+    folder = new_problem("unit_rows", tmp_path)
+    with serving("--data", tmp_path, "--no-worker") as (_, url), Store(Settings(data=tmp_path)) as store:
+        for token in (store.token("alpha"), store.token("boss", "organizer")):
+            page.goto(url + "/publish")
+            page.get_by_label("Or the folder itself").set_input_files(folder)
+            page.get_by_label("token").fill(token)
+            page.get_by_role("button", name="Check and publish").click()
+            if page.url.endswith("/publish"):
+                assert page.get_by_role("alert").inner_text() == "This is for organizers."
+        assert page.inner_text(".verdict h2") == "Checking"
+        report = CheckReport(problem="unit_rows", problem_version="v", flaws=[Remark(kind="crashes", message=MARKUP)])
+        store.do(queue.finish, store.claim().lease, report, 1)
+        page.get_by_role("heading", name="Refused").wait_for()
+        assert (MARKUP in page.inner_text(".verdict"), page.locator("main img").count()) == (True, 0)
+        assert page.goto(page.url.partition("?")[0]).status == 404

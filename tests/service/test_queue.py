@@ -1,13 +1,15 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import MetaData, Table, text
 
-from app.store import database, devices, queue
+from app.store import database, devices, problems, queue, ranking
 from app.store.models import Base
-from tests.service.store import CPU, GPU, result
+from kerneljudge.contract import load_problem
+from tests.service.store import CPU, GPU, Store, result
 
 
 def test_the_migrated_schema_is_the_models(store):
@@ -92,3 +94,42 @@ def test_a_job_handed_back_at_shutdown_loses_no_attempt(store):
         store.do(queue.release, store.claim().lease)
     job, _ = store.job(submission.public_id)
     assert (job.state, job.failures) == ("queued", 0)
+
+
+def test_an_older_database_keeps_its_results_through_the_migrations(settings):
+    engine, softmax = database.connect(settings.database), load_problem("softmax")
+    database.migrate(engine, "0002")
+    older = {"definition": softmax.model_dump(mode="json"), "problem_id": 1}
+    rows = [
+        ("users", {"name": "alpha", "folded_name": "alpha", "role": "contestant"}),
+        ("problems", {"slug": "softmax", "current_digest": softmax.version}),
+        ("problem_versions", {"digest": "other", **older}),
+        ("problem_versions", {"digest": softmax.version, **older}),
+        (
+            "submissions",
+            {"public_id": "a", "view_key": "k", "user_id": 1, "filename": "", "source": "", "mode": "ranked"},
+        ),
+        ("jobs", {"submission_id": 1, "version_id": 2, "state": "done", "attempt": 1, "failures": 0}),
+        (
+            "results",
+            {"job_id": 1, "submission_id": 1, "version_id": 2, "user_id": 1, "verdict": "accepted", "speedup": 2.5}
+            | {
+                "device_kind": "cuda",
+                "device_name": "G",
+                "time_us": 40,
+                "body": result(time_us=40).model_dump(mode="json"),
+            },
+        ),
+    ]
+    with engine.begin() as connection:
+        for table, values in rows:
+            connection.execute(
+                Table(table, MetaData(), autoload_with=connection)
+                .insert()
+                .values(created_at=datetime.now(UTC), **values)
+            )
+    engine.dispose()
+    with Store(settings) as store, store.sessions() as session:
+        version = problems.current_version(session, "softmax")
+        assert (version.number, version.problem, store.job("a")[1].time_us) == (2, softmax, 40)
+        assert [entry.user for entry in ranking.leaderboard(session, version).entries] == ["alpha"]

@@ -11,6 +11,8 @@ __device__ float less_product(float a, float l, float u) { return a - l * u; }
 __device__ Complex less_product(Complex a, Complex l, Complex u) {
   return {a.re - (l.re * u.re - l.im * u.im), a.im - (l.re * u.im + l.im * u.re)};
 }
+__device__ float like(float, float re) { return re; }
+__device__ Complex like(Complex, float re) { return {re, 0}; }  // nvcc leaves `im` unset in Complex{re}
 __device__ float quotient(float a, float b) { return a / b; }
 __device__ Complex quotient(Complex a, Complex b) {
   const float norm = b.re * b.re + b.im * b.im;
@@ -60,7 +62,7 @@ __global__ void factor_each(const T* a, int* pivots, T* lower, T* upper, int hei
   }
   for (int at = threadIdx.x; at < height * width; at += blockDim.x) {
     const int i = at / width, j = at % width;
-    if (j < steps) lower[i * steps + j] = i > j ? held[i * pitch + j] : T{i == j ? 1.f : 0.f};
+    if (j < steps) lower[i * steps + j] = i > j ? held[i * pitch + j] : like(T{}, i == j);
     if (i < steps) upper[at] = i <= j ? held[i * pitch + j] : T{};
   }
 }
