@@ -1,6 +1,8 @@
 """Celery over Redis. Its one message says only that there may be work: the queue itself is in SQL."""
 
 import logging
+import threading
+import time
 
 from celery import Celery
 from kombu.common import Broadcast
@@ -9,7 +11,7 @@ from redis import RedisError
 
 WAKE_TASK = "kerneljudge.wake"
 _QUEUE = "kerneljudge.wake"
-_TIMEOUT_S = 2
+_TIMEOUT_S, _GAP_S = 2, 0.1
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +33,22 @@ def make_celery(redis_url: str) -> Celery:
     return celery
 
 
-def wake_workers(celery: Celery) -> None:
-    """Never fails: workers also poll."""
+class Waker:
+    """Sends from a thread of its own, so an upload never waits for Redis, and a rush of them costs few messages."""
+
+    def __init__(self, redis_url: str) -> None:
+        self._celery, self._is_due = make_celery(redis_url), threading.Event()
+        self.wake = self._is_due.set
+        threading.Thread(target=self._send_when_due, daemon=True).start()
+
+    def _send_when_due(self) -> None:
+        while self._is_due.wait():
+            self._is_due.clear()
+            time.sleep(_GAP_S if send_wakeup(self._celery) else _TIMEOUT_S)
+
+
+def send_wakeup(celery: Celery) -> bool:
+    """A failure loses nothing: workers also poll."""
     impatient = {"max_retries": 0, "socket_timeout": _TIMEOUT_S, "socket_connect_timeout": _TIMEOUT_S}
     try:
         with celery.connection_for_write(transport_options=impatient) as connection:
@@ -40,3 +56,5 @@ def wake_workers(celery: Celery) -> None:
             celery.send_task(WAKE_TASK, connection=connection, declare=[celery.amqp.queues[_QUEUE].exchange])
     except (OperationalError, RedisError, OSError) as error:
         log.warning("Redis did not take a wake-up, so the job waits for a worker's next poll: %s", error)
+        return False
+    return True

@@ -27,7 +27,7 @@ def serve(
     with needs_extra("server"):
         from app import server, startup
     settings = startup.read_settings(data)
-    startup.start_logging()
+    startup.start_logging(settings)
     has_worker = settings.redis_url is None if worker is None else worker
     risk = ["--allow-sandbox-escape"] if allow_sandbox_escape else []
     worker_options = [*(f"--device={device}" for device in devices), *risk] if has_worker else None
@@ -73,10 +73,11 @@ def add(name: str, role: str, data: Path | None) -> None:
     """Add a user, and print their token."""
     with needs_extra("server"):
         from app import startup
-        from app.store import database, users
+        from app.store import audit, database, users
     try:
         with startup.open_database(startup.read_settings(data)) as engine, database.sessions(engine).begin() as session:
             token = users.issue_token(session, users.add_user(session, name, Role(role)))
+            audit.record(session, None, "add user", f"{name}, as {role}")
     except users.BadName as error:
         raise click.BadParameter(str(error), param_hint="NAME") from error
     click.echo(token)
@@ -89,9 +90,40 @@ def token(name: str, data: Path | None) -> None:
     """Print another token for a user. A lost one cannot be shown again."""
     with needs_extra("server"):
         from app import startup
-        from app.store import database, users
+        from app.store import audit, database, users
     with startup.open_database(startup.read_settings(data)) as engine, database.sessions(engine).begin() as session:
         if (found := users.find_user(session, name)) is None:
             raise click.BadParameter(f"There is no user named {name!r}.", param_hint="NAME")
         token = users.issue_token(session, found)
+        audit.record(session, None, "issue token", found.name)
     click.echo(token)
+
+
+@click.command()
+@options.data
+def migrate(data: Path | None) -> None:
+    """Bring the database's schema up to date. `serve` does so too."""
+    with needs_extra("server"):
+        from app import startup
+    with startup.open_database(settings := startup.read_settings(data)):
+        click.echo(f"{settings.database} is up to date.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@options.data
+def backup(file: Path, data: Path | None) -> None:
+    """Copy the whole database, as it is at one moment, to a new FILE. The service may be running."""
+    with needs_extra("server"):
+        from app import backups, startup
+    click.echo(f"Saved {backups.back_up(startup.read_settings(data), file):,} submissions in {file}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@options.data
+def restore(file: Path, data: Path | None) -> None:
+    """Fill an unused database, SQLite or PostgreSQL, from a backup."""
+    with needs_extra("server"):
+        from app import backups, startup
+    click.echo(f"Restored {backups.restore(startup.read_settings(data), file):,} submissions.")

@@ -8,8 +8,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kerneljudge.contract import MAX_SOURCE_BYTES
 from kerneljudge.contract.archives import MAX_PACKAGE_BYTES
+from kerneljudge.contract.batch import MAX_CHUNK_BYTES
 
-_PROBLEM_ROUTES = ("/api/v1/problems", "/publish")
+_LIMITS = {  # by how the path ends
+    "/problems": ("problem", MAX_PACKAGE_BYTES),
+    "/publish": ("problem", MAX_PACKAGE_BYTES),
+    "/items": ("request", MAX_CHUNK_BYTES),
+    "": ("file", MAX_SOURCE_BYTES),
+}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'"
@@ -47,7 +53,7 @@ class Guards:
 
 
 def _check_size(scope: Scope, size: int) -> None:
-    what, limit = ("problem", MAX_PACKAGE_BYTES) if scope["path"] in _PROBLEM_ROUTES else ("file", MAX_SOURCE_BYTES)
+    what, limit = next(row for ending, row in _LIMITS.items() if scope["path"].endswith(ending))
     if size > limit + limit // 16:  # room for the form's other fields
         reason = f"The {what} is larger than the limit of {limit >> 20} MiB."
         raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)

@@ -1,31 +1,48 @@
 """What the API and the site both need of a request: its session, its caller, and the things that it names."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from http import HTTPStatus
 from typing import Annotated
 
+from anyio import CancelScope
 from fastapi import Depends, HTTPException, Path, Query, Request, status
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
-from app.store import devices, problems, submissions, users
+from app.store import devices, problems, queue, submissions, users
 from app.store.models import ProblemVersion, Submission, User
 from kerneljudge.contract import DeviceKind, Problem, Result
 from kerneljudge.contract.service import Role, State, SubmissionStatus
 
-_bearer = HTTPBearer(auto_error=False, description="From `kerneljudge user add`")
+bearer = HTTPBearer(auto_error=False, description="From `kerneljudge user add`")
 
 
-def _session(request: Request) -> Iterator[Session]:
-    with request.app.state.sessions() as session:
+@asynccontextmanager
+async def open_session(request: Request) -> AsyncIterator[Session]:
+    """Waits for a connection outside the thread pool, whose threads the holders of connections need in order to end."""
+    async with request.app.state.connections:
+        session: Session = request.app.state.sessions()
+        try:
+            yield session
+        finally:
+            if session.in_transaction():
+                with CancelScope(shield=True):
+                    await run_in_threadpool(session.close)
+
+
+async def _session(request: Request) -> AsyncIterator[Session]:
+    async with open_session(request) as session:
         yield session
 
 
-Db = Annotated[Session, Depends(_session)]
+Db = Annotated[Session, Depends(_session, scope="function")]
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]
 
 
-def _viewer(db: Db, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> User | None:
+def identify(db: Session, credentials: HTTPAuthorizationCredentials | None) -> User | None:
     if credentials is None:
         return None
     if user := users.authenticate(db, credentials.credentials):
@@ -33,20 +50,26 @@ def _viewer(db: Db, credentials: Annotated[HTTPAuthorizationCredentials | None, 
     raise _unauthorized("The token is not valid.")
 
 
+async def _viewer(request: Request, db: Db, credentials: Credentials) -> User | None:
+    if admitted := getattr(request.state, "caller", None):
+        return db.merge(admitted, load=False)  # type: ignore[no-any-return]
+    return await run_in_threadpool(identify, db, credentials) if credentials else None
+
+
 Viewer = Annotated[User | None, Depends(_viewer)]
 
 
-def _caller(viewer: Viewer) -> User:
+def require_caller(viewer: Viewer) -> User:
     if viewer is None:
         raise _unauthorized("This needs a token, in the header `Authorization: Bearer <token>`.")
     return viewer
 
 
-Caller = Annotated[User, Depends(_caller)]
+Caller = Annotated[User, Depends(require_caller)]
 
 
 def require_organizer(caller: Caller) -> User:
-    if not _organizes(caller):
+    if not organizes(caller):
         raise HTTPException(status.HTTP_403_FORBIDDEN, "This is for organizers.")
     return caller
 
@@ -90,23 +113,25 @@ NamedSubmission = Annotated[Submission, Depends(find_submission)]
 
 def may_see_private(submission: Submission, viewer: User | None, key: str = "") -> bool:
     """The source and the log are for the owner, organizers, and whoever the owner gave the link to."""
-    if _organizes(viewer) or (viewer and viewer.id == submission.user_id):
+    if organizes(viewer) or (viewer and viewer.id == submission.user_id):
         return True
     return secrets.compare_digest(key.encode(), submission.view_key.encode())
 
 
 def problem_for(version: ProblemVersion, viewer: User | None) -> Problem:
-    return version.problem if _organizes(viewer) else version.problem.without_hidden_cases()
+    return version.problem if organizes(viewer) else version.problem.without_hidden_cases()
 
 
 def result_for(result: Result, viewer: User | None, *, is_private: bool) -> Result:
-    unseen: dict[str, object] = {} if _organizes(viewer) else {"withheld": None}
+    unseen: dict[str, object] = {} if organizes(viewer) else {"withheld": None}
     if not is_private:  # the log and a profile say much of the source
         unseen |= {"log": "", "cases": [case.model_copy(update={"profile": None}) for case in result.cases]}
     return result.model_copy(update=unseen)
 
 
-def status_of(submission: Submission, viewer: User | None, key: str = "") -> SubmissionStatus:
+def status_of(
+    submission: Submission, viewer: User | None, key: str = "", position: int | None = None
+) -> SubmissionStatus:
     job, private = submission.job, may_see_private(submission, viewer, key)
     # By the state that was read first: a result may be committed between the two queries.
     stored = job.stored_result if job.state is State.DONE else None
@@ -114,9 +139,10 @@ def status_of(submission: Submission, viewer: User | None, key: str = "") -> Sub
         id=submission.public_id,
         state=job.state,
         phase=job.phase,
+        position=position,
         result=result_for(stored.result, viewer, is_private=private) if stored else None,
         review=stored.review if stored else None,
-        problem=job.version.problem.slug,
+        problem=job.version.definition["slug"],
         user=submission.user.name,
         mode=submission.mode,
         device=job.device,
@@ -126,7 +152,13 @@ def status_of(submission: Submission, viewer: User | None, key: str = "") -> Sub
     )
 
 
-def _organizes(viewer: User | None) -> bool:
+def live_status(db: Session, submission: Submission, viewer: User | None, key: str = "") -> SubmissionStatus:
+    """With its place in the queue."""
+    job = submission.job
+    return status_of(submission, viewer, key, queue.position(db, job) if job.state is State.QUEUED else None)
+
+
+def organizes(viewer: User | None) -> bool:
     return viewer is not None and viewer.role is not Role.CONTESTANT
 
 

@@ -1,9 +1,10 @@
 """Puts the API and the site together."""
 
 import logging
-from functools import partial
+from collections.abc import Sequence
 from http import HTTPStatus
 
+from anyio import Semaphore
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -24,10 +25,9 @@ log = logging.getLogger(__name__)
 def create_app(settings: Settings, engine: Engine) -> FastAPI:
     # FastAPI's documentation pages load scripts from another host. /openapi.json stays.
     app = FastAPI(title="kerneljudge", version=__version__, docs_url=None, redoc_url=None)
-    app.state.sessions = database.sessions(engine)
-    app.state.wake_workers = (
-        partial(broker.wake_workers, broker.make_celery(settings.redis_url)) if settings.redis_url else lambda: None
-    )
+    app.state.settings, app.state.sessions = settings, database.sessions(engine)
+    app.state.connections = Semaphore(database.CONNECTIONS)
+    app.state.wake_workers = broker.Waker(settings.redis_url).wake if settings.redis_url else lambda: None
     app.include_router(api.router)
     web.install(app)
     app.add_middleware(Guards)
@@ -41,12 +41,16 @@ def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         code, detail, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
-        faults = (f"`{fault['loc'][-1]}`: {fault['msg']}." for fault in error.errors())
+        faults = (f"`{_place(fault['loc'])}`: {fault['msg']}." for fault in error.errors()[:20])
         code, detail, headers = HTTPStatus.UNPROCESSABLE_ENTITY, " ".join(faults), None
     else:
         log.error("The database failed: %s", error)
         detail = "The database is not available. Try again shortly."
         code, headers = HTTPStatus.SERVICE_UNAVAILABLE, {"Retry-After": "5"}
     if request.url.path.startswith(("/api/", "/healthz", "/metrics")):
-        return JSONResponse({"detail": detail}, code, headers)
+        return JSONResponse({"detail": detail.encode(errors="backslashreplace").decode()}, code, headers)
     return web.error_page(request, code, detail, headers)
+
+
+def _place(location: Sequence[object]) -> str:
+    return ".".join(map(str, location[1:] or location))[:200]

@@ -7,7 +7,7 @@ from fastapi import HTTPException, UploadFile
 from sqlalchemy.orm import Session
 
 from app.lookup import check_device
-from app.store import problems
+from app.store import audit, problems
 from app.store.models import ProblemVersion, User
 from kerneljudge.contract import CheckReport, ProblemError
 from kerneljudge.contract.archives import read_archive, read_tree
@@ -27,6 +27,7 @@ def push(db: Session, author: User, files: Sequence[UploadFile], slug: str | Non
     except ProblemError as error:
         raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from error
     status = status_of_version(problems.push(db, package, author, check_device(db, device)))
+    audit.record(db, author, "push", f"{status.problem}, version {status.number}")
     db.commit()
     return status
 

@@ -1,15 +1,20 @@
 """The settings of the API and the worker, from `KERNELJUDGE_*` environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt, field_validator
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from app.store.usage import Budgets
+
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="KERNELJUDGE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="KERNELJUDGE_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
 
     data: Path = Path("kerneljudge-data")
     database_url: str | None = None
@@ -17,6 +22,12 @@ class Settings(BaseSettings):
     lease_s: PositiveFloat = 30
     max_attempts: PositiveInt = 3
     poll_s: PositiveFloat | None = None
+    uploads_per_minute: PositiveInt = 60
+    max_waiting: PositiveInt = 20_000
+    user_gpu_s_per_day: PositiveFloat | None = None
+    total_gpu_s_per_day: PositiveFloat | None = None
+    min_free_mib: NonNegativeInt = 1024
+    log_format: Literal["text", "json"] = "text"
 
     @field_validator("database_url")
     @classmethod
@@ -41,6 +52,10 @@ class Settings(BaseSettings):
             return URL.create("sqlite", database=str(self.data.resolve() / "kerneljudge.db"))
         url = make_url(self.database_url)
         return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgresql", "postgres") else url
+
+    @property
+    def budgets(self) -> Budgets:
+        return Budgets(self.user_gpu_s_per_day, self.total_gpu_s_per_day)
 
     @property
     def own_files(self) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 from pydantic import ValidationError
+from pythonjsonlogger.json import JsonFormatter
 from sqlalchemy import Engine
 from sqlalchemy.exc import DatabaseError
 
@@ -22,8 +23,13 @@ def read_settings(data: Path | None) -> Settings:
         raise click.UsageError("\n".join(faults).replace("Value error, ", "")) from None
 
 
-def start_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+def start_logging(settings: Settings) -> None:
+    handler, fields = logging.StreamHandler(), "%(asctime)s %(levelname)s %(name)s: %(message)s"
+    names = {"asctime": "time", "levelname": "level", "name": "logger"}
+    handler.setFormatter(
+        JsonFormatter(fields, rename_fields=names) if settings.log_format == "json" else logging.Formatter(fields)
+    )
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
     for package in ("app", "worker"):
         logging.getLogger(package).setLevel(logging.INFO)
 

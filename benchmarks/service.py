@@ -1,5 +1,6 @@
 """A private embedded service for a benchmark, on loopback."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -30,7 +31,13 @@ def service(published: Iterable[Problem], device: str) -> Iterator[tuple[Client,
         log = Path(data, "log")
         with (
             log.open("w") as errors,
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as server,
+            subprocess.Popen(
+                command,
+                env=os.environ | {"KERNELJUDGE_UPLOADS_PER_MINUTE": "100000"},
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
+            ) as server,
         ):
             try:
                 if not (greeting := server.stdout and server.stdout.readline()):

@@ -64,6 +64,10 @@ class Audited(Frozen):
     time_us: float | None = None  # of the reference, roughly
 
 
+class Health(Frozen):
+    fault: Text | None = None
+
+
 class Shrink(Frozen):
     reference: str
     max_bytes: int  # of the inputs, the weights and the largest tensor that a call makes

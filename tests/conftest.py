@@ -7,6 +7,7 @@ HAS_GPU = os.path.exists("/dev/nvidiactl")
 
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail, rather than skip, a test that needs a GPU")
+    parser.addoption("--soak", type=int, default=12, help="how many submissions go through the run of random faults")
 
 
 def pytest_runtest_setup(item):

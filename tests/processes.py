@@ -3,12 +3,13 @@
 import glob
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -45,12 +46,12 @@ def cli(*arguments, **environment):
 
 
 @contextmanager
-def running(command, stop=subprocess.Popen.terminate, **options):
+def running(command, **options):
     with subprocess.Popen(command, **options) as process:
         try:
             yield process
         finally:
-            stop(process)
+            process.terminate()
             try:
                 process.wait(30)
             except subprocess.TimeoutExpired:
@@ -68,43 +69,71 @@ def serving(*arguments, verb="serve", **environment):
         yield process, greeting.split()[-1]
 
 
-@contextmanager
+class Server:
+    """A process that can be killed and started again."""
+
+    def __init__(self, command, is_ready=lambda: True, stop=signal.SIGTERM, **options):
+        self._command, self._is_ready, self._stop, self._options = command, is_ready, stop, options
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, **self._options)
+        eventually(lambda: self._is_ready() or self.process.poll() is not None)
+        assert self.process.poll() is None, self._command
+
+    def stop(self, how=None):
+        self.process.send_signal(how or self._stop)
+        try:
+            return self.process.wait(60)
+        finally:
+            self.process.kill()
+
+    def restart(self, how=None):
+        self.stop(how)
+        self.start()
+
+
 def redis_server():
     port = free_port()
     command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with running(command, stdout=subprocess.DEVNULL, cwd=tempfile.gettempdir()):
-        eventually(lambda: is_listening(port))
-        yield f"redis://127.0.0.1:{port}/0"
+    server = Server(command, lambda: is_listening(port), stdout=subprocess.DEVNULL, cwd=tempfile.gettempdir())
+    server.url = f"redis://127.0.0.1:{port}/0"
+    return server
 
 
 @contextmanager
 def postgres_server():
-    """Yields a URL that lacks only the database's name."""
+    """Its `url` lacks only the database's name."""
     programs = Path(program("postgres", "/usr/lib/postgresql/*/bin/postgres")).resolve().parent
     port, user = str(free_port()), "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
         options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
-        create = [
-            programs / "initdb",
-            "-D",
-            "data",
-            "-U",
-            "judge",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--no-locale",
-            "--no-sync",
-        ]
-        subprocess.run(create, check=True, **options)
+        settings = ["-U", "judge", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([programs / "initdb", "-D", "data", *settings], check=True, **options)
         start = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]
-        with running(start, stop=lambda process: process.send_signal(2), stderr=subprocess.DEVNULL, **options):
-            ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", port]
-            eventually(lambda: subprocess.run(ready).returncode == 0)
-            yield f"postgresql://judge@127.0.0.1:{port}/"
+        ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", port]
+        server = Server(
+            start, lambda: subprocess.run(ready).returncode == 0, signal.SIGINT, stderr=subprocess.DEVNULL, **options
+        )
+        server.url = f"postgresql://judge@127.0.0.1:{port}/"
+        with server:
+            yield server
+
+
+def children_of(pid):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            found += [int(stat.parent.name)] * (int(stat.read_bytes().rpartition(b") ")[2].split()[1]) == pid)
+    return found
 
 
 def processes_with(text):

@@ -16,6 +16,7 @@ from kerneljudge.cli.extras import needs_extra
     type=click.IntRange(1, 64),
     help="Judgements at once. They take turns on the device.  [default: half the cores with a GPU, else 1]",
 )
+@click.option("--gpus", metavar="all|0,1", help="Run one worker for each of these GPUs, and restart any that dies.")
 @options.allow_escape
 @click.option("--quiet", is_flag=True, help="Log only warnings and errors.")
 @click.option("--embedded", is_flag=True, hidden=True, help="Say when ready, and stop when stdin closes.")
@@ -23,15 +24,25 @@ def worker(
     data: Path | None,
     devices: tuple[str, ...],
     slots: int | None,
+    gpus: str | None,
     allow_sandbox_escape: bool,
     quiet: bool,
     embedded: bool,
 ) -> None:
     """Judge the service's submissions.
 
-    Run one for each GPU, with CUDA_VISIBLE_DEVICES naming it. It finds the service by KERNELJUDGE_DATABASE_URL and
-    KERNELJUDGE_REDIS_URL.
+    A worker has one GPU: the first in CUDA_VISIBLE_DEVICES, unless --gpus is given. It finds the service by
+    KERNELJUDGE_DATABASE_URL and KERNELJUDGE_REDIS_URL.
     """
     with needs_extra("worker"):
+        from worker.fleet import run_fleet
         from worker.main import run_worker
+    if gpus:
+        given = {"--data": data, "--slots": slots}
+        flags = {"--quiet": quiet, "--allow-sandbox-escape": allow_sandbox_escape}
+        passed_on = [f"{name}={value}" for name, value in given.items() if value] + [
+            name for name in flags if flags[name]
+        ]
+        run_fleet(gpus, [*passed_on, *(f"--device={device}" for device in devices)])
+        return
     run_worker(data, devices, slots, quiet=quiet, allow_escape=allow_sandbox_escape, embedded=embedded)

@@ -1,6 +1,7 @@
 """Slots that claim and judge, and a heartbeat that keeps their leases."""
 
 import logging
+import math
 import os
 import socket
 import threading
@@ -19,8 +20,10 @@ from app.store.queue import CheckClaim, Claim, Lease
 from kerneljudge.authoring.check import check_problem
 from kerneljudge.contract import CheckReport, Environment, Phase, Result
 from kerneljudge.supervisor import Cancelled, judge, measure_compiled
+from worker.health import RECHECK_S, Health
 
-_RETRY_S = 1
+_RETRY_S, _ALONE_POLL_S = 1, 0.05
+_BEAT_S = 2  # at most; it is how soon a cancelled job stops
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,8 @@ class Worker:
         self._settings, self._sessions, self._environments = settings, sessions, environments
         self._running: dict[Lease, _Running] = {}
         self._stopping, self._beat_now = threading.Event(), threading.Event()
+        self._claiming = threading.Lock()
+        self._health = Health(environments, settings.min_free_mib, self._stopping)
         self._wakeups = [threading.Event() for _ in range(slots)]
         self._threads = [threading.Thread(target=self._work, args=(wakeup,)) for wakeup in self._wakeups]
         self._threads.append(threading.Thread(target=self._beat))
@@ -59,6 +64,7 @@ class Worker:
         self.wake()
         for thread in self._threads:
             thread.join()
+        self._try(lambda db: devices.leave(db, self.name, self._settings.lease_s))
 
     def wake(self) -> None:
         for wakeup in self._wakeups:
@@ -67,18 +73,37 @@ class Worker:
     def _work(self, wakeup: threading.Event) -> None:
         while not self._stopping.is_set():
             wakeup.clear()  # before looking, so that a job that comes just after still wakes this slot
-            claim = self._try(lambda db: queue.claim(db, self.name, self._environments, self._settings.lease_s))
+            with self._claiming:
+                claim = self._claim()
+                if claim and claim.lease.follows_a_loss:
+                    # Alone, so that a job that kills its worker does not use up its neighbours' attempts too.
+                    while len(self._running) > 1 and not self._stopping.wait(_ALONE_POLL_S):
+                        pass
+                    self._run(claim)
+                    continue
             if claim:
                 self._run(claim)
             elif not self._stopping.is_set():
-                wakeup.wait(self._settings.poll_interval_s)
+                wakeup.wait(min(self._settings.poll_interval_s, RECHECK_S if self._health.fault else math.inf))
+
+    def _claim(self) -> Claim | CheckClaim | None:
+        if self._stopping.is_set() or not self._health.allows_work():
+            return None
+        settings = self._settings
+        claim = self._try(lambda db: queue.claim(db, self.name, self._environments, settings.lease_s, settings.budgets))
+        if claim:
+            self._running[claim.lease] = _Running()
+        return claim
 
     def _run(self, claim: Claim | CheckClaim) -> None:
-        running = self._running[claim.lease] = _Running()
+        running = self._running[claim.lease]
         if self._stopping.is_set():
             running.cancel.set()
         try:
-            self._store(claim, self._judge(claim, running) if isinstance(claim, Claim) else self._check(claim, running))
+            outcome = self._judge(claim, running) if isinstance(claim, Claim) else self._check(claim, running)
+            if queue.is_fault(outcome):
+                self._health.suspect()  # before the job is queued again, or this worker could take it straight back
+            self._store(claim, outcome)
         except Cancelled:
             self._try(lambda db: queue.release(db, claim.lease))
         finally:
@@ -129,10 +154,11 @@ class Worker:
         note = "" if kept else " (not stored: the job is no longer this worker's)"
         subject = f"Submission {claim.submission_id}" if isinstance(claim, Claim) else f"The check of {result.problem}"
         outcome = result.verdict if isinstance(result, Result) else "passed" if result.passed else "failed"
-        log.info("%s, attempt %d: %s%s", subject, claim.lease.attempt, outcome, note)
+        fields = {"job": claim.lease.job_id, "attempt": claim.lease.attempt, "outcome": outcome, "stored": bool(kept)}
+        log.info("%s, attempt %d: %s%s", subject, claim.lease.attempt, outcome, note, extra=fields)
 
     def _beat(self) -> None:
-        interval_s = self._settings.lease_s / 3
+        interval_s = min(self._settings.lease_s / 3, _BEAT_S)
         next_sweep = time.monotonic() + interval_s
         while not self._stopping.is_set():
             self._beat_now.wait(max(next_sweep - time.monotonic(), 0))
@@ -149,7 +175,7 @@ class Worker:
             running.cancel.set()
 
     def _announce_and_sweep(self, db: Session) -> int:
-        devices.announce(db, self.name, self._environments)
+        devices.announce(db, self.name, self._environments, self._health.fault)
         return queue.sweep(db, self._settings.max_attempts)
 
     def _try(self, change: Callable[[Session], T]) -> T | None:

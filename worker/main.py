@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -31,7 +32,7 @@ def run_worker(
 ) -> None:
     settings = startup.read_settings(data)
     if not quiet:
-        startup.start_logging()
+        startup.start_logging(settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), startup.open_database(settings, migrate=False) as engine:
         keep_private(*settings.own_files)
@@ -48,11 +49,17 @@ def run_worker(
             )
             if embedded:
                 click.echo("ready")
-                sys.stdin.read()
-            elif settings.redis_url:
+                threading.Thread(target=_stop_with_parent, daemon=True).start()
+            if settings.redis_url:
                 sys.exit(consume_wakeups(worker, settings.redis_url))
             else:
-                signal.pause()
+                threading.Event().wait()
+
+
+def _stop_with_parent() -> None:
+    while os.read(0, 1):
+        pass
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
 def _require_sandbox(environment: Environment, *, allow_escape: bool) -> None:

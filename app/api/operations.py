@@ -1,11 +1,15 @@
-from fastapi import APIRouter, Response
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from sqlalchemy import func, select
 
-from app.lookup import Db
+from app.lookup import Db, Offset, Organizer
+from app.store import audit, devices, queue, usage
 from app.store.models import Job, StoredResult
 from kerneljudge.contract import Verdict
-from kerneljudge.contract.service import State
+from kerneljudge.contract.service import AuditEntry, State, WorkerStatus
 
 router = APIRouter(tags=["operations"])
 
@@ -18,7 +22,7 @@ def get_health(db: Db) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response)
-def get_metrics(db: Db) -> Response:
+def get_metrics(request: Request, db: Db) -> Response:
     """For Prometheus. Read from the database, so that every API process gives the same figures."""
     registry = CollectorRegistry()
     for name, column, values in (("jobs", Job.state, State), ("results", StoredResult.verdict, Verdict)):
@@ -26,4 +30,29 @@ def get_metrics(db: Db) -> Response:
         counts = dict(db.execute(select(column, func.count()).group_by(column)).all())
         for value in values:
             gauge.labels(value.value).set(counts.get(value, 0))
+    depth = Gauge("kerneljudge_queue_depth", "Waiting jobs", ["priority"], registry=registry)
+    for priority, count in queue.waiting(db).items():
+        depth.labels(priority.name.lower()).set(count)
+    oldest = db.scalar(select(func.min(Job.created_at)).where(Job.state == State.QUEUED))
+    Gauge("kerneljudge_oldest_wait_seconds", "Of a waiting job", registry=registry).set(
+        (datetime.now(UTC) - oldest).total_seconds() if oldest else 0
+    )
+    Gauge("kerneljudge_device_seconds_today", "Charged to users", registry=registry).set(usage.spent_s(db, usage.ALL))
+    states = [worker.state for worker in devices.workers(db, request.app.state.settings.lease_s)]
+    workers = Gauge("kerneljudge_workers", "Heard from in the last day", ["state"], registry=registry)
+    for state in ("working", "unhealthy", "gone"):
+        workers.labels(state).set(states.count(state))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/api/v1/workers")
+def list_workers(request: Request, db: Db, _: Organizer) -> list[WorkerStatus]:
+    return devices.workers(db, request.app.state.settings.lease_s)
+
+
+@router.get("/api/v1/audit")
+def list_audit(
+    db: Db, _: Organizer, limit: Annotated[int, Query(ge=1, le=1000)] = 100, offset: Offset = 0
+) -> list[AuditEntry]:
+    """What organizers and operators have done, newest first."""
+    return audit.entries(db, limit, offset)

@@ -2,12 +2,12 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Depends, HTTPException, Path, Query, Request
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from sqlalchemy.orm import Session
 
 from app.lookup import Db, NamedProblem, Offset, Organizer, require_organizer
-from app.store import rejudges
-from app.store.models import Rejudge
+from app.store import audit, rejudges
+from app.store.models import Rejudge, User
 from kerneljudge.contract.service import RejudgeStatus
 
 router = APIRouter(tags=["rejudges"], dependencies=[Depends(require_organizer)])
@@ -23,13 +23,12 @@ NamedRejudge = Annotated[Rejudge, Depends(_find)]
 
 
 @router.post("/problems/{slug}/rejudges", status_code=HTTPStatus.ACCEPTED)
-def create_rejudge(
-    request: Request, background: BackgroundTasks, db: Db, organizer: Organizer, version: NamedProblem
-) -> RejudgeStatus:
+def create_rejudge(request: Request, db: Db, organizer: Organizer, version: NamedProblem) -> RejudgeStatus:
     """Queues every ranked submission again, behind contestants' uploads. If a rejudge is open, that is returned."""
     rejudge = rejudges.start(db, version, organizer)
+    audit.record(db, organizer, "start rejudge", f"{rejudge.id} of {version.owner.slug}")
     db.commit()
-    background.add_task(request.app.state.wake_workers)
+    request.app.state.wake_workers()
     return rejudges.status(db, rejudge)
 
 
@@ -42,20 +41,21 @@ def get_rejudge(
 
 
 @router.post("/rejudges/{id}/apply")
-def apply_rejudge(db: Db, rejudge: NamedRejudge) -> RejudgeStatus:
+def apply_rejudge(db: Db, organizer: Organizer, rejudge: NamedRejudge) -> RejudgeStatus:
     """The new results take the place of the old, which are kept."""
-    return _decide(db, rejudge, rejudges.apply)
+    return _decide(db, organizer, rejudge, rejudges.apply)
 
 
 @router.delete("/rejudges/{id}")
-def discard_rejudge(db: Db, rejudge: NamedRejudge) -> RejudgeStatus:
-    return _decide(db, rejudge, rejudges.discard)
+def discard_rejudge(db: Db, organizer: Organizer, rejudge: NamedRejudge) -> RejudgeStatus:
+    return _decide(db, organizer, rejudge, rejudges.discard)
 
 
-def _decide(db: Session, rejudge: Rejudge, decision: Callable[[Session, Rejudge], None]) -> RejudgeStatus:
+def _decide(db: Session, user: User, rejudge: Rejudge, decision: Callable[[Session, Rejudge], None]) -> RejudgeStatus:
     try:
         decision(db, rejudge)
     except rejudges.Conflict as error:
         raise HTTPException(HTTPStatus.CONFLICT, str(error)) from error
+    audit.record(db, user, f"{decision.__name__} rejudge", f"{rejudge.id} of {rejudge.version.owner.slug}")
     db.commit()
     return rejudges.status(db, rejudge)

@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, HTTPException, Query
 
 from app.lookup import Db, NamedSubmission, Organizer, status_of
-from app.store import reviews
+from app.store import audit, reviews
 from kerneljudge.contract.service import Review, SubmissionStatus
 
 router = APIRouter(tags=["reviews"])
@@ -27,5 +27,6 @@ def put_review(
         raise HTTPException(
             HTTPStatus.CONFLICT, "This submission's time was never held, so there is nothing to review."
         )
+    audit.record(db, organizer, "review", f"{submission.public_id}: {review}")
     db.commit()
     return status_of(submission, organizer)

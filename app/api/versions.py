@@ -1,22 +1,27 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Depends, Form, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response, UploadFile
 
 from app import publishing
+from app.admission import admitting, organizers_only
 from app.lookup import Db, NamedVersion, Organizer, require_organizer
 from app.store import problems
 from kerneljudge.contract import Package
 from kerneljudge.contract.service import VersionStatus
 
-router = APIRouter(prefix="/problems", tags=["versions"], dependencies=[Depends(require_organizer)])
+router = APIRouter(
+    prefix="/problems",
+    tags=["versions"],
+    dependencies=[Depends(require_organizer)],
+    route_class=admitting(organizers_only),
+)
 
 
 @router.post("", status_code=HTTPStatus.ACCEPTED)
 def create_version(
     request: Request,
     response: Response,
-    background: BackgroundTasks,
     db: Db,
     organizer: Organizer,
     file: list[UploadFile],
@@ -25,7 +30,7 @@ def create_version(
 ) -> VersionStatus:
     """Takes a zip archive, or a folder's files under their paths. The version opens once a worker has checked it."""
     status = publishing.push(db, organizer, file, slug, device)
-    background.add_task(request.app.state.wake_workers)
+    request.app.state.wake_workers()
     response.headers["Location"] = f"{request.url.path}/{status.problem}/versions/{status.number}"
     return status
 

@@ -16,6 +16,8 @@ from sqlalchemy.sql.functions import FunctionElement
 _APP = Path(__file__).resolve().parents[1]
 _MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave alone
 
+CONNECTIONS = 15  # at most, for one process
+
 Sessions = sessionmaker[Session]
 
 
@@ -42,10 +44,15 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 
 def connect(url: URL) -> Engine:
     if url.get_backend_name() != "sqlite":
-        return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args={"connect_timeout": 10})
+        waits = {"connect_timeout": 10, "tcp_user_timeout": 20_000}  # the second for a host that vanishes
+        return create_engine(
+            url, pool_size=CONNECTIONS, max_overflow=0, pool_pre_ping=True, hide_parameters=True, connect_args=waits
+        )
     Path(url.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # One connection is kept. More are cheap to open, and each would hold on to a cache of its own.
-    engine = create_engine(url, pool_size=1, max_overflow=14, hide_parameters=True, connect_args={"timeout": 30})
+    engine = create_engine(
+        url, pool_size=1, max_overflow=CONNECTIONS - 1, hide_parameters=True, connect_args={"timeout": 30}
+    )
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -60,9 +67,13 @@ def sessions(engine: Engine) -> Sessions:
     return sessionmaker(engine, expire_on_commit=False)
 
 
+def upsert(session: Session, table: type[Any]) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can be given an ON CONFLICT clause."""
+    return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
+
+
 def insert_if_absent(session: Session, table: type[Any], **values: Any) -> None:
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    session.execute(dialect.insert(table).values(**values).on_conflict_do_nothing())
+    session.execute(upsert(session, table).values(**values).on_conflict_do_nothing())
 
 
 def migrate(engine: Engine, revision: str = "head") -> None:

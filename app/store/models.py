@@ -52,6 +52,7 @@ class User(Base):
     name: Mapped[str]
     folded_name: Mapped[str] = mapped_column(unique=True)  # so that two names cannot differ only in case or form
     role: Mapped[Role]
+    may_send_references: Mapped[bool] = mapped_column(default=False)
 
 
 class Token(Base):
@@ -59,6 +60,37 @@ class Token(Base):
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     digest: Mapped[str] = mapped_column(unique=True)
+    ending: Mapped[str]
+
+    user: Mapped[User] = relationship()
+
+
+class Usage(Base):
+    __tablename__ = "usage"
+    __table_args__ = (UniqueConstraint("user_id", "day"),)
+
+    user_id: Mapped[int]  # 0 for all users together
+    day: Mapped[int]  # since 1970, in UTC
+    device_s: Mapped[float]
+
+
+class Audit(Base):
+    __tablename__ = "audit"
+
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    action: Mapped[str]
+    subject: Mapped[str]
+
+    user: Mapped[User | None] = relationship()
+
+
+class Batch(Base):
+    __tablename__ = "batches"
+    __table_args__ = (UniqueConstraint("user_id", "key"),)
+
+    public_id: Mapped[str] = mapped_column(unique=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    key: Mapped[str]
 
 
 class StoredProblem(Base):
@@ -88,6 +120,11 @@ class ProblemVersion(Base):
     author: Mapped[User | None] = relationship()
 
     @property
+    def is_inline(self) -> bool:
+        """It came with a batch, and has no page and no board."""
+        return self.number == 0
+
+    @property
     def problem(self) -> Problem:
         return Problem.model_validate(self.definition)
 
@@ -108,10 +145,13 @@ class Rejudge(Base):
 
 class Submission(Base):
     __tablename__ = "submissions"
+    __table_args__ = (UniqueConstraint("user_id", "key"), Index(None, "user_id", "batch_id", "created_at"))
 
     public_id: Mapped[str] = mapped_column(unique=True)
     view_key: Mapped[str]  # in the link that shows its source and log
-    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"), index=True)
+    key: Mapped[str | None]  # by which a repeated upload is known
     filename: Mapped[str]
     source: Mapped[str] = mapped_column(deferred=True)
     mode: Mapped[Mode]
@@ -127,6 +167,7 @@ class Submission(Base):
 
 class Priority(IntEnum):
     INTERACTIVE = 0
+    BATCH = 1
     REJUDGE = 2
 
 
@@ -134,19 +175,26 @@ class Job(Base):
     """One judging of a submission against one version of its problem or, with no submission, that version's check."""
 
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "state", "priority", "id"),)
+    __table_args__ = (
+        Index(None, "state", "priority", "turn", "id"),
+        Index(None, "user_id", "state", "priority", "turn"),
+    )
 
     submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
     rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)
     stands: Mapped[bool] = mapped_column(default=True)  # a submission's first job, until a rejudge is applied
     priority: Mapped[int] = mapped_column(default=Priority.INTERACTIVE)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # whose turn and budget it takes, if anyone's
+    turn: Mapped[int] = mapped_column(default=0)
     device: Mapped[str | None]  # a kind or a model; null for the best that there is
     state: Mapped[State] = mapped_column(default=State.QUEUED)
     attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim, and only its holder may write
     failures: Mapped[int] = mapped_column(default=0)  # attempts lost to the judge's faults
+    was_lost: Mapped[bool] = mapped_column(default=False)  # a worker has died with it
     worker: Mapped[str | None]
-    lease_ends_s: Mapped[float | None]  # Unix time, on the database's clock
+    started_s: Mapped[float | None]
+    lease_ends_s: Mapped[float | None]  # both in Unix time, on the database's clock
     phase: Mapped[Phase | None]
 
     submission: Mapped[Submission | None] = relationship(back_populates="jobs")
@@ -179,6 +227,25 @@ class StoredResult(Base):
         return Result.model_validate(self.body)
 
 
+class Best(Base):
+    """Each user's best result on each board, so that a page of a board need not read them all."""
+
+    __tablename__ = "bests"
+    __table_args__ = (
+        UniqueConstraint("problem_id", "digest", "device_name", "user_id"),
+        Index("ix_bests_in_order", "problem_id", "digest", "device_name", "device_kind", "time_us", "submission_id"),
+    )
+
+    problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
+    digest: Mapped[str]
+    device_kind: Mapped[DeviceKind]
+    device_name: Mapped[str]
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+    time_us: Mapped[float]
+    speedup: Mapped[float]
+
+
 class WorkerDevice(Base):
     __tablename__ = "worker_devices"
     __table_args__ = (UniqueConstraint("worker", "kind"),)
@@ -186,4 +253,5 @@ class WorkerDevice(Base):
     worker: Mapped[str]
     kind: Mapped[DeviceKind]
     name: Mapped[str]
+    fault: Mapped[str | None]  # why its worker has stopped claiming
     seen_s: Mapped[float]  # Unix time, on the database's clock

@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session
 from app.store.database import insert_if_absent
 from app.store.models import Job, ProblemVersion, StoredProblem, User
 from kerneljudge.contract import CheckReport, Package, Problem
+from kerneljudge.contract.problem import bare_problem
 from kerneljudge.contract.service import VersionState
 
-_VERSIONS = select(ProblemVersion).join(StoredProblem)
+_VERSIONS = select(ProblemVersion).join(StoredProblem).where(ProblemVersion.number > 0)
 _CURRENT = _VERSIONS.where(ProblemVersion.number == StoredProblem.current_number).order_by(StoredProblem.slug)
 
 
@@ -36,6 +37,19 @@ def publish(session: Session, problem: Problem) -> ProblemVersion:
     version = _add(session, Package(problem=problem), latest, None)
     _open(session, version)
     return version
+
+
+def inline(session: Session, reference: str) -> ProblemVersion:
+    """The version for a reference that came with a batch. It is stored once, under a name that no slug can be."""
+    problem = bare_problem("inline", reference)
+    insert_if_absent(session, StoredProblem, slug=(name := f"inline:{problem.version}"))
+    owner_id = session.scalar(select(StoredProblem.id).filter_by(slug=name))
+    fixed = {"number": 0, "solutions": [], "view_key": "", "state": VersionState.PUBLISHED}
+    definition = problem.model_dump(mode="json")
+    insert_if_absent(
+        session, ProblemVersion, problem_id=owner_id, digest=problem.version, definition=definition, **fixed
+    )
+    return session.scalars(select(ProblemVersion).filter_by(problem_id=owner_id)).one()
 
 
 def conclude(session: Session, version: ProblemVersion, report: CheckReport) -> None:

@@ -7,16 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, or_, select, true, update
+from sqlalchemy import ColumnElement, func, literal, or_, select, true, tuple_, update
 from sqlalchemy.orm import Session
 
-from app.store import problems, results
+from app.store import problems, results, usage
 from app.store.database import Now
 from app.store.devices import has_gpu
-from app.store.models import Job
+from app.store.models import Job, Priority
+from app.store.usage import NO_BUDGETS, Budgets
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
 from kerneljudge.contract.service import State
 
+_ORDER = (Job.priority, Job.turn, Job.id)
 _UNHELD = {"lease_ends_s": None, "phase": None}
 
 
@@ -24,6 +26,7 @@ _UNHELD = {"lease_ends_s": None, "phase": None}
 class Lease:
     job_id: int
     attempt: int
+    follows_a_loss: bool = False  # an earlier attempt's worker died, and this job may be why
 
 
 @dataclass(frozen=True)
@@ -44,21 +47,57 @@ class CheckClaim:
     device: DeviceKind
 
 
-def claim(session: Session, worker: str, devices: Sequence[Environment], lease_s: float) -> Claim | CheckClaim | None:
+def next_turn(user_id: int, priority: Priority) -> ColumnElement[int]:
+    """After the user's own waiting jobs or, with none, in the round that is being served. So users take turns."""
+    waiting = select(Job.turn).where(Job.state == State.QUEUED, Job.priority == priority).limit(1)
+    own_last = waiting.where(Job.user_id == user_id).order_by(Job.turn.desc()).scalar_subquery()
+    return func.coalesce(own_last + 1, waiting.order_by(Job.turn).scalar_subquery(), 0)
+
+
+def position(session: Session, job: Job) -> int:
+    """Among the waiting jobs that ask for the same device, or for none."""
+    is_ahead = tuple_(*_ORDER) < tuple_(literal(job.priority), literal(job.turn), literal(job.id))
+    competes = Job.device.is_(None) | (Job.device == job.device) if job.device else true()
+    return 1 + (session.scalar(select(func.count()).where(Job.state == State.QUEUED, is_ahead, competes)) or 0)
+
+
+def waiting(session: Session) -> dict[Priority, int]:
+    rows = select(Job.priority, func.count()).where(Job.state == State.QUEUED).group_by(Job.priority)
+    return dict.fromkeys(Priority, 0) | {Priority(each): count for each, count in session.execute(rows)}
+
+
+def cancel(session: Session, which: ColumnElement[bool]) -> int:
+    """Stops the unfinished ones, and returns how many. A worker finds out at its next heartbeat."""
+    stopped = {"state": State.CANCELLED, **_UNHELD}
+    waiting = session.scalars(
+        update(Job).where(which, Job.state == State.QUEUED).values(stopped).returning(Job.id)
+    ).all()
+    was_running = update(Job).where(which, Job.state == State.RUNNING).values(stopped)
+    running = session.execute(was_running.returning(Job.user_id, Now() - Job.started_s)).all()
+    for user_id, seconds in running:  # else cancelling would be a way round the budget
+        usage.charge(session, user_id, seconds)
+    return len(waiting) + len(running)
+
+
+def claim(
+    session: Session, worker: str, devices: Sequence[Environment], lease_s: float, budgets: Budgets = NO_BUDGETS
+) -> Claim | CheckClaim | None:
     """Takes the most urgent job that one of `devices` can run. One that names no device goes to a GPU, if any."""
     by_name = {name: each.device for each in devices for name in (each.device.value, each.device_name)}
     is_gpu = DeviceKind.CUDA in by_name.values()
     fits = or_(Job.device.in_(by_name), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
-    oldest = select(Job.id).where(Job.state == State.QUEUED, fits).order_by(Job.priority, Job.id).limit(1)
+    first = select(Job.id).where(Job.state == State.QUEUED, fits, usage.may_run(budgets)).order_by(*_ORDER).limit(1)
     job = session.scalar(
         update(Job)
-        .where(Job.id == oldest.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)
-        .values(state=State.RUNNING, attempt=Job.attempt + 1, worker=worker, lease_ends_s=Now() + lease_s)
+        .where(Job.id == first.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)
+        .values(
+            state=State.RUNNING, attempt=Job.attempt + 1, worker=worker, started_s=Now(), lease_ends_s=Now() + lease_s
+        )
         .returning(Job)
     )
     if job is None:
         return None
-    lease, submission = Lease(job.id, job.attempt), job.submission
+    lease, submission = Lease(job.id, job.attempt, job.was_lost), job.submission
     device = by_name[job.device] if job.device else DeviceKind.CUDA if is_gpu else DeviceKind.CPU
     if submission is None:
         return CheckClaim(lease, job.version.package, device)
@@ -96,7 +135,9 @@ def sweep(session: Session, max_attempts: int) -> int:
         result = fault(
             job.version.problem, job.submission.mode if job.submission else None, "The worker stopped answering"
         )
-        swept += _finish(session, _holds(Lease(job.id, job.attempt)) & has_expired, result, max_attempts)
+        lease = Lease(job.id, job.attempt)
+        if _change(session, _holds(lease) & has_expired, was_lost=True):
+            swept += _finish(session, _holds(lease), result, max_attempts)
     return swept
 
 
@@ -113,10 +154,14 @@ def fault(problem: Problem, mode: Mode | None, cause: str) -> Result | CheckRepo
     )
 
 
+def is_fault(result: Result | CheckReport) -> bool:
+    return result.verdict is Verdict.JUDGE_ERROR if isinstance(result, Result) else bool(result.judge_error)
+
+
 def _finish(session: Session, condition: ColumnElement[bool], result: Result | CheckReport, max_attempts: int) -> bool:
-    is_fault = result.verdict is Verdict.JUDGE_ERROR if isinstance(result, Result) else bool(result.judge_error)
-    failures = Job.failures + int(is_fault)
-    if is_fault and _change(
+    failed = is_fault(result)
+    failures = Job.failures + int(failed)
+    if failed and _change(
         session, condition & (failures < max_attempts), state=State.QUEUED, failures=failures, **_UNHELD
     ):
         return True
@@ -125,6 +170,8 @@ def _finish(session: Session, condition: ColumnElement[bool], result: Result | C
         return False
     if isinstance(result, Result):
         results.store(session, job, result)
+        if not failed or job.version.is_inline:  # whose fault is most likely that of its sender's reference
+            usage.charge(session, job.user_id, result.device_s)
     else:
         problems.conclude(session, job.version, result)
     return True

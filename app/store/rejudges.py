@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, Select, case, func, insert, literal, select, update
 from sqlalchemy.orm import Session, aliased
 
-from app.store import devices, problems, ranking
+from app.store import devices, problems, queue, ranking
 from app.store.models import Job, Priority, ProblemVersion, Rejudge, StoredResult, Submission, User
 from kerneljudge.contract import Mode, Verdict
 from kerneljudge.contract.service import Change, Leaderboard, RejudgeState, RejudgeStatus, State
@@ -42,7 +42,7 @@ def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
         select(*columns.values())
         .select_from(Job)
         .join(ProblemVersion)
-        .join(Submission)
+        .join(Submission, Submission.id == Job.submission_id)
         .outerjoin(StoredResult, StoredResult.job_id == Job.id)
         .where(of_problem, Job.stands, Job.state != State.CANCELLED, Submission.mode == Mode.RANKED)
         .order_by(Job.submission_id)
@@ -63,14 +63,14 @@ def apply(session: Session, rejudge: Rejudge) -> None:
     replaced = update(StoredResult).where(on_board, StoredResult.submission_id.in_(submissions))
     session.execute(replaced.values(counts=StoredResult.job_id.in_(jobs)))
     session.execute(update(Job).where(Job.submission_id.in_(submissions)).values(stands=Job.id.in_(jobs)))
+    ranking.rebuild(session, rejudge.version)
     rejudge.outcome = RejudgeState.APPLIED
 
 
 def discard(session: Session, rejudge: Rejudge) -> None:
     if _lock(session, rejudge) is RejudgeState.APPLIED:
         raise Conflict("The rejudge has been applied. To undo that, push the old rules and rejudge again.")
-    stopped = {"state": State.CANCELLED, "lease_ends_s": None, "phase": None}
-    session.execute(update(Job).where(Job.rejudge_id == rejudge.id, _UNFINISHED).values(**stopped))
+    queue.cancel(session, Job.rejudge_id == rejudge.id)
     rejudge.outcome = RejudgeState.DISCARDED
 
 

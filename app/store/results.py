@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from app.store import ranking
 from app.store.models import Job, StoredResult, Submission
 from kerneljudge.contract import Result, Verdict
 from kerneljudge.contract.service import RejudgeState, Review
@@ -11,7 +12,7 @@ def store(session: Session, job: Job, result: Result) -> None:
     assert job.submission is not None
     environment = result.environment
     session.add(
-        StoredResult(
+        stored := StoredResult(
             job_id=job.id,
             submission_id=job.submission_id,
             version_id=job.version_id,
@@ -22,10 +23,13 @@ def store(session: Session, job: Job, result: Result) -> None:
             time_us=result.time_us,
             speedup=result.speedup,
             review=_review(job.submission, result) if job.rejudge_id else Review.HELD if result.held else None,
-            counts=job.stands,
+            counts=job.stands and not job.version.is_inline,
             body=result.model_dump(mode="json"),
         )
     )
+    if stored.time_us:
+        session.flush()
+        ranking.offer(session, job.version, StoredResult.id == stored.id)
 
 
 def history(submission: Submission) -> list[Result]:

@@ -5,13 +5,18 @@ from collections.abc import Sequence
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from app.store import ranking
 from app.store.models import Job, StoredResult, Submission
 from kerneljudge.contract.service import Review
 
 
 def held(session: Session, limit: int) -> Sequence[Submission]:
     """Oldest first."""
-    waiting = select(StoredResult.submission_id).join(Job).where(StoredResult.review == Review.HELD, Job.stands)
+    waiting = (
+        select(StoredResult.submission_id)
+        .join(Job)
+        .where(StoredResult.review == Review.HELD, Job.stands, StoredResult.counts)
+    )
     return session.scalars(
         select(Submission).where(Submission.id.in_(waiting)).order_by(Submission.id).limit(limit)
     ).all()
@@ -20,7 +25,7 @@ def held(session: Session, limit: int) -> Sequence[Submission]:
 def decide(session: Session, submission: Submission, review: Review) -> bool:
     """False if the submission's result was never held. A decision can be changed."""
     was_held = (StoredResult.job_id == submission.job.id) & StoredResult.review.is_not(None)
-    return (
-        session.scalar(update(StoredResult).where(was_held).values(review=review).returning(StoredResult.id))
-        is not None
-    )
+    if session.scalar(update(StoredResult).where(was_held).values(review=review).returning(StoredResult.id)) is None:
+        return False
+    ranking.rebuild(session, submission.job.version, submission.user_id)
+    return True

@@ -5,7 +5,8 @@ import secrets
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.store.models import Job, ProblemVersion, Submission, User
+from app.store.models import Batch, Job, Priority, ProblemVersion, Submission, User
+from app.store.queue import next_turn
 from kerneljudge.contract import Mode
 
 _MAX_FILENAME_LENGTH = 200
@@ -21,17 +22,25 @@ def submit(
     mode: Mode = Mode.RANKED,
     device: str | None = None,
     entry: str | None = None,
+    key: str | None = None,
+    batch: Batch | None = None,
 ) -> Submission:
+    """Raises `IntegrityError` if the user has used `key` before."""
+    priority = Priority.BATCH if batch else Priority.INTERACTIVE
     name = "".join(filter(str.isprintable, filename.replace("\\", "/").rpartition("/")[2]))
     submission = Submission(
         public_id=secrets.token_hex(8),
         view_key=secrets.token_urlsafe(16),
         user=user,
+        batch_id=batch and batch.id,
+        key=key,
         filename=name[:_MAX_FILENAME_LENGTH] or "submission.py",
         source=source,
         mode=mode,
         entry=entry,
-        jobs=[Job(version=version, device=device)],
+        jobs=[
+            Job(version=version, device=device, user_id=user.id, priority=priority, turn=next_turn(user.id, priority))
+        ],
     )
     session.add(submission)
     session.flush()
@@ -40,3 +49,7 @@ def submit(
 
 def find_submission(session: Session, public_id: str) -> Submission | None:
     return session.scalar(select(Submission).filter_by(public_id=public_id)) if public_id.isalnum() else None
+
+
+def find_by_key(session: Session, user: User, key: str) -> Submission | None:
+    return session.scalar(select(Submission).filter_by(user_id=user.id, key=key))

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import unicodedata
+from collections.abc import Sequence
 
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
@@ -37,8 +38,12 @@ def find_user(session: Session, name: str) -> User | None:
 def issue_token(session: Session, user: User) -> str:
     """The only time that the token is known: the database keeps its digest."""
     token = f"kj_{secrets.token_urlsafe(32)}"
-    session.add(Token(user_id=user.id, digest=_digest(token)))
+    session.add(Token(user_id=user.id, digest=_digest(token), ending=token[-4:]))
     return token
+
+
+def tokens(session: Session, user: User) -> Sequence[Token]:
+    return session.scalars(select(Token).filter_by(user_id=user.id).order_by(Token.id)).all()
 
 
 def authenticate(session: Session, token: str) -> User | None:

@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Request, Response
 
-from app.lookup import BoardDevice, Db, NamedProblem, NamedSubmission, Offset, Viewer, may_see_private, status_of
-from app.store import problems, ranking
+from app.lookup import BoardDevice, Db, NamedProblem, NamedSubmission, Offset, Viewer, live_status, may_see_private
+from app.store import devices, problems, queue, ranking
 from app.web.rendering import templates
 
 _LEADERS, _PAGE_SIZE = 5, 100
@@ -34,12 +34,20 @@ def leaderboard_page(
 
 
 @router.get("/submissions/{id}")
-def submission_page(request: Request, submission: NamedSubmission, viewer: Viewer, key: str = "") -> Response:
+def submission_page(request: Request, db: Db, submission: NamedSubmission, viewer: Viewer, key: str = "") -> Response:
     private = may_see_private(submission, viewer, key)
     context = {
-        "status": status_of(submission, viewer, key),
+        "status": live_status(db, submission, viewer, key),
         "title": submission.job.version.problem.manifest.title,
+        "is_inline": submission.job.version.is_inline,
         "filename": submission.filename if private else None,
         "source": submission.source if private else None,
     }
     return templates.TemplateResponse(request, "submission.html", context, headers={"Cache-Control": "no-store"})
+
+
+@router.get("/workers")
+def workers_page(request: Request, db: Db) -> Response:
+    """The workers' names and faults say something of their hosts, so those are left to the API, for organizers."""
+    workers = devices.workers(db, request.app.state.settings.lease_s)
+    return templates.TemplateResponse(request, "workers.html", {"workers": workers, "waiting": queue.waiting(db)})

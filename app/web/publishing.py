@@ -4,7 +4,7 @@ import secrets
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Form, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
 from app import publishing
@@ -23,7 +23,6 @@ def publish_page(request: Request) -> Response:
 @router.post("/publish")
 def publish(
     request: Request,
-    background: BackgroundTasks,
     db: Db,
     file: list[UploadFile],
     token: Annotated[str, Form()] = "",
@@ -36,7 +35,7 @@ def publish(
     except HTTPException as error:
         context = {"error": error.detail, "slug": slug}
         return templates.TemplateResponse(request, "publish.html", context, error.status_code)
-    background.add_task(request.app.state.wake_workers)
+    request.app.state.wake_workers()
     return RedirectResponse(status.page, HTTPStatus.SEE_OTHER)
 
 

@@ -10,7 +10,7 @@ import click
 
 from kerneljudge.version import __version__
 
-_OWN_VERBS = ("doctor", "judge", "leaderboard", "login", "prepare", "problem", "submit")
+_OWN_VERBS = ("batch", "cancel", "doctor", "judge", "leaderboard", "login", "prepare", "problem", "submit", "token")
 _PLUGIN_GROUP = "kerneljudge.commands"
 
 

@@ -32,7 +32,13 @@ def submit(problem: str, file: Path, device: str | None, mode: str, entry: str |
 
 def await_result(client: Client, submitted: SubmissionStatus) -> Result:
     with progress() as show:
-        status = client.wait(submitted.id, lambda now: show(PHASE_WORDS[now.phase] if now.phase else now.state))
+        status = client.wait(submitted.id, lambda now: show(_step(now)))
     if status.result is None:
         raise click.ClickException("The submission was cancelled.")
     return status.result
+
+
+def _step(status: SubmissionStatus) -> str:
+    if status.phase:
+        return PHASE_WORDS[status.phase]
+    return f"number {status.position} in the queue" if status.position else status.state

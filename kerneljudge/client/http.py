@@ -1,6 +1,8 @@
 import os
+import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -11,21 +13,22 @@ from pydantic import TypeAdapter, ValidationError
 
 from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Package, Result
 from kerneljudge.contract.archives import pack
+from kerneljudge.contract.batch import BatchStatus, Item, ItemResult
 from kerneljudge.contract.files import package_files
 from kerneljudge.contract.service import (
+    FINAL_STATES,
     Account,
     Leaderboard,
     ProblemSummary,
     RejudgeState,
     RejudgeStatus,
-    State,
     SubmissionStatus,
+    TokenInfo,
     VersionState,
     VersionStatus,
 )
 
-_POLL_S = 0.1
-_OUTAGE_S = 60  # how long `wait` bears a service that does not answer
+_POLL_S, _RETRY_S, _OUTAGE_S = 0.1, 0.5, 60
 
 T = TypeVar("T")
 
@@ -33,9 +36,9 @@ T = TypeVar("T")
 class ClientError(Exception):
     """`status` is the HTTP status, or None if there was no usable answer."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, retry_after_s: float | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.retry_after_s = status, retry_after_s
 
     @property
     def is_callers_fault(self) -> bool:
@@ -74,8 +77,9 @@ class Client:
         mode: Mode | str = Mode.RANKED,
         device: str | None = None,
         entry: str | None = None,
+        key: str | None = None,
     ) -> SubmissionStatus:
-        """`source` is the file's text, its bytes, or a `Path`."""
+        """`source` is the file's text, its bytes, or a `Path`. Sending one `key` twice makes one submission."""
         filename = "submission.py"
         if isinstance(source, os.PathLike):
             filename = os.fsencode(Path(source).name).decode(errors="replace")
@@ -83,14 +87,72 @@ class Client:
                 source = file.read(MAX_SOURCE_BYTES + 1)  # enough for the service to refuse it
         given = {"problem": problem, "mode": Mode(mode).value, "device": device, "entry": entry}
         form = {name: value for name, value in given.items() if value is not None}
-        return self._call(SubmissionStatus, "POST", "submissions", data=form, files={"file": (filename, source)})
+        options = {
+            "data": form,
+            "files": {"file": (filename, source)},
+            "headers": {"Idempotency-Key": key or secrets.token_hex()},
+        }
+        send = partial(self._call, SubmissionStatus, "POST", "submissions", **options)
+        try:
+            return send()
+        except ClientError as error:
+            if error.is_callers_fault or isinstance(
+                error.__cause__, httpx.ConnectError | httpx.UnsupportedProtocol | httpx.InvalidURL
+            ):
+                raise
+        return patiently(send)  # it may have been stored, and the key makes it safe to send again
+
+    def cancel(self, id: str) -> SubmissionStatus:
+        return self._call(SubmissionStatus, "POST", f"submissions/{quote(id, safe='')}/cancel")
 
     def submission(self, id: str) -> SubmissionStatus:
         return self._call(SubmissionStatus, "GET", f"submissions/{quote(id, safe='')}")
 
     def wait(self, id: str, on_status: Callable[[SubmissionStatus], None] | None = None) -> SubmissionStatus:
-        """Polls until the submission is done or cancelled, through a restart of the service."""
-        return _poll(lambda: self.submission(id), lambda now: now.state in (State.DONE, State.CANCELLED), on_status)
+        """Follows the submission until it is done or cancelled, through a restart of the service."""
+        while (status := patiently(lambda: self.submission(id))).state not in FINAL_STATES:
+            with (
+                suppress(httpx.HTTPError, ValidationError),
+                self._http.stream("GET", f"{self.url}/api/v1/submissions/{status.id}/events") as events,
+            ):
+                for line in filter(lambda line: line.startswith(b"data: "), _lines(events)):
+                    if (
+                        status := SubmissionStatus.model_validate_json(line.removeprefix(b"data: "))
+                    ).state in FINAL_STATES:
+                        return status
+                    if on_status:
+                        on_status(status)
+            time.sleep(_POLL_S)
+        return status
+
+    def open_batch(self, key: str) -> BatchStatus:
+        """Your batch with this key, which is made if there is none."""
+        return self._call(BatchStatus, "POST", "batches", json={"key": key})
+
+    def add_items(self, batch: str, items: Sequence[Item], device: str | None = None) -> dict[str, str]:
+        """At most 200, and 16 MiB. Returns each name's submission id. Sending an item again changes nothing."""
+        body, query = [item.model_dump(mode="json") for item in items], {"device": device} if device else {}
+        return self._call(dict[str, str], "POST", f"batches/{quote(batch, safe='')}/items", json=body, params=query)
+
+    def batch(self, id: str) -> BatchStatus:
+        return self._call(BatchStatus, "GET", f"batches/{quote(id, safe='')}")
+
+    def batch_results(self, id: str, after: int = 0) -> list[ItemResult]:
+        """The next few after a cursor."""
+        response = self._request("GET", f"batches/{quote(id, safe='')}/results", params={"after": after})
+        return [self._parse(ItemResult, line) for line in response.content.splitlines()]
+
+    def cancel_batch(self, id: str) -> BatchStatus:
+        return self._call(BatchStatus, "POST", f"batches/{quote(id, safe='')}/cancel")
+
+    def tokens(self, user: str | None = None) -> list[TokenInfo]:
+        return self._call(list[TokenInfo], "GET", "tokens", params={"user": user} if user else {})
+
+    def create_token(self) -> TokenInfo:
+        return self._call(TokenInfo, "POST", "tokens")
+
+    def revoke_token(self, id: int) -> TokenInfo:
+        return self._call(TokenInfo, "DELETE", f"tokens/{id}")
 
     def results(self, id: str) -> list[Result]:
         """A submission's first result, and those of the rejudges that were applied."""
@@ -124,16 +186,35 @@ class Client:
         return self._call(RejudgeStatus, "DELETE", f"rejudges/{id}")
 
     def _call(self, kind: type[T], method: str, path: str, **options: Any) -> T:
+        return self._parse(kind, self._request(method, path, **options).content)
+
+    def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
             response = self._http.request(method, f"{self.url}/api/v1/{path}", **options)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ClientError(f"Cannot reach {self.url}: {error}") from error
         if not response.is_success:
-            raise ClientError(_reason(response), response.status_code)
+            wait = response.headers.get("Retry-After", "")
+            raise ClientError(_reason(response), response.status_code, int(wait) if wait.isdecimal() else None)
+        return response
+
+    def _parse(self, kind: type[T], content: bytes) -> T:
         try:
-            return TypeAdapter(kind).validate_json(response.content)
+            return TypeAdapter(kind).validate_json(content)
         except ValidationError as error:
             raise ClientError(f"{self.url} does not answer as kerneljudge does.") from error
+
+
+def patiently(call: Callable[[], T]) -> T:
+    """Bears a service that does not answer for a minute. The call must be safe to repeat."""
+    deadline = time.monotonic() + _OUTAGE_S
+    while True:
+        try:
+            return call()
+        except ClientError as error:
+            if error.is_callers_fault or time.monotonic() > deadline:
+                raise
+        time.sleep(_RETRY_S)
 
 
 def _poll(
@@ -142,19 +223,19 @@ def _poll(
     on_status: Callable[[T], None] | None = None,
     interval_s: float = _POLL_S,
 ) -> T:
-    answered = time.monotonic()
-    while True:
-        try:
-            status, answered = ask(), time.monotonic()
-        except ClientError as error:
-            if error.is_callers_fault or time.monotonic() - answered > _OUTAGE_S:
-                raise
-        else:
-            if is_over(status):
-                return status
-            if on_status:
-                on_status(status)
+    while not is_over(status := patiently(ask)):
+        if on_status:
+            on_status(status)
         time.sleep(interval_s)
+    return status
+
+
+def _lines(response: httpx.Response) -> Iterator[bytes]:
+    """httpx's own would also end a line at U+2028 and its kin, which a message may hold."""
+    rest = b""
+    for chunk in response.iter_bytes():
+        *whole, rest = (rest + chunk).split(b"\n")
+        yield from whole
 
 
 def _reason(response: httpx.Response) -> str:

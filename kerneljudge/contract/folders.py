@@ -7,7 +7,7 @@ from pathlib import Path
 from kerneljudge.contract.archives import MAX_PACKAGE_BYTES, read_archive
 from kerneljudge.contract.files import MANIFEST, is_part, package_files, parse_package, to_slug
 from kerneljudge.contract.package import Package, ProblemError
-from kerneljudge.contract.problem import Manifest, Problem
+from kerneljudge.contract.problem import Problem, bare_problem
 from kerneljudge.contract.submission import MAX_SOURCE_BYTES, UnusableSubmission, decode_source
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -43,9 +43,7 @@ def load_package(problem: str | os.PathLike[str]) -> Package:
         return _read_folder(path.parent)
     if path.suffix.lower() == ".zip":
         return read_archive(_read(path, MAX_PACKAGE_BYTES), path.name)
-    # Such a file is often judged only once, and torch.compile would take far longer than the judgement.
-    manifest = Manifest(title=to_slug(path.stem), torch_compile=False)
-    return Package(problem=Problem(slug=to_slug(path.stem), manifest=manifest, reference=read_text(path)))
+    return Package(problem=bare_problem(to_slug(path.stem), read_text(path)))
 
 
 def save_package(package: Package, folder: Path) -> None:

@@ -152,3 +152,8 @@ class Problem(Frozen):
         """As contestants see it. Its `version` is not the whole problem's."""
         cases = tuple(case for case in self.manifest.cases if not case.hidden)
         return self.model_copy(update={"manifest": self.manifest.model_copy(update={"cases": cases})})
+
+
+def bare_problem(slug: str, reference: str) -> Problem:
+    """A reference alone is often judged only once, and torch.compile would take far longer than the judgement."""
+    return Problem(slug=slug, manifest=Manifest(title=slug, torch_compile=False), reference=reference)

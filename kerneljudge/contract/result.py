@@ -193,6 +193,12 @@ class Result(Frozen):
     mode: Mode
     phases_s: dict[Phase, float] = Field(default={}, description="Wall time spent in each phase")
 
+    @property
+    def device_s(self) -> float:
+        """How long it held the device."""
+        phases = (Phase.PREPARING, Phase.BASELINE, Phase.CHECKING, Phase.TIMING)
+        return sum(self.phases_s.get(phase, 0) for phase in phases)
+
     @model_validator(mode="after")
     def _timed_only_if_accepted(self) -> Self:
         given = [time is not None for time in (self.time_us, self.baseline_us, self.speedup)]

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -24,6 +24,9 @@ class State(StrEnum):
     RUNNING = "running"
     DONE = "done"
     CANCELLED = "cancelled"
+
+
+FINAL_STATES = (State.DONE, State.CANCELLED)
 
 
 class Review(StrEnum):
@@ -50,6 +53,32 @@ class RejudgeState(StrEnum):
 class Account(Frozen):
     name: str
     role: Role
+    may_send_references: bool = Field(default=False, description="In a batch. Organizers always may")
+
+
+class TokenInfo(Frozen):
+    id: int
+    user: str
+    ending: str = Field(description="Its last characters")
+    created_at: datetime
+    token: str | None = Field(default=None, description="Only in the answer that creates it")
+
+
+class AuditEntry(Frozen):
+    id: int
+    at: datetime
+    user: str | None = Field(description="Null for a command that was run on the service's host")
+    action: str
+    subject: str
+
+
+class WorkerStatus(Frozen):
+    name: str
+    devices: list[str]
+    state: Literal["working", "unhealthy", "gone"]
+    running: int
+    silent_s: float = Field(description="Since its last heartbeat")
+    fault: str | None = Field(description="Why it is unhealthy. For organizers")
 
 
 class ProblemSummary(Frozen):
@@ -81,6 +110,7 @@ class SubmissionStatus(Frozen):
     id: str
     state: State
     phase: Phase | None = Field(description="While it is running")
+    position: int | None = Field(default=None, description="While it is queued: 1 if it is the next for its device")
     result: Result | None = Field(description="Once it is done. Its log is empty except for its owner and organizers")
     review: Review | None = Field(default=None, description="Null unless the time was held. It is ranked once cleared")
     problem: str

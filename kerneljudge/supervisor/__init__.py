@@ -4,7 +4,7 @@ It runs none of the problem's code and none of the submission's. `judgement` is 
 """
 
 from kerneljudge.supervisor.api import describe_device, judge, measure_compiled, prepare
-from kerneljudge.supervisor.doctor import check_languages, check_sandbox
+from kerneljudge.supervisor.doctor import check_device, check_languages, check_sandbox
 from kerneljudge.supervisor.kit import KitFailed
 from kerneljudge.supervisor.privacy import keep_private
 from kerneljudge.supervisor.station import DeviceUnavailable
@@ -14,6 +14,7 @@ __all__ = [
     "Cancelled",
     "DeviceUnavailable",
     "KitFailed",
+    "check_device",
     "check_languages",
     "check_sandbox",
     "describe_device",

@@ -1,15 +1,19 @@
 """Does the judge work on this host? Tries the sandbox's promises, and judges a small file in each language."""
 
+import threading
 from contextlib import suppress
 from importlib import resources
 from typing import Any
 
-from kerneljudge.contract import DeviceKind, Manifest, Problem, Result
+from kerneljudge.contract import DeviceKind, Limits, Manifest, Problem, Result
+from kerneljudge.protocol import Health, Probe
 from kerneljudge.sandbox import ChannelClosed, Outcome, SandboxError
 from kerneljudge.sandbox.attempts import Attempt
 from kerneljudge.sandbox.promises import ATTEMPTS, Trial, try_promises
 from kerneljudge.supervisor.api import device_kind, judge
-from kerneljudge.supervisor.station import DeviceUnavailable, open_station
+from kerneljudge.supervisor.errands import ErrandFailed, run_errand
+from kerneljudge.supervisor.station import HEALTH, DeviceUnavailable, open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
 
 
 def check_sandbox(device: DeviceKind | str | None = None) -> list[Trial]:
@@ -26,6 +30,15 @@ def check_sandbox(device: DeviceKind | str | None = None) -> list[Trial]:
         return try_promises(run)
     except SandboxError as error:
         raise DeviceUnavailable(f"The sandbox cannot be tried: {error}.") from error
+
+
+def check_device(device: DeviceKind | str | None = None, cancel: threading.Event | None = None) -> str | None:
+    """What is wrong, if a sandbox cannot get a right answer from the device. Waits its turn for that."""
+    try:
+        station, stopwatch = open_station(device_kind(device)), Stopwatch(Limits(), None, cancel)
+        return run_errand(station, HEALTH, Probe(device=station.kind), Health, stopwatch, with_device=True).fault
+    except (ErrandFailed, DeviceUnavailable, SandboxError, OSError) as error:
+        return f"The device's check did not finish: {error}"
 
 
 def check_languages(device: DeviceKind | str | None = None) -> dict[str, Result]:

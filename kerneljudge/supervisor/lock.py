@@ -3,7 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
@@ -13,6 +13,8 @@ from kerneljudge.supervisor.stopwatch import Account, Stopwatch
 
 _RETRY_S = 0.005
 _FOLDER = Path("/tmp")  # not TMPDIR, which differs between the processes that must agree
+
+_lines: dict[str, list[float]] = {}  # for each device, when this process's waiting judgements began
 
 
 class FileLock:
@@ -38,29 +40,36 @@ class FileLock:
 
     def take(self, stopwatch: Stopwatch, phase: Phase | None = None, *, shared: bool = False) -> None:
         if not self.try_take(shared=shared):
-            with stopwatch.during(phase or stopwatch.phase, Account.FREE):
-                while not self.try_take(shared=shared):
-                    stopwatch.check()
-                    time.sleep(_RETRY_S)
+            _wait(lambda: self.try_take(shared=shared), stopwatch, phase or stopwatch.phase)
 
     def release(self) -> None:
         fcntl.flock(self._fd, fcntl.LOCK_UN)
 
 
 class DeviceLock:
-    """One holder at a time, who can see whether anyone is waiting."""
+    """One holder at a time, who can see whether anyone is waiting. Of one process's waiters, the oldest goes first."""
 
-    def __init__(self, held: FileLock, wanted: FileLock) -> None:
-        self._held, self._wanted = held, wanted
+    def __init__(self, held: FileLock, wanted: FileLock, line: list[float]) -> None:
+        self._held, self._wanted, self._line = held, wanted, line
+        self._is_mine = False
 
     def take_if_idle(self) -> bool:
-        return not self.is_wanted() and self._held.try_take()
+        self._is_mine = not self.is_wanted() and self._held.try_take()
+        return self._is_mine
 
     def take(self, stopwatch: Stopwatch) -> None:
-        if not self._held.try_take():
-            self._wanted.take(stopwatch, shared=True)
-            self._held.take(stopwatch, Phase.WAITING)
-            self._wanted.release()
+        def try_in_turn() -> bool:
+            return min(self._line) == stopwatch.began and self._held.try_take()
+
+        self._line.append(stopwatch.began)
+        try:
+            if not (self._is_mine or try_in_turn()):
+                self._wanted.take(stopwatch, shared=True)
+                _wait(try_in_turn, stopwatch, Phase.WAITING)
+                self._wanted.release()
+        finally:
+            self._line.remove(stopwatch.began)
+        self._is_mine = True
 
     def is_wanted(self) -> bool:
         is_free = self._wanted.try_take()
@@ -68,6 +77,7 @@ class DeviceLock:
         return not is_free
 
     def release(self) -> None:
+        self._is_mine = False
         self._held.release()
 
 
@@ -75,7 +85,7 @@ class DeviceLock:
 def device_lock(identity: str) -> Iterator[DeviceLock]:
     """Not yet taken."""
     with _named(identity) as held, _named(f"{identity}-wanted") as wanted:
-        yield DeviceLock(held, wanted)
+        yield DeviceLock(held, wanted, _lines.setdefault(identity, []))
 
 
 @contextmanager
@@ -86,6 +96,13 @@ def host_lock(stopwatch: Stopwatch, *, alone: bool) -> Iterator[None]:
             door.take(stopwatch, Phase.WAITING, shared=not alone)
             host.take(stopwatch, Phase.WAITING, shared=not alone)
         yield
+
+
+def _wait(try_take: Callable[[], bool], stopwatch: Stopwatch, phase: Phase) -> None:
+    with stopwatch.during(phase, Account.FREE):
+        while not try_take():
+            stopwatch.check()
+            time.sleep(_RETRY_S)
 
 
 def _named(name: str) -> FileLock:

@@ -29,6 +29,7 @@ PLAYER = "kerneljudge.player.main:main"
 REHEARSER = "kerneljudge.player.rehearsal:main"
 AUDITOR = "kerneljudge.referee.audit:main"
 SIZER = "kerneljudge.referee.sizing:main"
+HEALTH = "kerneljudge.devices.health:main"
 ROOFLINE = "kerneljudge.devices.roofline:main"
 
 BUILDER_MEMORY_MIB = 12 << 10
@@ -78,7 +79,7 @@ class Station:
             "TORCHINDUCTOR_COMPILE_THREADS": "1",  # its pool needs /dev/shm
             "TRITON_INTERPRET": str(int(kind is DeviceKind.CPU)),
         }
-        payloads = (PROBE, BUILDER, KIT_MAKER, REFEREE, PLAYER, REHEARSER, AUDITOR, SIZER, ROOFLINE, ATTEMPTS)
+        payloads = (PROBE, BUILDER, KIT_MAKER, REFEREE, PLAYER, REHEARSER, AUDITOR, SIZER, HEALTH, ROOFLINE, ATTEMPTS)
         modules = {payload.partition(":")[0] for payload in payloads}
         self._launcher = Launcher(sorted(modules), environment)
         self._namespaces = os.environ.get("KERNELJUDGE_NAMESPACES") != "0"

@@ -44,6 +44,7 @@ class Stopwatch:
             Account.JUDGE: _JUDGE_S,
         }
         self._spent_s: defaultdict[Account, float] = defaultdict(float)
+        self.began = time.monotonic()
         self.run_s = 0.0  # over all cases
         self._phases_s: defaultdict[Phase, float] = defaultdict(float)
         self._account, self.phase, self._since = Account.FREE, Phase.STARTING, time.monotonic()

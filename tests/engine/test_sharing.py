@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kerneljudge import judge
-from kerneljudge.contract import Phase
+from kerneljudge.contract import Limits, Phase
 from kerneljudge.supervisor import Cancelled, builds, host, lock
 from kerneljudge.supervisor.rehearsal import Rehearsal
+from kerneljudge.supervisor.stopwatch import Stopwatch
 from tests.samples import bare_extension, problem, slow_extension, submission
 
 
@@ -141,3 +142,21 @@ def test_builders_leave_whole_cores_to_the_timed_submission(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(16)))
     monkeypatch.setattr(host, "_first_sibling", lambda thread: thread % 8)
     assert set(range(16)) - set(host.building_cores()) == {0, 8, 1, 9}
+
+
+def test_of_those_waiting_for_the_device_the_one_that_began_first_gets_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "_FOLDER", tmp_path)
+    waiting, served = threading.Semaphore(0), []
+    clocks = [Stopwatch(Limits(), lambda phase: phase == "waiting" and waiting.release(), None) for _ in range(6)]
+
+    def use(number):
+        with lock.device_lock("device") as own:
+            own.take(clocks[number])
+            served.append(number)
+
+    with ThreadPoolExecutor(6) as pool, lock.device_lock("device") as holder:
+        assert holder.take_if_idle()
+        for number in (3, 5, 0, 4, 2, 1):
+            pool.submit(use, number)
+            waiting.acquire()
+    assert served == [0, 1, 2, 3, 4, 5]

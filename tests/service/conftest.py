@@ -14,8 +14,8 @@ from tests.service.store import Store
 
 @pytest.fixture(scope="session")
 def postgres():
-    with postgres_server() as url:
-        yield url
+    with postgres_server() as server:
+        yield server.url
 
 
 @pytest.fixture

@@ -99,7 +99,11 @@ def test_no_text_in_any_field_causes_a_server_error(http, store):
 
 def test_tokens_are_stored_only_as_digests(http, store):
     token = store.token("alpha", "organizer")
-    assert http.get("/api/v1/me", headers=bearer(token)).json() == {"name": "alpha", "role": "organizer"}
+    assert http.get("/api/v1/me", headers=bearer(token)).json() == {
+        "name": "alpha",
+        "role": "organizer",
+        "may_send_references": False,
+    }
     (row,) = store.do(lambda session: session.execute(text("SELECT * FROM tokens")).all())
     assert token[3:] not in str(row)
     assert http.get("/api/v1/me", headers=bearer(row.digest)).status_code == 401

@@ -70,7 +70,8 @@ def test_embedded_a_cpp_solution_reaches_the_board_and_outlives_a_restart(tmp_pa
 
 
 def test_distributed_a_cpp_solution_reaches_the_board_through_a_wake_up(postgres_url):
-    with redis_server() as redis_url:
+    with redis_server() as server:
+        redis_url = server.url
         # The worker never polls, so only Celery's message can get the job claimed.
         shared = {
             "KERNELJUDGE_DATABASE_URL": postgres_url,
@@ -127,9 +128,9 @@ def test_a_job_outlives_its_worker_and_no_process_does(tmp_path, stop, failures)
 
 def test_the_embedded_worker_is_restarted_if_it_dies_and_stops_if_the_server_does(tmp_path):
     with serving("--data", tmp_path, "--device", "cpu") as (server, _):
-        (first,) = processes_with(f"--embedded\0--data\0{tmp_path}")
+        (first,) = processes_with(f"--embedded\0--data={tmp_path}")
         os.kill(first, signal.SIGKILL)
-        eventually(lambda: set(processes_with(f"--embedded\0--data\0{tmp_path}")) - {first})
+        eventually(lambda: set(processes_with(f"--embedded\0--data={tmp_path}")) - {first})
         server.kill()
         eventually(lambda: not processes_with(str(tmp_path)))
 

@@ -1,0 +1,66 @@
+"""Batches: submissions that wait behind contestants' own, and are read back together."""
+
+import secrets
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, select, update
+from sqlalchemy.orm import Session, undefer
+
+from app.store.database import insert_if_absent
+from app.store.models import Batch, Job, StoredResult, Submission, User
+from kerneljudge.contract.batch import BatchStatus, Score
+from kerneljudge.contract.service import State
+
+
+def open_batch(session: Session, user: User, key: str) -> Batch:
+    """The user's batch with this key, which is made if there is none."""
+    insert_if_absent(session, Batch, public_id=secrets.token_hex(8), user_id=user.id, key=key)
+    return session.scalars(select(Batch).filter_by(user_id=user.id, key=key)).one()
+
+
+def find_batch(session: Session, public_id: str) -> Batch | None:
+    return session.scalar(select(Batch).filter_by(public_id=public_id)) if public_id.isalnum() else None
+
+
+def key_of(batch: Batch, name: str) -> str:
+    return f"{batch.public_id}\n{name}"  # a header cannot hold a line break, so no upload's key is one of these
+
+
+def held_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str, Submission]:
+    """Those of these names that the batch has. Until the transaction ends, no other can add to it."""
+    session.execute(update(Batch).filter_by(id=batch.id).values(key=Batch.key))
+    keys = {key_of(batch, name): name for name in names}
+    found = select(Submission).where(Submission.user_id == batch.user_id, Submission.key.in_(keys))
+    return {keys[str(each.key)]: each for each in session.scalars(found.options(undefer(Submission.source)))}
+
+
+def jobs_of(batch: Batch) -> ColumnElement[bool]:
+    return Job.submission_id.in_(select(Submission.id).filter_by(batch_id=batch.id)) & Job.rejudge_id.is_(None)
+
+
+def status(session: Session, batch: Batch) -> BatchStatus:
+    outcomes = select(Job.state, StoredResult.verdict, StoredResult.speedup).outerjoin(
+        StoredResult, StoredResult.job_id == Job.id
+    )
+    rows = session.execute(outcomes.where(jobs_of(batch))).all()
+    return BatchStatus(
+        id=batch.public_id,
+        total=len(rows),
+        unfinished=sum(state in (State.QUEUED, State.RUNNING) for state, _, _ in rows),
+        cancelled=sum(state is State.CANCELLED for state, _, _ in rows),
+        score=Score.of((verdict, speedup) for _, verdict, speedup in rows if verdict),
+    )
+
+
+def results(session: Session, batch: Batch, after: int, limit: int) -> list[tuple[str, str, StoredResult]]:
+    """Each item's name, its submission's id and its first result, in the order in which those were stored."""
+    rows = session.execute(
+        select(Submission.key, Submission.public_id, StoredResult)
+        .join_from(Submission, Job, (Job.submission_id == Submission.id) & Job.rejudge_id.is_(None))
+        .join(StoredResult, StoredResult.job_id == Job.id)
+        .where(Submission.batch_id == batch.id, StoredResult.id > after)
+        .options(undefer(StoredResult.body))
+        .order_by(StoredResult.id)
+        .limit(limit)
+    )
+    return [(str(key).partition("\n")[2], public_id, stored) for key, public_id, stored in rows]

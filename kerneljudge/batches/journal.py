@@ -1,0 +1,65 @@
+"""A batch's results file, in JSON Lines. It only grows, and of two lines with one name the later counts."""
+
+import os
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from kerneljudge.batches.sources import BatchError, Work
+from kerneljudge.contract import Verdict
+from kerneljudge.contract.batch import Item, ItemResult, Score
+
+
+class Journal:
+    def __init__(self, path: Path, work: Work) -> None:
+        """Reads what an earlier run left. An item that has changed since is judged again."""
+        self._path, self._items = path, work.items
+        self._digests: dict[str, str | None] = {item.name: item.digest for item in work.items}
+        self._digests |= {line.name: None for line in work.refused}
+        self._outcomes: dict[str, tuple[Verdict, float | None]] = {}
+        try:
+            self._read()
+        except OSError as error:
+            raise BatchError(f"Cannot use {path}: {error.strerror}.") from error
+        for line in work.refused:
+            self.add(line)
+
+    @property
+    def total(self) -> int:
+        return len(self._digests)
+
+    @property
+    def done(self) -> int:
+        return len(self._outcomes)
+
+    @property
+    def remaining(self) -> list[Item]:
+        return [item for item in self._items if item.name not in self._outcomes]
+
+    @property
+    def score(self) -> Score:
+        return Score.of(self._outcomes.values())
+
+    def add(self, line: ItemResult) -> None:
+        if line.name not in self._outcomes:
+            with self._path.open("a", encoding="utf-8") as file:
+                print(
+                    line.model_copy(update={"digest": self._digests[line.name]}).model_dump_json(exclude={"cursor"}),
+                    file=file,
+                )
+            self._outcomes[line.name] = (line.result.verdict, line.result.speedup)
+
+    def _read(self) -> None:
+        with self._path.open("a+b") as file:
+            file.seek(0)
+            for number, text in enumerate(file, 1):
+                if not text.endswith(b"\n") and text.startswith(b'{"name":"'[: len(text)]) and b'"source":' not in text:
+                    file.truncate(file.seek(0, os.SEEK_END) - len(text))  # a write that was cut short
+                    return
+                try:
+                    line = ItemResult.model_validate_json(text)
+                except ValidationError:
+                    raise BatchError(f"Line {number} of {self._path} is not a result. Give another file.") from None
+                self._outcomes.pop(line.name, None)
+                if self._digests.get(line.name, "") == line.digest:
+                    self._outcomes[line.name] = (line.result.verdict, line.result.speedup)

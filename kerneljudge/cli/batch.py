@@ -1,0 +1,88 @@
+import hashlib
+import json
+import sys
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from kerneljudge.batches import BatchError, Journal, read_batch, run_locally, run_on_service
+from kerneljudge.cli import options
+from kerneljudge.cli.connection import connect
+from kerneljudge.cli.extras import needs_extra
+from kerneljudge.cli.report import plain
+from kerneljudge.contract import DeviceKind, Mode, ProblemError
+from kerneljudge.contract.batch import Item, ItemResult
+
+
+@click.command()
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="JSON Lines.  [default: ./SOURCE.results.jsonl]"
+)
+@click.option("--local", is_flag=True, help="Judge on this machine, with no service.")
+@click.option(
+    "--references", type=click.Path(exists=True, file_okay=False, path_type=Path), help="A KernelBench checkout."
+)
+@click.option("--device", help="`cuda`, `cpu`, or one of the service's models. Default: a GPU, if there is one.")
+@options.mode
+@options.as_json
+def batch(
+    source: Path, out: Path | None, local: bool, references: Path | None, device: str | None, mode: str, as_json: bool
+) -> None:
+    """Judge many submissions, and report fast_p. Run it again to resume.
+
+    SOURCE is JSON Lines of `source`, `problem` or `reference`, and optional `name`, `entry` and `mode`; a folder whose
+    subfolders hold reference.py and submission.py; or a KernelBench run folder, with --references.
+    Exits with 0 once every item has a result, 1 if some were cancelled, and 3 if any met a fault of the judge.
+    """
+    out, console = out or Path(f"{source.resolve().stem}.results.jsonl"), Console(stderr=True, highlight=False)
+    try:
+        work = read_batch(source, references=references, mode=Mode(mode))
+        journal = Journal(out, work)
+        with ExitStack() as stack:
+            if local:
+                lines = _locally(journal.remaining, device)
+            else:
+                client = stack.enter_context(connect())
+                identity = json.dumps([str(out.resolve()), device, *(item.digest for item in work.items)])
+                id = client.open_batch(hashlib.sha256(identity.encode()).hexdigest()).id
+                console.print(plain(f"Batch {id} goes on if you stop this. To end it: kerneljudge cancel --batch {id}"))
+                lines = run_on_service(client, id, journal.remaining, device, lambda why: console.print(plain(why)))
+            bar = stack.enter_context(Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console))
+            task = bar.add_task("judged", total=journal.total, completed=journal.done)
+            for line in stack.enter_context(closing(lines)):
+                journal.add(line)
+                bar.update(task, completed=journal.done)
+    except (BatchError, ProblemError) as error:
+        raise click.BadParameter(plain(str(error)).plain, param_hint="SOURCE") from error
+    except OSError as error:
+        raise click.ClickException(f"Cannot write {out}: {error.strerror}. Run this again to resume.") from error
+    click.echo(journal.score.model_dump_json(indent=2) if as_json else plain(_summary(journal, out)).plain)
+    sys.exit(3 if journal.score.judge_errors else int(journal.done < journal.total))
+
+
+def _locally(items: list[Item], device: str | None) -> Generator[ItemResult, None, None]:
+    if device not in (None, *DeviceKind):
+        raise click.BadParameter("With --local it is `cuda` or `cpu`.", param_hint="--device")
+    with needs_extra("worker"):
+        from kerneljudge.supervisor import DeviceUnavailable
+    try:
+        yield from run_locally(items, device)
+    except DeviceUnavailable as error:
+        raise click.ClickException(str(error)) from error
+
+
+def _summary(journal: Journal, out: Path) -> str:
+    score = journal.score
+    lines = [
+        ", ".join(f"{count:,} {verdict}" for verdict, count in score.verdicts.items()),
+        f"{journal.total - journal.done:,} were cancelled." if journal.done < journal.total else "",
+        f"Of {score.judged:,}, with {score.judge_errors:,} judge error(s) counted apart:",
+        *(f"  fast_{p:<4} {share:.3f}" for p, share in score.fast_p.items()),
+        f"The results are in {out}",
+    ]
+    return "\n".join(filter(None, lines))

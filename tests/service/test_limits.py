@@ -1,0 +1,140 @@
+"""Turns, limits, cancelling, repeated uploads, and following a submission."""
+
+import json
+import socket
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+
+from app.main import create_app
+from app.settings import Settings
+from app.store import batches, problems, queue, submissions, usage, users
+from tests.processes import serving
+from tests.service.store import GPU, Store, result
+from tests.service.test_api import bearer, upload
+
+
+def limited(settings, store, **limits):
+    return TestClient(create_app(settings.model_copy(update=limits), store.engine))
+
+
+def fill_batch(store, name, count):
+    with store.sessions.begin() as session:
+        user = users.add_user(session, name)
+        batch, version = batches.open_batch(session, user, "k"), problems.current_version(session, "softmax")
+        for _ in range(count):
+            submissions.submit(session, user, version, name, batch=batch)
+
+
+def test_users_take_turns_and_a_newcomer_joins_the_round_being_served(store):
+    for name in "aaaabb":
+        store.submit(name, source=name)
+    first = [store.claim().source for _ in range(2)]
+    for name in "cc":
+        store.submit(name, source=name)
+    assert "".join(first + [claim.source for claim in iter(store.claim, None)]) == "ababcaca"
+
+
+def test_a_contestant_goes_before_every_batch_job_and_batches_take_turns(http, store):
+    fill_batch(store, "r", 300)
+    fill_batch(store, "s", 2)
+    first, second = (store.submit(name, source=name).public_id for name in "ab")
+    assert [http.get(f"/api/v1/submissions/{id}").json()["position"] for id in (first, second)] == [1, 2]
+    assert "".join(store.claim().source for _ in range(8)) == "abrsrsrr"
+
+
+def test_the_rate_and_the_number_waiting_are_limited_for_each_user(settings, store):
+    alpha, beta = store.token("alpha"), store.token("beta")
+    http = limited(settings, store, uploads_per_minute=2)
+    *taken, refused = (upload(http, alpha) for _ in range(3))
+    assert [each.status_code for each in (*taken, refused, upload(http, beta))] == [202, 202, 429, 202]
+    assert 50 < int(refused.headers["Retry-After"]) <= 60 and "2 uploads a minute" in refused.text
+    http = limited(settings, store, max_waiting=2)
+    assert "2 submissions waiting" in upload(http, alpha).text
+    store.claim()
+    assert upload(http, alpha).status_code == 202
+
+
+def test_a_spent_budget_refuses_uploads_and_holds_jobs_back_but_a_judge_error_is_free(settings, store):
+    alpha, beta = store.token("alpha"), store.token("beta")
+    http = limited(settings, store, user_gpu_s_per_day=10, total_gpu_s_per_day=15)
+
+    def claim():
+        return store.do(queue.claim, "worker", [GPU], 60, http.app.state.settings.budgets)
+
+    store.judged("alpha", result("judge_error", phases_s={"timing": 99}))
+    assert [upload(http, alpha).status_code for _ in range(2)] == [202, 202]
+    store.do(queue.finish, claim().lease, result(phases_s={"timing": 6, "baseline": 4, "building": 99}), 1)
+    refused = upload(http, alpha)
+    assert (refused.status_code, "Your budget of 10 GPU seconds" in refused.text, claim()) == (429, True, None)
+    assert 0 < int(refused.headers["Retry-After"]) <= 86400
+    assert upload(http, beta).status_code == 202
+    store.do(queue.finish, claim().lease, result(phases_s={"checking": 5}), 1)
+    assert "The service's budget of 15" in upload(http, beta).text
+
+
+@pytest.mark.parametrize(
+    ("length", "is_known", "code"), [(500_000, True, 429), (500_000, False, 401), (10**9, True, 413)]
+)
+def test_a_refusal_comes_before_the_body(tmp_path, length, is_known, code):
+    with (
+        serving("--data", tmp_path, "--no-worker", KERNELJUDGE_MAX_WAITING="1") as (_, url),
+        Store(Settings(data=tmp_path)) as store,
+        socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=30) as connection,
+    ):
+        token = store.token("alpha") if is_known else "unknown"
+        if code == 429:
+            store.submit("alpha")
+        head = f"POST /api/v1/submissions HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {token}\r\n"
+        connection.sendall(
+            f"{head}Content-Type: multipart/form-data; boundary=b\r\nContent-Length: {length}\r\n\r\n".encode()
+        )
+        assert connection.recv(100).split()[1] == str(code).encode()
+
+
+def test_a_key_makes_a_repeated_upload_one_submission_even_past_a_limit(settings, store):
+    http, alpha, beta = limited(settings, store, uploads_per_minute=1), store.token("alpha"), store.token("beta")
+
+    def send(token, content=b"pass\n"):
+        headers = bearer(token) | {"Idempotency-Key": "k"}
+        return http.post("/api/v1/submissions", data={"problem": "softmax"}, files={"file": content}, headers=headers)
+
+    first, again, others = (send(token).json()["id"] for token in (alpha, alpha, beta))
+    assert first == again != others
+    assert send(alpha, b"other\n").status_code == 409
+    assert len(list(iter(store.claim, None))) == 2
+
+
+def test_cancelling_stops_a_waiting_or_a_running_job_and_charges_its_time(http, store):
+    token = store.token("alpha")
+    done = store.judged("alpha", result()).public_id
+    running, waiting = (store.submit().public_id for _ in range(2))
+    lease = store.claim().lease
+    answers = [
+        http.post(f"/api/v1/submissions/{id}/cancel", headers=bearer(token)) for id in (running, waiting, waiting, done)
+    ]
+    assert [each.json().get("state", each.status_code) for each in answers] == ["cancelled"] * 3 + [409]
+    assert (store.claim(), store.do(queue.renew, lease, 60), store.do(queue.finish, lease, result(), 1)) == (
+        None,
+        False,
+        False,
+    )
+    assert store.do(usage.spent_s, usage.ALL) > 0
+
+
+def test_events_follow_a_submission_to_its_result_and_keep_its_log_private(tmp_path):
+    with serving("--data", tmp_path, "--no-worker") as (_, url), Store(Settings(data=tmp_path)) as store:
+        id, seen = store.submit().public_id, []
+        with httpx.stream("GET", f"{url}/api/v1/submissions/{id}/events", timeout=30) as events:
+            for line in filter(None, events.iter_lines()):
+                seen.append(status := json.loads(line.removeprefix("data: ")))
+                if status["state"] == "queued":
+                    lease = store.claim().lease
+                elif status["state"] == "running" and not status["phase"]:
+                    store.do(queue.renew, lease, 60, "timing")
+                elif status["phase"]:
+                    store.do(queue.finish, lease, result(log="private"), 1)
+    steps = [(each["state"], each["position"], each["phase"]) for each in seen]
+    assert steps == [("queued", 1, None), ("running", None, None), ("running", None, "timing"), ("done", None, None)]
+    assert seen[-1]["result"]["log"] == ""

@@ -1,0 +1,106 @@
+"""A worker's health, several GPUs, logs, and backups."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+from sqlalchemy import select
+
+from app.settings import Settings
+from app.store import devices, problems, queue, users
+from app.store.models import Base
+from kerneljudge.contract import load_problem
+from kerneljudge.supervisor import check_device
+from tests.processes import KERNELJUDGE, cli, eventually, processes_with, running
+from tests.service.store import GPU, Store, result
+from worker import health, loop
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(Settings(data=tmp_path)) as opened:
+        opened.do(problems.publish, load_problem("softmax"))
+        yield opened
+
+
+def states(store):
+    return [worker.state for worker in store.do(devices.workers, 30)]
+
+
+def test_a_working_device_passes_its_check(device):
+    assert check_device(device) is None
+
+
+def test_a_worker_whose_device_fails_stops_claiming_until_it_works_again(store, monkeypatch):
+    device = {"fault": None}
+
+    def judge(*_, **__):
+        if device.setdefault("has_failed", False):
+            return result()
+        device.update(has_failed=True, fault="It fell off the bus.")
+        return result("judge_error")
+
+    monkeypatch.setattr(loop, "judge", judge)
+    monkeypatch.setattr(health, "check_device", lambda *_: device["fault"])
+    monkeypatch.setattr(health, "RECHECK_S", 0.05)
+    id = store.submit().public_id
+    with loop.Worker(Settings(lease_s=0.6), store.sessions, [GPU], 2):
+        eventually(lambda: states(store) == ["unhealthy"])
+        assert (store.job(id)[0].state, store.job(id)[0].attempt) == ("queued", 1)
+        device["fault"] = None
+        assert eventually(lambda: store.job(id)[1]).verdict == "accepted"
+    assert store.do(devices.workers, 0.6)[0].state == "gone"
+
+
+def test_a_worker_with_a_full_disk_claims_nothing(store, monkeypatch):
+    monkeypatch.setattr(health, "check_device", lambda *_: None)
+    id = store.submit().public_id
+    with loop.Worker(Settings(lease_s=0.6, min_free_mib=1 << 40), store.sessions, [GPU], 1):
+        eventually(lambda: states(store) == ["unhealthy"])
+        assert ("MiB free" in store.do(devices.workers, 30)[0].fault, store.job(id)[0].attempt) == (True, 0)
+
+
+def test_each_gpu_gets_a_worker_that_logs_json_and_ends_with_its_parent(store, tmp_path):
+    """The workers judge on the CPU here, so the GPUs need not exist."""
+    command = [*KERNELJUDGE, "worker", "--gpus", "GPU-a,GPU-b", "--device", "cpu", "--data", tmp_path]
+    with running(
+        command, env=os.environ | {"KERNELJUDGE_LOG_FORMAT": "json"}, stderr=subprocess.PIPE, text=True
+    ) as fleet:
+        logged = [json.loads(fleet.stderr.readline()) for _ in range(2)]
+        assert [(each["level"], "is judging on" in each["message"]) for each in logged] == [("INFO", True)] * 2
+        workers = set(processes_with(f"--data={tmp_path}"))
+        assert [len(workers & set(processes_with(f"CUDA_VISIBLE_DEVICES=GPU-{gpu}\0"))) for gpu in "ab"] == [1, 1]
+        fleet.send_signal(signal.SIGKILL)
+        eventually(lambda: not processes_with(f"--data={tmp_path}"))
+
+
+def contents(store):
+    with store.engine.connect() as connection:
+        return {
+            table.name: connection.execute(select(table).order_by(table.c.id)).all()
+            for table in Base.metadata.sorted_tables
+        }
+
+
+def test_a_backup_moves_an_embedded_instance_to_postgresql_and_back_whole(store, tmp_path, postgres_url):
+    token = store.token("内核")
+    store.judged("内核", result(time_us=40, log="é\x00", phases_s={"timing": 1}))
+    store.submit("beta", key="k")
+    first, second, on_postgres = tmp_path / "first", tmp_path / "second", {"KERNELJUDGE_DATABASE_URL": postgres_url}
+    assert cli("backup", first, "--data", tmp_path).stdout == f"Saved 2 submissions in {first}.\n"
+    assert cli("restore", first, **on_postgres).returncode == cli("backup", second, **on_postgres).returncode == 0
+    assert cli("restore", second, "--data", tmp_path / "back").returncode == 0
+    with Store(Settings(database_url=postgres_url)) as moved, Store(Settings(data=tmp_path / "back")) as back:
+        assert contents(moved) == contents(back) == contents(store)
+        assert moved.do(users.authenticate, token).name == "内核"
+        moved.submit("gamma")
+        assert moved.do(queue.finish, moved.claim().lease, result(time_us=30), 1)
+    for arguments, reason in [
+        (["restore", first, "--data", tmp_path], "has users already"),
+        (["restore", __file__, "--data", tmp_path / "new"], "file is not a database"),
+        (["backup", first, "--data", tmp_path], "already exists"),
+        (["backup", tmp_path / "third", "--data", tmp_path / "typo"], "There is no database"),
+    ]:
+        assert reason in cli(*arguments).stderr
