@@ -59,13 +59,17 @@ async def _viewer(request: Request, db: Db, credentials: Credentials) -> User | 
 Viewer = Annotated[User | None, Depends(_viewer)]
 
 
-def require_caller(viewer: Viewer) -> User:
+def require_caller(viewer: User | None) -> User:
     if viewer is None:
         raise _unauthorized("This needs a token, in the header `Authorization: Bearer <token>`.")
     return viewer
 
 
-Caller = Annotated[User, Depends(require_caller)]
+async def _caller(viewer: Viewer) -> User:
+    return require_caller(viewer)  # a plain function would cost a trip to the thread pool
+
+
+Caller = Annotated[User, Depends(_caller)]
 
 
 def require_organizer(caller: Caller) -> User:

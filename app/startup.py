@@ -35,9 +35,11 @@ def start_logging(settings: Settings) -> None:
 
 
 @contextmanager
-def open_database(settings: Settings, *, migrate: bool = True) -> Iterator[Engine]:
+def open_database(
+    settings: Settings, *, migrate: bool = True, connections: int = database.CONNECTIONS
+) -> Iterator[Engine]:
     try:
-        engine = database.connect(settings.database)
+        engine = database.connect(settings.database, connections)
         if migrate:
             database.migrate(engine)
     except (DatabaseError, OSError) as error:

@@ -46,6 +46,7 @@ class Worker:
         self._stopping, self._beat_now = threading.Event(), threading.Event()
         self._claiming = threading.Lock()
         self._health = Health(environments, settings.min_free_mib, self._stopping)
+        self._announced_fault: str | None = None
         self._wakeups = [threading.Event() for _ in range(slots)]
         self._threads = [threading.Thread(target=self._work, args=(wakeup,)) for wakeup in self._wakeups]
         self._threads.append(threading.Thread(target=self._beat))
@@ -57,14 +58,18 @@ class Worker:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stop()
+        for thread in self._threads:
+            thread.join()
+        self._try(lambda db: devices.leave(db, self.name, self._settings.lease_s))
+
+    def stop(self) -> None:
+        """Does not wait."""
         self._stopping.set()
         for running in list(self._running.values()):
             running.cancel.set()
         self._beat_now.set()
         self.wake()
-        for thread in self._threads:
-            thread.join()
-        self._try(lambda db: devices.leave(db, self.name, self._settings.lease_s))
 
     def wake(self) -> None:
         for wakeup in self._wakeups:
@@ -158,14 +163,14 @@ class Worker:
         log.info("%s, attempt %d: %s%s", subject, claim.lease.attempt, outcome, note, extra=fields)
 
     def _beat(self) -> None:
-        interval_s = min(self._settings.lease_s / 3, _BEAT_S)
+        interval_s = self._settings.lease_s / 3
         next_sweep = time.monotonic() + interval_s
         while not self._stopping.is_set():
-            self._beat_now.wait(max(next_sweep - time.monotonic(), 0))
+            self._beat_now.wait(min(max(next_sweep - time.monotonic(), 0), _BEAT_S))
             self._beat_now.clear()
             for lease, running in list(self._running.items()):
                 self._renew(lease, running)
-            if time.monotonic() >= next_sweep:
+            if time.monotonic() >= next_sweep or self._announced_fault != self._health.fault:
                 next_sweep = time.monotonic() + interval_s
                 if self._try(self._announce_and_sweep):
                     self.wake()
@@ -175,7 +180,8 @@ class Worker:
             running.cancel.set()
 
     def _announce_and_sweep(self, db: Session) -> int:
-        devices.announce(db, self.name, self._environments, self._health.fault)
+        self._announced_fault = self._health.fault
+        devices.announce(db, self.name, self._environments, self._announced_fault)
         return queue.sweep(db, self._settings.max_attempts)
 
     def _try(self, change: Callable[[Session], T]) -> T | None:

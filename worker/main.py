@@ -34,7 +34,10 @@ def run_worker(
     if not quiet:
         startup.start_logging(settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), startup.open_database(settings, migrate=False) as engine:
+    with (
+        suppress(KeyboardInterrupt),
+        startup.open_database(settings, migrate=False, connections=database.WORKER_CONNECTIONS) as engine,
+    ):
         keep_private(*settings.own_files)
         try:
             environments = [describe_device(device) for device in dict.fromkeys(devices)] or [describe_device()]

@@ -16,7 +16,7 @@ from sqlalchemy.sql.functions import FunctionElement
 _APP = Path(__file__).resolve().parents[1]
 _MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave alone
 
-CONNECTIONS = 15  # at most, for one process
+CONNECTIONS, WORKER_CONNECTIONS = 15, 2  # at most, for one process
 
 Sessions = sessionmaker[Session]
 
@@ -42,16 +42,16 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
     return "CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS DOUBLE PRECISION)"
 
 
-def connect(url: URL) -> Engine:
+def connect(url: URL, connections: int = CONNECTIONS) -> Engine:
     if url.get_backend_name() != "sqlite":
         waits = {"connect_timeout": 10, "tcp_user_timeout": 20_000}  # the second for a host that vanishes
         return create_engine(
-            url, pool_size=CONNECTIONS, max_overflow=0, pool_pre_ping=True, hide_parameters=True, connect_args=waits
+            url, pool_size=connections, max_overflow=0, pool_pre_ping=True, hide_parameters=True, connect_args=waits
         )
     Path(url.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # One connection is kept. More are cheap to open, and each would hold on to a cache of its own.
     engine = create_engine(
-        url, pool_size=1, max_overflow=CONNECTIONS - 1, hide_parameters=True, connect_args={"timeout": 30}
+        url, pool_size=1, max_overflow=connections - 1, hide_parameters=True, connect_args={"timeout": 30}
     )
 
     @event.listens_for(engine, "connect")

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import Select, func, select, update
+from sqlalchemy import Select, bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from app.store.database import insert_if_absent
@@ -14,6 +14,7 @@ from kerneljudge.contract.service import VersionState
 
 _VERSIONS = select(ProblemVersion).join(StoredProblem).where(ProblemVersion.number > 0)
 _CURRENT = _VERSIONS.where(ProblemVersion.number == StoredProblem.current_number).order_by(StoredProblem.slug)
+_CURRENT_OF_SLUG = _CURRENT.where(StoredProblem.slug == bindparam("slug"))
 
 
 def push(session: Session, package: Package, author: User, device: str | None = None) -> ProblemVersion:
@@ -59,7 +60,7 @@ def conclude(session: Session, version: ProblemVersion, report: CheckReport) -> 
 
 
 def current_version(session: Session, slug: str) -> ProblemVersion | None:
-    return session.scalar(_CURRENT.where(StoredProblem.slug == slug)) if slug.isprintable() else None
+    return session.scalar(_CURRENT_OF_SLUG, {"slug": slug}) if slug.isprintable() else None
 
 
 def current_versions(session: Session) -> Sequence[ProblemVersion]:

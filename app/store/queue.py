@@ -7,19 +7,42 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, literal, or_, select, true, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, func, insert, literal, or_, select, true, tuple_, update
 from sqlalchemy.orm import Session
 
 from app.store import problems, results, usage
 from app.store.database import Now
 from app.store.devices import has_gpu
-from app.store.models import Job, Priority
+from app.store.models import Job, Priority, ProblemVersion, Submission
 from app.store.usage import NO_BUDGETS, Budgets
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
 from kerneljudge.contract.service import State
 
 _ORDER = (Job.priority, Job.turn, Job.id)
 _UNHELD = {"lease_ends_s": None, "phase": None}
+
+# A job goes after its user's own waiting ones or, with none, into the round that is being served. So users take turns.
+_TURNS = select(Job.turn).where(Job.state == State.QUEUED, Job.priority == bindparam("urgency")).limit(1)
+_NEXT_TURN = func.coalesce(
+    _TURNS.where(Job.user_id == bindparam("user")).order_by(Job.turn.desc()).scalar_subquery() + 1,
+    _TURNS.order_by(Job.turn).scalar_subquery(),
+    0,
+)
+_ENQUEUE = (
+    select(Job)
+    .from_statement(
+        insert(Job)
+        .values(submission_id=bindparam("submission"), version_id=bindparam("version"), device=bindparam("on"))
+        .values(user_id=bindparam("user"), priority=bindparam("urgency"), turn=_NEXT_TURN)
+        .returning(Job)
+    )
+    .execution_options(dml_strategy="raw")
+)
+_RENEW = (
+    update(Job)
+    .where(Job.id == bindparam("job"), Job.attempt == bindparam("nth"), Job.state == State.RUNNING)
+    .values(lease_ends_s=Now() + bindparam("lease_s"), phase=bindparam("now_in"))
+)
 
 
 @dataclass(frozen=True)
@@ -47,11 +70,17 @@ class CheckClaim:
     device: DeviceKind
 
 
-def next_turn(user_id: int, priority: Priority) -> ColumnElement[int]:
-    """After the user's own waiting jobs or, with none, in the round that is being served. So users take turns."""
-    waiting = select(Job.turn).where(Job.state == State.QUEUED, Job.priority == priority).limit(1)
-    own_last = waiting.where(Job.user_id == user_id).order_by(Job.turn.desc()).scalar_subquery()
-    return func.coalesce(own_last + 1, waiting.order_by(Job.turn).scalar_subquery(), 0)
+def enqueue(session: Session, submission: Submission, version: ProblemVersion, device: str | None) -> Job:
+    priority = Priority.BATCH if submission.batch_id else Priority.INTERACTIVE
+    given = {
+        "submission": submission.id,
+        "version": version.id,
+        "on": device,
+        "user": submission.user_id,
+        "urgency": priority,
+    }
+    job: Job = session.scalars(_ENQUEUE, given).one()
+    return job
 
 
 def position(session: Session, job: Job) -> int:
@@ -114,7 +143,8 @@ def claim(
 
 def renew(session: Session, lease: Lease, lease_s: float, phase: Phase | None = None) -> bool:
     """False if the job is no longer this attempt's, which should then stop."""
-    return _change(session, _holds(lease), lease_ends_s=Now() + lease_s, phase=phase) is not None
+    given = {"job": lease.job_id, "nth": lease.attempt, "lease_s": lease_s, "now_in": phase}
+    return bool(session.connection().execute(_RENEW, given).rowcount)
 
 
 def release(session: Session, lease: Lease) -> None:

@@ -4,9 +4,10 @@ import secrets
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import set_committed_value
 
-from app.store.models import Batch, Job, Priority, ProblemVersion, Submission, User
-from app.store.queue import next_turn
+from app.store import queue
+from app.store.models import Batch, ProblemVersion, Submission, User
 from kerneljudge.contract import Mode
 
 _MAX_FILENAME_LENGTH = 200
@@ -26,7 +27,6 @@ def submit(
     batch: Batch | None = None,
 ) -> Submission:
     """Raises `IntegrityError` if the user has used `key` before."""
-    priority = Priority.BATCH if batch else Priority.INTERACTIVE
     name = "".join(filter(str.isprintable, filename.replace("\\", "/").rpartition("/")[2]))
     submission = Submission(
         public_id=secrets.token_hex(8),
@@ -38,12 +38,10 @@ def submit(
         source=source,
         mode=mode,
         entry=entry,
-        jobs=[
-            Job(version=version, device=device, user_id=user.id, priority=priority, turn=next_turn(user.id, priority))
-        ],
     )
     session.add(submission)
     session.flush()
+    set_committed_value(submission, "jobs", [queue.enqueue(session, submission, version, device)])
     return submission
 
 

@@ -5,7 +5,7 @@ import secrets
 import unicodedata
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -13,6 +13,7 @@ from app.store.models import Token, User
 from kerneljudge.contract.service import Role
 
 _MAX_NAME_LENGTH = 64
+_BY_TOKEN = select(User).join(Token).where(Token.digest == bindparam("digest"))
 
 
 class BadName(ValueError):
@@ -47,7 +48,7 @@ def tokens(session: Session, user: User) -> Sequence[Token]:
 
 
 def authenticate(session: Session, token: str) -> User | None:
-    return session.scalar(select(User).join(Token).where(Token.digest == _digest(token)))
+    return session.scalar(_BY_TOKEN, {"digest": _digest(token)})
 
 
 def _digest(token: str) -> str:

@@ -1,0 +1,1 @@
+"""The service at scale, on PostgreSQL: one module for each question."""
