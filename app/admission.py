@@ -14,7 +14,7 @@ from fastapi.security import HTTPAuthorizationCredentials
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
-from app.lookup import bearer, identify, open_session, require_caller, require_organizer
+from app.access import bearer, identify, open_session, require_caller, require_organizer
 from app.settings import Settings
 from app.store import submissions, usage
 from app.store.models import Job, Submission, User

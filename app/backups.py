@@ -13,6 +13,7 @@ from sqlalchemy.exc import DatabaseError
 
 from app import startup
 from app.settings import Settings
+from app.store import database
 from app.store.models import Base, Submission, User
 
 _ROWS_AT_ONCE = 200
@@ -26,6 +27,9 @@ def back_up(settings: Settings, file: Path) -> int:
     if url.get_backend_name() == "sqlite" and not os.path.exists(url.database or ""):
         raise click.ClickException(f"There is no database at {url.database}. Give its folder with --data.")
     with _worded("back up"), tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        with startup.open_database(settings, migrate=False) as engine:
+            if not database.is_migrated(engine):  # copying would migrate it, and so change what is being saved
+                raise click.ClickException("The database is from an older release. Back it up with that one.")
         count = _copy(settings, Settings(data=Path(folder), database_url=None))
         (partial := Path(folder, "kerneljudge.db")).chmod(0o600)
         partial.rename(file)
@@ -71,7 +75,7 @@ def _continue_numbering(connection: Connection, table: str) -> None:
 def _worded(verb: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, sqlite3.Error, DatabaseError) as error:
+    except (OSError, sqlite3.Error, DatabaseError, database.SchemaTooNew) as error:
         raise click.ClickException(
             f"Cannot {verb}, and nothing was changed: {getattr(error, 'orig', error)}"
         ) from error

@@ -18,6 +18,7 @@ from kerneljudge.cli.extras import needs_extra
 )
 @click.option("--gpus", metavar="all|0,1", help="Run one worker for each of these GPUs, and restart any that dies.")
 @options.allow_escape
+@click.option("--check", is_flag=True, help="Judge nothing, and exit with 0 if this host has a worker that is working.")
 @click.option("--quiet", is_flag=True, help="Log only warnings and errors.")
 @click.option("--embedded", is_flag=True, hidden=True, help="Say when ready, and stop when stdin closes.")
 def worker(
@@ -26,6 +27,7 @@ def worker(
     slots: int | None,
     gpus: str | None,
     allow_sandbox_escape: bool,
+    check: bool,
     quiet: bool,
     embedded: bool,
 ) -> None:
@@ -36,13 +38,15 @@ def worker(
     """
     with needs_extra("worker"):
         from worker.fleet import run_fleet
-        from worker.main import run_worker
-    if gpus:
+        from worker.main import check_host, run_worker
+    if check:
+        check_host(data)
+    elif gpus:
         given = {"--data": data, "--slots": slots}
         flags = {"--quiet": quiet, "--allow-sandbox-escape": allow_sandbox_escape}
         passed_on = [f"{name}={value}" for name, value in given.items() if value] + [
             name for name in flags if flags[name]
         ]
         run_fleet(gpus, [*passed_on, *(f"--device={device}" for device in devices)])
-        return
-    run_worker(data, devices, slots, quiet=quiet, allow_escape=allow_sandbox_escape, embedded=embedded)
+    else:
+        run_worker(data, devices, slots, quiet=quiet, allow_escape=allow_sandbox_escape, embedded=embedded)

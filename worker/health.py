@@ -46,7 +46,7 @@ class Health:
 
     def _disk_fault(self) -> str | None:
         for folder in (tempfile.gettempdir(), cache_folder()):
-            with suppress(FileNotFoundError):
+            with suppress(OSError):  # the cache is made on first need
                 if shutil.disk_usage(folder).free < self._min_free_mib << 20:
                     return f"{folder} has less than {self._min_free_mib:,} MiB free."
         return None

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -12,10 +13,11 @@ from pathlib import Path
 
 import click
 from sqlalchemy import Engine
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError, OperationalError
 
 from app import startup
 from app.store import database
+from app.store.devices import workers
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.supervisor import DeviceUnavailable, check_sandbox, describe_device, keep_private
 from worker.loop import Worker
@@ -57,6 +59,19 @@ def run_worker(
                 sys.exit(consume_wakeups(worker, settings.redis_url))
             else:
                 threading.Event().wait()
+
+
+def check_host(data: Path | None) -> None:
+    settings, own = startup.read_settings(data), f"{socket.gethostname()}:"
+    with startup.open_database(settings, migrate=False) as engine, database.sessions(engine)() as session:
+        try:
+            here = [each for each in workers(session, settings.lease_s) if each.name.startswith(own)]
+        except DatabaseError as error:
+            raise click.ClickException(f"Cannot read the database {settings.database}: {error.orig}") from error
+    if faults := [f"{each.name}: {each.fault}" for each in here if each.state == "unhealthy"]:
+        raise click.ClickException(" ".join(faults))
+    if not any(each.state == "working" for each in here):
+        raise click.ClickException("No worker on this host has been heard from lately.")
 
 
 def _stop_with_parent() -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, HTTPException, Path, Query
 from sqlalchemy.orm import Session
 
-from app.lookup import Caller, Db, Organizer
+from app.access import Caller, Db, Organizer
 from app.store import audit, users
 from app.store.models import Token, User
 from kerneljudge.contract.service import Account, Role, TokenInfo

@@ -4,8 +4,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Response
 from sqlalchemy.orm import Session
 
-from app import admission, lookup
-from app.lookup import Caller, Db
+from app import access, admission, lookup, showing
+from app.access import Caller, Db
 from app.store import audit, batches, problems, queue, submissions
 from app.store.models import Batch, ProblemVersion, User
 from kerneljudge.contract.batch import MAX_CHUNK_ITEMS, BatchStatus, Item, ItemResult
@@ -17,7 +17,7 @@ uploads = APIRouter(prefix="/batches", tags=["batches"], route_class=admission.a
 def _find(db: Db, caller: Caller, id: str) -> Batch:
     if not (batch := batches.find_batch(db, id)):
         raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no batch {id[:100]!r}.")
-    if batch.user_id != caller.id and not lookup.organizes(caller):
+    if batch.user_id != caller.id and not access.organizes(caller):
         raise HTTPException(HTTPStatus.FORBIDDEN, "This is for the batch's owner, and for organizers.")
     return batch
 
@@ -95,7 +95,7 @@ def get_results(
             name=name,
             submission_id=id,
             cursor=stored.id,
-            result=lookup.result_for(stored.result, caller, is_private=True),
+            result=showing.result_for(stored.result, caller, is_private=True),
         )
         for name, id, stored in batches.results(db, batch, after, limit)
     )
@@ -113,6 +113,6 @@ def cancel_batch(db: Db, caller: Caller, batch: OwnBatch) -> BatchStatus:
 def _version(db: Session, caller: User, reference: str, slug: str) -> ProblemVersion:
     if not reference:
         return lookup.find_problem(db, slug)
-    if not (caller.may_send_references or lookup.organizes(caller)):
+    if not (caller.may_send_references or access.organizes(caller)):
         raise HTTPException(HTTPStatus.FORBIDDEN, "Sending references is a right that an organizer must grant you.")
     return problems.inline(db, reference)

@@ -5,7 +5,8 @@ from fastapi import APIRouter, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from sqlalchemy import func, select
 
-from app.lookup import Db, Offset, Organizer
+from app.access import Db, Organizer
+from app.lookup import Offset
 from app.store import audit, devices, queue, usage
 from app.store.models import Job, StoredResult
 from kerneljudge.contract import Verdict

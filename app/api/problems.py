@@ -2,7 +2,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from app.lookup import BoardDevice, Db, NamedProblem, Offset, Viewer, problem_for
+from app.access import Db, Viewer
+from app.lookup import BoardDevice, NamedProblem, Offset
+from app.showing import problem_for
 from app.store import problems, ranking
 from kerneljudge.contract import Problem
 from kerneljudge.contract.service import Leaderboard, ProblemSummary

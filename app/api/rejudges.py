@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from sqlalchemy.orm import Session
 
-from app.lookup import Db, NamedProblem, Offset, Organizer, require_organizer
+from app.access import Db, Organizer, require_organizer
+from app.lookup import NamedProblem, Offset
 from app.store import audit, rejudges
 from app.store.models import Rejudge, User
 from kerneljudge.contract.service import RejudgeStatus

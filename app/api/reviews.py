@@ -3,7 +3,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, HTTPException, Query
 
-from app.lookup import Db, NamedSubmission, Organizer, status_of
+from app.access import Db, Organizer
+from app.lookup import NamedSubmission
+from app.showing import status_of
 from app.store import audit, reviews
 from kerneljudge.contract.service import Review, SubmissionStatus
 

@@ -9,8 +9,9 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from app import admission, lookup
-from app.lookup import Caller, Db, NamedSubmission, Viewer
+from app import access, admission, lookup, showing
+from app.access import Caller, Db, Viewer
+from app.lookup import NamedSubmission
 from app.store import audit, queue, results, submissions
 from app.store.models import Job, Submission, User
 from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Result, UnusableSubmission, check_entry, decode_source
@@ -64,7 +65,7 @@ def create_submission(
         sent = (first.version.problem_id, first.device, earlier.source, earlier.mode, earlier.entry)
         if sent != (version.problem_id, device, source, mode, entry):
             raise HTTPException(HTTPStatus.CONFLICT, "That Idempotency-Key was used for another upload.") from None
-    status = lookup.status_of(submission, caller)
+    status = showing.status_of(submission, caller)
     db.commit()
     request.app.state.wake_workers()
     response.headers["Location"] = f"{request.url.path}/{status.id}"
@@ -73,7 +74,7 @@ def create_submission(
 
 @router.get("/{id}")
 def get_submission(db: Db, submission: NamedSubmission, viewer: Viewer) -> SubmissionStatus:
-    return lookup.live_status(db, submission, viewer)
+    return showing.live_status(db, submission, viewer)
 
 
 @router.get("/{id}/source", response_class=Response)
@@ -85,8 +86,8 @@ def get_source(submission: NamedSubmission, caller: Caller) -> Response:
 @router.get("/{id}/results")
 def list_results(submission: NamedSubmission, viewer: Viewer) -> list[Result]:
     """Its first result, and that of each rejudge that was applied to it."""
-    is_private = lookup.may_see_private(submission, viewer)
-    return [lookup.result_for(result, viewer, is_private=is_private) for result in results.history(submission)]
+    is_private = showing.may_see_private(submission, viewer)
+    return [showing.result_for(result, viewer, is_private=is_private) for result in results.history(submission)]
 
 
 @router.post("/{id}/cancel")
@@ -99,7 +100,7 @@ def cancel_submission(db: Db, submission: NamedSubmission, caller: Caller) -> Su
     db.refresh(submission.job)
     if submission.job.state is State.DONE:
         raise HTTPException(HTTPStatus.CONFLICT, "The submission has been judged, so it cannot be cancelled.")
-    return lookup.status_of(submission, caller)
+    return showing.status_of(submission, caller)
 
 
 @router.get("/{id}/events", response_class=StreamingResponse)
@@ -113,12 +114,12 @@ def stream_events(request: Request, submission: NamedSubmission, viewer: Viewer)
 async def _events(request: Request, id: str, viewer: User | None) -> AsyncIterator[str]:
     def read(db: Session) -> SubmissionStatus:
         with db:
-            return lookup.live_status(db, lookup.find_submission(db, id), viewer)
+            return showing.live_status(db, lookup.find_submission(db, id), viewer)
 
     last, sent_s = None, anyio.current_time()
     while True:
         try:
-            async with lookup.open_session(request) as db:
+            async with access.open_session(request) as db:
                 status = await run_in_threadpool(read, db)
         except SQLAlchemyError:
             return  # a client connects again
@@ -131,5 +132,5 @@ async def _events(request: Request, id: str, viewer: User | None) -> AsyncIterat
 
 
 def _require_owner(submission: Submission, caller: User) -> None:
-    if not lookup.may_see_private(submission, caller):
+    if not showing.may_see_private(submission, caller):
         raise HTTPException(HTTPStatus.FORBIDDEN, "This is for the submission's owner, and for organizers.")

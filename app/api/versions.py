@@ -4,8 +4,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response, UploadFile
 
 from app import publishing
+from app.access import Db, Organizer, require_organizer
 from app.admission import admitting, organizers_only
-from app.lookup import Db, NamedVersion, Organizer, require_organizer
+from app.lookup import NamedVersion
 from app.store import problems
 from kerneljudge.contract import Package
 from kerneljudge.contract.service import VersionStatus

@@ -1,6 +1,8 @@
 from fastapi import APIRouter, Request, Response
 
-from app.lookup import BoardDevice, Db, NamedProblem, NamedSubmission, Offset, Viewer, live_status, may_see_private
+from app.access import Db, Viewer
+from app.lookup import BoardDevice, NamedProblem, NamedSubmission, Offset
+from app.showing import live_status, may_see_private
 from app.store import devices, problems, queue, ranking
 from app.web.rendering import templates
 

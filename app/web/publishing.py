@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFil
 from fastapi.responses import RedirectResponse
 
 from app import publishing
-from app.lookup import Db, require_organizer
+from app.access import Db, require_organizer
 from app.store import problems, users
 from app.web.rendering import templates
 

@@ -119,10 +119,7 @@ class _Check:
             message = f"It is for the device `{wanted}`."
             return Trial(**known, verdict=Verdict.UNSUPPORTED, message=message, is_skipped=True)
         self.on_step(f"judging {example.path}")
-        # Most mistakes show without timing, and a starter's time is of no interest.
-        is_solution = example.path.startswith("submissions/")
-        first = Mode.RANKED if is_solution and example.verdict is Verdict.ACCEPTED else Mode.TEST
-        for mode in dict.fromkeys([first, Mode.RANKED if is_solution else first]):
+        for mode in self._modes(example):
             result = judge(
                 self.problem,
                 example.source,
@@ -143,6 +140,13 @@ class _Check:
             is_skipped=result.verdict is Verdict.UNSUPPORTED and example.verdict is not Verdict.UNSUPPORTED,
             speedup=result.speedup,
         )
+
+    def _modes(self, example: Solution) -> list[Mode]:
+        """The next is tried if the file is accepted in one."""
+        is_interpreted = self.station.kind is DeviceKind.CPU and "import triton" in example.source
+        if is_interpreted or not example.path.startswith("submissions/"):
+            return [Mode.TEST]
+        return [Mode.RANKED] if example.verdict is Verdict.ACCEPTED else [Mode.TEST, Mode.RANKED]
 
     def _warn_if_short(self) -> None:
         for case in (case for case in self.problem.manifest.cases if case.timed):

@@ -7,6 +7,7 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
+from app import server
 from app.main import create_app
 from app.settings import Settings
 from app.store import batches, problems, queue, submissions, usage, users
@@ -138,3 +139,10 @@ def test_events_follow_a_submission_to_its_result_and_keep_its_log_private(tmp_p
     steps = [(each["state"], each["position"], each["phase"]) for each in seen]
     assert steps == [("queued", 1, None), ("running", None, None), ("running", None, "timing"), ("done", None, None)]
     assert seen[-1]["result"]["log"] == ""
+
+
+def test_an_answer_is_not_held_back_behind_its_headers():
+    with server.listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

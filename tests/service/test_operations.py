@@ -54,12 +54,13 @@ def test_a_worker_whose_device_fails_stops_claiming_until_it_works_again(store, 
     assert store.do(devices.workers, 0.6)[0].state == "gone"
 
 
-def test_a_worker_with_a_full_disk_claims_nothing(store, monkeypatch):
+def test_a_worker_with_a_full_disk_claims_nothing(store, monkeypatch, tmp_path):
     monkeypatch.setattr(health, "check_device", lambda *_: None)
     id = store.submit().public_id
     with loop.Worker(Settings(lease_s=0.6, min_free_mib=1 << 40), store.sessions, [GPU], 1):
         eventually(lambda: states(store) == ["unhealthy"])
         assert ("MiB free" in store.do(devices.workers, 30)[0].fault, store.job(id)[0].attempt) == (True, 0)
+        assert "MiB free" in cli("worker", "--check", "--data", tmp_path).stderr
 
 
 def test_each_gpu_gets_a_worker_that_logs_json_and_ends_with_its_parent(store, tmp_path):
@@ -72,6 +73,7 @@ def test_each_gpu_gets_a_worker_that_logs_json_and_ends_with_its_parent(store, t
         assert [(each["level"], "is judging on" in each["message"]) for each in logged] == [("INFO", True)] * 2
         workers = set(processes_with(f"--data={tmp_path}"))
         assert [len(workers & set(processes_with(f"CUDA_VISIBLE_DEVICES=GPU-{gpu}\0"))) for gpu in "ab"] == [1, 1]
+        assert cli("worker", "--check", "--data", tmp_path).returncode == 0
         fleet.send_signal(signal.SIGKILL)
         eventually(lambda: not processes_with(f"--data={tmp_path}"))
 

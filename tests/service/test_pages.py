@@ -74,6 +74,7 @@ def test_every_page_fits_a_phone(site, page):
         "/problems/evonorm/leaderboard",
         "/problems/lu_pivoted",
         "/publish",
+        "/workers",
         "/no",
         *submissions,
     ]:
