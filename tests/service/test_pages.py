@@ -33,13 +33,20 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page():
+def browser():
     sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright  # a GPU host may lack it
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=program("chromium"), args=QUIET) as browser,
     ):
-        yield browser.new_page(viewport={"width": 360, "height": 700})
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A new one each time: a page that reloads by itself would cut off the next test's first visit."""
+    with browser.new_page(viewport={"width": 360, "height": 700}) as opened:
+        yield opened
 
 
 def test_a_visitor_gets_from_the_front_page_to_the_leaders_result(site, page):
