@@ -105,7 +105,7 @@ class Worker:
         if self._stopping.is_set():
             running.cancel.set()
         try:
-            outcome = self._judge(claim, running) if isinstance(claim, Claim) else self._check(claim, running)
+            outcome = self._outcome(claim, running)
             if queue.is_fault(outcome):
                 self._health.suspect()  # before the job is queued again, or this worker could take it straight back
             self._store(claim, outcome)
@@ -114,39 +114,30 @@ class Worker:
         finally:
             del self._running[claim.lease]
 
-    def _judge(self, claim: Claim, running: _Running) -> Result | CheckReport:
+    def _outcome(self, claim: Claim | CheckClaim, running: _Running) -> Result | CheckReport:
+        try:
+            return self._judge(claim, running) if isinstance(claim, Claim) else _check(claim, running.cancel)
+        except Cancelled:
+            raise
+        except Exception as error:
+            log.exception("%s: the engine failed.", _subject(claim))
+            problem, mode = (claim.problem, claim.mode) if isinstance(claim, Claim) else (claim.package.problem, None)
+            return queue.fault(problem, mode, f"The engine failed with {type(error).__name__}")
+
+    def _judge(self, claim: Claim, running: _Running) -> Result:
         def on_phase(phase: Phase) -> None:
             running.phase = phase
             self._beat_now.set()  # the heartbeat writes it, so that a slow database cannot hold up the device
 
-        try:
-            return judge(
-                claim.problem,
-                claim.source,
-                device=claim.device,
-                mode=claim.mode,
-                entry=claim.entry,
-                on_phase=on_phase,
-                cancel=running.cancel,
-            )
-        except Cancelled:
-            raise
-        except Exception as error:
-            log.exception("The engine failed on submission %s.", claim.submission_id)
-            return queue.fault(claim.problem, claim.mode, f"The engine failed with {type(error).__name__}")
-
-    def _check(self, claim: CheckClaim, running: _Running) -> Result | CheckReport:
-        problem = claim.package.problem
-        try:
-            report = check_problem(claim.package, device=claim.device, cancel=running.cancel)
-            if report.passed and problem.manifest.torch_compile:
-                measure_compiled(problem, claim.device, running.cancel)
-            return report
-        except Cancelled:
-            raise
-        except Exception as error:
-            log.exception("The engine failed on the check of %s.", problem.slug)
-            return queue.fault(problem, None, f"The engine failed with {type(error).__name__}")
+        return judge(
+            claim.problem,
+            claim.source,
+            device=claim.device,
+            mode=claim.mode,
+            entry=claim.entry,
+            on_phase=on_phase,
+            cancel=running.cancel,
+        )
 
     def _store(self, claim: Claim | CheckClaim, result: Result | CheckReport) -> None:
         """Outlasts a restart of the database. Past a lease's length, the job is better judged again."""
@@ -157,10 +148,9 @@ class Worker:
             if time.monotonic() > deadline or self._stopping.wait(_RETRY_S):
                 break
         note = "" if kept else " (not stored: the job is no longer this worker's)"
-        subject = f"Submission {claim.submission_id}" if isinstance(claim, Claim) else f"The check of {result.problem}"
         outcome = result.verdict if isinstance(result, Result) else "passed" if result.passed else "failed"
         fields = {"job": claim.lease.job_id, "attempt": claim.lease.attempt, "outcome": outcome, "stored": bool(kept)}
-        log.info("%s, attempt %d: %s%s", subject, claim.lease.attempt, outcome, note, extra=fields)
+        log.info("%s, attempt %d: %s%s", _subject(claim), claim.lease.attempt, outcome, note, extra=fields)
 
     def _beat(self) -> None:
         interval_s = self._settings.lease_s / 3
@@ -194,3 +184,17 @@ class Worker:
         except Exception:
             log.exception("A transaction failed.")
         return None
+
+
+def _check(claim: CheckClaim, cancel: threading.Event) -> CheckReport:
+    problem = claim.package.problem
+    report = check_problem(claim.package, device=claim.device, cancel=cancel)
+    if report.passed and problem.manifest.torch_compile:
+        measure_compiled(problem, claim.device, cancel)
+    return report
+
+
+def _subject(claim: Claim | CheckClaim) -> str:
+    if isinstance(claim, Claim):
+        return f"Submission {claim.submission_id}"
+    return f"The check of {claim.package.problem.slug}"

@@ -8,8 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.store.database import insert_if_absent
 from app.store.models import Job, ProblemVersion, StoredProblem, User
-from kerneljudge.contract import CheckReport, Package, Problem
-from kerneljudge.contract.problem import bare_problem
+from kerneljudge.contract import CheckReport, Package, Problem, bare_problem
 from kerneljudge.contract.service import VersionState
 
 _VERSIONS = select(ProblemVersion).join(StoredProblem).where(ProblemVersion.number > 0)

@@ -17,10 +17,10 @@ from kerneljudge.contract import (
     UnusableSubmission,
     Verdict,
     decode_source,
+    read_text,
 )
 from kerneljudge.contract.batch import Item, ItemResult
 from kerneljudge.contract.files import faults_of
-from kerneljudge.contract.folders import read_text
 
 _KERNEL = re.compile(r"level_(\d+)_problem_(\d+)_sample_\d+_kernel\.py")
 _MAX_FAULTS = 20

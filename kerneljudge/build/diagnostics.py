@@ -3,7 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from kerneljudge.contract import Diagnostic
+
 _WINDOW = 4
+_MAX_ERRORS = 20
 # nvcc writes `cuda.cu(12): error: ...`, and GCC and Clang write `main.cpp:12:5: error: ...`.
 _ERROR = re.compile(r"(?:^|\s)(?:catastrophic |fatal )?(?:error|fatal)(?: #[\w-]+)?\s*: (?P<text>.*)")
 _PLACE = re.compile(r"(?P<file>[\w.+/-]{1,300})(?:\((?P<nvcc>\d{1,9})\)|:(?P<gcc>\d{1,9})[:,])")
@@ -35,6 +38,13 @@ def first_error(log: str, files: Mapping[str, str], upload: str) -> tuple[str, i
                 generated, number = files[place["file"]].split("\n"), int(place["nvcc"] or place["gcc"])
                 return _explain(error["text"], generated, min(max(number, 1), len(generated)), upload)
     return error["text"], None
+
+
+def placed_errors(log: str, files: Mapping[str, str], upload: str) -> list[Diagnostic]:
+    """The errors that name a line of the contestant's own code."""
+    errors = list(dict.fromkeys(line[:1000] for line in log.splitlines() if _ERROR.search(line[:1000])))
+    placed = (first_error(error, files, upload) for error in errors[:_MAX_ERRORS])
+    return [Diagnostic(line=line, message=text) for text, line in dict.fromkeys(placed) if line]
 
 
 def _explain(text: str, generated: Sequence[str], number: int, upload: str) -> tuple[str, int | None]:

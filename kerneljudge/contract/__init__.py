@@ -1,14 +1,22 @@
 """What the engine, the service and the client agree on: problems, submissions and results. Data only, no torch."""
 
 from kerneljudge.contract.base import DeviceKind, Frozen
-from kerneljudge.contract.folders import bundled_folder, bundled_problems, load_package, load_problem, save_package
+from kerneljudge.contract.folders import (
+    bundled_folder,
+    bundled_problems,
+    load_package,
+    load_problem,
+    read_text,
+    save_package,
+)
 from kerneljudge.contract.package import CheckReport, Package, ProblemError, Remark, RemarkKind, Solution, Trial
-from kerneljudge.contract.problem import Case, Limits, Manifest, Measure, Precision, Problem
+from kerneljudge.contract.problem import Case, Limits, Manifest, Measure, Precision, Problem, bare_problem
 from kerneljudge.contract.result import (
     Build,
     CaseResult,
     Check,
     CustomKernels,
+    Diagnostic,
     Environment,
     Kernel,
     Metrics,
@@ -31,6 +39,7 @@ __all__ = [
     "CheckReport",
     "CustomKernels",
     "DeviceKind",
+    "Diagnostic",
     "Environment",
     "Frozen",
     "Kernel",
@@ -55,11 +64,13 @@ __all__ = [
     "UnusableSubmission",
     "Verdict",
     "Withheld",
+    "bare_problem",
     "bundled_folder",
     "bundled_problems",
     "check_entry",
     "decode_source",
     "load_package",
     "load_problem",
+    "read_text",
     "save_package",
 ]

@@ -65,6 +65,8 @@ class Check(Frozen):
 # Single calls differ by about a microsecond between judgements, however many are sampled, where bursts agree to a
 # fifth of that. They are there to catch fused bursts, so they count only beyond what they can resolve.
 SINGLE_ALLOWANCE_US = 1.5
+# Whole judgements of one kernel differ by up to the first. The second keeps a kernel from buying a tie by being noisy.
+LEAST_MARGIN, MOST_MARGIN = 0.0025, 0.02
 
 
 class Timing(Frozen):
@@ -77,10 +79,18 @@ class Timing(Frozen):
     singles: int
     blocking: bool = Field(description="The calls could not be queued ahead, so their time on the host counts")
     copy_us: float = Field(default=0, description="The part of the time that went on copying outputs to the referee")
+    error_us: float = Field(default=0, description="The standard error of whichever of the two sets the time")
+    spread_us: tuple[float, ...] = Field(default=(), description="The bursts' least, three quartiles and greatest")
 
     @property
     def time_us(self) -> float:
         return max(self.burst_us, self.single_us - SINGLE_ALLOWANCE_US)
+
+    @property
+    def margin(self) -> float:
+        """How far another judgement's time may lie on either side, as a share of this one."""
+        drift_us = SINGLE_ALLOWANCE_US / 3 if self.single_us - SINGLE_ALLOWANCE_US > self.burst_us else 0
+        return min(max((2 * self.error_us + drift_us) / self.time_us, LEAST_MARGIN), MOST_MARGIN)
 
 
 class Roofline(Frozen):
@@ -137,6 +147,13 @@ class CaseResult(Frozen):
     profile: tuple[Kernel, ...] | None = Field(default=None, description="In the mode `profile`; slowest first")
 
 
+class Diagnostic(Frozen):
+    """One of a compiler's errors."""
+
+    line: int = Field(description="Of the uploaded file")
+    message: Text
+
+
 class Withheld(Frozen):
     """What the hidden cases gave. The service shows it to organizers alone."""
 
@@ -176,9 +193,11 @@ class Result(Frozen):
     verdict: Verdict
     message: Text
     line: int | None = Field(default=None, description="The line of the uploaded file that the message is about")
+    diagnostics: list[Diagnostic] = Field(default=[], description="An extension's errors whose lines can be told")
     warnings: list[Text] = []
     log: Text = ""
     time_us: PositiveFloat | None = None
+    margin_us: float | None = Field(default=None, description="The time's interval reaches this far on either side")
     baseline_us: PositiveFloat | None = None
     speedup: PositiveFloat | None = None
     held: str | None = Field(default=None, description="Why the time is not ranked until an organizer has reviewed it")

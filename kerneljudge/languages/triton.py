@@ -24,6 +24,7 @@ except ModuleNotFoundError:  # a CPU build of PyTorch does not bring it
     triton = None
 
 _TUNING_MS = 10  # some 100 runs of a short kernel
+_LONG_MS = 1  # from which the host's clock is good to a percent
 
 
 def install(host: Host) -> None:
@@ -84,12 +85,18 @@ def observe(host: Host, mark: Callable[[], None]) -> Iterator[None]:
 
 def _time_configuration(launch: Callable[[], object], quantiles: Sequence[float]) -> list[float]:
     """In milliseconds. Triton would spend 125 ms and at least eight runs on each, all with the device held."""
-    torch.cuda.synchronize()
-    launch()
-    launched = time.perf_counter()  # after any compiling
-    torch.cuda.synchronize()
-    if (first_ms := (time.perf_counter() - launched) * 1000) > _TUNING_MS:
+
+    def run_ms() -> float:
+        torch.cuda.synchronize()
+        launch()
+        launched = time.perf_counter()  # after any compiling
+        torch.cuda.synchronize()
+        return (time.perf_counter() - launched) * 1000
+
+    if (first_ms := run_ms()) > _TUNING_MS:
         return [first_ms for _ in quantiles]
+    if first_ms > _LONG_MS and (best_ms := min(first_ms, run_ms(), run_ms())) > _LONG_MS:
+        return [best_ms for _ in quantiles]
     times_ms: list[float] = triton.testing.do_bench(launch, warmup=2, rep=_TUNING_MS, quantiles=quantiles)
     return times_ms
 

@@ -24,6 +24,7 @@ _MAX_BURST_BYTES = 5 << 30
 # Rounds go on until the time's standard error is this small a part of it, or until their budget is spent.
 SUBMISSION_PRECISION, BASELINE_PRECISION = 0.0015, 0.005
 _FEWEST, _FEWEST_BURSTS, _FEWEST_SINGLES = 3, 5, 15  # the last two give way to the budget
+_LONG_CALL_US = 400  # beside which the microsecond that single calls vary by needs no more of them than of bursts
 _EMPTY_BUDGET_S = 0.06
 _FINEST_US = 0.1  # for single calls and the empty round: the switch between contexts drifts by more
 _FINEST_BURST_US = 0.01
@@ -46,8 +47,10 @@ def calibrate(rounds: Rounds) -> dict[int, float]:
     """The length of the empty round, for each length of burst. The player has not loaded the submission yet."""
     singles_us: list[float] = []
     deadline = time.monotonic() + _EMPTY_BUDGET_S
-    while len(singles_us) < _FEWEST_SINGLES * 2 or (
-        _standard_error(singles_us) > _FINEST_US and time.monotonic() < deadline
+    # Only large inputs make so few rounds outlast the budget, and then no call is short enough to need more.
+    while len(singles_us) < _FEWEST_BURSTS * 2 or (
+        time.monotonic() < deadline
+        and (len(singles_us) < _FEWEST_SINGLES * 2 or _standard_error(singles_us) > _FINEST_US)
     ):
         singles_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
     empty_us = {1: statistics.median(singles_us)}
@@ -87,8 +90,9 @@ class Clock:
         self._queueing_s = trial.elapsed_us / 1e6
         if side.can_queue:
             self._choose_style()
-        calls = self._choose_calls(statistics.median(self._sample(1, _FEWEST, lambda _: True)))
-        bursts_us = self._sample(calls, _FEWEST_BURSTS, self._is_precise)
+        first_us = self._sample(1, _FEWEST, lambda _: True)
+        calls = self._choose_calls(statistics.median(first_us))
+        bursts_us = self._sample(calls, _FEWEST_BURSTS, self._is_precise, first_us if calls == 1 else ())
         burst_us = statistics.median(bursts_us)
 
         def is_settled(samples_us: Sequence[float]) -> bool:
@@ -96,16 +100,20 @@ class Clock:
             cannot_count = _lower_quartile(samples_us) + 2 * error_us - SINGLE_ALLOWANCE_US < burst_us
             return cannot_count or self._is_precise(samples_us, _FINEST_US * self._precision / SUBMISSION_PRECISION)
 
-        singles_us = bursts_us if calls == 1 else self._sample(1, _FEWEST_SINGLES, is_settled)
+        fewest = _FEWEST_BURSTS if burst_us > _LONG_CALL_US else _FEWEST_SINGLES
+        singles_us = bursts_us if calls == 1 else self._sample(1, fewest, is_settled)
+        single_us = _lower_quartile(singles_us)
         copied_bytes = min(self._copied_bytes, side.layout.outputs.nbytes)
         return Timing(
             burst_us=burst_us,
-            single_us=_lower_quartile(singles_us),
+            single_us=single_us,
             calls_per_burst=calls,
             bursts=len(bursts_us),
             singles=len(singles_us),
             blocking=side.can_queue and self._style is Style.BLOCKING,
             copy_us=side.copy_us(copied_bytes) if copied_bytes else 0,
+            error_us=_standard_error(singles_us if single_us - SINGLE_ALLOWANCE_US > burst_us else bursts_us),
+            spread_us=(min(bursts_us), *statistics.quantiles(bursts_us, method="inclusive"), max(bursts_us)),
         )
 
     def _choose_style(self) -> None:
@@ -125,9 +133,11 @@ class Clock:
             calls //= 2
         return calls
 
-    def _sample(self, calls: int, fewest: int, is_enough: Callable[[Sequence[float]], bool]) -> list[float]:
+    def _sample(
+        self, calls: int, fewest: int, is_enough: Callable[[Sequence[float]], bool], taken_us: Sequence[float] = ()
+    ) -> list[float]:
         """Times for one call, from rounds of `calls`."""
-        samples_us: list[float] = []
+        samples_us = list(taken_us)
         deadline = time.monotonic() + self._rounds.side.sampling_budget_s
         while len(samples_us) < _FEWEST or not (
             time.monotonic() > deadline or (len(samples_us) >= fewest and is_enough(samples_us))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, Self
 
 from kerneljudge.build.cache import Library
-from kerneljudge.build.diagnostics import first_error
+from kerneljudge.build.diagnostics import first_error, placed_errors
 from kerneljudge.build.request import BuildOrder, BuildReport, BuildRequest, Part
 from kerneljudge.contract import Build, DeviceKind, Phase, Verdict
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
@@ -129,9 +129,11 @@ class Builds:
         if made:
             with made:
                 return self._station.cache.store(request, Library(made, is_fast))
-        text, line = first_error(report.log, request.headers | request.units, self._upload)
+        files = request.headers | request.units
+        text, line = first_error(report.log, files, self._upload)
+        diagnostics = tuple(placed_errors(report.log, files, self._upload))
         message = f"The extension {request.name!r} does not compile: {text}"
-        raise FailedBuild(Rejection(Verdict.COMPILE_ERROR, message, line), report.log)
+        raise FailedBuild(Rejection(Verdict.COMPILE_ERROR, message, line, diagnostics), report.log)
 
     def _run(self, builder: Sandbox, order: BuildOrder) -> tuple[BuildReport, BinaryIO | None]:
         try:

@@ -4,7 +4,7 @@ import re
 import signal
 from dataclasses import dataclass
 
-from kerneljudge.contract import Phase, Verdict
+from kerneljudge.contract import Diagnostic, Phase, Verdict
 from kerneljudge.sandbox import Outcome, Policy, Resource
 from kerneljudge.supervisor.stopwatch import Account, OutOfTime
 
@@ -25,6 +25,7 @@ class Rejection(Exception):
     verdict: Verdict
     message: str
     line: int | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
 
 
 def judge_error(cause: str) -> Rejection:

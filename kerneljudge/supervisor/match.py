@@ -2,7 +2,8 @@
 
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
 from pydantic import BaseModel
@@ -26,18 +27,24 @@ REFEREE_MEMORY_FACTOR = 4  # it holds the reference, a float64 copy of it, and i
 def stand_by(station: Station, builds: Builds, stopwatch: Stopwatch, task: Task, log: list[str]) -> Iterator["Match"]:
     """Starts both processes, which keep off the device until they are told to prepare. They have left it afterwards."""
     memory_mib = task.manifest.limits.memory_mib
-    with station.launch(REFEREE, with_device=True, memory_mib=REFEREE_MEMORY_FACTOR * memory_mib) as referee:
-        with suppress(ChannelClosed):  # here and below, the wait for a ruling will find out who is gone, and why
-            referee.channel.send(StandBy(device=task.device, kernels=station.facts.kernels))
-        with station.launch(PLAYER, with_device=True, memory_mib=memory_mib) as sandbox:
-            with suppress(ChannelClosed):
-                sandbox.channel.send(StandBy(device=task.device))
-            player = Player(sandbox, lambda request: builds.library(request, stopwatch), memory_mib)
-            match = Match(referee, player, stopwatch, log)
-            try:
-                yield match
-            finally:
-                match.end()
+    with ExitStack() as sandboxes:
+
+        def launch(payload: str, memory_mib: int, order: StandBy) -> Sandbox:
+            sandbox = sandboxes.enter_context(station.launch(payload, with_device=True, memory_mib=memory_mib))
+            with suppress(ChannelClosed):  # here and below, the wait for a ruling will find out who is gone, and why
+                sandbox.channel.send(order)
+            return sandbox
+
+        with ThreadPoolExecutor(1) as beside:
+            starting = beside.submit(launch, PLAYER, memory_mib, StandBy(device=task.device))
+            order = StandBy(device=task.device, kernels=station.facts.kernels)
+            referee = launch(REFEREE, REFEREE_MEMORY_FACTOR * memory_mib, order)
+        player = Player(starting.result(), lambda request: builds.library(request, stopwatch), memory_mib)
+        match = Match(referee, player, stopwatch, log)
+        try:
+            yield match
+        finally:
+            match.end()
 
 
 class Match:

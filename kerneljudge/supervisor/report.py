@@ -106,6 +106,7 @@ class Report:
                 statistics.geometric_mean(case.time_us for case in cases if case.time_us),
                 statistics.geometric_mean(case.baseline_us for case in cases if case.baseline_us),
             )
+            times["margin_us"] = times["time_us"] * statistics.mean(case.timing.margin for case in cases if case.timing)
             message = "{time_us:,.1f} µs against the reference's {baseline_us:,.1f} µs: {speedup:.2f}x.".format(**times)
         else:
             message = "The outputs are right. They were not timed."
@@ -122,6 +123,7 @@ class Report:
                 "verdict": rejection.verdict if rejection else Verdict.ACCEPTED,
                 "message": message,
                 "line": line,
+                "diagnostics": rejection.diagnostics if rejection and self.notes is self._shown else [],
                 "held": advice.on_holding(self._held[0]) if times and self._held else None,
                 "metrics": None if rejection else self._metrics(stopwatch),
                 "custom_kernels": self.custom_kernels,

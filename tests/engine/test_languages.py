@@ -80,6 +80,7 @@ def test_a_compile_error_names_the_line_of_the_uploaded_file():
     source = submission(CALL, header=bare_extension(TANH.replace("tanhf", "tanhff")) + "kernels = build()")
     result = check(source)
     assert (result.verdict, result.line) == ("compile_error", line_of("tanhff", source))
+    assert [(each.line, "tanhff" in each.message) for each in result.diagnostics] == [(result.line, True)]
     assert "tanhff" in result.message
     assert "error:" in result.log
     assert Phase.CHECKING not in result.phases_s

@@ -1,4 +1,4 @@
-from kerneljudge.build.diagnostics import first_error, locate
+from kerneljudge.build.diagnostics import first_error, locate, placed_errors
 from tests.samples import line_of
 
 UPLOAD = '''
@@ -58,3 +58,9 @@ def test_a_function_that_is_listed_but_not_declared_is_traced_to_the_list():
 def test_a_failed_link_gives_the_linkers_own_words():
     log = "/usr/bin/ld: cannot find -lnothing\ncollect2: error: ld returned 1 exit status"
     assert error_in(log) == ("/usr/bin/ld: cannot find -lnothing", None)
+
+
+def test_every_error_in_the_contestants_code_gets_its_line_once():
+    log = "cuda.cu(6): error: bad size\ncuda.cu(4): warning: idle\nx.h:1:1: error: deep\ncuda.cu(7): error: unknown\n"
+    placed = [(each.line, each.message) for each in placed_errors(log * 2, {"cuda.cu": UNIT}, UPLOAD)]
+    assert placed == [(line_of("{SIZE}", UPLOAD), "bad size"), (line_of("other_function", UPLOAD), "unknown")]

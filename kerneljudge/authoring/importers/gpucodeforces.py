@@ -5,9 +5,8 @@ import textwrap
 from pathlib import Path
 
 from kerneljudge.authoring.importers.imported import Imported, read_reference, statement
-from kerneljudge.contract import Manifest, Package, Problem, ProblemError, Solution, Verdict
+from kerneljudge.contract import Manifest, Package, Problem, ProblemError, Solution, Verdict, read_text
 from kerneljudge.contract.files import to_slug
-from kerneljudge.contract.folders import read_text
 
 _REFERENCE = re.compile(r"(?!\.)(.*?)(?:_?torchcode|_torch)\.py", re.IGNORECASE)
 _SOLUTION = re.compile(r"(?!\.)(.*?)(?:_?cudacode|_cuda)\.py", re.IGNORECASE)

@@ -5,8 +5,7 @@ import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kerneljudge.contract import Package, ProblemError
-from kerneljudge.contract.folders import read_text
+from kerneljudge.contract import Package, ProblemError, read_text
 
 
 @dataclass(frozen=True)

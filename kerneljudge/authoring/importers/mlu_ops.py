@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, ValidationError, model_validator
 
 from kerneljudge.authoring.importers.imported import Imported, read_reference, statement
-from kerneljudge.contract import Case, Frozen, Manifest, Measure, Package, Precision, Problem, ProblemError
+from kerneljudge.contract import Case, Frozen, Manifest, Measure, Package, Precision, Problem, ProblemError, read_text
 from kerneljudge.contract.files import faults_of, to_slug
-from kerneljudge.contract.folders import read_text
 
 _OWN_NAMES = ("float16", "bfloat16", "float32", "float64", "bool", "uint8", "int8", "int16", "int32", "int64")
 _TYPES = {name: name for name in _OWN_NAMES} | {
