@@ -10,11 +10,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
+from app.store import credentials as logins
 from app.store import users
 from app.store.models import User
-from kerneljudge.contract.service import Role
 
-bearer = HTTPBearer(auto_error=False, description="From `kerneljudge user add`")
+COOKIE = "kerneljudge_session"
+
+bearer = HTTPBearer(auto_error=False, description="From the account page, `/api/v1/login` or `kerneljudge user add`")
 
 
 @asynccontextmanager
@@ -47,18 +49,21 @@ def identify(db: Session, credentials: HTTPAuthorizationCredentials | None) -> U
     raise _unauthorized("The token is not valid.")
 
 
-async def _viewer(request: Request, db: Db, credentials: Credentials) -> User | None:
-    if admitted := getattr(request.state, "caller", None):
-        return db.merge(admitted, load=False)  # type: ignore[no-any-return]
-    return await run_in_threadpool(identify, db, credentials) if credentials else None
+async def find_viewer(request: Request, db: Db, credentials: Credentials) -> User | None:
+    """Any site can have a browser send its cookie, so that counts only for reading, and for the site's own forms."""
+    if credentials:
+        return await run_in_threadpool(identify, db, credentials)
+    is_safe = request.method in ("GET", "HEAD") or hasattr(request.state, "is_own_form")
+    secret = request.cookies.get(COOKIE)
+    return await run_in_threadpool(logins.logged_in, db, secret) if secret and is_safe else None
 
 
-Viewer = Annotated[User | None, Depends(_viewer)]
+Viewer = Annotated[User | None, Depends(find_viewer)]
 
 
 def require_caller(viewer: User | None) -> User:
     if viewer is None:
-        raise _unauthorized("This needs a token, in the header `Authorization: Bearer <token>`.")
+        raise no_token()
     return viewer
 
 
@@ -79,7 +84,11 @@ Organizer = Annotated[User, Depends(require_organizer)]
 
 
 def organizes(viewer: User | None) -> bool:
-    return viewer is not None and viewer.role is not Role.CONTESTANT
+    return viewer is not None and viewer.organizes
+
+
+def no_token() -> HTTPException:
+    return _unauthorized("This needs a token, in the header `Authorization: Bearer <token>`.")
 
 
 def _unauthorized(reason: str) -> HTTPException:

@@ -3,26 +3,30 @@
 from http import HTTPStatus
 
 from fastapi import HTTPException
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kerneljudge.contract import MAX_SOURCE_BYTES
 from kerneljudge.contract.archives import MAX_PACKAGE_BYTES
 from kerneljudge.contract.batch import MAX_CHUNK_BYTES
+from kerneljudge.contract.proposal import MAX_PROPOSAL_BYTES
 
 _LIMITS = {  # by how the path ends
     "/problems": ("problem", MAX_PACKAGE_BYTES),
     "/publish": ("problem", MAX_PACKAGE_BYTES),
+    "/proposals": ("proposal", MAX_PROPOSAL_BYTES),
     "/items": ("request", MAX_CHUNK_BYTES),
     "": ("file", MAX_SOURCE_BYTES),
 }
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",  # a submission's link can hold its key
 }
+_RAW_HEADERS = Headers(_HEADERS).raw
 
 
 class Guards:
@@ -46,7 +50,8 @@ class Guards:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                caching = "no-cache" if scope["path"].startswith("/static/") else "no-store"  # all else has its viewer
+                message["headers"] = [*message.get("headers", ()), *_RAW_HEADERS, (b"cache-control", caching.encode())]
             await send(message)
 
         await self._app(scope, capped_receive, send_with_headers)

@@ -14,7 +14,9 @@ from kerneljudge.contract.archives import read_archive, read_tree
 from kerneljudge.contract.service import VersionStatus
 
 
-def push(db: Session, author: User, files: Sequence[UploadFile], slug: str | None, device: str | None) -> VersionStatus:
+def push(
+    db: Session, author: User, files: Sequence[UploadFile], slug: str | None, device: str | None, *, is_hidden: bool
+) -> VersionStatus:
     """`files` is one zip archive, or a folder's files under their paths. Commits."""
     named = [(file.filename, file.file.read()) for file in files if file.filename]
     try:
@@ -26,9 +28,10 @@ def push(db: Session, author: User, files: Sequence[UploadFile], slug: str | Non
             package = read_tree(named, "problem", slug or None)
     except ProblemError as error:
         raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from error
-    status = status_of_version(problems.push(db, package, author, check_device(db, device)))
-    audit.record(db, author, "push", f"{status.problem}, version {status.number}")
-    db.commit()
+    version = problems.push(db, package, author, check_device(db, device))
+    version.owner.is_hidden |= is_hidden  # a later push must not uncover it by leaving the option out
+    status = status_of_version(version)
+    audit.commit(db, author, "push", f"{status.problem}, version {status.number}")
     return status
 
 
@@ -40,6 +43,7 @@ def status_of_version(version: ProblemVersion) -> VersionStatus:
         version=version.digest,
         state=version.state,
         is_current=version.owner.current_number == version.number,
+        is_hidden=version.owner.is_hidden,
         author=version.author.name if version.author else None,
         pushed_at=version.created_at,
         report=CheckReport.model_validate(version.report) if version.report else None,

@@ -1,5 +1,6 @@
 """`kerneljudge serve`: the API and the site, and without Redis a worker beside them."""
 
+import logging
 import os
 import signal
 import socket
@@ -14,8 +15,11 @@ from sqlalchemy import Engine
 from app.keeper import kept_worker
 from app.main import create_app
 from app.settings import Settings
-from app.store import database, problems
+from app.store import credentials, database, problems, users
 from kerneljudge.contract import bundled_problems
+from kerneljudge.contract.service import Role
+
+log = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -42,7 +46,8 @@ def run_server(
     host, port = listener.getsockname()[:2]
     with nullcontext() if worker_options is None else kept_worker([f"--data={settings.data}", *worker_options]):
         config = uvicorn.Config(create_app(settings, engine), log_config=None, timeout_graceful_shutdown=10)
-        on_ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+        on_ready(url := f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+        _offer_first_admin(engine, url)
         uvicorn.Server(config).run([listener])
 
 
@@ -50,3 +55,10 @@ def _publish_bundled(engine: Engine) -> None:
     with database.sessions(engine).begin() as session:
         for problem in bundled_problems():
             problems.publish(session, problem)
+
+
+def _offer_first_admin(engine: Engine, url: str) -> None:
+    with database.sessions(engine).begin() as session:
+        link = None if users.has_admin(session) else credentials.invite(session, None, Role.ADMIN, 1)
+    if link:
+        log.warning("There is no admin yet. To become the first, open %s%s", url, link.page)

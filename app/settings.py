@@ -19,6 +19,7 @@ class Settings(BaseSettings):
     data: Path = Path("kerneljudge-data")
     database_url: str | None = None
     redis_url: str | None = None
+    signup: Literal["open", "invitation", "closed"] = "invitation"
     lease_s: PositiveFloat = 30
     max_attempts: PositiveInt = 3
     poll_s: PositiveFloat | None = None

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 from pydantic import ValidationError
@@ -15,9 +16,11 @@ from app.settings import Settings
 from app.store import database
 
 
-def read_settings(data: Path | None) -> Settings:
+def read_settings(data: Path | None, **options: object) -> Settings:
+    """An option that was given goes before the environment."""
+    given: dict[str, Any] = {name: value for name, value in {"data": data, **options}.items() if value}
     try:
-        return Settings(data=data) if data else Settings()
+        return Settings(**given)
     except ValidationError as error:
         faults = (f"KERNELJUDGE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
         raise click.UsageError("\n".join(faults).replace("Value error, ", "")) from None

@@ -60,10 +60,10 @@ def running(command, **options):
 
 
 @contextmanager
-def serving(*arguments, verb="serve", **environment):
+def serving(*arguments, verb="serve", stderr=None, **environment):
     """Yields the process and its address."""
     command = [*KERNELJUDGE, verb, "--port", "0", *map(str, arguments)]
-    with running(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True) as process:
+    with running(command, env=os.environ | environment, stdout=subprocess.PIPE, stderr=stderr, text=True) as process:
         greeting = process.stdout.readline()
         assert greeting.startswith("Serving on http://127.0.0.1:"), greeting
         yield process, greeting.split()[-1]

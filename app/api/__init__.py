@@ -2,11 +2,24 @@
 
 from fastapi import APIRouter
 
-from app.api import account, batches, operations, problems, rejudges, reviews, submissions, versions
+from app.api import (
+    account,
+    batches,
+    contests,
+    hosting,
+    operations,
+    problems,
+    proposals,
+    rejudges,
+    reviews,
+    submissions,
+    users,
+    versions,
+)
 
 router = APIRouter()
-for part in (account, batches, problems, rejudges, reviews, submissions, versions):
-    router.include_router(part.router, prefix="/api/v1")
-for part in (batches, submissions):
+for part in (submissions, batches, proposals):
     router.include_router(part.uploads, prefix="/api/v1")
+for part in (submissions, account, batches, contests, hosting, problems, proposals, rejudges, reviews, users, versions):
+    router.include_router(part.router, prefix="/api/v1")
 router.include_router(operations.router)

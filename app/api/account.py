@@ -1,17 +1,33 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Body, HTTPException, Path, Query
-from sqlalchemy.orm import Session
+from fastapi import APIRouter, Body, Query, Request
 
-from app.access import Caller, Db, Organizer
+from app import signing
+from app.access import Caller, Db
+from app.lookup import Id, find_row, find_user
 from app.store import audit, users
 from app.store.models import Token, User
+from app.store.refusals import Conflict, Forbidden
 from kerneljudge.contract.service import Account, Role, TokenInfo
 
 _MAX_TOKENS = 100
 
 router = APIRouter(tags=["account"])
+
+Word = Annotated[str, Body(max_length=2000)]
+
+
+@router.post("/signup", status_code=HTTPStatus.CREATED)
+def sign_up(request: Request, db: Db, name: Word, password: Word, code: Word = "") -> TokenInfo:
+    """`code` is from an invitation's link."""
+    return create_token(db, signing.sign_up(request, db, name, password, code))
+
+
+@router.post("/login", status_code=HTTPStatus.CREATED)
+def log_in(request: Request, db: Db, name: Word, password: Word) -> TokenInfo:
+    """A new token, for a name and its password."""
+    return create_token(db, signing.authenticate(request, db, name, password))
 
 
 @router.get("/me")
@@ -24,7 +40,7 @@ def get_account(caller: Caller) -> Account:
 def list_tokens(
     db: Db, caller: Caller, user: Annotated[str | None, Query(description="For admins")] = None
 ) -> list[TokenInfo]:
-    owner = _find_user(db, user) if user else caller
+    owner = find_user(db, user) if user else caller
     _require_self_or_admin(caller, owner)
     return [_describe(token) for token in users.tokens(db, owner)]
 
@@ -33,7 +49,7 @@ def list_tokens(
 def create_token(db: Db, caller: Caller) -> TokenInfo:
     """Another token of your own. It is shown only this once."""
     if len(users.tokens(db, caller)) >= _MAX_TOKENS:
-        raise HTTPException(HTTPStatus.CONFLICT, f"You have {_MAX_TOKENS} tokens, which is the limit. Revoke one.")
+        raise Conflict(f"You have {_MAX_TOKENS} tokens, which is the limit. Revoke one.")
     secret = users.issue_token(db, caller)
     db.commit()
     stored = next(each for each in reversed(users.tokens(db, caller)) if secret.endswith(each.ending))
@@ -41,39 +57,18 @@ def create_token(db: Db, caller: Caller) -> TokenInfo:
 
 
 @router.delete("/tokens/{id}")
-def revoke_token(db: Db, caller: Caller, id: Annotated[int, Path(ge=1, lt=2**31)]) -> TokenInfo:
+def revoke_token(db: Db, caller: Caller, id: Id) -> TokenInfo:
     """Your own or, for an admin, anyone's."""
-    if (token := db.get(Token, id)) is None:
-        raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no token {id}.")
-    _require_self_or_admin(caller, token.user)
+    _require_self_or_admin(caller, (token := find_row(db, Token, id)).user)
     described = _describe(token)
     db.delete(token)
-    audit.record(db, caller, "revoke token", f"{id} of {described.user}")
-    db.commit()
+    audit.commit(db, caller, "revoke token", f"{id} of {described.user}")
     return described
-
-
-@router.put("/rights")
-def put_rights(
-    db: Db, organizer: Organizer, user: Annotated[str, Body()], may_send_references: Annotated[bool, Body()]
-) -> Account:
-    """Grants or withdraws the right to send references in a batch."""
-    found = _find_user(db, user)
-    found.may_send_references = may_send_references
-    audit.record(db, organizer, "grant references" if may_send_references else "withdraw references", found.name)
-    db.commit()
-    return Account.model_validate(found, from_attributes=True)
-
-
-def _find_user(db: Session, name: str) -> User:
-    if user := users.find_user(db, name):
-        return user
-    raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no user named {name[:100]!r}.")
 
 
 def _require_self_or_admin(caller: User, owner: User) -> None:
     if caller.id != owner.id and caller.role is not Role.ADMIN:
-        raise HTTPException(HTTPStatus.FORBIDDEN, "Another user's tokens are for admins.")
+        raise Forbidden("Another user's tokens are for admins.")
 
 
 def _describe(token: Token) -> TokenInfo:

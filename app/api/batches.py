@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from app import access, admission, lookup, showing
 from app.access import Caller, Db
 from app.store import audit, batches, problems, queue, submissions
-from app.store.models import Batch, ProblemVersion, User
+from app.store.models import Batch, User
 from kerneljudge.contract.batch import MAX_CHUNK_ITEMS, BatchStatus, Item, ItemResult
 
 router = APIRouter(prefix="/batches", tags=["batches"])
@@ -45,31 +45,24 @@ def add_items(
     """All of them or none. An item that the batch has already is left as it is. Returns each name's submission id."""
     if batch.user_id != caller.id:
         raise HTTPException(HTTPStatus.FORBIDDEN, "Only the batch's owner can add to it.")
-    device, known = lookup.check_device(db, device), batches.held_items(db, batch, [item.name for item in items])
+    admission.within_batch_limits(request, db, caller)
+    device, held = lookup.check_device(db, device), batches.held_items(db, batch, [item.name for item in items])
     # In one order, so that two requests cannot each wait for a reference that the other is storing.
     wanted = sorted({(item.reference or "", item.problem or "") for item in items})
-    versions = {each: _version(db, caller, *each) for each in wanted}
+    targets = {each: _target(db, caller, *each) for each in wanted}
+    ids = {name: each.public_id for name, each in held.items()}
+    contents = {name: (each.source, each.jobs[0].version.problem_id) for name, each in held.items()}
     for item in items:
-        version = versions[item.reference or "", item.problem or ""]
-        if (earlier := known.get(item.name)) is None:
-            key = batches.key_of(batch, item.name)
-            known[item.name] = submissions.submit(
-                db,
-                caller,
-                version,
-                item.source,
-                filename=item.name,
-                mode=item.mode,
-                device=device,
-                entry=item.entry,
-                key=key,
-                batch=batch,
-            )
-        elif (earlier.source, earlier.jobs[0].version.problem_id) != (item.source, version.problem_id):
+        target = targets[item.reference or "", item.problem or ""]
+        if contents.setdefault(item.name, content := (item.source, target.problem_id)) != content:
             raise HTTPException(HTTPStatus.CONFLICT, f"The batch has another item named {item.name!r}.")
+        if item.name not in ids:
+            upload = submissions.Upload(item.source, item.name, item.mode, item.entry, batches.key_of(batch, item.name))
+            receipt = submissions.submit(db, caller, target.version_id, upload, device or target.device, batch=batch)
+            ids[item.name] = receipt.public_id
     db.commit()
     request.app.state.wake_workers()
-    return {name: submission.public_id for name, submission in known.items()}
+    return ids
 
 
 @router.get("/{id}")
@@ -95,7 +88,7 @@ def get_results(
             name=name,
             submission_id=id,
             cursor=stored.id,
-            result=showing.result_for(stored.result, caller, is_private=True),
+            result=showing.result_for(stored.result, caller, showing.Sight.OWNER),
         )
         for name, id, stored in batches.results(db, batch, after, limit)
     )
@@ -110,9 +103,12 @@ def cancel_batch(db: Db, caller: Caller, batch: OwnBatch) -> BatchStatus:
     return batches.status(db, batch)
 
 
-def _version(db: Session, caller: User, reference: str, slug: str) -> ProblemVersion:
+def _target(db: Session, caller: User, reference: str, slug: str) -> problems.Target:
     if not reference:
-        return lookup.find_problem(db, slug)
-    if not (caller.may_send_references or access.organizes(caller)):
+        if (target := problems.target(db, slug, caller)) is None:
+            raise lookup.no_problem(db, caller, slug)
+        return target
+    if not (caller.may_send_references or caller.organizes):
         raise HTTPException(HTTPStatus.FORBIDDEN, "Sending references is a right that an organizer must grant you.")
-    return problems.inline(db, reference)
+    version = problems.inline(db, reference)
+    return problems.Target(version.id, version.problem_id, None)

@@ -1,14 +1,13 @@
 from datetime import UTC, datetime
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from sqlalchemy import func, select
 
 from app.access import Db, Organizer
-from app.lookup import Offset
-from app.store import audit, devices, queue, usage
-from app.store.models import Job, StoredResult
+from app.lookup import Limit, Offset
+from app.store import audit, devices, queue, results, usage
+from app.store.models import Job
 from kerneljudge.contract import Verdict
 from kerneljudge.contract.service import AuditEntry, State, WorkerStatus
 
@@ -26,11 +25,12 @@ def get_health(db: Db) -> dict[str, str]:
 def get_metrics(request: Request, db: Db) -> Response:
     """For Prometheus. Read from the database, so that every API process gives the same figures."""
     registry = CollectorRegistry()
-    for name, column, values in (("jobs", Job.state, State), ("results", StoredResult.verdict, Verdict)):
-        gauge = Gauge(f"kerneljudge_{name}", f"Number of {name} by {column.key}", [column.key], registry=registry)
-        counts = dict(db.execute(select(column, func.count()).group_by(column)).all())
-        for value in values:
-            gauge.labels(value.value).set(counts.get(value, 0))
+    jobs = Gauge("kerneljudge_jobs", "Number of jobs by state", ["state"], registry=registry)
+    for state, count in (dict.fromkeys(State, 0) | queue.tally(db)).items():
+        jobs.labels(state.value).set(count)
+    verdicts = Gauge("kerneljudge_results", "Number of results by verdict", ["verdict"], registry=registry)
+    for verdict, count in (dict.fromkeys(Verdict, 0) | results.tally(db)).items():
+        verdicts.labels(verdict.value).set(count)
     depth = Gauge("kerneljudge_queue_depth", "Waiting jobs", ["priority"], registry=registry)
     for priority, count in queue.waiting(db).items():
         depth.labels(priority.name.lower()).set(count)
@@ -41,8 +41,8 @@ def get_metrics(request: Request, db: Db) -> Response:
     Gauge("kerneljudge_device_seconds_today", "Charged to users", registry=registry).set(usage.spent_s(db, usage.ALL))
     states = [worker.state for worker in devices.workers(db, request.app.state.settings.lease_s)]
     workers = Gauge("kerneljudge_workers", "Heard from in the last day", ["state"], registry=registry)
-    for state in ("working", "unhealthy", "gone"):
-        workers.labels(state).set(states.count(state))
+    for health in ("working", "unhealthy", "gone"):
+        workers.labels(health).set(states.count(health))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -52,8 +52,6 @@ def list_workers(request: Request, db: Db, _: Organizer) -> list[WorkerStatus]:
 
 
 @router.get("/api/v1/audit")
-def list_audit(
-    db: Db, _: Organizer, limit: Annotated[int, Query(ge=1, le=1000)] = 100, offset: Offset = 0
-) -> list[AuditEntry]:
+def list_audit(db: Db, _: Organizer, limit: Limit = 100, offset: Offset = 0) -> list[AuditEntry]:
     """What organizers and operators have done, newest first."""
     return audit.entries(db, limit, offset)

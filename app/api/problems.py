@@ -1,20 +1,18 @@
-from typing import Annotated
-
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 
 from app.access import Db, Viewer
-from app.lookup import BoardDevice, NamedProblem, Offset
+from app.lookup import BoardDevice, Limit, NamedProblem, Offset
 from app.showing import problem_for
 from app.store import problems, ranking
 from kerneljudge.contract import Problem
-from kerneljudge.contract.service import Leaderboard, ProblemSummary
+from kerneljudge.contract.service import Leaderboard, ProblemSummary, Record
 
 router = APIRouter(prefix="/problems", tags=["problems"])
 
 
 @router.get("")
-def list_problems(db: Db) -> list[ProblemSummary]:
-    return [ProblemSummary.of(version.problem) for version in problems.current_versions(db)]
+def list_problems(db: Db, viewer: Viewer) -> list[ProblemSummary]:
+    return [ProblemSummary.of(version.problem) for version in problems.open_versions(db, viewer)]
 
 
 @router.get("/{slug}")
@@ -28,8 +26,14 @@ def get_leaderboard(
     db: Db,
     version: NamedProblem,
     device: BoardDevice = None,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    limit: Limit = 100,
     offset: Offset = 0,
 ) -> Leaderboard:
     """Each user's best time on one model of device."""
     return ranking.leaderboard(db, version, device or None, limit=limit, offset=offset)
+
+
+@router.get("/{slug}/records")
+def list_records(db: Db, version: NamedProblem, device: BoardDevice = None) -> list[Record]:
+    """The best time on one board, each time that it fell. Oldest first."""
+    return ranking.records(db, version, ranking.leaderboard(db, version, device or None, limit=1).device)

@@ -2,11 +2,11 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
+from fastapi import APIRouter, Depends, Request
 from sqlalchemy.orm import Session
 
 from app.access import Db, Organizer, require_organizer
-from app.lookup import NamedProblem, Offset
+from app.lookup import Id, Limit, NamedProblem, Offset, find_row
 from app.store import audit, rejudges
 from app.store.models import Rejudge, User
 from kerneljudge.contract.service import RejudgeStatus
@@ -14,10 +14,8 @@ from kerneljudge.contract.service import RejudgeStatus
 router = APIRouter(tags=["rejudges"], dependencies=[Depends(require_organizer)])
 
 
-def _find(db: Db, id: Annotated[int, Path(ge=1, le=10**9)]) -> Rejudge:
-    if rejudge := db.get(Rejudge, id):
-        return rejudge
-    raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no rejudge {id}.")
+def _find(db: Db, id: Id) -> Rejudge:
+    return find_row(db, Rejudge, id)
 
 
 NamedRejudge = Annotated[Rejudge, Depends(_find)]
@@ -27,16 +25,13 @@ NamedRejudge = Annotated[Rejudge, Depends(_find)]
 def create_rejudge(request: Request, db: Db, organizer: Organizer, version: NamedProblem) -> RejudgeStatus:
     """Queues every ranked submission again, behind contestants' uploads. If a rejudge is open, that is returned."""
     rejudge = rejudges.start(db, version, organizer)
-    audit.record(db, organizer, "start rejudge", f"{rejudge.id} of {version.owner.slug}")
-    db.commit()
+    audit.commit(db, organizer, "start rejudge", f"{rejudge.id} of {version.owner.slug}")
     request.app.state.wake_workers()
     return rejudges.status(db, rejudge)
 
 
 @router.get("/rejudges/{id}")
-def get_rejudge(
-    db: Db, rejudge: NamedRejudge, limit: Annotated[int, Query(ge=1, le=1000)] = 100, offset: Offset = 0
-) -> RejudgeStatus:
+def get_rejudge(db: Db, rejudge: NamedRejudge, limit: Limit = 100, offset: Offset = 0) -> RejudgeStatus:
     """How far it is, and what it would change. `limit` and `offset` page `changes`."""
     return rejudges.status(db, rejudge, limit=limit, offset=offset)
 
@@ -53,10 +48,6 @@ def discard_rejudge(db: Db, organizer: Organizer, rejudge: NamedRejudge) -> Reju
 
 
 def _decide(db: Session, user: User, rejudge: Rejudge, decision: Callable[[Session, Rejudge], None]) -> RejudgeStatus:
-    try:
-        decision(db, rejudge)
-    except rejudges.Conflict as error:
-        raise HTTPException(HTTPStatus.CONFLICT, str(error)) from error
-    audit.record(db, user, f"{decision.__name__} rejudge", f"{rejudge.id} of {rejudge.version.owner.slug}")
-    db.commit()
+    decision(db, rejudge)
+    audit.commit(db, user, f"{decision.__name__} rejudge", f"{rejudge.id} of {rejudge.version.owner.slug}")
     return rejudges.status(db, rejudge)

@@ -1,10 +1,10 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Body, HTTPException, Query
+from fastapi import APIRouter, Body, HTTPException
 
 from app.access import Db, Organizer
-from app.lookup import NamedSubmission
+from app.lookup import Limit, NamedSubmission
 from app.showing import status_of
 from app.store import audit, reviews
 from kerneljudge.contract.service import Review, SubmissionStatus
@@ -13,22 +13,19 @@ router = APIRouter(tags=["reviews"])
 
 
 @router.get("/held")
-def list_held(
-    db: Db, organizer: Organizer, limit: Annotated[int, Query(ge=1, le=1000)] = 100
-) -> list[SubmissionStatus]:
+def list_held(db: Db, organizer: Organizer, limit: Limit = 100) -> list[SubmissionStatus]:
     """Submissions whose time waits for review, oldest first."""
-    return [status_of(submission, organizer) for submission in reviews.held(db, limit)]
+    return [status_of(db, submission, organizer) for submission in reviews.held(db, limit)]
 
 
 @router.put("/submissions/{id}/review")
 def put_review(
-    db: Db, organizer: Organizer, submission: NamedSubmission, review: Annotated[Review, Body(embed=True)]
+    db: Db, organizer: Organizer, seen: NamedSubmission, review: Annotated[Review, Body(embed=True)]
 ) -> SubmissionStatus:
     """`cleared` ranks a held time, and `refused` keeps it off the board."""
-    if not reviews.decide(db, submission, review):
+    if not reviews.decide(db, submission := seen.submission, review):
         raise HTTPException(
             HTTPStatus.CONFLICT, "This submission's time was never held, so there is nothing to review."
         )
-    audit.record(db, organizer, "review", f"{submission.public_id}: {review}")
-    db.commit()
-    return status_of(submission, organizer)
+    audit.commit(db, organizer, "review", f"{submission.public_id}: {review}")
+    return status_of(db, submission, organizer)

@@ -3,19 +3,21 @@ from http import HTTPStatus
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Form, Header, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Header, HTTPException, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from sqlalchemy.exc import IntegrityError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from app import access, admission, lookup, showing
-from app.access import Caller, Db, Viewer
-from app.lookup import NamedSubmission
+from app import access, admission, lookup, showing, uploading
+from app.access import Caller, Credentials, Db, Viewer
+from app.lookup import Limit, NamedSubmission, Offset, Seen
+from app.showing import Sight
 from app.store import audit, queue, results, submissions
-from app.store.models import Job, Submission, User
-from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Result, UnusableSubmission, check_entry, decode_source
-from kerneljudge.contract.service import FINAL_STATES, State, SubmissionStatus
+from app.store.models import Job, User
+from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Result
+from kerneljudge.contract.problem import Slug
+from kerneljudge.contract.service import FINAL_STATES, PastSubmission, State, SubmissionStatus
 
 _RUNNING_POLL_S, _QUEUED_POLL_S, _KEEP_ALIVE_S = 0.1, 0.5, 15
 
@@ -34,7 +36,7 @@ def create_submission(
     request: Request,
     response: Response,
     db: Db,
-    caller: Caller,
+    credentials: Credentials,
     problem: Annotated[str, Form()],
     file: UploadFile,
     mode: Annotated[Mode, Form()] = Mode.RANKED,
@@ -43,85 +45,80 @@ def create_submission(
     idempotency_key: IdempotencyKey = None,
 ) -> SubmissionStatus:
     """Queues a file. It is committed before this answers."""
-    version, key = lookup.find_problem(db, problem), idempotency_key or None
-    upload = file.file.read(MAX_SOURCE_BYTES + 1)
-    try:
-        source, entry = decode_source(upload), check_entry(entry) if entry else None
-    except UnusableSubmission as error:
-        is_too_large = len(upload) > MAX_SOURCE_BYTES
-        code = HTTPStatus.REQUEST_ENTITY_TOO_LARGE if is_too_large else HTTPStatus.UNPROCESSABLE_ENTITY
-        raise HTTPException(code, str(error)) from error
-    device, filename = lookup.check_device(db, device), file.filename or ""
-    admission.within_limits(request, db, caller)  # again, since many uploads can be let in before one is stored
-    try:
-        submission = submissions.submit(
-            db, caller, version, source, filename=filename, mode=mode, device=device, entry=entry, key=key
-        )
-    except IntegrityError:
-        db.rollback()
-        if not (key and (earlier := submissions.find_by_key(db, caller, key))):
-            raise
-        submission, first = earlier, earlier.jobs[0]
-        sent = (first.version.problem_id, first.device, earlier.source, earlier.mode, earlier.entry)
-        if sent != (version.problem_id, device, source, mode, entry):
-            raise HTTPException(HTTPStatus.CONFLICT, "That Idempotency-Key was used for another upload.") from None
-    status = showing.status_of(submission, caller)
-    db.commit()
-    request.app.state.wake_workers()
+    caller = access.require_caller(access.identify(db, credentials))  # as a dependency it would take a thread too
+    source, entry = uploading.read_upload(file.file.read(MAX_SOURCE_BYTES + 1), entry)
+    upload = submissions.Upload(source, file.filename or "", mode, entry, idempotency_key or None)
+    status = uploading.take(request, db, caller, problem, upload, device)
     response.headers["Location"] = f"{request.url.path}/{status.id}"
     return status
 
 
+@router.get("")
+def list_submissions(
+    db: Db,
+    caller: Caller,
+    problem: Slug | None = None,
+    everyone: Annotated[bool, Query(description="For organizers")] = False,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> list[PastSubmission]:
+    """Your own, newest first. A batch's are left out."""
+    if everyone:
+        access.require_organizer(caller)
+    return submissions.past(db, None if everyone else caller, problem, limit, offset)
+
+
 @router.get("/{id}")
-def get_submission(db: Db, submission: NamedSubmission, viewer: Viewer) -> SubmissionStatus:
-    return showing.live_status(db, submission, viewer)
+def get_submission(db: Db, seen: NamedSubmission, viewer: Viewer) -> SubmissionStatus:
+    return showing.status_of(db, seen.submission, viewer, seen.sight)
 
 
 @router.get("/{id}/source", response_class=Response)
-def get_source(submission: NamedSubmission, caller: Caller) -> Response:
-    _require_owner(submission, caller)
-    return Response(submission.source, media_type="text/plain")
+def get_source(seen: NamedSubmission, viewer: Viewer) -> Response:
+    require_sight(seen, viewer, Sight.SOURCE)
+    return Response(seen.submission.source, media_type="text/plain")
 
 
 @router.get("/{id}/results")
-def list_results(submission: NamedSubmission, viewer: Viewer) -> list[Result]:
+def list_results(seen: NamedSubmission, viewer: Viewer) -> list[Result]:
     """Its first result, and that of each rejudge that was applied to it."""
-    is_private = showing.may_see_private(submission, viewer)
-    return [showing.result_for(result, viewer, is_private=is_private) for result in results.history(submission)]
+    return [showing.result_for(result, viewer, seen.sight) for result in results.history(seen.submission)]
 
 
 @router.post("/{id}/cancel")
-def cancel_submission(db: Db, submission: NamedSubmission, caller: Caller) -> SubmissionStatus:
+def cancel_submission(db: Db, caller: Caller, seen: NamedSubmission) -> SubmissionStatus:
     """Waiting or running. Time that it has had on a worker is charged."""
-    _require_owner(submission, caller)
+    require_sight(seen, caller, Sight.OWNER)
+    submission = seen.submission
     if queue.cancel(db, Job.id == submission.job.id) and caller.id != submission.user_id:
         audit.record(db, caller, "cancel", submission.public_id)
     db.commit()
     db.refresh(submission.job)
     if submission.job.state is State.DONE:
         raise HTTPException(HTTPStatus.CONFLICT, "The submission has been judged, so it cannot be cancelled.")
-    return showing.status_of(submission, caller)
+    return showing.status_of(db, submission, caller)
 
 
 @router.get("/{id}/events", response_class=StreamingResponse)
-def stream_events(request: Request, submission: NamedSubmission, viewer: Viewer) -> StreamingResponse:
+def stream_events(request: Request, seen: NamedSubmission, viewer: Viewer) -> StreamingResponse:
     """Server-sent events: the submission's status whenever it changes, until it is done or cancelled."""
-    events = _events(request, submission.public_id, viewer and User(id=viewer.id, role=viewer.role))
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(events, media_type="text/event-stream", headers=headers)
+    events = _events(request, seen.submission.public_id, viewer and User(id=viewer.id, role=viewer.role))
+    return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
 async def _events(request: Request, id: str, viewer: User | None) -> AsyncIterator[str]:
     def read(db: Session) -> SubmissionStatus:
-        with db:
-            return showing.live_status(db, lookup.find_submission(db, id), viewer)
+        with db:  # its sight is found anew each time, since a freeze can be moved to before it
+            return get_submission(
+                db, lookup.find_submission(db, viewer, id, request.query_params.get("key", "")), viewer
+            )
 
     last, sent_s = None, anyio.current_time()
     while True:
         try:
             async with access.open_session(request) as db:
                 status = await run_in_threadpool(read, db)
-        except SQLAlchemyError:
+        except (SQLAlchemyError, HTTPException):
             return  # a client connects again
         if status != last or anyio.current_time() > sent_s + _KEEP_ALIVE_S:
             yield f"data: {status.model_dump_json()}\n\n" if status != last else ":\n\n"
@@ -131,6 +128,7 @@ async def _events(request: Request, id: str, viewer: User | None) -> AsyncIterat
         await anyio.sleep(_QUEUED_POLL_S if (status.position or 0) > 1 else _RUNNING_POLL_S)
 
 
-def _require_owner(submission: Submission, caller: User) -> None:
-    if not showing.may_see_private(submission, caller):
+def require_sight(seen: Seen, viewer: User | None, sight: Sight) -> None:
+    if seen.sight < sight:
+        access.require_caller(viewer)
         raise HTTPException(HTTPStatus.FORBIDDEN, "This is for the submission's owner, and for organizers.")

@@ -1,13 +1,16 @@
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, Body, Depends, Form, Request, Response, UploadFile
+from sqlalchemy.orm import Session
 
 from app import publishing
 from app.access import Db, Organizer, require_organizer
 from app.admission import admitting, organizers_only
-from app.lookup import NamedVersion
-from app.store import problems
+from app.lookup import NamedVersion, absent
+from app.store import audit, problems
+from app.store.models import ProblemVersion
 from kerneljudge.contract import Package
 from kerneljudge.contract.service import VersionStatus
 
@@ -28,9 +31,10 @@ def create_version(
     file: list[UploadFile],
     slug: Annotated[str | None, Form(description="By default, the name of the folder or of the archive")] = None,
     device: Annotated[str | None, Form(description="Where it is checked. By default a GPU, if any")] = None,
+    hidden: Annotated[bool, Form(description="Hides the problem from all but organizers and its contests")] = False,
 ) -> VersionStatus:
     """Takes a zip archive, or a folder's files under their paths. The version opens once a worker has checked it."""
-    status = publishing.push(db, organizer, file, slug, device)
+    status = publishing.push(db, organizer, file, slug, device, is_hidden=hidden)
     request.app.state.wake_workers()
     response.headers["Location"] = f"{request.url.path}/{status.problem}/versions/{status.number}"
     return status
@@ -39,9 +43,15 @@ def create_version(
 @router.get("/{slug}/versions")
 def list_versions(db: Db, slug: str) -> list[VersionStatus]:
     """Newest first."""
-    if not (found := problems.versions(db, slug)):
-        raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no problem {slug[:100]!r}.")
-    return [publishing.status_of_version(version) for version in found]
+    return [publishing.status_of_version(version) for version in _versions(db, slug)]
+
+
+@router.put("/{slug}/visibility")
+def put_visibility(db: Db, organizer: Organizer, slug: str, hidden: Annotated[bool, Body(embed=True)]) -> VersionStatus:
+    """A hidden problem is for organizers, and for its contests from their start. Returns its latest version."""
+    (latest := _versions(db, slug)[0]).owner.is_hidden = hidden
+    audit.commit(db, organizer, "hide problem" if hidden else "show problem", slug)
+    return publishing.status_of_version(latest)
 
 
 @router.get("/{slug}/versions/{number}")
@@ -53,3 +63,9 @@ def get_version(version: NamedVersion) -> VersionStatus:
 def get_package(version: NamedVersion) -> Package:
     """As it was pushed."""
     return version.package
+
+
+def _versions(db: Session, slug: str) -> Sequence[ProblemVersion]:
+    if found := problems.versions(db, slug):
+        return found
+    raise absent(f"problem {slug[:100]!r}")

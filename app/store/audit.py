@@ -11,6 +11,12 @@ def record(session: Session, user: User | None, action: str, subject: str) -> No
     session.add(Audit(user_id=user and user.id, action=action, subject=subject))
 
 
+def commit(session: Session, user: User, action: str, subject: str) -> None:
+    """Ends the action's transaction, with its entry."""
+    record(session, user, action, subject)
+    session.commit()
+
+
 def entries(session: Session, limit: int, offset: int) -> list[AuditEntry]:
     rows = select(Audit).options(joinedload(Audit.user)).order_by(Audit.id.desc()).limit(limit).offset(offset)
     return [

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session, undefer
 
 from app.store.database import insert_if_absent
-from app.store.models import Batch, Job, StoredResult, Submission, User
+from app.store.models import IS_FIRST_JOB, Batch, Job, StoredResult, Submission, User
 from kerneljudge.contract.batch import BatchStatus, Score
 from kerneljudge.contract.service import State
 
@@ -35,7 +35,7 @@ def held_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str
 
 
 def jobs_of(batch: Batch) -> ColumnElement[bool]:
-    return Job.submission_id.in_(select(Submission.id).filter_by(batch_id=batch.id)) & Job.rejudge_id.is_(None)
+    return Job.submission_id.in_(select(Submission.id).filter_by(batch_id=batch.id)) & IS_FIRST_JOB
 
 
 def status(session: Session, batch: Batch) -> BatchStatus:
@@ -56,7 +56,7 @@ def results(session: Session, batch: Batch, after: int, limit: int) -> list[tupl
     """Each item's name, its submission's id and its first result, in the order in which those were stored."""
     rows = session.execute(
         select(Submission.key, Submission.public_id, StoredResult)
-        .join_from(Submission, Job, (Job.submission_id == Submission.id) & Job.rejudge_id.is_(None))
+        .join_from(Submission, Job, (Job.submission_id == Submission.id) & IS_FIRST_JOB)
         .join(StoredResult, StoredResult.job_id == Job.id)
         .where(Submission.batch_id == batch.id, StoredResult.id > after)
         .options(undefer(StoredResult.body))

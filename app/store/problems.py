@@ -2,18 +2,33 @@
 
 import secrets
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Select, bindparam, func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased, contains_eager
 
+from app.store import secrecy
 from app.store.database import insert_if_absent
-from app.store.models import Job, ProblemVersion, StoredProblem, User
+from app.store.models import Contest, Job, Part, ProblemVersion, StoredProblem, User
+from app.store.refusals import Conflict
 from kerneljudge.contract import CheckReport, Package, Problem, bare_problem
 from kerneljudge.contract.service import VersionState
 
 _VERSIONS = select(ProblemVersion).join(StoredProblem).where(ProblemVersion.number > 0)
 _CURRENT = _VERSIONS.where(ProblemVersion.number == StoredProblem.current_number).order_by(StoredProblem.slug)
 _CURRENT_OF_SLUG = _CURRENT.where(StoredProblem.slug == bindparam("slug"))
+_OPEN, _OPEN_OF_SLUG = (each.where(secrecy.IS_OPEN) for each in (_CURRENT, _CURRENT_OF_SLUG))
+_TARGET = _CURRENT_OF_SLUG.with_only_columns(
+    ProblemVersion.id, ProblemVersion.problem_id, secrecy.CONTEST_DEVICE, secrecy.IS_OPEN
+).order_by(None)
+
+
+class Target(NamedTuple):
+    """What an upload needs of a problem."""
+
+    version_id: int
+    problem_id: int
+    device: str | None  # that its sender's running contest is ranked on
 
 
 def push(session: Session, package: Package, author: User, device: str | None = None) -> ProblemVersion:
@@ -21,7 +36,7 @@ def push(session: Session, package: Package, author: User, device: str | None = 
     latest = _lock(session, package.problem.slug)
     if latest and latest.state is not VersionState.REFUSED and latest.package == package:
         return latest
-    version = _add(session, package, latest, author)
+    version = _add(session, package.problem.slug, package, latest.number + 1 if latest else 1, author)
     session.add(Job(version=version, device=device))
     return version
 
@@ -34,7 +49,7 @@ def publish(session: Session, problem: Problem) -> ProblemVersion:
         return current
     if latest and latest.state is VersionState.CHECKING:
         return current or latest
-    version = _add(session, Package(problem=problem), latest, None)
+    version = _add(session, problem.slug, Package(problem=problem), latest.number + 1 if latest else 1, None)
     _open(session, version)
     return version
 
@@ -52,6 +67,25 @@ def inline(session: Session, reference: str) -> ProblemVersion:
     return session.scalars(select(ProblemVersion).filter_by(problem_id=owner_id)).one()
 
 
+def set_aside(session: Session, package: Package) -> ProblemVersion:
+    """A proposal's version, to be checked. Like an inline one it has no page, and takes up no slug."""
+    session.add(StoredProblem(slug=(name := f"proposal:{secrets.token_hex()}")))
+    return _add(session, name, package, 0, None)
+
+
+def adopt(session: Session, checked: ProblemVersion, slug: str, author: User, *, is_hidden: bool) -> ProblemVersion:
+    """Opens a version that was set aside as a new problem."""
+    if checked.state is not VersionState.PUBLISHED:
+        raise Conflict("Only a proposal that has passed its check can be accepted.")
+    if _lock(session, slug):
+        raise Conflict(f"There is already a problem {slug!r}. Choose another slug.")
+    package = checked.package.model_copy(update={"problem": checked.problem.model_copy(update={"slug": slug})})
+    version = _add(session, slug, package, 1, author)
+    version.report, version.owner.is_hidden = checked.report, is_hidden
+    _open(session, version)
+    return version
+
+
 def conclude(session: Session, version: ProblemVersion, report: CheckReport) -> None:
     version.report, version.state = report.model_dump(mode="json"), VersionState.REFUSED
     if report.passed:
@@ -64,6 +98,40 @@ def current_version(session: Session, slug: str) -> ProblemVersion | None:
 
 def current_versions(session: Session) -> Sequence[ProblemVersion]:
     return session.scalars(_CURRENT).all()
+
+
+def open_version(session: Session, slug: str, viewer: User | None) -> ProblemVersion | None:
+    """The current one, if the viewer may see the problem."""
+    if (viewer and viewer.organizes) or not slug.isprintable():
+        return current_version(session, slug)
+    return session.scalar(_OPEN_OF_SLUG, {"slug": slug, **secrecy.given(viewer)})
+
+
+def target(session: Session, slug: str, sender: User) -> Target | None:
+    """As `open_version`, without reading the problem itself."""
+    given = {"slug": slug, **secrecy.given(sender)}
+    row = session.connection().execute(_TARGET, given).first() if slug.isprintable() else None
+    return Target(*row[:3]) if row and (row[3] or sender.organizes) else None
+
+
+def open_versions(session: Session, viewer: User | None) -> Sequence[ProblemVersion]:
+    if viewer and viewer.organizes:
+        return current_versions(session)
+    return session.scalars(_OPEN, secrecy.given(viewer)).all()
+
+
+def versions_in(session: Session, contest: Contest) -> Sequence[ProblemVersion]:
+    """The current ones of its problems, in its order."""
+    listed = _CURRENT.join(Part, Part.problem_id == StoredProblem.id).where(Part.contest_id == contest.id)
+    return session.scalars(listed.order_by(None).order_by(Part.position)).all()
+
+
+def latest_versions(session: Session) -> Sequence[ProblemVersion]:
+    """Each problem's last push, whatever came of it."""
+    later = aliased(ProblemVersion)
+    is_outdated = select(later.id).where(later.problem_id == StoredProblem.id, later.number > ProblemVersion.number)
+    rows = _VERSIONS.where(~is_outdated.exists()).options(contains_eager(ProblemVersion.owner))
+    return session.scalars(rows.order_by(StoredProblem.slug)).all()
 
 
 def find_version(session: Session, slug: str, number: int) -> ProblemVersion | None:
@@ -86,6 +154,11 @@ def lock(session: Session, slug: str) -> None:
     session.execute(update(StoredProblem).filter_by(slug=slug).values(current_number=StoredProblem.current_number))
 
 
+def hold(session: Session, problem_id: int) -> None:
+    """Keeps `lock` out until the transaction ends, and lets others hold it too."""
+    session.execute(select(StoredProblem.id).filter_by(id=problem_id).with_for_update(read=True))
+
+
 def _lock(session: Session, slug: str) -> ProblemVersion | None:
     """Returns the latest version."""
     insert_if_absent(session, StoredProblem, slug=slug)
@@ -97,11 +170,11 @@ def _newest_first(slug: str) -> Select[ProblemVersion]:
     return _VERSIONS.where(StoredProblem.slug == slug).order_by(ProblemVersion.number.desc())
 
 
-def _add(session: Session, package: Package, latest: ProblemVersion | None, author: User | None) -> ProblemVersion:
+def _add(session: Session, slug: str, package: Package, number: int, author: User | None) -> ProblemVersion:
     stored = package.model_dump(mode="json")
     version = ProblemVersion(
-        owner=session.scalars(select(StoredProblem).filter_by(slug=package.problem.slug)).one(),
-        number=latest.number + 1 if latest else 1,
+        owner=session.scalars(select(StoredProblem).filter_by(slug=slug)).one(),
+        number=number,
         digest=package.problem.version,
         definition=stored["problem"],
         solutions=stored["solutions"],

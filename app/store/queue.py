@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from app.store import problems, results, usage
 from app.store.database import Now
 from app.store.devices import has_gpu
-from app.store.models import Job, Priority, ProblemVersion, Submission
+from app.store.models import Job, Priority
 from app.store.usage import NO_BUDGETS, Budgets
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
 from kerneljudge.contract.service import State
@@ -29,14 +29,10 @@ _NEXT_TURN = func.coalesce(
     0,
 )
 _ENQUEUE = (
-    select(Job)
-    .from_statement(
-        insert(Job)
-        .values(submission_id=bindparam("submission"), version_id=bindparam("version"), device=bindparam("on"))
-        .values(user_id=bindparam("user"), priority=bindparam("urgency"), turn=_NEXT_TURN)
-        .returning(Job)
-    )
-    .execution_options(dml_strategy="raw")
+    insert(Job)
+    .values(submission_id=bindparam("submission"), version_id=bindparam("version"), device=bindparam("on"))
+    .values(user_id=bindparam("user"), priority=bindparam("urgency"), turn=_NEXT_TURN)
+    .inline()
 )
 _RENEW = (
     update(Job)
@@ -70,17 +66,11 @@ class CheckClaim:
     device: DeviceKind
 
 
-def enqueue(session: Session, submission: Submission, version: ProblemVersion, device: str | None) -> Job:
-    priority = Priority.BATCH if submission.batch_id else Priority.INTERACTIVE
-    given = {
-        "submission": submission.id,
-        "version": version.id,
-        "on": device,
-        "user": submission.user_id,
-        "urgency": priority,
-    }
-    job: Job = session.scalars(_ENQUEUE, given).one()
-    return job
+def enqueue(
+    session: Session, submission_id: int, version_id: int, user_id: int, device: str | None, priority: Priority
+) -> None:
+    given = {"submission": submission_id, "version": version_id, "on": device, "user": user_id, "urgency": priority}
+    session.connection().execute(_ENQUEUE, given)
 
 
 def position(session: Session, job: Job) -> int:
@@ -93,6 +83,16 @@ def position(session: Session, job: Job) -> int:
 def waiting(session: Session) -> dict[Priority, int]:
     rows = select(Job.priority, func.count()).where(Job.state == State.QUEUED).group_by(Job.priority)
     return dict.fromkeys(Priority, 0) | {Priority(each): count for each, count in session.execute(rows)}
+
+
+def tally(session: Session) -> dict[State, int]:
+    return dict(session.execute(select(Job.state, func.count()).group_by(Job.state)).all())
+
+
+def unfinished(session: Session, limit: int) -> Sequence[Job]:
+    """Those that are running, and then those that wait, in their order."""
+    running, waiting = (select(Job).filter_by(state=state).order_by(*_ORDER) for state in (State.RUNNING, State.QUEUED))
+    return [*session.scalars(running), *session.scalars(waiting.limit(limit))]
 
 
 def cancel(session: Session, which: ColumnElement[bool]) -> int:
@@ -204,6 +204,8 @@ def _finish(session: Session, condition: ColumnElement[bool], result: Result | C
             usage.charge(session, job.user_id, result.device_s)
     else:
         problems.conclude(session, job.version, result)
+        if job.user_id:  # a proposal's check
+            usage.charge(session, job.user_id, session.scalar(select(Now() - job.started_s)))
     return True
 
 

@@ -1,17 +1,37 @@
-"""The one place that ranks, for every page and route. A board is one set of rules on one model of device."""
+"""The one place that ranks a problem, for every page and route. A board is one set of rules on one model of device."""
 
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, Subquery, delete, func, literal, select, true, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Row,
+    Select,
+    Subquery,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+    tuple_,
+)
 from sqlalchemy.orm import Session
 
+from app.store import problems, secrecy
 from app.store.database import upsert
-from app.store.models import Best, ProblemVersion, StoredResult, Submission, User, UtcDateTime
-from app.store.problems import with_same_rules
+from app.store.models import Best, ProblemVersion, StoredRecord, StoredResult, Submission, User, UtcDateTime, now
+from app.store.ties import shared_ranks
 from kerneljudge.contract import DeviceKind
-from kerneljudge.contract.service import Entry, Leaderboard, Review
+from kerneljudge.contract.service import Entry, Leaderboard, Record, Review
 
-_COLUMNS = ("device_kind", "device_name", "user_id", "submission_id", "time_us", "speedup")
+_COLUMNS = ("device_kind", "device_name", "user_id", "submission_id", "time_us", "margin_us", "speedup")
+_BOARD = ("problem_id", "digest", "created_at")
+_UPLOAD = (User.name.label("user"), Submission.public_id, Submission.created_at.label("submitted_at"))
+
+IS_RANKED = StoredResult.time_us.is_not(None) & (
+    StoredResult.review.is_(None) | (StoredResult.review == Review.CLEARED)
+)
 
 
 def leaderboard(
@@ -25,82 +45,143 @@ def leaderboard(
 ) -> Leaderboard:
     """Each user's best time. `device` is a model, or a kind; by default it is the busiest GPU board, else CPU board.
 
-    `among` chooses other results than those that count now, to show what a board would be.
+    `among` chooses other results than those that are public now, to show what a board would be.
     """
-    kept = select(*(getattr(Best, name) for name in _COLUMNS)).where(_on_boards_of(version)).subquery()
-    best = (kept if among is None else _bests(version, among)).c
-    boards = session.execute(
-        select(best.device_kind, best.device_name, func.count())
-        .group_by(best.device_name, best.device_kind)
-        .order_by(best.device_kind != DeviceKind.CUDA, func.count().desc(), best.device_name)
+    kept = select(*(getattr(Best, name) for name in _COLUMNS)).where(_on_boards_of(version, Best)).subquery()
+    best = kept if among is None else _bests(version, among)
+    boards = busiest_boards(session, best, func.count())
+    kind, name, total = choose_board(boards, device)
+    # From the top, and one past the page, since a tie can reach beyond it on either side.
+    times = session.execute(
+        select(*best.c["submission_id", "time_us", "margin_us", "speedup"])
+        .where(best.c.device_name == name, best.c.device_kind == kind)
+        .order_by(best.c.time_us, best.c.submission_id)  # of equal times, the earlier upload comes first
+        .limit(offset + limit + 1)
     ).all()
-    kind, name, total = next((board for board in boards if device in (None, *board[:2])), (None, None, 0))
-    page = (
-        select(func.rank().over(order_by=best.time_us).label("rank"), *best)
-        .where(best.device_name == name, best.device_kind == kind)
-        .order_by(best.time_us, best.submission_id)  # of equal times, the earlier upload comes first
-        .limit(limit)
-        .offset(offset)
-        .subquery()
-    )
-    rows = session.execute(
-        select(
-            *page.c["rank", "speedup", "time_us"],
-            User.name.label("user"),
-            Submission.public_id.label("submission_id"),
-            Submission.created_at.label("submitted_at"),
-        )
-        .join_from(page, User, User.id == page.c.user_id)
-        .join(Submission, Submission.id == page.c.submission_id)
-        .order_by(page.c.time_us, page.c.submission_id)
-    )
+    ranks = shared_ranks(((row.time_us - row.margin_us,), (row.time_us + row.margin_us,)) for row in times)
+    page = list(zip(times, ranks, strict=True))[offset : offset + limit]
+    uploads = _uploads(session, [row.submission_id for row, _ in page])
+    freeze = secrecy.freeze_of(session, version.problem_id) if among is None else None
     return Leaderboard(
         problem=version.definition["slug"],
         problem_version=version.digest,
         device=name,
         devices=[str(name) for _, name, _ in boards],
         total=total,
-        entries=[Entry.model_validate(row, from_attributes=True) for row in rows],
+        entries=[
+            Entry.model_validate({**row._mapping, **uploads[row.submission_id], "rank": rank, "is_tied": is_tied})
+            for row, (rank, is_tied) in page
+        ],
+        frozen_at=freeze if freeze and freeze <= now() else None,
     )
+
+
+def busiest_boards(session: Session, rows: Subquery, size: ColumnElement[int]) -> Sequence[Row[Any, str, int]]:
+    """Each one's kind, model and size. Those of GPUs come first."""
+    kind, name = rows.c.device_kind, rows.c.device_name
+    return session.execute(
+        select(kind, name, size).group_by(name, kind).order_by(kind != DeviceKind.CUDA, size.desc(), name)
+    ).all()
+
+
+def choose_board(boards: Sequence[Row[Any, str, int]], device: str | None) -> tuple[DeviceKind | None, str | None, int]:
+    return next(((kind, name, size) for kind, name, size in boards if device in (None, kind, name)), (None, None, 0))
+
+
+def records(session: Session, version: ProblemVersion, device_name: str | None) -> list[Record]:
+    """Oldest first."""
+    stored = select(StoredRecord.submission_id, StoredRecord.time_us).filter_by(device_name=device_name)
+    times: dict[int, float] = {}
+    for id, time_us in session.execute(stored.where(_on_boards_of(version, StoredRecord)).order_by("submission_id")):
+        if time_us < next(reversed(times.values()), float("inf")):
+            times[id] = time_us
+    uploads = _uploads(session, list(times)[-1000:])
+    found = (Record.model_validate({**upload, "time_us": times[id]}) for id, upload in uploads.items())
+    return sorted(found, key=lambda record: -record.time_us)
+
+
+def places_of(session: Session, user: User, versions: Sequence[ProblemVersion]) -> list[Leaderboard]:
+    """Each of these problems' boards that the user is on, with their entry alone."""
+    current, found = {(version.problem_id, version.digest): version for version in versions}, []
+    for own in session.scalars(select(Best).filter_by(user_id=user.id).order_by(Best.problem_id, Best.device_name)):
+        if version := current.get((own.problem_id, own.digest)):
+            is_ahead = tuple_(Best.time_us, Best.submission_id) < tuple_(
+                literal(own.time_us), literal(own.submission_id)
+            )
+            ahead = select(func.count()).where(
+                _on_boards_of(version, Best), Best.device_name == own.device_name, is_ahead
+            )
+            found.append(leaderboard(session, version, own.device_name, limit=1, offset=session.scalar(ahead) or 0))
+    return found
 
 
 def offer(session: Session, version: ProblemVersion, which: ColumnElement[bool]) -> None:
-    """Puts these results on their boards, where they are their users' best."""
-    fixed = (literal(version.problem_id), literal(version.digest), literal(datetime.now(UTC), UtcDateTime))
+    """Puts these results on their boards, where they are their users' best or a record, unless a freeze seals them."""
+    among = StoredResult.counts & which
+    if freeze := secrecy.freeze_of(session, version.problem_id):
+        early = select(Submission.id).where(Submission.id == StoredResult.submission_id, Submission.created_at < freeze)
+        among &= early.exists()
+    board = (literal(version.problem_id), literal(version.digest), literal(now(), UtcDateTime))
     # SQLite would take ON CONFLICT for part of a join, were there no WHERE.
-    rows = select(*fixed, *_bests(version, StoredResult.counts & which).c[_COLUMNS]).where(true())
-    insert = upsert(session, Best).from_select(["problem_id", "digest", "created_at", *_COLUMNS], rows)
-    new = insert.excluded
+    rows = select(*board, *_bests(version, among).c[_COLUMNS]).where(true())
+    bests = upsert(session, Best).from_select([*_BOARD, *_COLUMNS], rows)
+    new = bests.excluded
     session.execute(
-        insert.on_conflict_do_update(
+        bests.on_conflict_do_update(
             index_elements=["problem_id", "digest", "device_name", "user_id"],
-            set_={name: new[name] for name in ("submission_id", "time_us", "speedup")},
+            set_={name: new[name] for name in ("submission_id", "time_us", "margin_us", "speedup")},
             where=tuple_(new.time_us, new.submission_id) < tuple_(Best.time_us, Best.submission_id),
         )
     )
+    rows = _records(version, among).add_columns(*board)
+    session.execute(insert(StoredRecord).from_select(["device_name", "submission_id", "time_us", *_BOARD], rows))
 
 
-def rebuild(session: Session, version: ProblemVersion, user_id: int | None = None) -> None:
-    """For when results have stopped counting: all of the boards' rows, or one user's."""
-    session.execute(delete(Best).where(_on_boards_of(version), Best.user_id == user_id if user_id else true()))
-    offer(session, version, StoredResult.user_id == user_id if user_id else true())
+def rebuild(session: Session, version: ProblemVersion) -> None:
+    """For when results have stopped counting, or a freeze has changed."""
+    problems.lock(session, version.owner.slug)
+    for table in (Best, StoredRecord):
+        session.execute(delete(table).where(_on_boards_of(version, table)))
+    offer(session, version, true())
 
 
-def _on_boards_of(version: ProblemVersion) -> ColumnElement[bool]:
-    return (Best.problem_id == version.problem_id) & (Best.digest == version.digest)
+def _on_boards_of(version: ProblemVersion, table: type[Best | StoredRecord]) -> ColumnElement[bool]:
+    return (table.problem_id == version.problem_id) & (table.digest == version.digest)
+
+
+def _ranked(version: ProblemVersion, among: ColumnElement[bool], *more: ColumnElement[Any]) -> Subquery:
+    columns = (*(getattr(StoredResult, name) for name in _COLUMNS), *more)
+    return (
+        select(*columns)
+        .where(StoredResult.version_id.in_(problems.with_same_rules(version)), IS_RANKED, among)
+        .subquery()
+    )
 
 
 def _bests(version: ProblemVersion, among: ColumnElement[bool]) -> Subquery:
-    is_clear = StoredResult.review.is_(None) | (StoredResult.review == Review.CLEARED)
     nth = func.row_number().over(
         partition_by=(StoredResult.device_name, StoredResult.user_id),
         order_by=(StoredResult.time_us, StoredResult.submission_id),
     )
-    ranked = (
-        select(*(getattr(StoredResult, name) for name in _COLUMNS), nth.label("nth"))
-        .where(
-            StoredResult.version_id.in_(with_same_rules(version)), StoredResult.time_us.is_not(None), is_clear, among
-        )
-        .subquery()
-    )
+    ranked = _ranked(version, among, nth.label("nth"))
     return select(*ranked.c[_COLUMNS]).where(ranked.c.nth == 1).subquery()
+
+
+def _records(version: ProblemVersion, among: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    """Those that no earlier one among them beats, nor a record that is stored."""
+    so_far = func.min(StoredResult.time_us).over(
+        partition_by=StoredResult.device_name, order_by=StoredResult.submission_id
+    )
+    new = _ranked(version, among, so_far.label("so_far")).c
+    better = select(StoredRecord.id).where(
+        _on_boards_of(version, StoredRecord),
+        StoredRecord.device_name == new.device_name,
+        StoredRecord.submission_id <= new.submission_id,
+        StoredRecord.time_us <= new.time_us,
+    )
+    return select(*new["device_name", "submission_id", "time_us"]).where(new.time_us == new.so_far, ~better.exists())
+
+
+def _uploads(session: Session, ids: Sequence[int]) -> dict[int, dict[str, object]]:
+    rows = session.execute(select(Submission.id, *_UPLOAD).join(User).where(Submission.id.in_(ids)))
+    return {id: {"user": user, "submission_id": public, "submitted_at": at} for id, user, public, at in rows}

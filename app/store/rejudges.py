@@ -1,27 +1,27 @@
 """Judges a problem's ranked submissions again. The new results count only once the rejudge is applied."""
 
+from collections import Counter
+
 from sqlalchemy import ColumnElement, Select, case, func, insert, literal, select, update
 from sqlalchemy.orm import Session, aliased
 
 from app.store import devices, problems, queue, ranking
-from app.store.models import Job, Priority, ProblemVersion, Rejudge, StoredResult, Submission, User
-from kerneljudge.contract import Mode, Verdict
+from app.store.models import Best, Job, Priority, ProblemVersion, Rejudge, StoredResult, Submission, User
+from app.store.refusals import Conflict
+from kerneljudge.contract import Environment, Mode, Verdict
 from kerneljudge.contract.service import Change, Leaderboard, RejudgeState, RejudgeStatus, State
+from kerneljudge.contract.wording import toolchain_of
 
 _SAME_TIME = 0.02
-_LEADERS = 20
+_LEADERS, _SAMPLED = 20, 200
 _UNFINISHED = Job.state.in_([State.QUEUED, State.RUNNING])
-
-
-class Conflict(Exception):
-    """The rejudge is not in a state for this. The message says why."""
 
 
 def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
     """A problem has one open rejudge. That is returned if it is by these rules, and discarded if not."""
     problems.lock(session, version.owner.slug)
     of_problem = ProblemVersion.problem_id == version.problem_id
-    if open_one := session.scalar(select(Rejudge).join(ProblemVersion).where(of_problem, Rejudge.outcome.is_(None))):
+    if open_one := open_rejudge(session, version.problem_id):
         if open_one.version.digest == version.digest:
             return open_one
         discard(session, open_one)
@@ -49,6 +49,21 @@ def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
     )
     session.execute(insert(Job).from_select(list(columns), standing))
     return rejudge
+
+
+def open_rejudge(session: Session, problem_id: int) -> Rejudge | None:
+    undecided = select(Rejudge).join(ProblemVersion).where(Rejudge.outcome.is_(None))
+    return session.scalar(undecided.where(ProblemVersion.problem_id == problem_id))
+
+
+def toolchains(session: Session, version: ProblemVersion) -> list[tuple[str, str, int]]:
+    """What the times on top of its boards were taken with: each model of device and toolchain, and how many."""
+    leading = select(Best.submission_id).filter_by(problem_id=version.problem_id, digest=version.digest)
+    standing = select(StoredResult.body).join(Job).where(Job.stands)
+    bodies = session.scalars(standing.where(Job.submission_id.in_(leading.order_by(Best.time_us).limit(_SAMPLED))))
+    environments = (Environment.model_validate(body["environment"]) for body in bodies if body.get("environment"))
+    counts = Counter((each.device_name, toolchain_of(each)) for each in environments)
+    return [(device, toolchain, count) for (device, toolchain), count in sorted(counts.items())]
 
 
 def apply(session: Session, rejudge: Rejudge) -> None:
@@ -120,7 +135,7 @@ def _changes(rejudge: Rejudge) -> Select[*tuple[object, ...]]:
     stood = (
         select(func.max(earlier.id))
         .outerjoin(Rejudge, Rejudge.id == earlier.rejudge_id)
-        .where(earlier.submission_id == new.submission_id, earlier.id < new.job_id)
+        .where(earlier.submission_id == new.submission_id, earlier.id < new.job_id, earlier.contest_id.is_(None))
         .where(earlier.rejudge_id.is_(None) | (Rejudge.outcome == RejudgeState.APPLIED))
         .correlate(new)
         .scalar_subquery()

@@ -1,9 +1,10 @@
 """Writes results, and reads a submission's back."""
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.store import ranking
-from app.store.models import Job, StoredResult, Submission
+from app.store import problems, ranking, secrecy
+from app.store.models import Job, ProblemVersion, StoredResult, Submission
 from kerneljudge.contract import Result, Verdict
 from kerneljudge.contract.service import RejudgeState, Review
 
@@ -21,13 +22,15 @@ def store(session: Session, job: Job, result: Result) -> None:
             device_kind=environment and environment.device,
             device_name=environment and environment.device_name,
             time_us=result.time_us,
+            margin_us=result.margin_us or 0,
             speedup=result.speedup,
             review=_review(job.submission, result) if job.rejudge_id else Review.HELD if result.held else None,
             counts=job.stands and not job.version.is_inline,
             body=result.model_dump(mode="json"),
         )
     )
-    if stored.time_us:
+    if stored.time_us and stored.counts:
+        problems.hold(session, job.version.problem_id)  # else a reveal at this moment could leave it off its board
         session.flush()
         ranking.offer(session, job.version, StoredResult.id == stored.id)
 
@@ -37,8 +40,20 @@ def history(submission: Submission) -> list[Result]:
         stored.result
         for job in submission.jobs
         if (stored := job.stored_result)
+        and job.contest_id is None
         and (not job.rejudge or (job.rejudge.outcome is RejudgeState.APPLIED and stored.verdict != Verdict.JUDGE_ERROR))
     ]
+
+
+def tally(session: Session) -> dict[Verdict, int]:
+    """Without those that a freeze seals, since it is public."""
+    counts = select(StoredResult.verdict, func.count()).group_by(StoredResult.verdict)
+    if freezes := secrecy.freezes(session):
+        counts = counts.join_from(StoredResult, Submission).join(
+            ProblemVersion, ProblemVersion.id == StoredResult.version_id
+        )
+        counts = counts.where(~secrecy.sealed_by(freezes))
+    return dict(session.execute(counts).all())
 
 
 def _review(submission: Submission, result: Result) -> Review | None:

@@ -27,5 +27,5 @@ def decide(session: Session, submission: Submission, review: Review) -> bool:
     was_held = (StoredResult.job_id == submission.job.id) & StoredResult.review.is_not(None)
     if session.scalar(update(StoredResult).where(was_held).values(review=review).returning(StoredResult.id)) is None:
         return False
-    ranking.rebuild(session, submission.job.version, submission.user_id)
+    ranking.rebuild(session, submission.job.version)
     return True

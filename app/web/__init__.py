@@ -1,22 +1,38 @@
-"""The site: pages rendered on the server, with no scripts and nothing from other hosts."""
+"""The site: pages rendered on the server, with nothing from other hosts. All of it works without its one script.
 
-from collections.abc import Mapping
+A page calls the API's own functions, so that the two cannot differ in what they allow.
+"""
+
+from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
+from urllib.parse import urlencode
 
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from sqlalchemy.exc import SQLAlchemyError
 
-from app.web import pages, publishing
-from app.web.rendering import templates
+from app import access
+from app.errors import Refused
+from app.web import organize, pages
+from app.web.rendering import here, note_viewer, page
 
 
 def install(app: FastAPI) -> None:
-    app.include_router(pages.router)
-    app.include_router(publishing.router)
+    for router in (*pages.ROUTERS, *organize.ROUTERS):
+        app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
 
-def error_page(request: Request, code: int, detail: str, headers: Mapping[str, str] | None) -> Response:
-    context = {"heading": HTTPStatus(code).phrase, "detail": detail}
-    return templates.TemplateResponse(request, "error.html", context, code, headers)
+async def error_page(request: Request, refused: Refused) -> Response:
+    if refused.code == HTTPStatus.UNAUTHORIZED and request.method == "GET" and not await access.bearer(request):
+        return RedirectResponse(f"/login?{urlencode({'next': here(request)})}", HTTPStatus.SEE_OTHER)
+    if not hasattr(request.state, "account") and refused.code < HTTPStatus.INTERNAL_SERVER_ERROR:
+        with suppress(SQLAlchemyError):
+            async with access.open_session(request) as db:
+                await note_viewer(request, await access.find_viewer(request, db, None))
+    response = page(request, "error.html", heading=HTTPStatus(refused.code).phrase, detail=refused.detail)
+    response.status_code = refused.code
+    response.headers.update(refused.headers or {})
+    return response

@@ -11,7 +11,7 @@ from http import HTTPStatus
 
 import kerneljudge
 from kerneljudge.client import Client, ClientError
-from kerneljudge.client.http import patiently
+from kerneljudge.client.transport import patiently
 from kerneljudge.contract import DeviceKind, Problem, bare_problem
 from kerneljudge.contract.batch import MAX_CHUNK_BYTES, MAX_CHUNK_ITEMS, Item, ItemResult
 

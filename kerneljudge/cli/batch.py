@@ -13,7 +13,7 @@ from kerneljudge.batches import BatchError, Journal, read_batch, run_locally, ru
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.extras import needs_extra
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import answer, plain
 from kerneljudge.contract import DeviceKind, Mode, ProblemError
 from kerneljudge.contract.batch import Item, ItemResult
 
@@ -61,7 +61,7 @@ def batch(
         raise click.BadParameter(plain(str(error)).plain, param_hint="SOURCE") from error
     except OSError as error:
         raise click.ClickException(f"Cannot write {out}: {error.strerror}. Run this again to resume.") from error
-    click.echo(journal.score.model_dump_json(indent=2) if as_json else plain(_summary(journal, out)).plain)
+    answer(journal.score, _summary(journal, out), as_json)
     sys.exit(3 if journal.score.judge_errors else int(journal.done < journal.total))
 
 

@@ -1,4 +1,3 @@
-import json
 import sys
 
 import click
@@ -7,7 +6,7 @@ from rich.console import Console
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import plain, show_json
 from kerneljudge.contract import Verdict
 
 _STYLES = {"ok": "green", "absent": "yellow", "FAILED": "bold red"}
@@ -18,8 +17,9 @@ _LANGUAGE_STATES = {Verdict.ACCEPTED: "ok", Verdict.UNSUPPORTED: "absent"}
 @options.local_device
 @options.as_json
 def doctor(device: str | None, as_json: bool) -> None:
-    """Report the device and the toolchain, try each of the sandbox's promises, and judge a file in each language.
+    """Test this machine as a judge.
 
+    Reports the device and the toolchain, tries each of the sandbox's promises, and judges a file in each language.
     Exits with 1 if anything fails. A language that this host lacks is not a failure.
     """
     with needs_extra("worker"):
@@ -40,7 +40,7 @@ def doctor(device: str | None, as_json: bool) -> None:
         ],
     }
     if as_json:
-        click.echo(json.dumps({"environment": environment.model_dump(mode="json"), **sections}, indent=2))
+        show_json({"environment": environment, **sections})
     else:
         console = Console(highlight=False, soft_wrap=True)
         facts = {"device": environment.device_name, "driver": environment.driver, **environment.versions}

@@ -6,7 +6,8 @@ import click
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.report import exit_status, plain, show_result
+from kerneljudge.cli.report import exit_status, show_result
+from kerneljudge.cli.terminal import plain
 from kerneljudge.contract import ProblemError, load_problem
 from kerneljudge.contract.result import PHASE_WORDS
 

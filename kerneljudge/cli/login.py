@@ -1,15 +1,30 @@
 import click
 
+from kerneljudge.cli import options
 from kerneljudge.cli.connection import DEFAULT_URL, Login, connect, save_login
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import answer
 
 
 @click.command()
 @click.argument("url", default=DEFAULT_URL, envvar="KERNELJUDGE_URL")
-@click.option("--token", envvar="KERNELJUDGE_TOKEN", prompt=True, hide_input=True, help="Asked for, if not given.")
-def login(url: str, token: str) -> None:
-    """Check a token with the service at URL, and remember both."""
+@click.option("--name", help="Log in with this name. Its password is asked for.")
+@click.option("--token", envvar="KERNELJUDGE_TOKEN", help="Log in with this token.")
+@options.as_json
+def login(url: str, name: str | None, token: str | None, as_json: bool) -> None:
+    """Log in to the service at URL. A token is remembered, and never a password."""
+    if not (name or token):
+        question = "Token (or Enter, for a name and a password)"
+        token = click.prompt(question, "", hide_input=True, show_default=False, err=True).strip()
+    if name or not token:
+        name = name or click.prompt("Name", err=True)
+        password = click.prompt("Password", hide_input=True, err=True)
+        with connect(url, "") as client:
+            token = client.log_in(name, password).token
+    remember(url, token or "", as_json)
+
+
+def remember(url: str, token: str, as_json: bool) -> None:
     with connect(url, token) as client:
         account = client.account()
     save_login(Login(url=client.url, token=token))
-    click.echo(plain(f"Logged in to {client.url} as {account.name} ({account.role}).").plain)
+    answer(account, f"Logged in to {client.url} as {account.name} ({account.role}).", as_json)

@@ -1,11 +1,28 @@
 """Arguments and options that several verbs share."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from kerneljudge.contract import DeviceKind, Mode
+from kerneljudge.cli.connection import configured_url, token_for
+from kerneljudge.client import Client, ClientError
+from kerneljudge.contract import DeviceKind, Mode, bundled_problems
+from kerneljudge.contract.files import to_slug
 
+
+def _problem_slugs(_: click.Context, __: click.Parameter, incomplete: str) -> list[str]:
+    """A shell must not hang or print when the service is away."""
+    slugs = [problem.slug for problem in bundled_problems()]
+    with suppress(ClientError, click.UsageError):
+        if url := configured_url():
+            with Client(url, token_for(url), timeout_s=2) as client:
+                slugs = [each.slug for each in client.problems() if to_slug(each.slug) == each.slug]
+    return [slug for slug in slugs if slug.startswith(incomplete)]
+
+
+problem = click.argument("problem", shell_complete=_problem_slugs)
+limit = click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True, help="How many rows.")
 source_file = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 mode = click.option(
     "--mode",

@@ -1,16 +1,18 @@
 import click
 
+from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import answer, plain
 from kerneljudge.contract import ProblemError, load_problem
 from kerneljudge.contract.result import PHASE_WORDS, Phase
 
 
 @click.command()
 @click.argument("problems", nargs=-1)
-def prepare(problems: tuple[str, ...]) -> None:
-    """Build the judge's own libraries now, and time torch.compile on PROBLEMS, so that no judgement waits for that."""
+@options.as_json
+def prepare(problems: tuple[str, ...], as_json: bool) -> None:
+    """Do ahead what first judgements would wait for. That is the judge's libraries, and torch.compile on PROBLEMS."""
     with needs_extra("worker"):
         from kerneljudge import supervisor
     try:
@@ -24,4 +26,4 @@ def prepare(problems: tuple[str, ...]) -> None:
         raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEMS") from error
     except (supervisor.KitFailed, supervisor.DeviceUnavailable) as error:
         raise click.ClickException(str(error)) from error
-    click.echo(f"Ready, in {folder}")
+    answer({"kit": folder}, f"Ready, in {folder}", as_json)

@@ -1,22 +1,14 @@
 """Shows a result in a terminal."""
 
-import re
-
-import click
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from kerneljudge.cli.terminal import plain, show_json
 from kerneljudge.contract import CaseResult, Result, Verdict, Withheld
 from kerneljudge.contract.wording import metric_rows
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LOG_LINES = 30
-
-
-def plain(text: str, style: str = "") -> Text:
-    """Users' text, with no markup read and with terminal escapes spelled out."""
-    return Text(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), style=style)
 
 
 def exit_status(result: Result) -> int:
@@ -25,12 +17,14 @@ def exit_status(result: Result) -> int:
 
 def show_result(result: Result, *, as_json: bool = False) -> None:
     if as_json:
-        click.echo(result.model_dump_json(indent=2))
+        show_json(result)
         return
     console = Console(highlight=False)
     accepted = result.verdict is Verdict.ACCEPTED
     verdict = plain(result.verdict, "bold green" if accepted else "bold red")
     console.print(verdict, plain(result.message), sep=": ", soft_wrap=True)
+    for each in result.diagnostics[1:]:
+        console.print(plain(f"Line {each.line}: {each.message}"), soft_wrap=True)
     if result.held:
         console.print(plain("held", "bold yellow"), plain(result.held), sep=": ", soft_wrap=True)
     if (kernels := result.custom_kernels) and kernels.ran and kernels.share is not None:

@@ -6,7 +6,8 @@ import click
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.report import exit_status, plain, show_result
+from kerneljudge.cli.report import exit_status, show_result
+from kerneljudge.cli.terminal import answer, say
 from kerneljudge.client import Client
 from kerneljudge.contract import Result
 from kerneljudge.contract.result import PHASE_WORDS
@@ -14,25 +15,35 @@ from kerneljudge.contract.service import SubmissionStatus
 
 
 @click.command()
-@click.argument("problem")
+@options.problem
 @options.source_file
 @click.option("--device", help="`cuda`, `cpu`, or a model. Default: a GPU, if the service has one.")
 @options.mode
 @options.entry
+@click.option("--wait/--no-wait", default=True, show_default=True, help="Else print its id, for `show`.")
 @options.as_json
-def submit(problem: str, file: Path, device: str | None, mode: str, entry: str | None, as_json: bool) -> None:
+def submit(
+    problem: str, file: Path, device: str | None, mode: str, entry: str | None, wait: bool, as_json: bool
+) -> None:
     """Send FILE to the service, and wait for its verdict. Exits as `judge` does."""
     with connect() as client:
         status = client.submit(problem, file, mode=mode, device=device, entry=entry)
-        click.echo(plain(f"Submitted: {client.url}{status.page}").plain, err=True)
+        say(f"Submitted: {client.url}{status.page}", err=True)
+        if not wait:
+            answer(status, status.id, as_json)
+            return
         result = await_result(client, status)
     show_result(result, as_json=as_json)
     sys.exit(exit_status(result))
 
 
 def await_result(client: Client, submitted: SubmissionStatus) -> Result:
-    with progress() as show:
-        status = client.wait(submitted.id, lambda now: show(_step(now)))
+    try:
+        with progress() as show:
+            status = client.wait(submitted.id, lambda now: show(_step(now)))
+    except KeyboardInterrupt:
+        say(f"\nIt is still being judged. Use `kerneljudge show {submitted.id}`, or `cancel`.", err=True)
+        sys.exit(130)
     if status.result is None:
         raise click.ClickException("The submission was cancelled.")
     return status.result

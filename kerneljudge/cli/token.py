@@ -1,10 +1,8 @@
-import json
-
 import click
 
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import answer, local_time
 
 
 @click.group()
@@ -19,25 +17,24 @@ def list_tokens(user: str | None, as_json: bool) -> None:
     """Show each token's id and last characters."""
     with connect() as client:
         tokens = client.tokens(user)
-    rows = (f"{each.id:6}  ...{each.ending}  made {each.created_at:%Y-%m-%d %H:%M} UTC" for each in tokens)
-    click.echo(
-        json.dumps([each.model_dump(mode="json") for each in tokens], indent=2)
-        if as_json
-        else plain("\n".join(rows)).plain
-    )
+    rows = (f"{each.id:6}  ...{each.ending}  made {local_time(each.created_at)}" for each in tokens)
+    answer(tokens, "\n".join(rows), as_json)
 
 
 @token.command()
-def new() -> None:
+@options.as_json
+def new(as_json: bool) -> None:
     """Print another token."""
     with connect() as client:
-        click.echo(plain(client.create_token().token or "").plain)
+        made = client.create_token()
+    answer(made, made.token or "", as_json)
 
 
 @token.command()
 @click.argument("id", type=click.IntRange(1))
-def revoke(id: int) -> None:
+@options.as_json
+def revoke(id: int, as_json: bool) -> None:
     """Make a token stop working."""
     with connect() as client:
         revoked = client.revoke_token(id)
-    click.echo(plain(f"Revoked {revoked.user}'s token ...{revoked.ending}.").plain)
+    answer(revoked, f"Revoked {revoked.user}'s token ...{revoked.ending}.", as_json)

@@ -1,9 +1,10 @@
 """Types that every part of the contract builds on."""
 
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class Frozen(BaseModel):
@@ -25,3 +26,20 @@ def _storable(text: object) -> object:
 
 # Text that a submission had a hand in. PostgreSQL refuses NUL, and UTF-8 refuses lone surrogates.
 Text = Annotated[str, BeforeValidator(_storable)]
+
+
+def _one_line(text: str) -> str:
+    if not (line := " ".join(text.split())) or not line.isprintable():
+        raise ValueError("must be one line of printable text")
+    return line
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 2000 <= moment.year < 3000:
+        raise ValueError("must be between the years 2000 and 2999")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Line = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
+Prose = Annotated[str, Field(max_length=20_000), BeforeValidator(_storable)]
+Moment = Annotated[datetime, AfterValidator(_in_utc)]  # one with no zone is taken for UTC

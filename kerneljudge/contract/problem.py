@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonVal
 from kerneljudge.contract.base import DeviceKind, Frozen
 
 Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+ProblemSlugs = Annotated[tuple[Slug, ...], Field(max_length=1000)]
 _ARITHMETIC = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.operator, ast.USub, ast.Name, ast.Load, ast.Constant)
 _MAX_CASES = 200
 _NOT_RULES = {"title", "tags", "difficulty", "operations", "bytes", "torch_compile"}

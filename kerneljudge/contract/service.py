@@ -56,6 +56,21 @@ class Account(Frozen):
     may_send_references: bool = Field(default=False, description="In a batch. Organizers always may")
 
 
+class UserInfo(Account):
+    """A user, as organizers see them."""
+
+    has_password: bool
+    is_suspended: bool
+    created_at: datetime
+
+
+class Link(Frozen):
+    """To sign up, or to set a password. It is shown only once."""
+
+    page: str = Field(description="Its path")
+    expires_at: datetime
+
+
 class TokenInfo(Frozen):
     id: int
     user: str
@@ -93,6 +108,12 @@ class ProblemSummary(Frozen):
         shown = problem.manifest.model_dump(include={"title", "tags", "difficulty"})
         return cls(slug=problem.slug, version=problem.version, **shown)
 
+    def matches(self, search: str, tag: str) -> bool:
+        """Each word of `search` is in its slug, title or tags. `tag` may be a difficulty."""
+        tags = (*self.tags, self.difficulty or "")
+        text = " ".join((self.slug, self.title, *tags)).casefold()
+        return (not tag or tag in tags) and all(word in text for word in search.casefold().split())
+
 
 class VersionStatus(Frozen):
     problem: str
@@ -100,6 +121,7 @@ class VersionStatus(Frozen):
     version: str = Field(description="The digest of its rules. Versions with the same one share their boards")
     state: VersionState
     is_current: bool
+    is_hidden: bool = Field(default=False, description="The problem is for organizers and its contests alone")
     author: str | None = Field(description="Null if it is bundled")
     pushed_at: datetime
     report: CheckReport | None
@@ -122,11 +144,29 @@ class SubmissionStatus(Frozen):
     page: str = Field(description="The path of its page. For its owner, with a key that shows the source and the log")
 
 
+class PastSubmission(Frozen):
+    """A row of a list. `GET /submissions/{id}` has the rest."""
+
+    id: str
+    problem: str
+    user: str
+    filename: str
+    mode: Mode
+    state: State
+    verdict: Verdict | None
+    device: str | None = Field(description="The model that it was judged on, or else what it asked for")
+    time_us: float | None
+    speedup: float | None
+    submitted_at: datetime
+
+
 class Entry(Frozen):
     rank: int
+    is_tied: bool = Field(default=False, description="It shares its rank: the times' intervals overlap")
     user: str
     speedup: float
     time_us: float
+    margin_us: float = Field(default=0, description="The time's interval reaches this far on either side")
     submission_id: str
     submitted_at: datetime
 
@@ -140,6 +180,16 @@ class Leaderboard(Frozen):
     devices: list[str] = Field(description="Every model that has a board for this problem")
     total: int = Field(description="How many users are on the board, on all of its pages")
     entries: list[Entry]
+    frozen_at: datetime | None = Field(default=None, description="Later uploads are left out until a contest's reveal")
+
+
+class Record(Frozen):
+    """A time that was the best on its board when it was uploaded."""
+
+    user: str
+    time_us: float
+    submission_id: str
+    submitted_at: datetime
 
 
 class Change(Frozen):

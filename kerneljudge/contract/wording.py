@@ -1,25 +1,39 @@
-"""A result's metrics in words, the same in a terminal and on a page."""
+"""Results and users' text in words, the same in a terminal and on a page."""
 
-from kerneljudge.contract.result import Metrics
+import re
+
+from kerneljudge.contract.result import Environment, Metrics
+
+# What can move a terminal's cursor, or make text read in another order than it runs.
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def spelled_out(text: str) -> str:
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def toolchain_of(environment: Environment) -> str:
+    versions = {"driver": environment.driver, **environment.versions}
+    return " · ".join(f"{name} {version}" for name, version in versions.items() if version)
 
 
 def metric_rows(metrics: Metrics) -> dict[str, str]:
     rows, rates = {}, metrics.rates
     if rates:
         is_counted = rates.operations_per_s is not None
-        rows["Throughput"] = _scaled(
+        rows["Throughput"] = scaled(
             rates.operations_per_s or rates.elements_per_s, "FLOP/s" if is_counted else " elements/s"
         )
-        rows["Bandwidth"] = _scaled(rates.bytes_per_s, "B/s")
+        rows["Bandwidth"] = scaled(rates.bytes_per_s, "B/s")
     if rates and rates.roofline_share is not None:
         rows["Roofline"] = f"{100 * rates.roofline_share:.3g}%" + (f", bound by {rates.bound}" if rates.bound else "")
     if metrics.speedup_over_compiled:
         rows["Over torch.compile"] = f"{metrics.speedup_over_compiled:.2f}x"
     if metrics.peak_memory_bytes is not None:
-        rows["Peak memory"] = _scaled(metrics.peak_memory_bytes, "B")
+        rows["Peak memory"] = scaled(metrics.peak_memory_bytes, "B")
     return rows | {"Building": f"{metrics.build_s:.1f} s", "Running": f"{metrics.run_s:.2f} s"}
 
 
-def _scaled(value: float, unit: str) -> str:
+def scaled(value: float, unit: str) -> str:
     power = next((power for power in range(5, 0, -1) if value >= 0.9995 * 1000**power), 0)
     return " ".join(f"{value / 1000**power:.3g} {' kMGTP'[power]}{unit}".split())

@@ -1,5 +1,7 @@
 """Sets the database up as users and workers would have left it."""
 
+from datetime import UTC, datetime, timedelta
+
 from app.store import database, problems, queue, submissions, users
 from kerneljudge.contract import Environment, Result, load_problem
 
@@ -12,6 +14,18 @@ def result(verdict="accepted", time_us=None, environment=GPU, **fields):
     given = {"message": "A message.", "mode": "ranked", **times, **fields}
     version = load_problem("softmax").version
     return Result(verdict=verdict, environment=environment, problem="softmax", problem_version=version, **given)
+
+
+def hours(count):
+    """From now."""
+    return datetime.now(UTC) + timedelta(hours=count)
+
+
+def rules(starts=-10, ends=10, freezes=None, **more):
+    """A contest's, as JSON, with its moments in hours from now."""
+    moments = {"starts_at": starts, "ends_at": ends, "freezes_at": freezes}
+    given = {name: hours(count).isoformat() for name, count in moments.items() if count is not None}
+    return {"title": "The Cup", "problems": ["softmax"], **given, **more}
 
 
 class Store:
@@ -34,10 +48,20 @@ class Store:
         with self.sessions.begin() as session:
             return users.issue_token(session, users.add_user(session, name, role))
 
-    def submit(self, name="alpha", source="pass", slug="softmax", **options):
+    def people(self, *names):
+        """Each one's headers. `boss` is an organizer, and `root` an admin."""
+        roles = {"boss": "organizer", "root": "admin"}
+        return [{"Authorization": f"Bearer {self.token(name, roles.get(name, 'contestant'))}"} for name in names]
+
+    def publish(self, *slugs):
+        for slug in slugs:
+            self.do(problems.publish, load_problem(slug))
+
+    def submit(self, name="alpha", source="pass", slug="softmax", device=None, at=None, **options):
         with self.sessions.begin() as session:
             user = users.find_user(session, name) or users.add_user(session, name)
-            return submissions.submit(session, user, problems.current_version(session, slug), source, **options)
+            upload, version = submissions.Upload(source, **options), problems.current_version(session, slug)
+            return submissions.submit(session, user, version.id, upload, device, at=at)
 
     def claim(self, device=GPU, lease_s=60):
         return self.do(queue.claim, "worker", [device], lease_s)

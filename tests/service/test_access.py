@@ -1,18 +1,28 @@
 """Who may call what."""
 
+import hmac
+
 import pytest
+from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from app.main import create_app
 from app.settings import Settings
-from app.store import batches, problems, rejudges, users
+from app.store import batches, credentials, problems, rejudges, users
 from kerneljudge.contract import load_problem
-from tests.service.store import Store, result
+from tests.service.store import Store, result, rules
 from tests.service.test_api import bearer
 
 ROLES = ["nobody", "stranger", "owner", "organizer", "admin"]
 ANYONE, USERS, OWNER, ORGANIZERS = ROLES, ROLES[1:], ROLES[2:], ROLES[3:]
+NO_ROLE = []  # a password or a link lets one in
+
+
+def for_organizers(start, *endings):
+    return {start + ending: ORGANIZERS for ending in endings}
+
+
 RULES = {
     "GET /": ANYONE,
     "GET /healthz": ANYONE,
@@ -21,10 +31,54 @@ RULES = {
     "GET /problems": ANYONE,
     "GET /problems/{slug}": ANYONE,
     "GET /problems/{slug}/leaderboard": ANYONE,
-    "GET /problems/{slug}/versions/{number}": [],  # by its key alone
+    "POST /problems/{slug}/submit": USERS,
+    "GET /problems/{slug}/versions/{number}": ORGANIZERS,  # or by its key
+    "GET /submissions": USERS,
+    "POST /submissions/{id}/cancel": OWNER,
+    "POST /submissions/{id}/profile": OWNER,
+    "POST /submissions/{id}/review": ORGANIZERS,
+    "GET /users/{name:path}": ANYONE,
+    **dict.fromkeys(("GET /login", "GET /signup", "POST /signup", "POST /logout"), ANYONE),
+    **dict.fromkeys(("POST /login", "GET /password", "POST /password", "POST /api/v1/login"), NO_ROLE),
+    **dict.fromkeys(("GET /account", "POST /account/password", "POST /account/tokens"), USERS),
+    "POST /account/tokens/{id}/revoke": ["owner", "admin"],
+    **dict.fromkeys(("GET /contests", "GET /contests/{slug}"), ANYONE),
+    **dict.fromkeys(("POST /contests/{slug}/enter", "POST /api/v1/contests/{slug}/entry"), ("owner",)),  # or by a code
+    **dict.fromkeys(("POST /contests/{slug}/leave", "DELETE /api/v1/contests/{slug}/entry"), USERS),
+    "GET /contests/{slug}/standings": OWNER,  # of a contest by invitation
+    **dict.fromkeys(("GET /proposals", "GET /proposals/new", "POST /proposals"), USERS),
+    "GET /proposals/{id}": OWNER,
+    "POST /proposals/{id}/decision": ORGANIZERS,
+    **for_organizers("GET /organize", "", "/audit", "/held", "/users", "/user", "/problems", "/problems/{slug}"),
+    **for_organizers("GET /organize", "/rejudges/{id}", "/contests", "/contests/{slug}", "/new-contest"),
+    **for_organizers("POST /organize/users", "/add", "/invite", "/reset", "/role", "/rights", "/suspension"),
+    **for_organizers("POST /organize/problems/{slug}", "/visibility", "/rejudge"),
+    **for_organizers("POST /organize/rejudges/{id}", "/apply", "/discard"),
+    "POST /organize/contests": ORGANIZERS,
+    **for_organizers("POST /organize/contests/{slug}", "", "/now", "/reveal", "/finalize", "/reopen", "/invitation"),
+    **for_organizers(
+        "POST /organize/contests/{slug}", "/announce", "/announcements/{id}/retract", "/remove", "/delete"
+    ),
+    **for_organizers("POST /organize/contests/{slug}/teams/{id}", "/disqualify", "/requalify"),
+    "POST /api/v1/signup": ANYONE,
+    "GET /api/v1/users": ORGANIZERS,
+    **for_organizers("POST /api/v1", "/users", "/invitations", "/resets", "/contests"),
+    **for_organizers(
+        "PUT /api/v1", "/roles", "/suspensions", "/problems/{slug}/visibility", "/proposals/{id}/decision"
+    ),
+    **dict.fromkeys(("GET /api/v1/contests", "GET /api/v1/contests/{slug}"), ANYONE),
+    "GET /api/v1/contests/{slug}/standings": OWNER,
+    "GET /api/v1/contests/{slug}/standings.csv": OWNER,
+    **for_organizers("GET /api/v1/contests/{slug}", "/teams", "/final"),
+    **for_organizers("POST /api/v1/contests/{slug}", "/invitation", "/announcements", "/reveal", "/final"),
+    **for_organizers("PUT /api/v1/contests/{slug}", "", "/teams/{id}/disqualification"),
+    **for_organizers("DELETE /api/v1/contests/{slug}", "", "/announcements/{id}", "/members", "/final"),
+    **dict.fromkeys(("GET /api/v1/proposals", "POST /api/v1/proposals", "GET /api/v1/submissions"), USERS),
+    "GET /api/v1/proposals/{id}": OWNER,
+    "GET /api/v1/problems/{slug}/records": ANYONE,
     "GET /submissions/{id}": ANYONE,
     "GET /workers": ANYONE,
-    "GET /publish": ANYONE,
+    "GET /publish": ORGANIZERS,
     "POST /publish": ORGANIZERS,
     "GET /api/v1/me": USERS,
     "GET /api/v1/tokens": USERS,
@@ -68,30 +122,48 @@ def routes_of(router, prefix=""):
             yield f"{method} {prefix}{route.path}"
 
 
-def test_every_route_lets_in_the_roles_of_its_rule_and_no_others(http, store):
+def test_every_route_lets_in_the_roles_of_its_rule_and_no_others(settings, store):
+    """Pages are called with a session's cookie, and the API with a token."""
+    http = TestClient(create_app(settings.model_copy(update={"signup": "open"}), store.engine), follow_redirects=False)
     assert sorted(routes_of(http.app)) == sorted(RULES)
     tokens = {name: store.token(name, name if name in ORGANIZERS else "contestant") for name in USERS}
-    owner = bearer(tokens["owner"])
+    owner, admin = bearer(tokens["owner"]), bearer(tokens["admin"])
     secret = store.judged("owner", result(log="SECRET"), source="SECRET")
-    batch = http.post("/api/v1/batches", json={"key": "k"}, headers=owner).json()["id"]
-    http.post("/api/v1/problems/softmax/rejudges", headers=bearer(tokens["admin"]))
+    ids = {"submissions": secret.public_id}
+    ids["batches"] = http.post("/api/v1/batches", json={"key": "k"}, headers=owner).json()["id"]
+    http.post("/api/v1/problems/softmax/rejudges", headers=admin)
+    http.post("/api/v1/proposals", json={"title": "t", "reference": "SECRET", "solution": "SECRET"}, headers=owner)
+    contest = {"slug": "softmax", "rules": rules(problems=[], by_invitation=True)}
+    code = http.post("/api/v1/contests", json=contest, headers=admin).json()["invitation"]
+    http.post("/api/v1/contests/softmax/entry", json={"code": code}, headers=owner)
     for route, allowed in RULES.items():
         method, path = route.split()
         for role in ROLES:
-            ids = {"submissions": secret.public_id, "batches": batch, "rejudges": 1}
             if "tokens/" in path:
                 ids["tokens"] = http.post("/api/v1/tokens", headers=owner).json()["id"]
-            id = next((value for kind, value in ids.items() if kind in path), None)
-            body = {"json": []} if path.endswith("items") else {}
-            if route == "POST /publish":
-                body = {"data": {"token": tokens.get(role, "")}, "files": {"file": ("p.zip", b"")}}
-            headers = bearer(tokens[role]) if role in tokens else {}
-            answer = http.request(method, path.format(slug="softmax", number=1, id=id), headers=headers, **body)
-            assert (answer.status_code not in (401, 403, 404), answer.status_code < 500) == (role in allowed, True), (
-                route,
-                role,
+            if "announcements/" in path:
+                made = http.post("/api/v1/contests/softmax/announcements", json={"text": "t"}, headers=admin)
+                ids["announcements"] = made.json()["id"]
+            id = next((value for kind, value in ids.items() if kind in path), 1)
+            address = path.replace(":path", "").format(slug="softmax", number=1, id=id, name="owner") + "?name=owner"
+            if "/api/" in path:
+                body = [] if path.endswith("items") else {"name": "a", "password": "b"} if "login" in path else None
+                answer = http.request(
+                    method, address, headers=bearer(tokens[role]) if role in tokens else {}, json=body
+                )
+            else:
+                cookie = store.do(log_in, role) if role in tokens else "none"
+                form = {"csrf": hmac.new(cookie.encode(), b"form", "sha256").hexdigest()} if method == "POST" else None
+                answer = http.request(method, address, headers={"Cookie": f"kerneljudge_session={cookie}"}, data=form)
+            is_refused = answer.status_code in (401, 403, 404) or answer.headers.get("Location", "").startswith(
+                "/login"
             )
+            assert (not is_refused, answer.status_code < 500) == (role in allowed, True), (route, role, answer.text)
             assert role in OWNER or "SECRET" not in answer.text, (route, role)
+
+
+def log_in(session, name):
+    return credentials.log_in(session, users.find_user(session, name))
 
 
 def test_a_revoked_token_stops_working_and_organizers_actions_are_logged(http, store):
@@ -135,7 +207,11 @@ def test_no_request_that_schemathesis_makes_up_gets_a_500(postgres_url):
         real["batches"] = store.do(lambda db: batches.open_batch(db, users.find_user(db, "boss"), "k").public_id)
         schema = schemathesis.openapi.from_asgi("/openapi.json", app)
         operations = [each.ok() for each in schema.get_all_operations()]
-        real["tokens"] = 10**6
+        real |= {"tokens": 10**6, "contests": 1, "proposals": 1}
+        with TestClient(app, headers=headers) as http:
+            http.post("/api/v1/contests", json={"slug": "softmax", "rules": rules(team_size=2)})
+            http.post("/api/v1/contests/softmax/entry")
+            http.post("/api/v1/proposals", json={"title": "t", "reference": "r", "solution": "s"})
         for operation in sorted(operations, key=lambda each: each.label.startswith("DELETE /api/v1/tokens")):  # last
 
             @settings(

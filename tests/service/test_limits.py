@@ -25,7 +25,7 @@ def fill_batch(store, name, count):
         user = users.add_user(session, name)
         batch, version = batches.open_batch(session, user, "k"), problems.current_version(session, "softmax")
         for _ in range(count):
-            submissions.submit(session, user, version, name, batch=batch)
+            submissions.submit(session, user, version.id, submissions.Upload(name), batch=batch)
 
 
 def test_users_take_turns_and_a_newcomer_joins_the_round_being_served(store):

@@ -1,107 +1,177 @@
-"""The site, in a real browser."""
+"""The site in a real browser, and the CLI, on a service that is full of hostile text."""
+
+import json
+import re
+from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markupsafe import Markup
 
 from app.settings import Settings
-from app.store import problems, queue
-from kerneljudge.authoring.scaffold import new_problem
-from kerneljudge.contract import CaseResult, Check, CheckReport, Remark, Timing, load_problem
-from tests.processes import program, serving
-from tests.service.store import CPU, Store, result
+from app.store import queue
+from app.web.highlighting import highlighted_lines
+from kerneljudge.cli import main
+from kerneljudge.contract import Phase
+from tests.processes import serving
+from tests.service.browsing import PHONE, chromium, fill, press, serious_faults, visitor
+from tests.service.store import CPU, Store
+from tests.service.test_access import RULES
+from tests.service.world import ESCAPES, MARKUP, populate, timed
 
-MARKUP = "<img src=x onerror=alert(1)>"
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+PAGES = {
+    "/": "/",
+    "/problems": "/problems?search=no+such",
+    "/problems/{slug}": "/problems/small /problems/lu_pivoted",
+    "/problems/{slug}/leaderboard": "/problems/softmax/leaderboard",
+    "/problems/{slug}/versions/{number}": "/problems/small/versions/2",
+    "/submissions": "/submissions?everyone=true",
+    "/submissions/{id}": "{best} {held} {failed} {waiting}",
+    "/users/{name:path}": f"/users/{quote(MARKUP, safe='')}",
+    "/password": "{reset}",
+    "/contests/{slug}": "/contests/cup /contests/soon",
+    "/contests/{slug}/standings": "/contests/cup/standings",
+    "/proposals/{id}": "/proposals/1",
+    "/organize/user": f"/organize/user?name={quote(MARKUP)}",
+    "/organize/problems/{slug}": "/organize/problems/softmax",
+    "/organize/rejudges/{id}": "/organize/rejudges/1",
+    "/organize/contests/{slug}": "/organize/contests/cup /organize/contests/soon /organize/contests/past",
+}
+
+
+def all_pages(paths):
+    routes = [path for method, path in map(str.split, RULES) if method == "GET"]
+    pages = [path for path in routes if not path.startswith(("/api/", "/healthz", "/metrics", "/openapi"))]
+    return [*" ".join(PAGES.get(page, page) for page in pages).format(**paths).split(), "/no"]
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     data = tmp_path_factory.mktemp("site")
-    with serving("--data", data, "--no-worker") as (_, url), Store(Settings(data=data)) as store:
-        timing = Timing(burst_us=40, single_us=39, calls_per_burst=128, bursts=9, singles=41, blocking=False)
-        checks = [Check(output="output", measure="diff2", value=1e-7, limit=3e-5)]
-        times = {"time_us": 40, "baseline_us": 100, "speedup": 2.5}
-        case = CaseResult(name="rows", passed=True, calls_checked=9, checks=checks, timing=timing, **times)
-        store.judged("内核小队", result(time_us=40, cases=[case]))
-        store.judged("w" * 64, result(time_us=12345.6))
-        store.judged("on-a-cpu", result(time_us=900, environment=CPU))
-        store.judged(MARKUP, result(time_us=50))
-        failure = result("compile_error", message=MARKUP, log=MARKUP, warnings=[MARKUP], line=2)
-        failed = store.judged(MARKUP, failure, source=f"first\n{MARKUP}\n", filename=MARKUP)
-        store.do(problems.publish, load_problem("evonorm").model_copy(update={"statement": MARKUP}))
-        waiting = store.submit()
-        yield url, f"/submissions/{failed.public_id}?key={failed.view_key}", f"/submissions/{waiting.public_id}"
+    with serving("--data", data, "--no-worker", "--signup=open") as (_, url), Store(Settings(data=data)) as store:
+        tokens, paths = populate(url, store)
+        yield SimpleNamespace(url=url, store=store, tokens=tokens, paths=paths)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright  # a GPU host may lack it
+    with chromium() as started:
+        yield started
+
+
+def log_in(page, site, name):
+    page.goto("/login")
+    fill(page, "Log in", Name=name, Password=site.tokens[name])
+
+
+def test_a_visitor_gets_from_a_search_to_the_leaders_result_with_no_script(site, browser):
+    with visitor(browser, site.url, java_script_enabled=False) as page:
+        page.goto("/")
+        page.get_by_role("link", name="reduction", exact=True).click()
+        fill(page, "Search", **{"Search the problems": "SOFT max"})
+        assert page.locator("tbody a").all_inner_texts() == ["Softmax"]
+        page.get_by_role("link", name="Softmax", exact=True).click()
+        assert "ROWS\xa0=\xa016384" in page.inner_text("main")
+        page.get_by_role("link", name="The whole leaderboard").click()
+        assert page.locator("tbody td:nth-child(-n+2)").all_inner_texts()[:6] == [
+            "=1",
+            "内核",
+            "=1",
+            MARKUP,
+            "3",
+            "on-time",
+        ]
+        assert page.locator(".chart circle").count() == 4
+        page.get_by_role("link", name="40.0").click()
+        assert (page.inner_text(".verdict h2"), "2.50×" in page.inner_text(".facts")) == ("Accepted", True)
+        page.get_by_role("link", name="See the leaderboard").click()
+        page.get_by_role("link", name=CPU.device_name).click()
+        assert page.locator("tbody td:nth-child(2)").all_inner_texts() == ["on-a-cpu"]
+
+
+def test_every_page_fits_a_phone_keeps_text_as_text_and_has_no_serious_fault_of_access(site, browser):
+    with visitor(browser, site.url, viewport=PHONE) as page:
+        log_in(page, site, "root")
+        with_markup = 0
+        for at, path in enumerate(all_pages(site.paths)):
+            page.emulate_media(color_scheme="dark" if at % 2 else "light")
+            assert page.goto(path).status == (404 if path == "/no" else 200), path
+            assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
+            assert page.locator("main img, a[href^=javascript]").count() == 0, path
+            assert serious_faults(page) == [], path
+            with_markup += MARKUP in page.inner_text("main")
+        assert with_markup >= 18
+
+
+def test_a_compilers_error_stands_under_its_line_with_escapes_spelled_out(site, browser):
+    with visitor(browser, site.url) as page:
+        log_in(page, site, MARKUP)
+        page.goto(site.paths["failed"])
+        spelled = MARKUP + ascii(ESCAPES)[1:-1]
+        assert [page.inner_text(part).strip() for part in ("#line-2", "#line-2 + .fault")] == [spelled, spelled]
+        page.get_by_role("link", name="Edit and submit again").click()
+        assert page.get_by_label("paste its source").input_value().startswith(f"first\n{MARKUP}")
+
+
+def test_a_submissions_page_follows_it_without_reloading_and_can_be_sent_by_keyboard(tmp_path, browser):
     with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program("chromium"), args=QUIET) as browser,
+        serving("--data", tmp_path, "--no-worker") as (_, url),
+        Store(Settings(data=tmp_path)) as store,
+        visitor(browser, url) as page,
     ):
-        yield browser
+        page.goto("/account")
+        for key in ("Tab", "Enter", "Tab", *"a", "Tab", *store.token("a")):  # past the header, by its first link
+            page.keyboard.press(key)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        assert page.inner_text("h1") == "Your account"
+        page.goto("/problems/softmax")
+        press(page, "Submit")
+        assert page.get_by_role("alert").inner_text() == "Choose a file, or paste its source."
+        fill(page, "Submit", **{"paste its source": "# 注释\npass"})
+        page.evaluate("window.isSamePage = true")
+        claim = store.claim()
+        store.do(queue.renew, claim.lease, 60, Phase.BUILDING)
+        page.get_by_text("Building…").wait_for()
+        store.do(queue.finish, claim.lease, timed(40), 1)
+        page.get_by_role("heading", name="Accepted").wait_for()
+        assert (claim.source, page.evaluate("window.isSamePage")) == ("# 注释\npass", True)
+        press(page, "List its kernels")
+        assert store.claim().mode == "profile"
 
 
-@pytest.fixture
-def page(browser):
-    """A new one each time: a page that reloads by itself would cut off the next test's first visit."""
-    with browser.new_page(viewport={"width": 360, "height": 700}) as opened:
-        yield opened
+def test_the_cli_prints_no_escape_from_any_text_and_writes_nothing_outside_a_fetched_folder(site, tmp_path):
+    failed, best = (site.paths[name].rpartition("/")[2] for name in ("failed", "best"))
+    commands = ["problem list", "leaderboard softmax", "submissions", f"show {failed}", f"show {best}", "proposal list"]
+    commands += ["contest list", "contest show cup", "contest standings cup"]
+    for command in commands:
+        token = site.tokens["内核" if best in command else MARKUP]
+        environment = {"KERNELJUDGE_URL": site.url, "KERNELJUDGE_TOKEN": token, "COLUMNS": "200"}
+        words, data = (
+            CliRunner().invoke(main, [*command.split(), *flag], env=environment, color=True)
+            for flag in ([], ["--json"])
+        )
+        assert (MARKUP in words.output, MARKUP in str(json.loads(data.stdout))) == (True, True), command
+        assert not re.search("[\x1b\x07\x9b\u202e]", words.output + data.output), command
+    CliRunner().invoke(main, ["problem", "get", "small", "--out", str(tmp_path / "small")], env=environment)
+    written = sorted(str(path.relative_to(tmp_path / "small")) for path in tmp_path.rglob("*.py"))
+    assert written == ["reference.py", "solution.py", "starters/img_src_x_onerror_alert_1.py"]
 
 
-def test_a_visitor_gets_from_the_front_page_to_the_leaders_result(site, page):
-    page.goto(site[0])
-    page.get_by_role("link", name="Softmax", exact=True).click()
-    assert "ROWS\xa0=\xa016384" in page.inner_text("main")
-    page.get_by_role("link", name="The whole leaderboard").click()
-    assert page.locator("tbody td:nth-child(2)").all_inner_texts() == ["内核小队", MARKUP, "w" * 64]
-    page.get_by_role("link", name="40.0").click()
-    assert page.inner_text(".verdict h2") == "Accepted"
-    assert "2.50×" in page.inner_text(".facts")
-    page.get_by_role("link", name="See the leaderboard").click()
-    page.get_by_role("link", name=CPU.device_name).click()
-    assert page.locator("tbody td:nth-child(2)").all_inner_texts() == ["on-a-cpu"]
+@settings(derandomize=True, database=None, deadline=None)
+@given(
+    st.lists(st.sampled_from(['"""', "'", "f", "{", "}", "\n", "<b>", "&", "#include ", "/*", "\\", " ", "内", "x="]))
+)
+def test_highlighting_changes_no_character(parts):
+    source = "".join(parts).rstrip("\n")
+    shown = "\n".join(highlighted_lines(source))
+    bare = re.sub(r'<span class="\w">|</span>', "", shown)
+    assert ("<" in bare, Markup(bare).unescape()) == (False, source)
 
 
-def test_users_text_stays_text_and_the_faulty_line_is_marked(site, page):
-    url, failed, _ = site
-    for path, times in [(failed, 6), ("/problems/evonorm", 1), ("/problems/softmax/leaderboard", 1)]:
-        page.goto(url + path)
-        assert (page.inner_text("main").count(MARKUP), page.locator("main img").count()) == (times, 0)
-    page.goto(url + failed)
-    assert page.inner_text("#fault").strip() == MARKUP
-
-
-def test_every_page_fits_a_phone(site, page):
-    url, *submissions = site
-    for path in [
-        "/",
-        "/problems/softmax",
-        "/problems/softmax/leaderboard",
-        "/problems/evonorm/leaderboard",
-        "/problems/lu_pivoted",
-        "/publish",
-        "/workers",
-        "/no",
-        *submissions,
-    ]:
-        assert page.goto(url + path).status == (404 if path == "/no" else 200)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
-
-
-def test_an_organizer_publishes_a_folder_by_the_form_and_sees_its_check(page, tmp_path):
-    folder = new_problem("unit_rows", tmp_path)
-    with serving("--data", tmp_path, "--no-worker") as (_, url), Store(Settings(data=tmp_path)) as store:
-        for token in (store.token("alpha"), store.token("boss", "organizer")):
-            page.goto(url + "/publish")
-            page.get_by_label("Or the folder itself").set_input_files(folder)
-            page.get_by_label("token").fill(token)
-            page.get_by_role("button", name="Check and publish").click()
-            if page.url.endswith("/publish"):
-                assert page.get_by_role("alert").inner_text() == "This is for organizers."
-        assert page.inner_text(".verdict h2") == "Checking"
-        report = CheckReport(problem="unit_rows", problem_version="v", flaws=[Remark(kind="crashes", message=MARKUP)])
-        store.do(queue.finish, store.claim().lease, report, 1)
-        page.get_by_role("heading", name="Refused").wait_for()
-        assert (MARKUP in page.inner_text(".verdict"), page.locator("main img").count()) == (True, 0)
-        assert page.goto(page.url.partition("?")[0]).status == 404
+def test_cuda_inside_a_string_is_highlighted_as_cuda():
+    lines = highlighted_lines('CODE = """\n__global__ void f() { return; } // done\n"""')
+    assert '<span class="k">return</span>' in lines[1] and '<span class="c">// done</span>' in lines[1]

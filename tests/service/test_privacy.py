@@ -27,7 +27,7 @@ def test_a_hidden_case_is_shown_to_organizers_alone(http, store, bearer):
         seen = [
             path for path in routes + pages if "the_secret" in http.get(path, headers=headers).raise_for_status().text
         ]
-        assert seen == (routes if viewer == "chair" else [])
+        assert seen == ([*routes, pages[1]] if viewer == "chair" else [])
     assert "is also 1 hidden case" in http.get(pages[0]).text
 
 

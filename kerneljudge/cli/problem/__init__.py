@@ -2,11 +2,19 @@
 
 import click
 
-from kerneljudge.cli.problem import check, importing, listing, new, push, rejudge
+from kerneljudge.cli.problem import check, get, importing, listing, new, push, rejudge
 
 
 @click.group(
-    commands=[check.check, importing.import_problems, listing.list_problems, new.new, push.push, rejudge.rejudge]
+    commands=[
+        check.check,
+        get.get,
+        importing.import_problems,
+        listing.list_problems,
+        new.new,
+        push.push,
+        rejudge.rejudge,
+    ]
 )
 def problem() -> None:
-    """List, write, check, import and publish problems."""
+    """List, fetch, write, check, import and publish problems."""

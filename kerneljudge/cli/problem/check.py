@@ -7,7 +7,7 @@ from rich.table import Table
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import plain, show_json
 from kerneljudge.contract import CheckReport, ProblemError, Remark
 
 
@@ -29,7 +29,7 @@ def check(problem: str, device: str | None, as_json: bool) -> None:
     except ProblemError as error:
         raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEM") from error
     if as_json:
-        click.echo(report.model_dump_json(indent=2))
+        show_json(report)
     else:
         show_report(report)
     sys.exit(exit_status(report))

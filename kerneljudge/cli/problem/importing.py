@@ -1,4 +1,3 @@
-import json
 import os
 import sys
 from collections.abc import Callable
@@ -11,7 +10,7 @@ import click
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.problem.check import in_words
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import plain, say, show_json
 from kerneljudge.contract import CheckReport, Frozen, ProblemError, save_package
 
 if TYPE_CHECKING:
@@ -61,8 +60,8 @@ def import_problems(
     except ProblemError as error:
         raise click.BadParameter(plain(str(error)).plain, param_hint="SOURCE") from error
 
-    def say(text: str) -> None:
-        click.echo(plain(text).plain, err=as_json)
+    def tell(text: str) -> None:
+        say(text, err=as_json)
 
     def checked(row: _Row) -> _Row:
         return row.model_copy(update={"report": check_problem(row.folder, device=device)}) if row.folder else row
@@ -71,22 +70,22 @@ def import_problems(
     try:
         for row in pool.map(lambda path: _import(path, found[path], out), found):
             rows.append(row)
-            say("\n  ".join([f"not imported: {row.error}" if row.error else f"imported: {row.folder}", *row.notes]))
+            tell("\n  ".join([f"not imported: {row.error}" if row.error else f"imported: {row.folder}", *row.notes]))
         for index, row in enumerate(pool.map(checked, rows) if check else ()):
             rows[index] = row
             if report := row.report:
                 label = "passed" if report.passed else "flawed" if report.flaws else "not checked"
                 lines = [*map(in_words, report.flaws), *(f"warning: {in_words(each)}" for each in report.warnings)]
-                say("\n  ".join(filter(None, [f"{label}: {row.folder}", report.judge_error, *lines])))
+                tell("\n  ".join(filter(None, [f"{label}: {row.folder}", report.judge_error, *lines])))
     except DeviceUnavailable as error:
         raise click.ClickException(str(error)) from error
     finally:
         pool.shutdown(cancel_futures=True)
     flawed = [row.report.problem for row in rows if row.report and row.report.flaws]
     summary = f"Flawed, {len(flawed)}: {', '.join(flawed)}" if flawed else "" if check else "None was checked."
-    say(f"Imported {sum(not row.error for row in rows)} of {len(rows)}. {summary}".rstrip())
+    tell(f"Imported {sum(not row.error for row in rows)} of {len(rows)}. {summary}".rstrip())
     if as_json:
-        click.echo(json.dumps([row.model_dump(mode="json") for row in rows], indent=2))
+        show_json(rows)
     sys.exit(int(any(row.error for row in rows)))
 
 

@@ -6,7 +6,7 @@ from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.problem.check import exit_status, show_report
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import plain, say, show_json
 from kerneljudge.contract import ProblemError, load_package
 
 
@@ -16,8 +16,9 @@ from kerneljudge.contract import ProblemError, load_package
     "--device", help="Where it is checked: `cuda`, `cpu`, or a model. Default: a GPU, if the service has one."
 )
 @click.option("--wait/--no-wait", default=True, show_default=True, help="For the check.")
+@click.option("--hidden", is_flag=True, help="Hide it from all but organizers, and its contests from their start.")
 @options.as_json
-def push(problem: str, device: str | None, wait: bool, as_json: bool) -> None:
+def push(problem: str, device: str | None, wait: bool, hidden: bool, as_json: bool) -> None:
     """Send PROBLEM to the service as a new version, which opens once a worker has checked it.
 
     It needs an organizer's token. Takes what `check` takes, and exits as it does.
@@ -27,20 +28,20 @@ def push(problem: str, device: str | None, wait: bool, as_json: bool) -> None:
     except ProblemError as error:
         raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEM") from error
     with connect() as client:
-        status = client.push(package, device)
-        click.echo(plain(f"Pushed as version {status.number}: {client.url}{status.page}").plain, err=True)
+        status = client.push(package, device, hidden=hidden)
+        say(f"Pushed as version {status.number}: {client.url}{status.page}", err=True)
         if wait:
             with progress() as show:
                 show("waiting for a worker to check it")
                 status = client.wait_for_check(status)
         others = [each for each in client.versions(status.problem) if each.number < status.number]
     if as_json:
-        click.echo(status.model_dump_json(indent=2))
+        show_json(status)
     elif status.report:
         show_report(status.report)
     if status.is_current:
-        click.echo(plain(f"Open at {client.url}/problems/{status.problem}").plain, err=True)
+        say(f"{'Hidden' if status.is_hidden else 'Open'} at {client.url}/problems/{status.problem}", err=True)
         if next((each.version for each in others if each.state == "published"), status.version) != status.version:
             advice = f"New rules start new boards. To fill them: kerneljudge problem rejudge {status.problem}"
-            click.echo(plain(advice).plain, err=True)
+            say(advice, err=True)
     sys.exit(exit_status(status.report) if status.report else 0)

@@ -6,7 +6,7 @@ from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.leaderboard import show_leaderboard
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.report import plain
+from kerneljudge.cli.terminal import plain, show_json
 from kerneljudge.contract.service import RejudgeState, RejudgeStatus
 
 
@@ -30,7 +30,7 @@ def rejudge(slug: str, decision: str | None, as_json: bool) -> None:
         if decision == "apply":
             status = client.apply_rejudge(status.id)
     if as_json:
-        click.echo(status.model_dump_json(indent=2))
+        show_json(status)
     else:
         _show(status)
 

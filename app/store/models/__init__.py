@@ -1,0 +1,39 @@
+"""The tables. A change here needs a migration."""
+
+from app.store.models.base import Base, UtcDateTime, now
+from app.store.models.boards import Best, StoredRecord
+from app.store.models.contests import Contest, Member, Notice, Part, Proposal, Team
+from app.store.models.judging import IS_FIRST_JOB, Batch, Job, Priority, Rejudge, StoredResult, Submission, WorkerDevice
+from app.store.models.people import Attempt, Audit, Login, Pass, Token, Usage, User
+from app.store.models.problems import ProblemVersion, StoredProblem
+
+__all__ = [
+    "IS_FIRST_JOB",
+    "Attempt",
+    "Audit",
+    "Base",
+    "Batch",
+    "Best",
+    "Contest",
+    "Job",
+    "Login",
+    "Member",
+    "Notice",
+    "Part",
+    "Pass",
+    "Priority",
+    "ProblemVersion",
+    "Proposal",
+    "Rejudge",
+    "StoredProblem",
+    "StoredRecord",
+    "StoredResult",
+    "Submission",
+    "Team",
+    "Token",
+    "Usage",
+    "User",
+    "UtcDateTime",
+    "WorkerDevice",
+    "now",
+]

@@ -1,0 +1,23 @@
+"""Why the store will not do something. Each message is a sentence for whoever asked."""
+
+
+class Refusal(Exception):
+    pass
+
+
+class Invalid(Refusal, ValueError):
+    pass
+
+
+class Conflict(Refusal):
+    """It cannot be done as things stand."""
+
+
+class Forbidden(Refusal):
+    pass
+
+
+class TooMany(Refusal):
+    def __init__(self, reason: str, retry_s: float) -> None:
+        super().__init__(reason)
+        self.retry_s = retry_s

@@ -1,0 +1,88 @@
+// Keeps a page up to date, and shows its times in the reader's zone. Every page works without it.
+"use strict";
+
+const main = () => document.querySelector("main");
+const rendered = new WeakMap(); // each live part's HTML as the server sent it
+let events, timer, isLoading, isDue;
+
+function start() {
+  for (const part of main().querySelectorAll("[data-live]")) rendered.set(part, part.innerHTML);
+  localize(main());
+  events?.close();
+  clearInterval(timer);
+  const { every, events: address } = main().dataset;
+  if (address) (events = new EventSource(address)).onmessage = refresh;
+  if (every) timer = setInterval(() => document.hidden || refresh(), every * 1000);
+}
+
+async function refresh() {
+  if ((isDue = isLoading)) return;
+  isLoading = true;
+  try {
+    const response = await fetch(main().dataset.page, { redirect: "error" });
+    if (response.ok) update(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main"));
+  } catch {
+    // The service is away, and the next turn tries again.
+  }
+  isLoading = false;
+  if (isDue) refresh();
+}
+
+function update(next) {
+  if (next.dataset.stage !== main().dataset.stage && !main().dataset.isEdited) {
+    for (const fallback of next.querySelectorAll("noscript")) fallback.remove();
+    main().replaceWith(next);
+    start();
+    return;
+  }
+  for (const part of main().querySelectorAll("[data-live]")) {
+    const fresh = next.querySelector(`#${part.id}`);
+    if (fresh && fresh.innerHTML !== rendered.get(part)) {
+      const focused = [...part.querySelectorAll("a, button, [tabindex]")].indexOf(document.activeElement);
+      const scrolled = part.querySelector(".scroll")?.scrollLeft;
+      rendered.set(part, fresh.innerHTML);
+      part.replaceChildren(...fresh.childNodes);
+      localize(part);
+      part.querySelector(".scroll")?.scrollTo(scrolled, 0);
+      part.querySelectorAll("a, button, [tabindex]")[focused]?.focus({ preventScroll: true });
+    }
+  }
+}
+
+function localize(root) {
+  const style = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
+  for (const time of root.querySelectorAll("time")) {
+    time.title = time.textContent;
+    time.textContent = new Date(time.dateTime).toLocaleString(undefined, style);
+  }
+  for (const zone of root.querySelectorAll("[data-zone]")) zone.textContent = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  for (const input of root.querySelectorAll("[type=datetime-local][value]:not([value=''])")) {
+    const moment = new Date(input.defaultValue + "Z");
+    input.value = new Date(moment - moment.getTimezoneOffset() * 60000).toISOString().slice(0, 19);
+    input.dataset.shown = input.value;
+  }
+  countDown();
+}
+
+function countDown() {
+  for (const clock of document.querySelectorAll("[data-until]")) {
+    const left = Math.max(Math.ceil((new Date(clock.dataset.until) - Date.now()) / 1000), 0);
+    const days = left >= 86400 ? `${Math.floor(left / 86400)} d ` : "";
+    clock.textContent = `· ${clock.dataset.verb} in ${days}${new Date(left * 1000).toISOString().slice(11, 19)}`;
+  }
+}
+
+document.addEventListener("formdata", ({ target, formData }) => {
+  for (const input of target.querySelectorAll("[type=datetime-local]")) {
+    // One that was left alone goes back as it came: an hour of local time occurs twice when the clocks go back.
+    const isSame = input.value === input.dataset.shown;
+    if (input.value) formData.set(input.name, isSame ? input.defaultValue : new Date(input.value).toISOString());
+  }
+}, true);
+document.addEventListener("submit", (event) => {
+  if (event.target.dataset.confirm && !confirm(event.target.dataset.confirm)) event.preventDefault();
+});
+document.addEventListener("input", () => (main().dataset.isEdited = "yes"));
+document.addEventListener("visibilitychange", () => !document.hidden && main().dataset.every && refresh());
+setInterval(countDown, 1000);
+start();

@@ -1,0 +1,103 @@
+from pathlib import Path
+
+import click
+
+from kerneljudge.cli import options
+from kerneljudge.cli.connection import connect
+from kerneljudge.cli.leaderboard import rank_of
+from kerneljudge.cli.terminal import answer, local_time, say, show_json, show_table
+from kerneljudge.contract.contest import Cell, Standings, TeamInfo
+from kerneljudge.contract.export import standings_csv
+
+
+@click.group()
+def contest() -> None:
+    """List and enter contests, and see their standings."""
+
+
+@contest.command(name="list")
+@options.as_json
+def list_contests(as_json: bool) -> None:
+    """List the service's contests."""
+    with connect() as client:
+        contests = client.contests()
+    rows = [
+        (each.slug, each.rules.title, each.stage, local_time(each.rules.ends_at), each.team.name if each.team else "")
+        for each in contests
+    ]
+    if as_json:
+        show_json(contests)
+    else:
+        show_table(("contest", "title", "stage", "deadline", "your team"), rows, "There has been no contest yet.")
+
+
+@contest.command()
+@click.argument("slug")
+@options.as_json
+def show(slug: str, as_json: bool) -> None:
+    """Show a contest's times, problems and announcements."""
+    with connect() as client:
+        info = client.contest(slug)
+    rules = info.rules
+    parts = [
+        f"{rules.title}: {info.stage}, from {local_time(rules.starts_at)} to {local_time(rules.ends_at)}",
+        rules.description.strip(),
+        f"Problems: {', '.join(rules.problems) or 'none that you can see yet'}",
+        _describe(info.team) if info.team else "",
+        *(f"Announced {local_time(each.at)}:\n{each.text.strip()}" for each in info.announcements),
+    ]
+    answer(info, "\n\n".join(filter(None, parts)), as_json)
+
+
+@contest.command()
+@click.argument("slug")
+@click.option("--team", help="A new team's name. Default: your own.")
+@click.option("--code", help="A team's, to join it; or the contest's invitation.")
+@options.as_json
+def enter(slug: str, team: str | None, code: str | None, as_json: bool) -> None:
+    """Take part. From then on your ranked uploads to its problems count."""
+    with connect() as client:
+        entered = client.enter(slug, team, code)
+    answer(entered, _describe(entered), as_json)
+
+
+@contest.command()
+@click.argument("slug")
+@click.option("--live", is_flag=True, help="For organizers: with the uploads that a freeze hides.")
+@click.option("--csv", type=click.Path(dir_okay=False, path_type=Path), help="Also save them, for a spreadsheet.")
+@options.as_json
+def standings(slug: str, live: bool, csv: Path | None, as_json: bool) -> None:
+    """Show a contest's standings."""
+    with connect() as client:
+        found = client.standings(slug, live=live)
+    try:
+        if csv:
+            csv.write_bytes(standings_csv(found))
+    except OSError as error:
+        raise click.BadParameter(f"Cannot write it: {error.strerror}.", param_hint="--csv") from error
+    if as_json:
+        show_json(found)
+    else:
+        _show_standings(found)
+
+
+def _show_standings(found: Standings) -> None:
+    rows = [
+        (rank_of(row), row.team, f"{row.score:.2f}x", str(row.solved), *map(_cell, row.cells)) for row in found.rows
+    ]
+    headings = (">rank", "team", ">score", ">solved", *(f">{column.problem}" for column in found.columns))
+    show_table(headings, rows, "Nobody has entered yet.")
+    for row in (row for row in found.rows if row.disqualified):
+        say(f"{row.team} is disqualified: {row.disqualified}")
+    if found.frozen_at:
+        say(f"Frozen: uploads since {local_time(found.frozen_at)} appear at the reveal.")
+    elif found.is_final:
+        say("These results are final.")
+
+
+def _cell(cell: Cell) -> str:
+    return (f"{cell.speedup:.2f}x" if cell.speedup else "-") + (f" (+{cell.pending})" if cell.pending else "")
+
+
+def _describe(team: TeamInfo) -> str:
+    return f"You are in the team {team.name}, of {', '.join(team.members)}. Its code is {team.code}."

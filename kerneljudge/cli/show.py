@@ -1,0 +1,27 @@
+import sys
+
+import click
+
+from kerneljudge.cli import options
+from kerneljudge.cli.connection import connect
+from kerneljudge.cli.report import exit_status, show_result
+from kerneljudge.cli.submit import await_result
+from kerneljudge.cli.terminal import answer
+
+
+@click.command()
+@click.argument("id")
+@click.option("--source", "wants_source", is_flag=True, help="Print its source instead.")
+@options.as_json
+def show(id: str, wants_source: bool, as_json: bool) -> None:
+    """Show a submission's verdict. Waits for it, and exits as `submit` does."""
+    with connect() as client:
+        if not wants_source:
+            result = await_result(client, client.submission(id))
+            show_result(result, as_json=as_json)
+            sys.exit(exit_status(result))
+        source = client.source(id)
+    if as_json or sys.stdout.isatty():
+        answer({"source": source}, source.removesuffix("\n"), as_json)
+    else:
+        click.echo(source.encode(), nl=False)  # a file must get it as it is

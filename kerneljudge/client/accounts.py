@@ -1,0 +1,29 @@
+"""The calls about one's account and its tokens."""
+
+from kerneljudge.client.transport import Transport, route
+from kerneljudge.contract.service import (
+    Account,
+    TokenInfo,
+)
+
+
+class Accounts(Transport):
+    def sign_up(self, name: str, password: str, invitation: str = "") -> TokenInfo:
+        """Returns a token, for another client to use."""
+        return self._call(TokenInfo, "POST", "signup", json={"name": name, "password": password, "code": invitation})
+
+    def log_in(self, name: str, password: str) -> TokenInfo:
+        """Returns a token, for another client to use."""
+        return self._call(TokenInfo, "POST", "login", json={"name": name, "password": password})
+
+    def account(self) -> Account:
+        return self._call(Account, "GET", "me")
+
+    def tokens(self, user: str | None = None) -> list[TokenInfo]:
+        return self._call(list[TokenInfo], "GET", "tokens", params={"user": user} if user else {})
+
+    def create_token(self) -> TokenInfo:
+        return self._call(TokenInfo, "POST", "tokens")
+
+    def revoke_token(self, id: int) -> TokenInfo:
+        return self._call(TokenInfo, "DELETE", route("tokens", id))

@@ -1,0 +1,34 @@
+"""The calls by which one takes part in a contest, or proposes a problem."""
+
+from functools import partial
+
+from kerneljudge.client.transport import Transport, poll, route
+from kerneljudge.contract.contest import ContestInfo, Standings, TeamInfo
+from kerneljudge.contract.proposal import Draft, ProposalState, ProposalStatus, ProposalSummary
+
+
+class Contests(Transport):
+    def contests(self) -> list[ContestInfo]:
+        return self._call(list[ContestInfo], "GET", "contests")
+
+    def contest(self, slug: str) -> ContestInfo:
+        return self._call(ContestInfo, "GET", route("contests", slug))
+
+    def enter(self, contest: str, team: str | None = None, code: str | None = None) -> TeamInfo:
+        """`code` is a team's, to join it, or the contest's invitation."""
+        return self._call(TeamInfo, "POST", route("contests", contest, "entry"), json={"team": team, "code": code})
+
+    def standings(self, contest: str, *, live: bool = False) -> Standings:
+        """With `live`, an organizer sees behind the freeze."""
+        return self._call(Standings, "GET", route("contests", contest, "standings"), params={"live": live})
+
+    def propose(self, draft: Draft) -> ProposalStatus:
+        return self._call(ProposalStatus, "POST", "proposals", json=draft.model_dump(mode="json"))
+
+    def proposals(self) -> list[ProposalSummary]:
+        return self._call(list[ProposalSummary], "GET", "proposals")
+
+    def wait_for_proposal(self, id: int) -> ProposalStatus:
+        """Until it has been checked."""
+        ask = partial(self._call, ProposalStatus, "GET", route("proposals", id))
+        return poll(ask, lambda now: now.state is not ProposalState.CHECKING, interval_s=0.5)

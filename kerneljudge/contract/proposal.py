@@ -1,0 +1,72 @@
+"""A problem that a contestant proposes."""
+
+from datetime import datetime
+from enum import StrEnum
+from pathlib import PurePath
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from kerneljudge.contract.base import Frozen, Line, Prose
+from kerneljudge.contract.package import CheckReport
+from kerneljudge.contract.problem import Slug
+from kerneljudge.contract.submission import decode_source
+
+MAX_PROPOSAL_BYTES = 3 << 20
+
+Source = Annotated[str, AfterValidator(decode_source)]
+
+
+def module_name(reference: PurePath) -> str | None:
+    """By which a solution that lay beside this file would import it."""
+    return reference.stem if reference.stem.isidentifier() else None
+
+
+class ProposalState(StrEnum):
+    CHECKING = "checking"
+    FLAWED = "flawed"  # it failed its check
+    WAITING = "waiting"  # for an organizer
+    ACCEPTED = "accepted"
+    DECLINED = "declined"
+
+
+class Draft(Frozen):
+    """What its author sends."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    title: Line
+    statement: Prose = Field(default="", description="Markdown")
+    reference: Source = Field(description="Defines Model and get_inputs")
+    solution: Source = Field(description="Defines ModelNew")
+    prompt: Prose = Field(default="", description="That produced the solution")
+    mode: Literal["as_constructed", "eval"] = "as_constructed"
+    reference_module: str | None = Field(
+        default=None, pattern=r"^\w{1,100}$", description="A name by which the solution imports the reference"
+    )
+    contest: Slug | None = Field(default=None, description="One that takes proposals, and that the author is in")
+
+
+class Decision(Frozen):
+    model_config = ConfigDict(extra="forbid")
+
+    accept: bool
+    comment: Prose = Field(default="", description="For its author. Declining needs one")
+    slug: Slug | None = Field(default=None, description="Of the new problem. By default it is made of the title")
+    counts: bool = Field(default=True, description="Whether it joins its contest's problems, solved by its author")
+
+
+class ProposalSummary(Frozen):
+    id: int
+    title: str
+    author: str
+    contest: str | None
+    state: ProposalState
+    comment: str
+    problem: str | None = Field(description="Its slug, once it is accepted")
+    proposed_at: datetime
+
+
+class ProposalStatus(ProposalSummary):
+    draft: Draft
+    report: CheckReport | None
