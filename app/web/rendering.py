@@ -1,4 +1,4 @@
-"""The templates, and how they write values. Everything is escaped unless a filter here says otherwise."""
+"""The templates, and how they write values. Markup is escaped, and control characters are spelled out."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -98,12 +98,12 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    finalize=lambda value: spelled_out(value) if type(value) is str else value,
 )
 _environment.globals.update(charts=charts, page_size=PAGE_SIZE)
 _environment.filters.update(
     markdown=_render_markdown,
     highlighted_lines=highlighted_lines,
-    spelled_out=spelled_out,
     microseconds=lambda time_us: f"{time_us:,.1f}\N{NO-BREAK SPACE}µs",
     times=lambda speedup: f"{speedup:.2f}\N{MULTIPLICATION SIGN}",
     words=lambda name: name.replace("_", " "),
