@@ -102,7 +102,8 @@ def test_every_page_fits_a_phone_keeps_text_as_text_and_has_no_serious_fault_of_
             assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
             assert page.locator("main img, a[href^=javascript]").count() == 0, path
             assert serious_faults(page) == [], path
-            assert not set(text := page.inner_text("main")) & set("\x1b\x9b\u202e"), path
+            text = page.inner_text("main")
+            assert not set(text) & set("\x1b\x9b\u202e"), path
             with_markup += MARKUP in text
         assert with_markup >= 18
 
