@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/kerneljudge demo
 
 test: .venv/installed
-	$(BIN)/python -m pytest -n 2 --dist worksteal
+	$(BIN)/python -m pytest -n 3 --dist worksteal
 
 test-gpu: .venv/installed
 	$(BIN)/python -m pytest -n 8 -m gpu --require-gpu

@@ -35,6 +35,8 @@ def private_settings(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("KERNELJUDGE_")]:
             patch.delenv(name)
         patch.setenv("KERNELJUDGE_CACHE", str(cache))
+        if not HAS_GPU:  # no test needs a quiet CPU, and taking turns on it would leave a core idle
+            patch.setenv("KERNELJUDGE_LOCKS", str(base))
         patch.setenv("XDG_CONFIG_HOME", str(base / "config"))
         yield
 

@@ -27,6 +27,7 @@ def _words(nbytes: int) -> int:
 class Referee(RefereeSide):
     can_queue = True
     sampling_budget_s = 0.4
+    max_burst_bytes = 5 << 30
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, "cuda")

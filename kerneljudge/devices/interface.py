@@ -33,6 +33,7 @@ class RefereeSide(ABC):
 
     can_queue: ClassVar[bool]  # whether a player can queue its calls before the gate opens
     sampling_budget_s: ClassVar[float]  # for each kind of round
+    max_burst_bytes: ClassVar[int]  # of inputs and outputs: about what the device can move in a burst's time
     arena_fd: int
 
     def __init__(self, layout: Layout, device: str) -> None:

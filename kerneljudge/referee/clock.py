@@ -20,7 +20,6 @@ from kerneljudge.referee.rounds import Played, Rounds, WrongAnswer
 
 _BURST_US = 5000
 _MAX_CALLS = 64  # each is drawn and checked, which takes far longer than a short kernel does
-_MAX_BURST_BYTES = 5 << 30
 # Rounds go on until the time's standard error is this small a part of it, or until their budget is spent.
 SUBMISSION_PRECISION, BASELINE_PRECISION = 0.0015, 0.005
 _FEWEST, _FEWEST_BURSTS, _FEWEST_SINGLES = 3, 5, 15  # the last two give way to the budget
@@ -33,10 +32,10 @@ _GRACE_S = 0.05
 _RESOLUTION_US = 0.1
 
 
-def plan_layout(inputs: Record, outputs: Record, free_bytes: int) -> Layout:
+def plan_layout(inputs: Record, outputs: Record, kind: type[RefereeSide]) -> Layout:
     """Room for the longest burst. Each call's inputs are held twice, and its outputs three and a half times."""
-    call_bytes = inputs.nbytes + outputs.nbytes
-    fitting = min(_MAX_BURST_BYTES, free_bytes // 7) // call_bytes
+    call_bytes, free_bytes = inputs.nbytes + outputs.nbytes, kind.free_bytes()
+    fitting = min(kind.max_burst_bytes, free_bytes // 7) // call_bytes
     max_calls = 1 << int(math.log2(min(max(fitting, 1), _MAX_CALLS)))
     # PyTorch rounds allocations up, and a call's intermediate results come from the heap too.
     heap_bytes = max_calls * outputs.nbytes * 3 // 2 + min(8 * call_bytes + (256 << 20), free_bytes // 8)

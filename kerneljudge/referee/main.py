@@ -58,7 +58,7 @@ class _Referee:
         kind.open_device()
         # What this allocates stays in PyTorch's cache, so a greedy submission can hardly starve the referee later.
         self._answers = Answers(models := Models(task), task.manifest)
-        side = kind(clock.plan_layout(models.inputs, self._answers.outputs, kind.free_bytes()))
+        side = kind(clock.plan_layout(models.inputs, self._answers.outputs, kind))
         self._rounds = Rounds(side, link, brake, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)))
         self._empty_us: dict[int, float] = {}
         self._has_copied_weights = False

@@ -12,7 +12,7 @@ from kerneljudge.contract import Phase
 from kerneljudge.supervisor.stopwatch import Account, Stopwatch
 
 _RETRY_S = 0.005
-_FOLDER = Path("/tmp")  # not TMPDIR, which differs between the processes that must agree
+_FOLDER = "/tmp"  # not TMPDIR, which differs between the processes that must agree
 
 _lines: dict[str, list[float]] = {}  # for each device, when this process's waiting judgements began
 
@@ -106,4 +106,4 @@ def _wait(try_take: Callable[[], bool], stopwatch: Stopwatch, phase: Phase) -> N
 
 
 def _named(name: str) -> FileLock:
-    return FileLock(_FOLDER / f"kerneljudge-{name}.lock")
+    return FileLock(Path(os.environ.get("KERNELJUDGE_LOCKS") or _FOLDER, f"kerneljudge-{name}.lock"))

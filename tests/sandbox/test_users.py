@@ -14,7 +14,7 @@ if os.geteuid() == 0:
     def test_as_a_plain_user(tests):
         with tempfile.TemporaryDirectory() as home:
             os.chmod(home, 0o777)
-            own = dict.fromkeys(("HOME", "TMPDIR"), home) | {"KERNELJUDGE_CACHE": f"{home}/cache"}
+            own = dict.fromkeys(("HOME", "TMPDIR", "KERNELJUDGE_LOCKS"), home) | {"KERNELJUDGE_CACHE": f"{home}/cache"}
             environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")} | own
             command = [
                 "-m",

@@ -122,6 +122,7 @@ def routes_of(router, prefix=""):
             yield f"{method} {prefix}{route.path}"
 
 
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
 def test_every_route_lets_in_the_roles_of_its_rule_and_no_others(settings, store):
     """Pages are called with a session's cookie, and the API with a token."""
     http = TestClient(create_app(settings.model_copy(update={"signup": "open"}), store.engine), follow_redirects=False)

@@ -1,13 +1,16 @@
 """The commands, as a user types them."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
 
+import click
 import httpx
 import pytest
 
+from kerneljudge.cli import main
 from tests.processes import cli, free_port, serving
 from tests.samples import example, problem, submission
 
@@ -68,7 +71,25 @@ def test_help_imports_neither_the_engine_nor_the_service():
     assert all(f"  {verb} " in run.stdout for verb in ("judge", "serve", "submit", "user", "worker"))
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "click" in imported
-    assert not imported & {"torch", "fastapi", "sqlalchemy", "celery", "kerneljudge.supervisor"}
+    assert not imported & {"torch", "fastapi", "sqlalchemy", "celery", "kerneljudge.supervisor", "pydantic", "httpx"}
+
+
+def test_every_verb_that_answers_takes_json_and_a_shell_completes_verbs_and_problems():
+    def without_json(group):
+        for command in (group.get_command(None, name) for name in group.list_commands(None)):
+            if isinstance(command, click.Group):
+                yield from without_json(command)
+            elif "as_json" not in [each.name for each in command.params]:
+                yield command.name
+
+    assert list(without_json(main)) == ["completion", "demo", "serve", "worker"]
+    for typed, completed in [("lead", "leaderboard"), ("submit soft", "softmax"), ("contest stan", "standings")]:
+        script = f"""eval "$(kerneljudge completion bash)"; COMP_WORDS=(kerneljudge {typed})
+            COMP_CWORD={len(typed.split())}; _kerneljudge_completion kerneljudge; echo "${{COMPREPLY[@]}}" """
+        search = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        assert subprocess.check_output(
+            ["bash", "-c", script], env=os.environ | {"PATH": search}, text=True
+        ).split() == [completed]
 
 
 def test_login_submit_and_leaderboard(tmp_path):
@@ -81,7 +102,7 @@ def test_login_submit_and_leaderboard(tmp_path):
         assert (tmp_path / "config/kerneljudge/login.json").stat().st_mode & 0o777 == 0o600
         run = cli("submit", "softmax", starter, **config)
         assert (run.returncode, run.stdout.startswith("accepted: ")) == (0, True)
-        assert "class ModelNew" in httpx.get(run.stderr.split()[1]).text
+        assert ">ModelNew<" in httpx.get(run.stderr.split()[1]).text
         assert "1  [red]内核" in cli("leaderboard", "softmax", **config).stdout
         # Another name for the same host is another service, as far as the saved token goes.
         elsewhere = cli("submit", "softmax", starter, KERNELJUDGE_URL=url.replace("127.0.0.1", "localhost"), **config)

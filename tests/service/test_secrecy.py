@@ -69,7 +69,9 @@ def test_boards_follow_a_freeze_that_is_moved_and_another_contests_freeze(http, 
     assert board(http)["entries"][0]["time_us"] == 10
 
 
-@pytest.mark.parametrize("is_pushed_hidden", [False, True])
+@pytest.mark.parametrize(
+    ("settings", "is_pushed_hidden"), [("sqlite", False), ("postgresql", True)], indirect=["settings"]
+)
 def test_nothing_shows_a_problem_before_its_contest_starts_nor_to_those_outside_it(http, store, is_pushed_hidden):
     hidden = problem(header="# ENIGMA", manifest={"title": "ENIGMA", "tags": ["ENIGMA"]})
     store.do(problems.publish, hidden.model_copy(update={"slug": "riddle"}))
