@@ -2,7 +2,7 @@
 FROM python:3.12-slim-bookworm AS server
 
 COPY . /src
-RUN pip install --no-cache-dir '/src[server]' && useradd --create-home --uid 1000 judge
+RUN pip install --no-cache-dir -c /src/requirements.lock '/src[server]' && useradd --create-home --uid 1000 judge
 USER 1000
 WORKDIR /home/judge
 CMD ["kerneljudge", "serve", "--host", "0.0.0.0", "--no-worker"]
@@ -14,7 +14,7 @@ USER 0
 RUN apt-get update \
     && apt-get install -y --no-install-recommends g++ libseccomp2 \
     && rm -rf /var/lib/apt/lists/* \
-    && pip install --no-cache-dir '/src[jax]' \
+    && pip install --no-cache-dir -c /src/requirements.lock '/src[jax]' \
     && install -d -o judge /var/cache/kerneljudge
 ENV KERNELJUDGE_CACHE=/var/cache/kerneljudge
 USER 1000

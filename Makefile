@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-gpu lint
+.PHONY: demo test test-gpu test-oldest lint requirements.lock
 
 demo: .venv/installed
 	$(BIN)/kerneljudge demo
@@ -12,6 +12,16 @@ test: .venv/installed
 test-gpu: .venv/installed
 	$(BIN)/python -m pytest -n 8 -m gpu --require-gpu
 
+test-oldest:
+	uv venv --quiet --clear --python 3.11 .venv-oldest
+	uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[server]'
+	uv pip install --quiet --python .venv-oldest hypothesis pytest pytest-timeout pytest-xdist
+	.venv-oldest/bin/python -m pytest -n 2 $(foreach name,accounts api contests limits pages proposals queue secrecy,tests/service/test_$(name).py)
+
+requirements.lock:
+	echo 'jax[cuda13]' | uv pip compile --quiet --upgrade --no-header --no-annotate --python-version 3.12 \
+		--python-platform x86_64-manylinux_2_36 --extra jax --output-file $@ pyproject.toml -
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -21,5 +31,7 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	@echo "Installing into .venv. With PyTorch that is about 5 GB, and takes a few minutes."
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	@# On all cores, where pip would use one. A few packages ship files for other Pythons, which do not compile.
+	$(BIN)/python -W ignore -m compileall -qq -j0 -x '/tests?/' .venv/lib || true
 	touch $@

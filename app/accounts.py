@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import click
 from sqlalchemy.orm import Session
 
 from app import startup
 from app.store import audit, credentials, database, users
 from app.store.models import User
+from kerneljudge.cli.terminal import bad_argument
 from kerneljudge.contract.service import Link, Role
 
 
@@ -43,4 +43,4 @@ def _transaction(data: Path | None) -> Iterator[Session]:
         with startup.open_database(startup.read_settings(data)) as engine, database.sessions(engine).begin() as session:
             yield session
     except users.BadName as error:
-        raise click.BadParameter(str(error), param_hint="NAME") from error
+        raise bad_argument("NAME", error) from error

@@ -7,6 +7,7 @@ from sqlalchemy import Engine
 
 from app import api, broker, errors, web
 from app.guards import Guards
+from app.recent import RecentStandings
 from app.settings import Settings
 from app.store import database
 from kerneljudge.version import __version__
@@ -16,6 +17,7 @@ def create_app(settings: Settings, engine: Engine) -> FastAPI:
     # FastAPI's documentation pages load scripts from another host. /openapi.json stays.
     app = FastAPI(title="kerneljudge", version=__version__, docs_url=None, redoc_url=None)
     app.state.settings, app.state.sessions = settings, database.sessions(engine)
+    app.state.standings = RecentStandings()
     app.state.connections = Semaphore(database.CONNECTIONS)
     app.state.wake_workers = broker.Waker(settings.redis_url).wake if settings.redis_url else lambda: None
     app.include_router(api.router)

@@ -3,12 +3,13 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 from sqlalchemy.orm import Session
 
 from app.access import Caller, Db, Viewer, organizes, require_caller, require_organizer
 from app.lookup import NamedContest
-from app.store import contests, standings, teams
+from app.recent import RecentStandings
+from app.store import contests, teams
 from app.store.models import Contest, Notice, Team, User
 from app.store.refusals import Conflict, Forbidden
 from kerneljudge.contract.contest import Announcement, ContestInfo, Stage, Standings, TeamInfo
@@ -68,20 +69,22 @@ def leave_contest(db: Db, caller: Caller, contest: NamedContest) -> None:
 
 
 @router.get("/{slug}/standings")
-def get_standings(db: Db, viewer: Viewer, contest: NamedContest, live: Live = False) -> Standings:
+def get_standings(request: Request, db: Db, viewer: Viewer, contest: NamedContest, live: Live = False) -> Standings:
     if live:
         require_organizer(require_caller(viewer))
     if not _admits(db, contest, viewer):
         require_caller(viewer)
         raise Forbidden("This contest is by invitation, and its standings are for those who are in it.")
-    return standings.standings(db, contest, is_live=live)
+    recent: RecentStandings = request.app.state.standings
+    return recent.get(db, contest, is_live=live)
 
 
 @router.get("/{slug}/standings.csv", response_class=Response)
-def export_standings(db: Db, viewer: Viewer, contest: NamedContest, live: Live = False) -> Response:
+def export_standings(request: Request, db: Db, viewer: Viewer, contest: NamedContest, live: Live = False) -> Response:
     """For a spreadsheet."""
     headers = {"Content-Disposition": f'attachment; filename="{contest.slug}-standings.csv"'}
-    return Response(standings_csv(get_standings(db, viewer, contest, live)), media_type="text/csv", headers=headers)
+    found = get_standings(request, db, viewer, contest, live)
+    return Response(standings_csv(found), media_type="text/csv", headers=headers)
 
 
 def describe_team(team: Team) -> TeamInfo:

@@ -1,6 +1,6 @@
 """What organizers and operators have done. An entry is written in the transaction of its action."""
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session, joinedload
 
 from app.store.models import Audit, User
@@ -15,6 +15,10 @@ def commit(session: Session, user: User, action: str, subject: str) -> None:
     """Ends the action's transaction, with its entry."""
     record(session, user, action, subject)
     session.commit()
+
+
+def latest(session: Session) -> int | None:
+    return session.scalar(select(func.max(Audit.id)))
 
 
 def entries(session: Session, limit: int, offset: int) -> list[AuditEntry]:

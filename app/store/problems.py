@@ -79,7 +79,9 @@ def adopt(session: Session, checked: ProblemVersion, slug: str, author: User, *,
         raise Conflict("Only a proposal that has passed its check can be accepted.")
     if _lock(session, slug):
         raise Conflict(f"There is already a problem {slug!r}. Choose another slug.")
-    package = checked.package.model_copy(update={"problem": checked.problem.model_copy(update={"slug": slug})})
+    manifest = checked.problem.manifest.model_copy(update={"torch_compile": True})
+    problem = checked.problem.model_copy(update={"slug": slug, "manifest": manifest})
+    package = Package(problem=problem, solutions=checked.package.solutions)
     version = _add(session, slug, package, 1, author)
     version.report, version.owner.is_hidden = checked.report, is_hidden
     _open(session, version)

@@ -25,7 +25,9 @@ def propose(session: Session, user: User, draft: Draft, contest: Contest | None)
     if contest and not (takes_proposals(contest) and teams.team_of(session, contest, user)):
         raise Forbidden("A proposal can go only to a running contest that takes them, and that you are in.")
     modules = (draft.reference_module,) if draft.reference_module else ()
-    manifest = Manifest(title=draft.title, mode=draft.mode, reference_modules=modules)
+    manifest = Manifest(
+        title=draft.title, mode=draft.mode, reference_modules=modules, torch_compile=False
+    )  # until it is accepted
     problem = Problem(
         slug=to_slug(draft.title.lower()), manifest=manifest, reference=draft.reference, statement=draft.statement
     )

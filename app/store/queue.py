@@ -191,21 +191,17 @@ def is_fault(result: Result | CheckReport) -> bool:
 def _finish(session: Session, condition: ColumnElement[bool], result: Result | CheckReport, max_attempts: int) -> bool:
     failed = is_fault(result)
     failures = Job.failures + int(failed)
-    if failed and _change(
-        session, condition & (failures < max_attempts), state=State.QUEUED, failures=failures, **_UNHELD
-    ):
-        return True
-    job = _change(session, condition, state=State.DONE, failures=failures, **_UNHELD)
-    if job is None:
+    ending = {"failures": failures, **_UNHELD}
+    again = _change(session, condition & (failures < max_attempts), state=State.QUEUED, **ending) if failed else None
+    if (job := again or _change(session, condition, state=State.DONE, **ending)) is None:
         return False
-    if isinstance(result, Result):
+    if not again and isinstance(result, Result):
         results.store(session, job, result)
-        if not failed or job.version.is_inline:  # whose fault is most likely that of its sender's reference
-            usage.charge(session, job.user_id, result.device_s)
-    else:
+    elif not again and isinstance(result, CheckReport):
         problems.conclude(session, job.version, result)
-        if job.user_id:  # a proposal's check
-            usage.charge(session, job.user_id, session.scalar(select(Now() - job.started_s)))
+    if job.user_id and (not failed or job.version.is_inline):  # a fault is then most likely its sender's reference's
+        seconds = result.device_s if isinstance(result, Result) else session.scalar(select(Now() - job.started_s))
+        usage.charge(session, job.user_id, seconds)
     return True
 
 

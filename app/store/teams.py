@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.store import contests, users
@@ -15,6 +15,10 @@ def team_of(session: Session, contest: Contest, user: User | None) -> Team | Non
     if user is None:
         return None
     return session.scalar(select(Team).join(Member).where(Member.contest_id == contest.id, Member.user_id == user.id))
+
+
+def count(session: Session, contest: Contest) -> int:
+    return session.scalar(select(func.count()).where(Team.contest_id == contest.id)) or 0
 
 
 def entered_by(session: Session, user: User) -> Sequence[tuple[Contest, str]]:

@@ -8,9 +8,9 @@ import sys
 
 import click
 
-from benchmarks.scale import feeding, history, uploads
+from benchmarks.scale import contest, feeding, history, uploads
 
-_PARTS = {"history": history.run, "uploads": uploads.run, "feeding": feeding.run}
+_PARTS = {"history": history.run, "uploads": uploads.run, "feeding": feeding.run, "contest": contest.run}
 
 
 @click.command(help=__doc__)

@@ -56,6 +56,8 @@ class Journal:
                 if not text.endswith(b"\n") and text.startswith(b'{"name":"'[: len(text)]) and b'"source":' not in text:
                     file.truncate(file.seek(0, os.SEEK_END) - len(text))  # a write that was cut short
                     return
+                if not text.strip():
+                    continue
                 try:
                     line = ItemResult.model_validate_json(text)
                 except ValidationError:

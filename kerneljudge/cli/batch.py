@@ -13,7 +13,7 @@ from kerneljudge.batches import BatchError, Journal, read_batch, run_locally, ru
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.extras import needs_extra
-from kerneljudge.cli.terminal import answer, plain
+from kerneljudge.cli.terminal import answer, bad_argument, plain
 from kerneljudge.contract import DeviceKind, Mode, ProblemError
 from kerneljudge.contract.batch import Item, ItemResult
 
@@ -58,7 +58,7 @@ def batch(
                 journal.add(line)
                 bar.update(task, completed=journal.done)
     except (BatchError, ProblemError) as error:
-        raise click.BadParameter(plain(str(error)).plain, param_hint="SOURCE") from error
+        raise bad_argument("SOURCE", error) from error
     except OSError as error:
         raise click.ClickException(f"Cannot write {out}: {error.strerror}. Run this again to resume.") from error
     answer(journal.score, _summary(journal, out), as_json)

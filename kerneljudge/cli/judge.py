@@ -7,7 +7,7 @@ from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
 from kerneljudge.cli.report import exit_status, show_result
-from kerneljudge.cli.terminal import plain
+from kerneljudge.cli.terminal import bad_argument
 from kerneljudge.contract import ProblemError, load_problem
 from kerneljudge.contract.result import PHASE_WORDS
 
@@ -43,7 +43,7 @@ def judge(
     try:
         loaded = load_problem(problem)
     except ProblemError as error:
-        raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEM") from error
+        raise bad_argument("PROBLEM", error) from error
     with needs_extra("worker"):
         from kerneljudge import supervisor
     supervisor.keep_private(*filter(Path.is_dir, [Path(problem)]))

@@ -3,7 +3,7 @@ import click
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.terminal import answer, plain
+from kerneljudge.cli.terminal import answer, bad_argument
 from kerneljudge.contract import ProblemError, load_problem
 from kerneljudge.contract.result import PHASE_WORDS, Phase
 
@@ -23,7 +23,7 @@ def prepare(problems: tuple[str, ...], as_json: bool) -> None:
                 show(f"timing torch.compile on {problem.slug}")
                 supervisor.measure_compiled(problem)
     except ProblemError as error:
-        raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEMS") from error
+        raise bad_argument("PROBLEMS", error) from error
     except (supervisor.KitFailed, supervisor.DeviceUnavailable) as error:
         raise click.ClickException(str(error)) from error
     answer({"kit": folder}, f"Ready, in {folder}", as_json)

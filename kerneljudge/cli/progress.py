@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from kerneljudge.cli.terminal import say
+from kerneljudge.contract.wording import spelled_out
+
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
@@ -17,11 +20,11 @@ def progress() -> Iterator[Callable[[str], None]]:
         def print_once(step: str) -> None:
             if step not in seen:
                 seen.add(step)
-                console.print(f"{step}...", markup=False)
+                say(f"{step}...", err=True)
 
         yield print_once
         return
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True) as spinner:
         task = spinner.add_task("", total=None)
-        yield lambda step: spinner.update(task, description=step)
+        yield lambda step: spinner.update(task, description=spelled_out(step))

@@ -20,6 +20,10 @@ def say(text: str, *, err: bool = False) -> None:
     click.echo(spelled_out(text), err=err)
 
 
+def bad_argument(name: str, error: Exception) -> click.BadParameter:
+    return click.BadParameter(spelled_out(str(error)), param_hint=name)
+
+
 def show_json(value: object) -> None:
     """JSON itself escapes only the first 32 of the control characters."""
     click.echo(CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", to_json(value, indent=2).decode()))

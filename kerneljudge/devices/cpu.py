@@ -19,7 +19,7 @@ _CORE_BYTES_PER_US = 64 * 5000  # a cache line in each cycle, at 5 GHz
 
 class Referee(RefereeSide):
     can_queue = False
-    sampling_budget_s = 0.5  # always spent: a host is never quiet enough for the precision that is asked
+    sampling_budget_s = 0.3  # always spent: a host is never quiet enough for the precision that is asked
     max_burst_bytes = 64 << 20
 
     def __init__(self, layout: Layout) -> None:

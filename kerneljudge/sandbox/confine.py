@@ -9,14 +9,14 @@ from pathlib import Path
 
 from py_landlock import AccessFs, Landlock, LandlockError, PathError, get_abi_version
 
-from kerneljudge.sandbox import libc, namespaces, paths, syscalls
+from kerneljudge.sandbox import libc, moving, namespaces, paths, syscalls
 from kerneljudge.sandbox.policy import Policy
 
 _READ = AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.EXECUTE
 _DEVICE = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV
 _SCRATCH = ~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK | AccessFs.IOCTL_DEV)
 _MAX_OPEN_FILES = 4096
-_SCOPING_ABI = 6
+_MOVING_ABI, _TRUNCATING_ABI, _SCOPING_ABI = 2, 3, 6  # of Linux 5.19, 6.2 and 6.12
 
 
 def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int) -> tuple[str, ...]:
@@ -53,8 +53,13 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     os.environ.update(policy.environment, USER="sandbox")
     tempfile.tempdir = None
     _restrict_files(readable, policy, devices, scratch)
-    is_scoped = policy.namespaces or (policy.scoped_signals and landlock >= _SCOPING_ABI)
-    syscalls.install_filter(is_pinned=bool(policy.cores), may_signal=is_scoped)
+    if landlock < _MOVING_ABI:
+        moving.move_by_copying()
+    syscalls.install_filter(
+        is_pinned=bool(policy.cores),
+        may_signal=policy.namespaces or landlock >= _SCOPING_ABI,
+        may_truncate=landlock >= _TRUNCATING_ABI,
+    )
     return tuple(layers)
 
 
@@ -74,8 +79,6 @@ def _restrict_files(readable: set[str], policy: Policy, devices: Sequence[str], 
     os.open("/proc/self/task", os.O_PATH)
     shared_proc = [f"/proc/{name}" for name in os.listdir("/proc") if not name.isdigit()]
     rules = Landlock(strict=False)
-    if not policy.scoped_signals:
-        rules.allow_all_scope()
     private = [*paths.PRIVATE, *policy.private, str(scratch.parents[1])]  # the last holds other sandboxes' folders
     allowed = paths.around([*readable, *(["/proc"] if policy.namespaces else shared_proc)], private)
     for path, is_whole in allowed:

@@ -16,7 +16,6 @@ class Policy(Frozen):
     scratch_variables: tuple[str, ...] = ()  # set to the scratch folder, as HOME and TMPDIR are
     namespaces: bool = True
     cores: tuple[int, ...] = ()  # if given, the only ones that it may run on
-    scoped_signals: bool = True  # by Landlock, where the kernel can. Else seccomp refuses signals to any other process
     memory_mib: int = 8192
     scratch_mib: int = 2048
     processes: int = 128

@@ -6,9 +6,12 @@ import os
 import signal
 import socket
 
-import pyseccomp as seccomp
-
 from kerneljudge.sandbox import libc
+
+try:
+    import pyseccomp as seccomp
+except (RuntimeError, OSError) as error:
+    raise OSError(f"libseccomp cannot be loaded ({error}). Install it: on Debian it is libseccomp2") from None
 
 _REFUSED = {
     "network": "connect",
@@ -37,8 +40,8 @@ _SOCKET_TYPE_MASK, _EXIT_SIGNAL_MASK = 0xF, 0xFF
 _INT_MASK = 0xFFFFFFFF  # the kernel ignores the upper half of an `int` argument, so a comparison must too
 
 
-def install_filter(*, is_pinned: bool, may_signal: bool) -> None:
-    """`may_signal` if another layer keeps signals inside the sandbox."""
+def install_filter(*, is_pinned: bool, may_signal: bool, may_truncate: bool) -> None:
+    """`may_signal` if another layer keeps signals inside the sandbox, and `may_truncate` if Landlock guards that."""
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
 
     def answer(code: int, name: str, *conditions: object) -> None:
@@ -58,6 +61,14 @@ def install_filter(*, is_pinned: bool, may_signal: bool) -> None:
         answer(errno.EPERM, "pidfd_send_signal")
         for name, command in _SIGNAL_OWNERS:
             answer(errno.EPERM, name, _is(1, command))
+    if not may_truncate:
+        # Each way to empty a file without opening it for writing.
+        answer(errno.EPERM, "truncate")
+        answer(errno.ENOSYS, "openat2")  # its flags lie where a filter cannot read them
+        for name, flags in (("open", 1), ("openat", 2)):
+            for access in (os.O_RDONLY, os.O_ACCMODE):
+                emptying = seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | access)
+                answer(errno.EPERM, name, emptying)
     # The warden must be able to list its open files, and nothing may wake it while it is stopped.
     answer(errno.EPERM, "prctl", _is(0, libc.PR_SET_DUMPABLE), seccomp.Arg(1, seccomp.EQ, 0))
     answer(errno.EPERM, "prctl", _is(0, libc.PR_SET_PDEATHSIG), _is(1, signal.SIGCONT))

@@ -1,8 +1,16 @@
-"""Warnings: what a contestant should know that does not change the verdict."""
+"""What a result tells a contestant beside the findings themselves."""
 
 from kerneljudge.contract import Timing, Verdict
 
 NO_CUSTOM_KERNEL = "No custom kernel ran: forward called no extension and launched no Triton kernel."
+NO_COMPILER = (
+    "The file builds an extension, and this judge lacks a C++ compiler or ninja. Its operator can install g++, or set "
+    "CXX; ninja comes with kerneljudge's `worker` extra."
+)
+NO_NVCC = (
+    "The file builds CUDA code, and this judge lacks nvcc or a CUDA build of PyTorch. Its operator can install the "
+    "CUDA toolkit of PyTorch's own release, and set CUDA_HOME."
+)
 COPIED_WEIGHTS = (
     "Made from the reference's seed, the model had other weights and was wrong. It passed with the reference's weights "
     "copied in, by name and then by shape."

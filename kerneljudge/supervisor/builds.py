@@ -73,9 +73,9 @@ class Builds:
         if len(self._started) == MAX_EXTENSIONS:
             raise Rejection(Verdict.INVALID, f"The file builds more than the limit of {MAX_EXTENSIONS} extensions.")
         if not self._station.has_compiler:
-            raise _unsupported("The file builds an extension, and this judge lacks a C++ compiler or ninja.")
+            raise _unsupported(advice.NO_COMPILER)
         if request.with_cuda and "nvcc" not in self._station.facts.versions:
-            raise _unsupported("The file builds CUDA code, and this judge lacks nvcc or a CUDA build of PyTorch.")
+            raise _unsupported(advice.NO_NVCC)
         request, dropped = flags.adapt(request, self._station.facts.cxx_standard, self._station.capability)
         if dropped:
             self._warnings.append(advice.on_dropping(dropped))

@@ -54,7 +54,10 @@ def open_station(kind: DeviceKind | None) -> "Station":
     has_gpu = gpu not in ("", "-1") and os.path.exists("/dev/nvidiactl")
     kind = kind or (DeviceKind.CUDA if has_gpu else DeviceKind.CPU)
     if kind is DeviceKind.CUDA and not has_gpu:
-        raise NoGpu("This judge has no NVIDIA GPU. Use the device `cpu`.")
+        raise NoGpu(
+            "This judge has no NVIDIA GPU. Use the device `cpu`. If its host has one, check `nvidia-smi` and "
+            "CUDA_VISIBLE_DEVICES, and start a container with `--gpus`."
+        )
     key = (kind, gpu if kind is DeviceKind.CUDA else "")
     with _stations_lock:
         if key not in _stations:

@@ -6,8 +6,9 @@ import threading
 import pytest
 
 from kerneljudge import judge
-from kerneljudge.contract import MAX_SOURCE_BYTES, Case, Phase
+from kerneljudge.contract import MAX_SOURCE_BYTES, Case, DeviceKind, Phase
 from kerneljudge.supervisor import Cancelled
+from kerneljudge.supervisor.station import open_station
 from tests.conftest import HAS_GPU
 from tests.samples import line_of, problem, submission
 
@@ -188,6 +189,13 @@ def test_what_the_judge_lacks_is_unsupported(header, reason):
     result = check(submission(header=header))
     assert (result.verdict, result.line) == ("unsupported", 2)
     assert reason in result.message
+
+
+@pytest.mark.parametrize(("tool", "advice"), [("cxx", "install g++"), ("nvcc", "set CUDA_HOME")])
+def test_a_missing_compiler_is_unsupported_and_the_message_says_how_to_get_one(monkeypatch, tool, advice):
+    monkeypatch.delitem(open_station(DeviceKind.CPU).facts.versions, tool, raising=False)
+    result = check(submission(header="from torch.utils.cpp_extension import load_inline; load_inline('a', '', ' ')"))
+    assert (result.verdict, advice in result.message) == ("unsupported", True), result.message
 
 
 def test_asking_for_a_gpu_that_is_not_there_is_unsupported(monkeypatch):

@@ -21,8 +21,12 @@ NAMELESS = "for fd in [{} for _ in range({})]: os.write(fd, bytes({}))"
 
 
 @pytest.fixture(scope="module")
-def launcher():
-    started = Launcher([Attempt.__module__], {"PATH": "/usr/bin:/bin"})
+def launcher(request):
+    """Its parameter, if any, is an older version of Landlock."""
+    old = {"LANDLOCK_ABI": str(request.param)} if hasattr(request, "param") else {}
+    started = Launcher(
+        [Attempt.__module__, *["tests.sandbox.old_landlock"] * len(old)], {"PATH": "/usr/bin:/bin", **old}
+    )
     yield started
     started.close()
 
@@ -117,12 +121,37 @@ def test_it_cannot_read_another_sandboxs_scratch(start, run):
         assert is_refused(run(f"open({path!r})"))
 
 
+@pytest.mark.parametrize("launcher", [1, 2, 3], indirect=True)
+def test_it_cannot_empty_a_readable_file_where_landlock_is_too_old_to_refuse(run, tmp_path):
+    (tool := tmp_path / "tool").write_text("text")
+    tool.chmod(0o666)
+    tmp_path.chmod(0o755)
+    opens = (f"os.open(path, os.O_TRUNC | {access})" for access in range(4))
+    for attempt in ("os.truncate(path, 0)", *opens):
+        assert is_refused(run(f"path = {str(tool)!r}; {attempt}", readable=[str(tmp_path)])), attempt
+    assert tool.read_text() == "text"
+    assert run("open('own', 'w').write('text'); open('own', 'w'); print(os.path.getsize('own'))").output == "0\n"
+
+
+@pytest.mark.parametrize("launcher", [1], indirect=True)
+def test_it_can_move_a_file_between_its_own_folders_where_landlock_is_too_old_to_allow_that(run):
+    code = "os.mkdir('d'); open('d/a', 'w').write('new'); open('b', 'w').write('old'); os.replace('d/a', 'b')\n"
+    assert run(code + "os.rmdir('d'); print(os.listdir(), open('b').read())").output == "['b'] new\n"
+
+
+@pytest.mark.parametrize("launcher", [0], indirect=True)
+def test_without_landlock_nothing_is_run_and_the_error_says_what_is_needed(launcher):
+    with pytest.raises(SandboxError, match=r"Linux 5.13 or later, with `landlock` in the `lsm=` list"):
+        launcher.launch(ATTEMPTS, Policy(namespaces=False))
+
+
+@pytest.mark.parametrize("launcher", [5], indirect=True)
 def test_it_cannot_signal_another_process_where_landlock_is_too_old_to_refuse(run):
     with running(["sleep", "60"]) as other:
         for attempt in ("os.kill(pid, 9)", "import fcntl; fcntl.fcntl(1, fcntl.F_SETOWN, pid)"):
-            assert is_refused(run(f"pid = {other.pid}; {attempt}", scoped_signals=False)), attempt
+            assert is_refused(run(f"pid = {other.pid}; {attempt}")), attempt
         assert other.poll() is None
-    assert run("os.abort()", scoped_signals=False).signal == signal.SIGABRT
+    assert run("os.abort()").signal == signal.SIGABRT
 
 
 def test_a_pinned_sandbox_stays_on_its_cores(run):

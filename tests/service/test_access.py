@@ -1,16 +1,21 @@
 """Who may call what."""
 
 import hmac
+import re
+from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from app import web
 from app.main import create_app
 from app.settings import Settings
 from app.store import batches, credentials, problems, rejudges, users
 from kerneljudge.contract import load_problem
+from kerneljudge.contract.contest import Rules
 from tests.service.store import Store, result, rules
 from tests.service.test_api import bearer
 
@@ -161,6 +166,34 @@ def test_every_route_lets_in_the_roles_of_its_rule_and_no_others(settings, store
             )
             assert (not is_refused, answer.status_code < 500) == (role in allowed, True), (route, role, answer.text)
             assert role in OWNER or "SECRET" not in answer.text, (route, role)
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+def test_no_value_in_a_pages_query_or_form_gets_a_500(http, store):
+    """Every field that any template has is given each value in turn."""
+    templates = "".join(path.read_text() for path in (Path(web.__file__).parent / "templates").rglob("*.html"))
+    fields = {
+        *re.findall(r'\(old, [^\n]*?, "(\w+)"', templates),
+        *re.findall(r"[ (](\w+)=", templates),
+        *Rules.model_fields,
+    }
+    fields = (fields | {"next", "code", "again", "starter", "key", "accept"}) - {"csrf", "offset"}
+    (root,) = store.people("root")
+    sent = store.judged("root", result(time_us=9)).public_id
+    http.post("/api/v1/contests", json={"slug": "softmax", "rules": rules(team_size=2)}, headers=root)
+    http.post("/api/v1/proposals", json={"title": "t", "reference": "r", "solution": "s"}, headers=root)
+    pages = [route.split() for route in RULES if "/api/" not in route and not route.endswith(("/logout", "/delete"))]
+    for value in ("\0", "1", "\N{SNOWMAN}" * 300):
+        for method, path in pages:
+            cookie = store.do(log_in, "root")
+            given = dict.fromkeys(fields, value) | {"csrf": hmac.new(cookie.encode(), b"form", "sha256").hexdigest()}
+            given |= {"role": "contestant", "mode": "test", "accept": "1"}  # so that the others are reached
+            address = path.replace(":path", "").format(
+                slug="softmax", number=1, name=quote(value), id=sent if "submissions" in path else 1
+            )
+            options = {"data": given} if method == "POST" else {"params": {k: v[:9] for k, v in given.items()}}
+            headers = {"Cookie": f"kerneljudge_session={cookie}"}
+            assert http.request(method, address, headers=headers, follow_redirects=False, **options).status_code < 500
 
 
 def log_in(session, name):

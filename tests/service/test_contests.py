@@ -3,11 +3,13 @@
 import csv
 import io
 import math
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app import recent
 from app.store import devices, queue
 from app.store.ties import shared_ranks
 from kerneljudge.contract import Environment
@@ -28,6 +30,25 @@ def test_the_time_of_upload_decides_and_not_that_of_judging(http, store):
     store.do(queue.finish, store.claim().lease, result(time_us=25), 1)
     assert cup.table() == [(1, "b", 4), (2, "a", 2), (3, "c", 0.1)]
     cup.change(ends=-1)
+    assert cup.table()[0] == (1, "c", 10)
+
+
+def test_a_large_contests_standings_are_reused_until_they_are_old_or_anything_but_a_result_changes(
+    http, store, monkeypatch
+):
+    monkeypatch.setattr(recent, "LARGE_TEAMS", 2)
+    monkeypatch.setattr(recent, "KEPT_S", 3600)
+    cup = Cup(http, store, "a", "b", "c")
+    cup.enter("a"), cup.enter("b"), cup.send("a", 50, at=-5)
+    assert cup.table()[0] == (1, "a", 2)
+    cup.send("b", 25)
+    assert cup.table()[0] == (1, "a", 2)
+    cup.enter("c")
+    assert cup.table()[0] == (1, "b", 4)
+    cup.change(freezes=-2)
+    assert (cup.table(live=True)[0], cup.table()[0]) == ((1, "b", 4), (1, "a", 2))
+    cup.send("c", 10, at=-3)
+    monkeypatch.setattr(recent, "time", SimpleNamespace(monotonic=lambda: math.inf))
     assert cup.table()[0] == (1, "c", 10)
 
 

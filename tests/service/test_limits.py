@@ -75,6 +75,15 @@ def test_a_spent_budget_refuses_uploads_and_holds_jobs_back_but_a_judge_error_is
     assert "The service's budget of 15" in upload(http, beta).text
 
 
+def test_each_attempt_on_a_senders_own_reference_is_charged(store):
+    with store.sessions.begin() as session:
+        sender, version = users.add_user(session, "alpha"), problems.inline(session, "Model = None")
+        submissions.submit(session, sender, version.id, submissions.Upload("pass"))
+    for _ in range(3):
+        store.do(queue.finish, store.claim().lease, result("judge_error", phases_s={"preparing": 10}), 3)
+    assert (store.claim(), store.do(usage.spent_s, sender.id)) == (None, 30)
+
+
 @pytest.mark.parametrize(
     ("length", "is_known", "code"), [(500_000, True, 429), (500_000, False, 401), (10**9, True, 413)]
 )

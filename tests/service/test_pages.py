@@ -15,7 +15,7 @@ from app.settings import Settings
 from app.store import queue
 from app.web.highlighting import highlighted_lines
 from kerneljudge.cli import main
-from kerneljudge.contract import Phase
+from kerneljudge.contract import CheckReport, Phase
 from tests.processes import serving
 from tests.service.browsing import PHONE, chromium, fill, press, serious_faults, visitor
 from tests.service.store import CPU, Store
@@ -143,6 +143,51 @@ def test_a_submissions_page_follows_it_without_reloading_and_can_be_sent_by_keyb
         assert (claim.source, page.evaluate("window.isSamePage")) == ("# 注释\npass", True)
         press(page, "List its kernels")
         assert store.claim().mode == "profile"
+
+
+def test_an_organizer_manages_users_proposals_held_times_and_rejudges_from_pages(tmp_path, browser):
+    with (
+        serving("--data", tmp_path, "--no-worker") as (_, url),
+        Store(Settings(data=tmp_path)) as store,
+        visitor(browser, url) as page,
+        visitor(browser, url) as guest,
+    ):
+        log_in(page, SimpleNamespace(tokens={"root": store.token("root", "admin")}), "root")
+        page.goto("/organize/users")
+        press(page, "Make a link")
+        guest.goto(page.inner_text(".secret"))
+        fill(guest, "Sign up", Name="内核", Password="a long enough one")
+        guest.goto("/proposals/new")
+        guest.get_by_label("A file with the reference").set_input_files(
+            {"name": "my_torch.py", "mimeType": "text/plain", "buffer": "# 参考".encode("utf-16")}
+        )
+        fill(guest, "Check and propose", Title="Mine", **{"paste the solution": "pass"})
+        claim = store.claim()
+        assert (claim.package.problem.reference, claim.package.problem.manifest.reference_modules) == (
+            "# 参考",
+            ("my_torch",),
+        )
+        store.do(queue.finish, claim.lease, CheckReport(problem="mine", problem_version="v"), 1)
+        guest.get_by_role("heading", name="Waiting").wait_for()
+        page.goto(guest.url)
+        fill(page, "Accept", Comment="Thanks.", slug="softmax")
+        assert ("already a problem" in page.inner_text("[role=alert]"), page.get_by_label("Comment").input_value()) == (
+            True,
+            "Thanks.",
+        )
+        fill(page, "Accept", slug="mine")
+        store.do(queue.finish, store.claim().lease, timed(2, held="Too fast."), 1)
+        page.goto("/organize/held")
+        press(page, "Rank it")
+        page.goto("/organize/problems/mine")
+        press(page, "Rejudge")
+        store.do(queue.finish, store.claim().lease, timed(20), 1)
+        press(page, "Apply")
+        guest.goto("/users/内核")
+        assert "20.0" in guest.inner_text("table")
+        page.goto("/organize/user?name=内核")
+        press(page, "Suspend")
+        assert guest.goto("/account").url.endswith("/login?next=%2Faccount")
 
 
 def test_the_cli_prints_no_escape_from_any_text_and_writes_nothing_outside_a_fetched_folder(site, tmp_path):

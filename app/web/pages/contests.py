@@ -55,5 +55,5 @@ def leave(request: Request, db: Db, caller: Caller, contest: NamedContest) -> Re
 def standings_page(
     request: Request, db: Db, viewer: Viewer, contest: NamedContest, live: bool = False, offset: Offset = 0
 ) -> Response:
-    standings, info = api.get_standings(db, viewer, contest, live), api.get_contest(db, viewer, contest)
+    standings, info = api.get_standings(request, db, viewer, contest, live), api.get_contest(db, viewer, contest)
     return page(request, "contests/standings.html", contest=info, standings=standings, live=live, offset=offset)

@@ -7,7 +7,7 @@ from rich.table import Table
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.terminal import plain, show_json
+from kerneljudge.cli.terminal import bad_argument, plain, show_json
 from kerneljudge.contract import CheckReport, ProblemError, Remark
 
 
@@ -27,7 +27,7 @@ def check(problem: str, device: str | None, as_json: bool) -> None:
         with progress() as show:
             report = check_problem(problem, device=device, on_step=show)
     except ProblemError as error:
-        raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEM") from error
+        raise bad_argument("PROBLEM", error) from error
     if as_json:
         show_json(report)
     else:

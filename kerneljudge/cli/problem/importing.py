@@ -10,7 +10,7 @@ import click
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.problem.check import in_words
-from kerneljudge.cli.terminal import plain, say, show_json
+from kerneljudge.cli.terminal import bad_argument, say, show_json
 from kerneljudge.contract import CheckReport, Frozen, ProblemError, save_package
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def import_problems(
     try:
         found = find_imports(source, reference=reference, gpu_gib=gpu_gib)
     except ProblemError as error:
-        raise click.BadParameter(plain(str(error)).plain, param_hint="SOURCE") from error
+        raise bad_argument("SOURCE", error) from error
 
     def tell(text: str) -> None:
         say(text, err=as_json)

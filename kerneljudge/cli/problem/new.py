@@ -4,7 +4,7 @@ import click
 
 from kerneljudge.authoring.scaffold import new_problem
 from kerneljudge.cli import options
-from kerneljudge.cli.terminal import answer
+from kerneljudge.cli.terminal import answer, bad_argument
 from kerneljudge.contract import ProblemError
 
 
@@ -16,6 +16,6 @@ def new(slug: Path, as_json: bool) -> None:
     try:
         folder = new_problem(slug.name, slug.parent)
     except ProblemError as error:
-        raise click.BadParameter(str(error), param_hint="SLUG") from error
+        raise bad_argument("SLUG", error) from error
     path = str(folder) if len(folder.parts) > 1 else f"./{folder}"
     answer({"folder": path}, f"Made {path}. Edit it, and then run: kerneljudge problem check {path}", as_json)

@@ -6,7 +6,7 @@ from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.problem.check import exit_status, show_report
 from kerneljudge.cli.progress import progress
-from kerneljudge.cli.terminal import plain, say, show_json
+from kerneljudge.cli.terminal import bad_argument, say, show_json
 from kerneljudge.contract import ProblemError, load_package
 
 
@@ -26,7 +26,7 @@ def push(problem: str, device: str | None, wait: bool, hidden: bool, as_json: bo
     try:
         package = load_package(problem)
     except ProblemError as error:
-        raise click.BadParameter(plain(str(error)).plain, param_hint="PROBLEM") from error
+        raise bad_argument("PROBLEM", error) from error
     with connect() as client:
         status = client.push(package, device, hidden=hidden)
         say(f"Pushed as version {status.number}: {client.url}{status.page}", err=True)

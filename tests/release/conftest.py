@@ -1,0 +1,3 @@
+from tests.service.conftest import postgres, postgres_url
+
+__all__ = ["postgres", "postgres_url"]

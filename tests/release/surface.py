@@ -1,0 +1,103 @@
+"""What programs may rely on, as one fact a line. A change breaks them if a fact goes.
+
+`python -m tests.release.surface` adds the new facts to surface.txt. It removes none.
+"""
+
+import enum
+import importlib
+import inspect
+from pathlib import Path
+
+import click
+from pydantic import BaseModel
+from sqlalchemy import create_engine
+
+from app.main import create_app
+from app.settings import Settings
+from kerneljudge.cli import main
+
+PINNED = Path(__file__).with_name("surface.txt")
+PUBLIC_MODULES = ("kerneljudge", "kerneljudge.batches", "kerneljudge.client", "kerneljudge.contract")
+PUBLIC_NAMES = {
+    "kerneljudge.kernelbench": ("JudgeError", "KernelExecResult", "eval_kernel_against_ref"),
+    "kerneljudge.contract.batch": ("Item", "ItemResult"),
+    "kerneljudge.contract.contest": ("Rules",),
+    "kerneljudge.contract.proposal": ("Decision", "Draft"),
+}
+
+
+def surface():
+    openapi = create_app(Settings(), create_engine("sqlite://")).openapi()
+    settings = (f"setting KERNELJUDGE_{name.upper()}" for name in Settings.model_fields)
+    return {*http_facts(openapi), *command_facts(main, "kerneljudge"), *python_facts(), *settings}
+
+
+def http_facts(openapi):
+    """What a request needs is one fact, so that needing more takes it away."""
+    schemas, sent = openapi["components"]["schemas"], set()
+
+    def kinds(schema, found=None):
+        if name := schema.get("$ref", "").rpartition("/")[2]:
+            if found is not None and name not in found:
+                found.add(name)
+                for field in schemas[name].get("properties", {}).values():
+                    kinds(field, found)
+            return [name]
+        if "items" in schema:
+            return [f"list of {kind}" for kind in kinds(schema["items"], found)]
+        return [kind for each in schema.get("anyOf", ()) for kind in kinds(each, found)] or [schema.get("type", "any")]
+
+    for path, methods in openapi["paths"].items():
+        for method, operation in methods.items():
+            route, parameters = f"{method.upper()} {path}", operation.get("parameters", ())
+            yield f"{route} needs {sorted(each['name'] for each in parameters if each.get('required'))}"
+            yield from (f"{route} takes {each['in']} {each['name']}" for each in parameters)
+            for form, body in operation.get("requestBody", {}).get("content", {}).items():
+                yield f"{route} takes {form} {kinds(body['schema'], sent)}"
+            for code, response in operation["responses"].items():
+                body = response.get("content", {}).get("application/json", {}).get("schema", {})
+                yield from [f"{route} answers {code} {kinds(body)}"] * code.startswith("2")
+    for name, schema in schemas.items():
+        yield from (f"schema {name} may be {value}" for value in schema.get("enum", ()))
+        yield from (f"schema {name}.{field} is {kinds(each)}" for field, each in schema.get("properties", {}).items())
+        yield from [f"schema {name} needs {sorted(schema.get('required', ()))}"] * (name in sent)
+
+
+def command_facts(command, path):
+    shown = [each for each in command.params if not getattr(each, "hidden", False)]
+    yield f"{path} needs {[each.opts[0] for each in shown if each.required]}"
+    for place, argument in enumerate(each for each in shown if isinstance(each, click.Argument)):
+        yield f"{path} takes {argument.name.upper()} at {place}"
+    for option in (each for each in shown if isinstance(each, click.Option)):
+        values = [""] if option.is_flag else [f"={each}" for each in getattr(option.type, "choices", ["…"])]
+        yield from (f"{path} takes {name}{value}" for name in option.opts + option.secondary_opts for value in values)
+    for name in command.list_commands(None) if isinstance(command, click.Group) else ():
+        yield from command_facts(command.get_command(None, name), f"{path} {name}")
+
+
+def python_facts():
+    listed = {module: importlib.import_module(module).__all__ for module in PUBLIC_MODULES} | PUBLIC_NAMES
+    for module, names in listed.items():
+        for name in names:
+            yield from _object_facts(getattr(importlib.import_module(module), name), f"{module}.{name}")
+
+
+def _object_facts(thing, path):
+    yield f"python {path}"
+    if inspect.isfunction(thing):
+        parameters = [each for each in inspect.signature(thing).parameters.values() if each.name != "self"]
+        yield f"python {path} needs {[each.name for each in parameters if each.default is each.empty]}"
+        for place, each in enumerate(parameters):
+            yield f"python {path} takes {each.name}" + f" at {place}" * (each.kind != each.KEYWORD_ONLY)
+    elif inspect.isclass(thing) and issubclass(thing, enum.Enum):
+        yield from (f"python {path}.{each.name} is {each.value}" for each in thing)
+    elif inspect.isclass(thing):
+        own = {name for base in thing.__mro__ if base.__module__.startswith("kerneljudge") for name in vars(base)}
+        for name in {*own, *(thing.model_fields if issubclass(thing, BaseModel) else ())} - {"model_config"}:
+            if not name.startswith("_") or (name == "__init__" and not issubclass(thing, BaseModel)):
+                yield from _object_facts(getattr(thing, name, None), f"{path}.{name}")
+
+
+if __name__ == "__main__":
+    kept = PINNED.read_text().splitlines() if PINNED.exists() else []
+    PINNED.write_text("".join(f"{fact}\n" for fact in sorted({*kept, *surface()})))

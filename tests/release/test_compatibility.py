@@ -1,0 +1,72 @@
+"""What was written against a release, or stored by one, keeps working. Nothing in formats/ is ever changed."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import create_engine
+
+from app import backups
+from app.main import create_app
+from app.settings import Settings
+from kerneljudge import Result, judge
+from kerneljudge.contract import load_package
+from tests.release.surface import PINNED, http_facts, surface
+from tests.service.store import Store
+
+RELEASES = sorted(Path(__file__).with_name("formats").iterdir())
+each_release = pytest.mark.parametrize("release", RELEASES, ids=[path.name for path in RELEASES])
+
+
+def holds(new, old):
+    """Whether `new` has all that `old` had. It may have more fields."""
+    if isinstance(old, dict):
+        return isinstance(new, dict) and all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return isinstance(new, list) and len(new) == len(old) and all(map(holds, new, old))
+    return new == (pytest.approx(old) if isinstance(old, float) else old)
+
+
+def test_no_route_flag_or_signature_is_taken_away_and_each_new_one_is_pinned():
+    pinned, present = set(PINNED.read_text().splitlines()), surface()
+    assert sorted(pinned - present) == [], "This breaks programs that were written against a release."
+    assert sorted(present - pinned) == [], "Pin these, with: python -m tests.release.surface"
+
+
+def test_a_field_that_becomes_needed_or_goes_counts_as_a_break():
+    openapi = create_app(Settings(), create_engine("sqlite://")).openapi()
+    before, schemas = set(http_facts(openapi)), openapi["components"]["schemas"]
+    schemas["Rules"]["required"].append("device")
+    del schemas["Entry"]["properties"]["rank"]
+    assert sorted(fact.split()[1] for fact in before - set(http_facts(openapi))) == ["Entry.rank", "Rules"]
+
+
+@each_release
+def test_a_releases_result_opens_whole(release):
+    stored = (release / "result.json").read_text()
+    assert holds(Result.model_validate_json(stored).model_dump(mode="json"), json.loads(stored))
+
+
+@each_release
+def test_a_releases_problem_keeps_its_version_and_its_solution_passes(release):
+    package = load_package(release / "unit_rows")
+    assert package.problem.version == json.loads((release / "result.json").read_text())["problem_version"]
+    assert judge(package.problem, package.solutions[0].source, device="cpu", mode="test").verdict == "accepted"
+
+
+@each_release
+@pytest.mark.parametrize("is_moved", [False, True], ids=["in place", "to postgresql"])
+def test_a_releases_database_gives_the_answers_that_it_gave(release, is_moved, tmp_path, request):
+    with closing(sqlite3.connect(tmp_path / "kerneljudge.db")) as database:
+        database.executescript((release / "database.sql").read_text())
+    settings = Settings(data=tmp_path, database_url=request.getfixturevalue("postgres_url") if is_moved else None)
+    if is_moved:
+        backups.restore(settings, tmp_path / "kerneljudge.db")
+    with Store(settings) as store, TestClient(create_app(settings, store.engine)) as http:
+        answers = json.loads((release / "answers.json").read_text())
+        token = http.post("/api/v1/login", json={"name": "chair", "password": "the chair's password"}).json()["token"]
+        for path, answer in answers.items():
+            assert holds(http.get(path, headers={"Authorization": f"Bearer {token}"}).json(), answer), path

@@ -1,0 +1,32 @@
+"""The manual names what there is, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+from tests.release.surface import surface
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path: path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+
+
+def anchors(text):
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page, text in PAGES.items():
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = (page.parent / file).resolve() if file else page
+            assert target.exists() and (not anchor or anchor in anchors(PAGES[target])), (page.name, file, anchor)
+
+
+def test_every_verb_and_setting_is_in_its_reference_and_every_option_in_the_manual_exists():
+    facts, manual = surface(), "".join(PAGES.values())
+    verbs = {found[1] for fact in facts if (found := re.match(r"kerneljudge (.+) needs", fact))}
+    assert [verb for verb in verbs if f"`{verb}" not in PAGES[ROOT / "docs/cli.md"]] == []
+    settings = {fact.split()[1] for fact in facts if fact.startswith("setting")}
+    assert [name for name in settings if f"`{name}`" not in PAGES[ROOT / "docs/service.md"]] == []
+    for line in re.findall(r"kerneljudge ([a-z][^`#\n]*)", manual):
+        if verb := max((each for each in verbs if f"{line} ".startswith(f"{each} ")), key=len, default=None):
+            for option in re.findall(r"--[a-z-]+", line):
+                assert any(fact.startswith(f"kerneljudge {verb} takes {option}") for fact in facts), (verb, option)
