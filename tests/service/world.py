@@ -31,7 +31,10 @@ def timed(time_us, **fields):
         name="rows",
         passed=True,
         calls_checked=90,
-        checks=[Check(output="output", measure="diff2", value=9e-6, limit=3e-5)],
+        checks=[
+            Check(output="output", measure="diff2", value=9e-6, limit=3e-5),
+            Check(output="output[1]", measure="diff3_2", value=0.000123, limit=0.000125),  # as wide as figures get
+        ],
         timing=timing(time_us),
         baseline_timing=timing(100),
         profile=[{"name": HOSTILE, "launches": 1, "time_us": time_us}],
