@@ -13,8 +13,10 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String, Tex
 
 from kerneljudge.contract.wording import spelled_out
 
-# A lexer can be led into taking quadratic time. What lies past either limit is left plain.
+_MAX_LINES = 5000
+# A lexer can be led into taking quadratic time, within one match too. What lies past any limit is left plain.
 _MAX_LENGTH, _BUDGET_S = 64 << 10, 0.5
+_LONG_LINE = re.compile(r"^.{1000}", re.MULTILINE)
 _CLASSES = {Comment.Preproc: "k", Comment: "c", Keyword: "k", Operator.Word: "k", String: "s", Number: "n"}
 _CLASSES |= dict.fromkeys((Name.Function, Name.Class, Name.Decorator, Name.Builtin), "f")
 _IS_CPP = re.compile(r"#include|__global__|::Tensor")
@@ -32,7 +34,9 @@ _python, _cuda = PythonLexer(), _FlatCuda()  # type: ignore[no-untyped-call]
 
 
 def highlighted_lines(source: str) -> list[Markup]:
-    source, deadline = spelled_out(source.rstrip("\n")), time.monotonic() + _BUDGET_S
+    """The first `_MAX_LINES` of them."""
+    source = spelled_out("\n".join(source.rstrip("\n").split("\n", _MAX_LINES)[:_MAX_LINES]))
+    deadline = time.monotonic() + _BUDGET_S
     lines: list[list[str]] = [[]]
     for kind, text in _pieces(source, deadline):
         style = next((style for parent, style in _CLASSES.items() if is_token_subtype(kind, parent)), None)
@@ -52,8 +56,8 @@ def _pieces(source: str, deadline: float) -> Iterator[Piece]:
 
 
 def _lex(lexer: RegexLexer, text: str, deadline: float) -> Iterator[Piece]:
-    done = 0
-    for _, kind, piece in lexer.get_tokens_unprocessed(text[:_MAX_LENGTH]):
+    done, long_line = 0, _LONG_LINE.search(text, 0, _MAX_LENGTH)
+    for _, kind, piece in lexer.get_tokens_unprocessed(text[: long_line.start() if long_line else _MAX_LENGTH]):
         if time.monotonic() > deadline or not text.startswith(piece, done):
             break
         yield kind, piece

@@ -83,7 +83,7 @@ def standings(slug: str, live: bool, csv: Path | None, as_json: bool) -> None:
 
 def _show_standings(found: Standings) -> None:
     rows = [
-        (rank_of(row), row.team, f"{row.score:.2f}x", str(row.solved), *map(_cell, row.cells)) for row in found.rows
+        (rank_of(row), row.team, f"{row.score:.2f}×", str(row.solved), *map(_cell, row.cells)) for row in found.rows
     ]
     headings = (">rank", "team", ">score", ">solved", *(f">{column.problem}" for column in found.columns))
     show_table(headings, rows, "Nobody has entered yet.")
@@ -96,7 +96,7 @@ def _show_standings(found: Standings) -> None:
 
 
 def _cell(cell: Cell) -> str:
-    return (f"{cell.speedup:.2f}x" if cell.speedup else "-") + (f" (+{cell.pending})" if cell.pending else "")
+    return (f"{cell.speedup:.2f}×" if cell.speedup else "-") + (f" (+{cell.pending})" if cell.pending else "")
 
 
 def _describe(team: TeamInfo) -> str:

@@ -24,7 +24,7 @@ def leaderboard(problem: str, device: str | None, limit: int, as_json: bool) -> 
 
 def show_leaderboard(board: Leaderboard) -> None:
     rows = [
-        (rank_of(each), each.user, f"{each.time_us:,.1f} µs", f"± {each.margin_us:,.2f}", f"{each.speedup:.2f}x")
+        (rank_of(each), each.user, f"{each.time_us:,.1f} µs", f"± {each.margin_us:,.2f}", f"{each.speedup:.2f}×")
         for each in board.entries
     ]
     if rows:

@@ -78,7 +78,7 @@ def _case_table(cases: list[CaseResult]) -> Table:
             for check in case.checks
         )
         times = (
-            [f"{case.time_us:,.1f} µs", f"{case.baseline_us:,.1f} µs", f"{case.speedup:.2f}x"] if case.time_us else []
+            [f"{case.time_us:,.1f} µs", f"{case.baseline_us:,.1f} µs", f"{case.speedup:.2f}×"] if case.time_us else []
         )
         table.add_row(plain(case.name), str(case.calls_checked), errors, *times)
     return table

@@ -16,7 +16,7 @@ def submissions(problem: str | None, limit: int, as_json: bool) -> None:
     rows = [
         (
             *(each.id, each.problem, each.verdict or each.state),
-            *((f"{each.time_us:,.1f} µs", f"{each.speedup:.2f}x") if each.time_us else ("", "")),
+            *((f"{each.time_us:,.1f} µs", f"{each.speedup:.2f}×") if each.time_us else ("", "")),
             *(each.filename, local_time(each.submitted_at)),
         )
         for each in past

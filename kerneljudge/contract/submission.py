@@ -7,6 +7,7 @@ from enum import StrEnum
 
 MAX_SOURCE_BYTES = 1 << 20
 _MAX_ENTRY_LENGTH = 100
+_FOR_HOST_NAMES = ("idna", "punycode")  # Python would take them, and decodes them in quadratic time
 
 
 class Mode(StrEnum):
@@ -30,6 +31,8 @@ def decode_source(upload: bytes | str) -> str:
             upload, is_decoded = upload.decode("utf-16").encode(), True
         _refuse_binary(upload)
         encoding = "utf-8-sig" if is_decoded else tokenize.detect_encoding(io.BytesIO(upload).readline)[0]
+        if codecs.lookup(encoding).name in _FOR_HOST_NAMES:
+            raise UnusableSubmission(f"The `# coding:` comment names {encoding}, which is not for files. Use UTF-8.")
         text = io.TextIOWrapper(io.BytesIO(upload), encoding).read()  # also makes every line end in \n
         _refuse_binary(text.encode())  # an escape codec, named in a coding comment, can make NULs and lone surrogates
     except (SyntaxError, UnicodeError, LookupError) as error:

@@ -28,7 +28,7 @@ def metric_rows(metrics: Metrics) -> dict[str, str]:
     if rates and rates.roofline_share is not None:
         rows["Roofline"] = f"{100 * rates.roofline_share:.3g}%" + (f", bound by {rates.bound}" if rates.bound else "")
     if metrics.speedup_over_compiled:
-        rows["Over torch.compile"] = f"{metrics.speedup_over_compiled:.2f}x"
+        rows["Over torch.compile"] = f"{metrics.speedup_over_compiled:.2f}×"
     if metrics.peak_memory_bytes is not None:
         rows["Peak memory"] = scaled(metrics.peak_memory_bytes, "B")
     return rows | {"Building": f"{metrics.build_s:.1f} s", "Running": f"{metrics.run_s:.2f} s"}

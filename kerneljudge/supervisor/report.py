@@ -107,7 +107,7 @@ class Report:
                 statistics.geometric_mean(case.baseline_us for case in cases if case.baseline_us),
             )
             times["margin_us"] = times["time_us"] * statistics.mean(case.timing.margin for case in cases if case.timing)
-            message = "{time_us:,.1f} µs against the reference's {baseline_us:,.1f} µs: {speedup:.2f}x.".format(**times)
+            message = "{time_us:,.1f} µs against the reference's {baseline_us:,.1f} µs: {speedup:.2f}×.".format(**times)
         else:
             message = "The outputs are right. They were not timed."
         masked = [

@@ -219,6 +219,12 @@ def test_highlighting_changes_no_character(parts):
     assert ("<" in bare, Markup(bare).unescape()) == (False, source)
 
 
+def test_highlighting_stops_at_a_line_that_would_stall_the_lexer_and_lists_only_so_many():
+    stalling = "case" + " " * 60_000
+    assert highlighted_lines(f"pass\n{stalling}\npass") == ['<span class="k">pass</span>', stalling, "pass"]
+    assert len(highlighted_lines("\n" * 1_000_000 + "pass")) == 5000
+
+
 def test_cuda_inside_a_string_is_highlighted_as_cuda():
     lines = highlighted_lines('CODE = """\n__global__ void f() { return; } // done\n"""')
     assert '<span class="k">return</span>' in lines[1] and '<span class="c">// done</span>' in lines[1]

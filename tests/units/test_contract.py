@@ -34,6 +34,12 @@ def test_any_upload_is_text_that_can_be_stored_or_is_refused(prefix, rest):
         assert b"\0" not in text.encode()
 
 
+@pytest.mark.parametrize("name", ["punycode", "IDNA"])
+def test_a_codec_that_would_stall_the_service_is_refused(name):
+    with pytest.raises(UnusableSubmission, match=f"names {name}, which is not for files"):
+        decode_source(f"# coding: {name}\npass-a".encode())
+
+
 def test_an_escape_codec_cannot_smuggle_in_a_nul():
     with pytest.raises(UnusableSubmission, match="binary"):
         decode_source(b"# coding: unicode_escape\n\\0")
