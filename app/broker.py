@@ -1,6 +1,7 @@
 """Celery over Redis. Its one message says only that there may be work: the queue itself is in SQL."""
 
 import logging
+import ssl
 import threading
 import time
 
@@ -30,6 +31,8 @@ def make_celery(redis_url: str) -> Celery:
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
     )
+    if redis_url.startswith("rediss:"):  # kombu would take any certificate. The URL's own ssl_ options go first
+        celery.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     return celery
 
 

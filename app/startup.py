@@ -38,11 +38,10 @@ def start_logging(settings: Settings) -> None:
 
 
 @contextmanager
-def open_database(
-    settings: Settings, *, migrate: bool = True, connections: int = database.CONNECTIONS
-) -> Iterator[Engine]:
+def open_database(settings: Settings, *, migrate: bool = True, for_worker: bool = False) -> Iterator[Engine]:
+    limits = (database.WORKER_CONNECTIONS, database.WORKER_PAUSE_S) if for_worker else ()
     try:
-        engine = database.connect(settings.database, connections)
+        engine = database.connect(settings.database, *limits)
         if migrate:
             database.migrate(engine)
     except (DatabaseError, OSError) as error:

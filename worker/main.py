@@ -38,7 +38,7 @@ def run_worker(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        startup.open_database(settings, migrate=False, connections=database.WORKER_CONNECTIONS) as engine,
+        startup.open_database(settings, migrate=False, for_worker=True) as engine,
     ):
         keep_private(*settings.own_files)
         try:

@@ -17,6 +17,8 @@ _APP = Path(__file__).resolve().parents[1]
 _MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave alone
 
 CONNECTIONS, WORKER_CONNECTIONS = 15, 2  # at most, for one process
+# A worker's host can vanish with a job's row locked, and every other worker's heartbeat would wait for it in a sweep.
+WORKER_PAUSE_S = 10
 
 Sessions = sessionmaker[Session]
 
@@ -42,12 +44,26 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
     return "CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS DOUBLE PRECISION)"
 
 
-def connect(url: URL, connections: int = CONNECTIONS) -> Engine:
-    if url.get_backend_name() != "sqlite":
-        waits = {"connect_timeout": 10, "tcp_user_timeout": 20_000}  # the second for a host that vanishes
-        return create_engine(
-            url, pool_size=connections, max_overflow=0, pool_pre_ping=True, hide_parameters=True, connect_args=waits
-        )
+def connect(url: URL, connections: int = CONNECTIONS, longest_pause_s: float | None = None) -> Engine:
+    """PostgreSQL ends a transaction that waits longer than `longest_pause_s` for this process, and frees its locks."""
+    if url.get_backend_name() == "sqlite":
+        return _connect_to_sqlite(url, connections)
+    # For a server that vanishes. The user timeout runs only while something is unacknowledged, which a probe is.
+    waits = {"connect_timeout": 10, "tcp_user_timeout": 20_000, "keepalives_idle": 10, "keepalives_interval": 5}
+    engine = create_engine(
+        url, pool_size=connections, max_overflow=0, pool_pre_ping=True, hide_parameters=True, connect_args=waits
+    )
+    if longest_pause_s:
+
+        @event.listens_for(engine, "connect")
+        def configure(connection: Any, _: object) -> None:
+            connection.execute(f"SET idle_in_transaction_session_timeout = {round(1000 * longest_pause_s)}")
+            connection.commit()
+
+    return engine
+
+
+def _connect_to_sqlite(url: URL, connections: int) -> Engine:
     Path(url.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # One connection is kept. More are cheap to open, and each would hold on to a cache of its own.
     engine = create_engine(

@@ -5,6 +5,8 @@ Other packages add verbs through the `kerneljudge.commands` entry points.
 
 import ast
 import importlib.util
+import io
+import sys
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
@@ -56,3 +58,5 @@ def _summary(verb: EntryPoint) -> str:
 @click.version_option(__version__, prog_name="kerneljudge")
 def main() -> None:
     """A judge for GPU kernel contests."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may lack µ, or a contestant's name
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

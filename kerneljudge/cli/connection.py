@@ -29,7 +29,7 @@ def _login_file() -> Path:
 def save_login(login: Login) -> None:
     _login_file().parent.mkdir(parents=True, exist_ok=True)
     _login_file().touch(mode=0o600)
-    _login_file().write_text(login.model_dump_json())
+    _login_file().write_text(login.model_dump_json(), "utf-8")
 
 
 def forget_login() -> bool:

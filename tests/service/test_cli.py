@@ -103,7 +103,8 @@ def test_login_submit_and_leaderboard(tmp_path):
         run = cli("submit", "softmax", starter, **config)
         assert (run.returncode, run.stdout.startswith("accepted: ")) == (0, True)
         assert ">ModelNew<" in httpx.get(run.stderr.split()[1]).text
-        assert "1  [red]内核" in cli("leaderboard", "softmax", **config).stdout
+        for encoding in ("utf-8", "ascii", "gbk"):  # of the locale
+            assert "1  [red]内核" in cli("leaderboard", "softmax", PYTHONIOENCODING=encoding, **config).stdout
         # Another name for the same host is another service, as far as the saved token goes.
         elsewhere = cli("submit", "softmax", starter, KERNELJUDGE_URL=url.replace("127.0.0.1", "localhost"), **config)
         assert "needs a token" in elsewhere.stderr

@@ -5,7 +5,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, Table, text
+from sqlalchemy.exc import DBAPIError
 
+from app import startup
 from app.store import database, devices, problems, queue, ranking
 from app.store.models import Base
 from kerneljudge.contract import load_problem
@@ -52,6 +54,20 @@ def test_a_cpu_worker_leaves_jobs_without_a_device_to_a_gpu_worker(store):
     store.submit()
     assert store.claim(CPU) is None
     assert store.claim(GPU).device == "cuda"
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+def test_a_worker_that_vanishes_inside_a_transaction_does_not_hold_up_the_others(settings, store, monkeypatch):
+    monkeypatch.setattr(database, "WORKER_PAUSE_S", 0.3)
+    store.submit()
+    lease = store.claim(lease_s=-1).lease
+    with startup.open_database(settings, for_worker=True) as engine, database.sessions(engine)() as vanished:
+        assert queue.finish(vanished, lease, result(time_us=1), 3)
+        assert store.do(queue.sweep, 3) == 1
+        with pytest.raises(DBAPIError, match="idle-in-transaction"):
+            vanished.commit()
+    assert store.claim().lease.attempt == 2
 
 
 def test_only_the_current_attempt_may_write_and_only_once(store):
