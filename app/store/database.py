@@ -83,13 +83,17 @@ def sessions(engine: Engine) -> Sessions:
     return sessionmaker(engine, expire_on_commit=False)
 
 
-def upsert(session: Session, table: type[Any]) -> sqlite.Insert | postgresql.Insert:
+def dialect_of(session: Session) -> str:
+    return session.get_bind().dialect.name
+
+
+def upsert(dialect: str, table: type[Any]) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that can be given an ON CONFLICT clause."""
-    return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
 def insert_if_absent(session: Session, table: type[Any], **values: Any) -> None:
-    session.execute(upsert(session, table).values(**values).on_conflict_do_nothing())
+    session.execute(upsert(dialect_of(session), table).values(**values).on_conflict_do_nothing())
 
 
 def migrate(engine: Engine, revision: str = "head") -> None:

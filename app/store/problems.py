@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased, contains_eager
 
 from app.store import secrecy
 from app.store.database import insert_if_absent
-from app.store.models import Contest, Job, Part, ProblemVersion, StoredProblem, User
+from app.store.models import Contest, Job, Part, ProblemVersion, RuleSet, StoredProblem, User
 from app.store.refusals import Conflict
 from kerneljudge.contract import CheckReport, Package, Problem, bare_problem
 from kerneljudge.contract.service import VersionState
@@ -146,9 +146,9 @@ def versions(session: Session, slug: str) -> Sequence[ProblemVersion]:
     return session.scalars(_newest_first(slug)).all() if slug.isprintable() else []
 
 
-def with_same_rules(version: ProblemVersion) -> Select[int]:
-    """The ids of the versions that share its boards."""
-    return select(ProblemVersion.id).filter_by(problem_id=version.problem_id, digest=version.digest)
+def with_same_rules(rules: RuleSet) -> Select[int]:
+    """The ids of the versions that share these boards."""
+    return select(ProblemVersion.id).filter_by(problem_id=rules.problem_id, digest=rules.digest)
 
 
 def lock(session: Session, slug: str) -> None:

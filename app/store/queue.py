@@ -5,10 +5,12 @@ Each change of state is one conditional UPDATE, so that two workers, or a worker
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, func, insert, literal, or_, select, true, tuple_, update
 from sqlalchemy.orm import Session
+from sqlalchemy.sql.dml import ReturningUpdate
 
 from app.store import problems, results, usage
 from app.store.database import Now
@@ -114,16 +116,7 @@ def claim(
     """Takes the most urgent job that one of `devices` can run. One that names no device goes to a GPU, if any."""
     by_name = {name: each.device for each in devices for name in (each.device.value, each.device_name)}
     is_gpu = DeviceKind.CUDA in by_name.values()
-    fits = or_(Job.device.in_(by_name), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
-    first = select(Job.id).where(Job.state == State.QUEUED, fits, usage.may_run(budgets)).order_by(*_ORDER).limit(1)
-    job = session.scalar(
-        update(Job)
-        .where(Job.id == first.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)
-        .values(
-            state=State.RUNNING, attempt=Job.attempt + 1, worker=worker, started_s=Now(), lease_ends_s=Now() + lease_s
-        )
-        .returning(Job)
-    )
+    job = session.scalar(_claiming(worker, tuple(by_name), lease_s, budgets, is_gpu=is_gpu))
     if job is None:
         return None
     lease, submission = Lease(job.id, job.attempt, job.was_lost), job.submission
@@ -138,6 +131,22 @@ def claim(
         mode=submission.mode,
         entry=submission.entry,
         device=device,
+    )
+
+
+@cache  # an idle worker asks up to ten times a second
+def _claiming(
+    worker: str, names: tuple[str, ...], lease_s: float, budgets: Budgets, *, is_gpu: bool
+) -> ReturningUpdate[Job]:
+    fits = or_(Job.device.in_(names), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
+    first = select(Job.id).where(Job.state == State.QUEUED, fits, usage.may_run(budgets)).order_by(*_ORDER).limit(1)
+    return (
+        update(Job)
+        .where(Job.id == first.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)
+        .values(
+            state=State.RUNNING, attempt=Job.attempt + 1, worker=worker, started_s=Now(), lease_ends_s=Now() + lease_s
+        )
+        .returning(Job)
     )
 
 

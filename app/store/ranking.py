@@ -1,13 +1,17 @@
 """The one place that ranks a problem, for every page and route. A board is one set of rules on one model of device."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
+    Insert,
     Row,
     Select,
     Subquery,
+    bindparam,
     delete,
     func,
     insert,
@@ -19,8 +23,8 @@ from sqlalchemy import (
 from sqlalchemy.orm import Session
 
 from app.store import problems, secrecy
-from app.store.database import upsert
-from app.store.models import Best, ProblemVersion, StoredRecord, StoredResult, Submission, User, UtcDateTime, now
+from app.store.database import dialect_of, upsert
+from app.store.models import Best, ProblemVersion, RuleSet, StoredRecord, StoredResult, Submission, User, now
 from app.store.ties import shared_ranks
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.service import Entry, Leaderboard, Record, Review
@@ -47,8 +51,8 @@ def leaderboard(
 
     `among` chooses other results than those that are public now, to show what a board would be.
     """
-    kept = select(*(getattr(Best, name) for name in _COLUMNS)).where(_on_boards_of(version, Best)).subquery()
-    best = kept if among is None else _bests(version, among)
+    kept = select(*(getattr(Best, name) for name in _COLUMNS)).where(_on_boards_of(version.rules, Best)).subquery()
+    best = kept if among is None else _bests(version.rules, among)
     boards = busiest_boards(session, best, func.count())
     kind, name, total = choose_board(boards, device)
     # From the top, and one past the page, since a tie can reach beyond it on either side.
@@ -92,7 +96,9 @@ def records(session: Session, version: ProblemVersion, device_name: str | None) 
     """Oldest first."""
     stored = select(StoredRecord.submission_id, StoredRecord.time_us).filter_by(device_name=device_name)
     times: dict[int, float] = {}
-    for id, time_us in session.execute(stored.where(_on_boards_of(version, StoredRecord)).order_by("submission_id")):
+    for id, time_us in session.execute(
+        stored.where(_on_boards_of(version.rules, StoredRecord)).order_by("submission_id")
+    ):
         if time_us < next(reversed(times.values()), float("inf")):
             times[id] = time_us
     uploads = _uploads(session, list(times)[-1000:])
@@ -102,79 +108,84 @@ def records(session: Session, version: ProblemVersion, device_name: str | None) 
 
 def places_of(session: Session, user: User, versions: Sequence[ProblemVersion]) -> list[Leaderboard]:
     """Each of these problems' boards that the user is on, with their entry alone."""
-    current, found = {(version.problem_id, version.digest): version for version in versions}, []
+    current, found = {version.rules: version for version in versions}, []
     for own in session.scalars(select(Best).filter_by(user_id=user.id).order_by(Best.problem_id, Best.device_name)):
-        if version := current.get((own.problem_id, own.digest)):
+        if version := current.get(RuleSet(own.problem_id, own.digest)):
             is_ahead = tuple_(Best.time_us, Best.submission_id) < tuple_(
                 literal(own.time_us), literal(own.submission_id)
             )
             ahead = select(func.count()).where(
-                _on_boards_of(version, Best), Best.device_name == own.device_name, is_ahead
+                _on_boards_of(version.rules, Best), Best.device_name == own.device_name, is_ahead
             )
             found.append(leaderboard(session, version, own.device_name, limit=1, offset=session.scalar(ahead) or 0))
     return found
 
 
-def offer(session: Session, version: ProblemVersion, which: ColumnElement[bool]) -> None:
-    """Puts these results on their boards, where they are their users' best or a record, unless a freeze seals them."""
-    among = StoredResult.counts & which
-    if freeze := secrecy.freeze_of(session, version.problem_id):
+def offer(session: Session, rules: RuleSet, result_id: int | None = None) -> None:
+    """Puts one result, or all, on the boards, where it is its user's best or a record, unless a freeze seals it."""
+    freeze = secrecy.freeze_of(session, rules.problem_id)
+    for statement in _offering(dialect_of(session), rules, freeze, just_one=result_id is not None):
+        session.connection().execute(statement, {"result": result_id, "now": now()})
+
+
+@lru_cache(maxsize=64)  # building these takes longer than running them
+def _offering(dialect: str, rules: RuleSet, freeze: datetime | None, *, just_one: bool) -> tuple[Insert, Insert]:
+    among = StoredResult.counts & (StoredResult.id == bindparam("result") if just_one else true())
+    if freeze:
         early = select(Submission.id).where(Submission.id == StoredResult.submission_id, Submission.created_at < freeze)
         among &= early.exists()
-    board = (literal(version.problem_id), literal(version.digest), literal(now(), UtcDateTime))
+    board = (literal(rules.problem_id), literal(rules.digest), secrecy.NOW)
     # SQLite would take ON CONFLICT for part of a join, were there no WHERE.
-    rows = select(*board, *_bests(version, among).c[_COLUMNS]).where(true())
-    bests = upsert(session, Best).from_select([*_BOARD, *_COLUMNS], rows)
+    rows = select(*board, *_bests(rules, among).c[_COLUMNS]).where(true())
+    bests = upsert(dialect, Best).from_select([*_BOARD, *_COLUMNS], rows)
     new = bests.excluded
-    session.execute(
-        bests.on_conflict_do_update(
-            index_elements=["problem_id", "digest", "device_name", "user_id"],
-            set_={name: new[name] for name in ("submission_id", "time_us", "margin_us", "speedup")},
-            where=tuple_(new.time_us, new.submission_id) < tuple_(Best.time_us, Best.submission_id),
-        )
+    bests = bests.on_conflict_do_update(
+        index_elements=["problem_id", "digest", "device_name", "user_id"],
+        set_={name: new[name] for name in ("submission_id", "time_us", "margin_us", "speedup")},
+        where=tuple_(new.time_us, new.submission_id) < tuple_(Best.time_us, Best.submission_id),
     )
-    rows = _records(version, among).add_columns(*board)
-    session.execute(insert(StoredRecord).from_select(["device_name", "submission_id", "time_us", *_BOARD], rows))
+    rows = _records(rules, among).add_columns(*board)
+    return bests, insert(StoredRecord).from_select(["device_name", "submission_id", "time_us", *_BOARD], rows)
 
 
 def rebuild(session: Session, version: ProblemVersion) -> None:
     """For when results have stopped counting, or a freeze has changed."""
     problems.lock(session, version.owner.slug)
     for table in (Best, StoredRecord):
-        session.execute(delete(table).where(_on_boards_of(version, table)))
-    offer(session, version, true())
+        session.execute(delete(table).where(_on_boards_of(version.rules, table)))
+    offer(session, version.rules)
 
 
-def _on_boards_of(version: ProblemVersion, table: type[Best | StoredRecord]) -> ColumnElement[bool]:
-    return (table.problem_id == version.problem_id) & (table.digest == version.digest)
+def _on_boards_of(rules: RuleSet, table: type[Best | StoredRecord]) -> ColumnElement[bool]:
+    return (table.problem_id == rules.problem_id) & (table.digest == rules.digest)
 
 
-def _ranked(version: ProblemVersion, among: ColumnElement[bool], *more: ColumnElement[Any]) -> Subquery:
+def _ranked(rules: RuleSet, among: ColumnElement[bool], *more: ColumnElement[Any]) -> Subquery:
     columns = (*(getattr(StoredResult, name) for name in _COLUMNS), *more)
     return (
         select(*columns)
-        .where(StoredResult.version_id.in_(problems.with_same_rules(version)), IS_RANKED, among)
+        .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), IS_RANKED, among)
         .subquery()
     )
 
 
-def _bests(version: ProblemVersion, among: ColumnElement[bool]) -> Subquery:
+def _bests(rules: RuleSet, among: ColumnElement[bool]) -> Subquery:
     nth = func.row_number().over(
         partition_by=(StoredResult.device_name, StoredResult.user_id),
         order_by=(StoredResult.time_us, StoredResult.submission_id),
     )
-    ranked = _ranked(version, among, nth.label("nth"))
+    ranked = _ranked(rules, among, nth.label("nth"))
     return select(*ranked.c[_COLUMNS]).where(ranked.c.nth == 1).subquery()
 
 
-def _records(version: ProblemVersion, among: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+def _records(rules: RuleSet, among: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     """Those that no earlier one among them beats, nor a record that is stored."""
     so_far = func.min(StoredResult.time_us).over(
         partition_by=StoredResult.device_name, order_by=StoredResult.submission_id
     )
-    new = _ranked(version, among, so_far.label("so_far")).c
+    new = _ranked(rules, among, so_far.label("so_far")).c
     better = select(StoredRecord.id).where(
-        _on_boards_of(version, StoredRecord),
+        _on_boards_of(rules, StoredRecord),
         StoredRecord.device_name == new.device_name,
         StoredRecord.submission_id <= new.submission_id,
         StoredRecord.time_us <= new.time_us,

@@ -74,7 +74,7 @@ def apply(session: Session, rejudge: Rejudge) -> None:
     if current is None or current.digest != rejudge.version.digest:
         raise Conflict("The problem's rules have changed since the rejudge was started. Start another.")
     jobs, submissions = _taken(rejudge, "id"), _taken(rejudge, "submission_id")
-    on_board = StoredResult.version_id.in_(problems.with_same_rules(rejudge.version))
+    on_board = StoredResult.version_id.in_(problems.with_same_rules(rejudge.version.rules))
     replaced = update(StoredResult).where(on_board, StoredResult.submission_id.in_(submissions))
     session.execute(replaced.values(counts=StoredResult.job_id.in_(jobs)))
     session.execute(update(Job).where(Job.submission_id.in_(submissions)).values(stands=Job.id.in_(jobs)))

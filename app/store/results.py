@@ -32,7 +32,7 @@ def store(session: Session, job: Job, result: Result) -> None:
     if stored.time_us and stored.counts:
         problems.hold(session, job.version.problem_id)  # else a reveal at this moment could leave it off its board
         session.flush()
-        ranking.offer(session, job.version, StoredResult.id == stored.id)
+        ranking.offer(session, job.version.rules, stored.id)
 
 
 def history(submission: Submission) -> list[Result]:

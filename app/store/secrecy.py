@@ -35,6 +35,7 @@ _FREEZES = (
     .where(~Contest.is_revealed, Contest.freezes_at.is_not(None))
     .group_by(Part.problem_id)
 )
+_FREEZE = _FREEZES.where(Part.problem_id == bindparam("problem"))
 
 
 def given(viewer: User | None) -> dict[str, object]:
@@ -50,7 +51,7 @@ def freeze_of(session: Session, problem_id: int) -> datetime | None:
 
     That goes for everyone's, and for those after the deadline: else a team's practice would give its last times away.
     """
-    row = session.execute(_FREEZES.where(Part.problem_id == problem_id)).first()
+    row = session.execute(_FREEZE, {"problem": problem_id}).first()
     return row.at if row else None
 
 

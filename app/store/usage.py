@@ -1,11 +1,12 @@
 """Seconds on a device, for each user and for all, by the day, and the budgets that bound them."""
 
 from dataclasses import dataclass
+from functools import cache
 
-from sqlalchemy import BigInteger, ColumnElement, and_, cast, func, select, true
+from sqlalchemy import BigInteger, ColumnElement, Insert, and_, cast, func, select, true
 from sqlalchemy.orm import Session
 
-from app.store.database import Now, upsert
+from app.store.database import Now, dialect_of, upsert
 from app.store.models import Job, Usage
 
 ALL = 0  # in place of a user's id
@@ -24,12 +25,15 @@ NO_BUDGETS = Budgets()
 
 def charge(session: Session, user_id: int | None, seconds: float | None) -> None:
     if user_id and seconds:
-        rows = upsert(session, Usage).values(
-            [{"user_id": each, "day": _TODAY, "device_s": seconds} for each in (ALL, user_id)]
-        )
-        session.execute(
-            rows.on_conflict_do_update(index_elements=["user_id", "day"], set_={"device_s": Usage.device_s + seconds})
-        )
+        rows = [{"user_id": each, "device_s": seconds} for each in (ALL, user_id)]
+        session.connection().execute(_charging(dialect_of(session)), rows)
+
+
+@cache
+def _charging(dialect: str) -> Insert:
+    row = upsert(dialect, Usage).values(day=_TODAY)
+    total = {"device_s": Usage.device_s + row.excluded.device_s}
+    return row.on_conflict_do_update(index_elements=["user_id", "day"], set_=total)
 
 
 def spent_s(session: Session, user_id: int) -> float:

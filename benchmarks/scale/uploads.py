@@ -23,7 +23,7 @@ from app.store import database, users
 from benchmarks.scale.databases import filled
 from kerneljudge.contract import bundled_folder
 
-_CLIENTS, _ROUND_S, _ROUNDS = 8, 3, 3
+_CLIENTS, _ROUND_S, _ROUNDS = 8, 2, 9
 _PATH = "/api/v1/submissions"
 
 

@@ -5,7 +5,7 @@ from app.store.models.boards import Best, StoredRecord
 from app.store.models.contests import Contest, Member, Notice, Part, Proposal, Team
 from app.store.models.judging import IS_FIRST_JOB, Batch, Job, Priority, Rejudge, StoredResult, Submission, WorkerDevice
 from app.store.models.people import Attempt, Audit, Login, Pass, Token, Usage, User
-from app.store.models.problems import ProblemVersion, StoredProblem
+from app.store.models.problems import ProblemVersion, RuleSet, StoredProblem
 
 __all__ = [
     "IS_FIRST_JOB",
@@ -25,6 +25,7 @@ __all__ = [
     "ProblemVersion",
     "Proposal",
     "Rejudge",
+    "RuleSet",
     "StoredProblem",
     "StoredRecord",
     "StoredResult",

@@ -1,6 +1,6 @@
 """Problems and their versions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -9,6 +9,13 @@ from app.store.models.base import Base
 from app.store.models.people import User
 from kerneljudge.contract import Package, Problem
 from kerneljudge.contract.service import VersionState
+
+
+class RuleSet(NamedTuple):
+    """What the versions that share their boards have in common."""
+
+    problem_id: int
+    digest: str
 
 
 class StoredProblem(Base):
@@ -42,6 +49,10 @@ class ProblemVersion(Base):
     def is_inline(self) -> bool:
         """It came with a batch or a proposal, and has no page and no board."""
         return self.number == 0
+
+    @property
+    def rules(self) -> RuleSet:
+        return RuleSet(self.problem_id, self.digest)
 
     @property
     def problem(self) -> Problem:
