@@ -52,9 +52,10 @@ def calibrate(rounds: Rounds) -> dict[int, float]:
         and (len(singles_us) < _FEWEST_SINGLES * 2 or _standard_error(singles_us) > _FINEST_US)
     ):
         singles_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
-    empty_us = {1: statistics.median(singles_us)}
+    empty_us = {1: _undisturbed(rounds.side, singles_us)}
     for calls in (1 << step for step in range(1, rounds.side.layout.max_calls.bit_length())):
-        empty_us[calls] = statistics.median(rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS))
+        bursts_us = [rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS)]
+        empty_us[calls] = _undisturbed(rounds.side, bursts_us)
     return empty_us
 
 
@@ -62,6 +63,11 @@ def fastest_us(side: RefereeSide, timing: Timing) -> float:
     """For one call of a burst that reads each input and writes each output once."""
     call_bytes = sum(spec.nbytes for record in (side.layout.inputs, side.layout.outputs) for spec in record.tensors)
     return side.fastest_us(timing.calls_per_burst * call_bytes) / timing.calls_per_burst
+
+
+def _undisturbed(side: RefereeSide, empty_us: Sequence[float]) -> float:
+    """The median, unless a busy host held most of them up. What is counted too much here is taken off every time."""
+    return min(statistics.median(empty_us), side.empty_spread * min(empty_us))
 
 
 def _lower_quartile(samples: Sequence[float]) -> float:

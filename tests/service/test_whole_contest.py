@@ -18,8 +18,9 @@ from tests.service.store import hours
 PASSWORD = "a long enough one"
 
 
-def slower_by(repeats):
-    return submission(f"for _ in range({repeats}):\n    x.tanh()\nreturn x.tanh()")
+def taking(seconds):
+    """The times are far enough apart that no busy host changes their order."""
+    return {"forward": f"time.sleep({seconds})\nreturn x.tanh()", "header": "import time"}
 
 
 def table(page):
@@ -42,9 +43,8 @@ def verdict_by_page(page, source):
 
 def test_two_teams_compete_through_a_freeze_and_the_export_matches_the_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save_package(
-        Package(problem=problem().model_copy(update={"starters": {"slow.py": slower_by(6)}})), tmp_path / "small"
-    )
+    small = problem(**taking(0.05)).model_copy(update={"starters": {"slow.py": submission(**taking(0.05))}})
+    save_package(Package(problem=small), tmp_path / "small")
 
     def terminal(*arguments, typed=None, status=0):
         run = CliRunner().invoke(main, arguments, typed, env={"XDG_CONFIG_HOME": str(tmp_path / "config")})
@@ -86,12 +86,12 @@ def test_two_teams_compete_through_a_freeze_and_the_export_matches_the_page(tmp_
 
         terminal("problem", "get", "small", "--out", "work")
         assert "accepted" in terminal("submit", "small", "work/solution.py")
-        assert verdict_by_page(team, slower_by(60)) == "Accepted"
+        assert verdict_by_page(team, submission(**taking(0.15))) == "Accepted"
         assert [row[:2] for row in table(public)] == [["1", "=1+1"], ["2", "内核小队"]]
 
         press(organizer, "Freeze now")
         frozen = table(public)
-        assert verdict_by_page(team, submission()) == "Accepted"
+        assert verdict_by_page(team, submission(**taking(0.005))) == "Accepted"
         assert public.goto(hidden := team.url).status == 404
         assert "no submission" in terminal("show", hidden.rpartition("/")[2], status=2)
         press(organizer, "End now")
