@@ -153,5 +153,6 @@ def test_a_fault_in_a_triton_kernel_names_its_line(device):
 
 
 def test_torch_compile_works_in_the_sandbox(device):
-    result = check(submission("return self.squash(x)", init="self.squash = torch.compile(lambda x: x.tanh())"), device)
+    source = submission("return self.squash(x)", init="self.squash = torch.compile(lambda x: x.tanh())")
+    result = check(source, device, limits={"run_s": 300})  # which its compiling of C++ counts against
     assert result.verdict == "accepted", result
