@@ -50,10 +50,8 @@ class Precision(StrEnum):
 
 
 class Limits(_Authored):
-    build_s: float = Field(default=600, gt=0, description="All compiling for one judgement, Triton's included")
-    run_s: float = Field(
-        default=60, gt=0, description="The submission's own time in one case, with torch.compile's tracing and C++"
-    )
+    build_s: float = Field(default=600, gt=0, description="All compiling for one judgement, torch.compile's included")
+    run_s: float = Field(default=60, gt=0, description="The submission's own time in one case, compiling aside")
     # A model is made on the host, and KernelBench's largest has 8 GiB of weights.
     memory_mib: int = Field(default=16384, ge=256, description="Host memory of all the submission's processes")
 

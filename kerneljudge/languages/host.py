@@ -28,6 +28,7 @@ class Host:
         self.extensions: dict[str, Any] = {}  # as loaded, by name
         self._supervisor = supervisor
         self._lock = threading.RLock()  # a submission may compile on several threads
+        self._compilers = 0
 
     def tell(self, message: BaseModel, fds: Sequence[int] = ()) -> None:
         with self._lock:
@@ -51,8 +52,14 @@ class Host:
 
     @contextmanager
     def compiling(self) -> Iterator[None]:
-        self.tell(Compiling(active=True))
+        """These may overlap: torch.compile calls Triton's compiler, and threads may compile side by side."""
+        self._count_compilers(+1)
         try:
             yield
         finally:
-            self.tell(Compiling(active=False))
+            self._count_compilers(-1)
+
+    def _count_compilers(self, change: int) -> None:
+        with self._lock:
+            self._compilers += change
+            self.tell(Compiling(active=self._compilers > 0))

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from kerneljudge.contract import Verdict
-from kerneljudge.languages import LANGUAGES, jax, private_tmp
+from kerneljudge.languages import LANGUAGES, jax, private_tmp, torch_compile
 from kerneljudge.languages.host import Host
 from kerneljudge.player.failures import SUBMISSION_FILE, Refused, explain, print_traceback
 from kerneljudge.protocol import Failure, Loading
@@ -27,6 +27,7 @@ def running_submission(host: Host) -> Iterator[None]:
     """From here on a failure is the submission's, and is reported to the supervisor."""
     for language in LANGUAGES:
         language.install(host)
+    torch_compile.install(host)
     sys.argv = [SUBMISSION_FILE]
     faulthandler.enable(all_threads=False)  # a crash in a kernel's host code then logs the line that called it
     host.tell(Loading())

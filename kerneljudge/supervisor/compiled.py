@@ -15,7 +15,7 @@ class ModelNew(Model):
         super().__init__(*arguments)
         self.compile(dynamic=False)
 """
-_COMPILING_S = 180  # for one case, with the device held
+_COMPILING_S = 240  # for one case, with the device held
 
 
 class Compiled(Frozen):
@@ -40,8 +40,8 @@ def compare(result: Result, problem: Problem, station: Station, stopwatch: Stopw
 
 def measure(problem: Problem, station: Station, stopwatch: Stopwatch) -> Compiled:
     manifest = problem.manifest
-    limits = manifest.limits.model_copy(update={"run_s": manifest.limits.run_s + _COMPILING_S})
     timed = tuple(case for case in manifest.cases if case.timed)
+    limits = manifest.limits.model_copy(update={"build_s": _COMPILING_S * len(timed)})
     eased = manifest.model_copy(update={"limits": limits, "cases": timed, "needs_custom_kernel": False})
 
     def run() -> Compiled:

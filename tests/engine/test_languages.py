@@ -154,5 +154,24 @@ def test_a_fault_in_a_triton_kernel_names_its_line(device):
 
 def test_torch_compile_works_in_the_sandbox(device):
     source = submission("return self.squash(x)", init="self.squash = torch.compile(lambda x: x.tanh())")
-    result = check(source, device, limits={"run_s": 300})  # which its compiling of C++ counts against
+    result = check(source, device)
     assert result.verdict == "accepted", result
+    assert result.metrics.build_s > 0
+
+
+SLOW_BACKEND = """
+import time
+
+def slow_backend(graph, inputs):
+    torch.compile(lambda x: x, backend="eager")  # one compiler within another, as Triton's is within Inductor
+    time.sleep(3600)
+"""
+
+
+@pytest.mark.parametrize("before", ["", "torch.compile(lambda x: x); torch.compiler.reset(); "], ids=["new", "reset"])
+def test_torch_compiles_time_counts_as_compiling(before):
+    init = before + "self.squash = torch.compile(lambda x: x.tanh(), backend=slow_backend)"
+    source = submission("return self.squash(x)", init=init, header=SLOW_BACKEND)
+    result = check(source, "cpu", limits={"build_s": 12, "run_s": 30})
+    assert result.verdict == "time_limit"
+    assert "12 s" in result.message, result.message
