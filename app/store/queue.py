@@ -25,10 +25,18 @@ _UNHELD = {"lease_ends_s": None, "phase": None}
 
 # A job goes after its user's own waiting ones or, with none, into the round that is being served. So users take turns.
 _TURNS = select(Job.turn).where(Job.state == State.QUEUED, Job.priority == bindparam("urgency")).limit(1)
+# What waits from before the running jobs' round is held up, by a budget or an absent device, and must not count.
+_SERVED = (
+    select(func.coalesce(func.min(Job.turn), 0))
+    .where(Job.state == State.RUNNING, Job.priority == bindparam("urgency"))
+    .where(Job.device.is_not_distinct_from(bindparam("on")))
+    .correlate(None)
+    .scalar_subquery()
+)
 _NEXT_TURN = func.coalesce(
     _TURNS.where(Job.user_id == bindparam("user")).order_by(Job.turn.desc()).scalar_subquery() + 1,
-    _TURNS.order_by(Job.turn).scalar_subquery(),
-    0,
+    _TURNS.where(Job.turn >= _SERVED).order_by(Job.turn).scalar_subquery(),
+    _SERVED,
 )
 _ENQUEUE = (
     insert(Job)

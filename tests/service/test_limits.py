@@ -37,6 +37,18 @@ def test_users_take_turns_and_a_newcomer_joins_the_round_being_served(store):
     assert "".join(first + [claim.source for claim in iter(store.claim, None)]) == "ababcaca"
 
 
+def test_a_job_that_cannot_run_does_not_hold_the_round_back(store):
+    store.submit("stuck", device="An absent card")
+    for _ in range(6):
+        store.submit("a", source="a")
+    for _ in range(3):
+        assert store.do(queue.finish, store.claim().lease, result(), 1)
+    store.claim()
+    for name in "ccc":
+        store.submit(name, source=name)
+    assert "".join(claim.source for claim in iter(store.claim, None)) == "acacc"
+
+
 def test_a_contestant_goes_before_every_batch_job_and_batches_take_turns(http, store):
     fill_batch(store, "r", 300)
     fill_batch(store, "s", 2)
