@@ -1,6 +1,7 @@
 """Many submissions at once, and how they fared together."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Self
@@ -13,17 +14,27 @@ from kerneljudge.contract.submission import Mode, check_entry, decode_source
 
 MAX_CHUNK_BYTES, MAX_CHUNK_ITEMS = 16 << 20, 200  # of one request
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
+_NAME = r"^[^\x00-\x1f\x7f]*$"
 
 
 class Item(Frozen):
     model_config = ConfigDict(extra="forbid")
 
-    name: str = Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$", description="Unique in its batch")
+    name: str = Field(
+        min_length=1, max_length=200, description="Unique in its batch", json_schema_extra={"pattern": _NAME}
+    )
     source: str
     problem: str | None = Field(default=None, max_length=4096, description="A stored problem's slug")
     reference: str | None = Field(default=None, description="Or a reference in KernelBench's form. It is never ranked")
     entry: str | None = None
     mode: Mode = Mode.RANKED
+
+    @field_validator("name")
+    @classmethod
+    def _is_one_line(cls, name: str) -> str:
+        if not re.fullmatch(_NAME, name):
+            raise ValueError("It may not hold a line break, a tab or another control character")
+        return name
 
     @field_validator("source", "reference")
     @classmethod

@@ -48,6 +48,8 @@ def test_every_bad_item_is_named_before_anything_is_judged(tmp_path):
         BatchError, match=r"(?s)line-3: the name 'a'.*line-5: .*either.*line-7: .*`source`.*line-9: nmae"
     ):
         read_batch(path)
+    with pytest.raises(BatchError, match="name: It may not hold a line break"):
+        read_batch(jsonl(path, good | {"name": "a\n"}))
 
 
 def test_a_folder_of_pairs_and_a_kernelbench_run_folder(tmp_path):
