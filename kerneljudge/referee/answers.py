@@ -126,6 +126,11 @@ class Answers:
         for name in calls[0][0]:
             pairs = [(mine[name], best[name]) for mine, best in calls if name in mine]
             tolerances[name] = Tolerance.derive(name, manifest, pairs)
+            if _underflows(size := tolerances[name].rms, pairs[0][0].dtype):
+                raise NoisyProblem(
+                    f"the reference's {name} has a size of about {size:.1g}, which underflows, so it is mostly "
+                    "rounding noise"
+                )
             if not tolerances[name].is_sound:
                 raise NoisyProblem(
                     f"the reference's {name} differs from a float64 run of itself by "
@@ -151,6 +156,11 @@ class Answers:
         self.outputs = describe(output, "output")
         mine = self.models.compared(output, inputs)
         return mine, mine if best is None else best
+
+
+def _underflows(rms: float, dtype: torch.dtype) -> bool:
+    """Kernels work in float32 or better. Under its smallest normal number, their error hangs on the order of steps."""
+    return 0 < rms < torch.finfo(torch.float32).tiny and rms < torch.finfo(dtype).tiny
 
 
 def _form(tensors: Tensors) -> list[tuple[str, torch.Size, torch.dtype]]:

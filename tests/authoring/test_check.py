@@ -24,6 +24,7 @@ FLAWS = {
     "ignores input": ({"forward": "return torch.ones_like(x)"}, "ignores_input", "the same whatever the input"),
     "zero": ({"forward": "return x.clamp(max=0).relu()"}, "zero", "all zeros"),
     "noise": ({"forward": "return (x - x.mean(1, keepdim=True)).mean(1)"}, "noise", "mostly rounding noise"),
+    "underflow": ({"forward": "return x * 1e-40"}, "noise", "which underflows"),
     "identity": ({"forward": "return x.relu()", "inputs": "torch.rand(64, 256)"}, "trivial", "the input itself"),
     "constant": ({"forward": "return 1 + x / 1e6"}, "trivial", "a constant"),
     "previous": ({"forward": "return x / 1e3 + torch.arange(256.0).to(x)"}, "trivial", "the previous call's output"),

@@ -211,6 +211,7 @@ def test_asking_for_a_gpu_that_is_not_there_is_unsupported(monkeypatch):
     [
         ({"forward": "return x.no_such_method()"}, "Line 8 of the problem's reference failed with AttributeError"),
         ({"forward": "return torch.nn.functional.dropout(x)"}, "random or mostly rounding noise"),
+        ({"forward": "return x * 1e-40"}, "about 1e-40, which underflows"),
         ({"forward": "return None"}, "returns no tensor"),
         ({"forward": "__import__('os').abort()"}, "The referee ended without a ruling"),
         ({"inputs": "torch.randn(int(torch.randint(1, 9999, ())))"}, "different shapes"),
