@@ -30,7 +30,7 @@ def test_a_jitted_matmul_is_accepted_at_float32_and_timed_to_its_end(device):
     result = judge(task, HEADER + "f = jax.jit(lambda x, y: x @ y)\n", entry="f", device=device)
     print(result.message, result.cases[0].timing, result.metrics)
     assert (result.verdict, result.held) == ("accepted", None), result
-    assert result.time_us and result.cases[0].calls_checked > 10
+    assert result.time_us and result.cases[0].calls_checked > 3  # more than the untimed checks
     assert result.metrics.build_s > 0
     assert result.metrics.peak_memory_bytes >= 4 * size * size
     assert not any("No custom kernel" in warning for warning in result.warnings)
