@@ -45,6 +45,7 @@ class Worker:
         self._running: dict[Lease, _Running] = {}
         self._stopping, self._beat_now = threading.Event(), threading.Event()
         self._claiming = threading.Lock()
+        self._trusting_health = threading.Lock()  # held from a look at the health until the claim that rests on it
         self._health = Health(environments, settings.min_free_mib, self._stopping)
         self._announced_fault: str | None = None
         self._wakeups = [threading.Event() for _ in range(slots)]
@@ -79,7 +80,8 @@ class Worker:
         while not self._stopping.is_set():
             wakeup.clear()  # before looking, so that a job that comes just after still wakes this slot
             with self._claiming:
-                claim = self._claim()
+                with self._trusting_health:
+                    claim = self._claim()
                 if claim and claim.lease.follows_a_loss:
                     # Alone, so that a job that kills its worker does not use up its neighbours' attempts too.
                     while len(self._running) > 1 and not self._stopping.wait(_ALONE_POLL_S):
@@ -107,7 +109,8 @@ class Worker:
         try:
             outcome = self._outcome(claim, running)
             if queue.is_fault(outcome):
-                self._health.suspect()  # before the job is queued again, or this worker could take it straight back
+                with self._trusting_health:  # before the job is queued again, or a slot could take it straight back
+                    self._health.suspect()
             self._store(claim, outcome)
         except Cancelled:
             self._try(lambda db: queue.release(db, claim.lease))

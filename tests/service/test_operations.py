@@ -1,9 +1,12 @@
 """A worker's health, several GPUs, logs, and backups."""
 
+import itertools
 import json
 import os
 import signal
 import subprocess
+import threading
+import time
 
 import pytest
 from sqlalchemy import select
@@ -34,24 +37,32 @@ def test_a_working_device_passes_its_check(device):
 
 
 def test_a_worker_whose_device_fails_stops_claiming_until_it_works_again(store, monkeypatch):
-    device = {"fault": None}
+    device, stock_claim, claims, is_slow = {"fault": None}, loop.queue.claim, itertools.count(), threading.Event()
+
+    def claim(*arguments):
+        if next(claims) == 1:  # the other slot's is on its way when the device fails
+            is_slow.set()
+            time.sleep(0.3)
+        return stock_claim(*arguments)
 
     def judge(*_, **__):
         if device.setdefault("has_failed", False):
             return result()
+        assert is_slow.wait(30)
         device.update(has_failed=True, fault="It fell off the bus.")
         return result("judge_error")
 
     monkeypatch.setattr(loop, "judge", judge)
     monkeypatch.setattr(health, "check_device", lambda *_: device["fault"])
     monkeypatch.setattr(health, "RECHECK_S", 0.05)
+    monkeypatch.setattr(loop.queue, "claim", claim)
     id = store.submit().public_id
-    with loop.Worker(Settings(lease_s=0.6), store.sessions, [GPU], 2):
+    with loop.Worker(Settings(lease_s=3), store.sessions, [GPU], 2):
         eventually(lambda: states(store) == ["unhealthy"])
         assert (store.job(id)[0].state, store.job(id)[0].attempt) == ("queued", 1)
         device["fault"] = None
         assert eventually(lambda: store.job(id)[1]).verdict == "accepted"
-    assert store.do(devices.workers, 0.6)[0].state == "gone"
+    assert store.do(devices.workers, 3)[0].state == "gone"
 
 
 def test_a_worker_with_a_full_disk_claims_nothing(store, monkeypatch, tmp_path):
