@@ -21,7 +21,6 @@ class Referee(RefereeSide):
     can_queue = False
     sampling_budget_s = 0.3  # always spent: a host is never quiet enough for the precision that is asked
     max_burst_bytes = 64 << 20
-    empty_spread = 1.5
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, "cpu")

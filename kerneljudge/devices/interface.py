@@ -1,6 +1,5 @@
 """What a kind of device must provide: the referee's side of a round, and the player's."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -35,7 +34,6 @@ class RefereeSide(ABC):
     can_queue: ClassVar[bool]  # whether a player can queue its calls before the gate opens
     sampling_budget_s: ClassVar[float]  # for each kind of round
     max_burst_bytes: ClassVar[int]  # of inputs and outputs: about what the device can move in a burst's time
-    empty_spread: ClassVar[float] = math.inf  # an empty round this many times the shortest was held up by the host
     arena_fd: int
 
     def __init__(self, layout: Layout, device: str) -> None:

@@ -25,6 +25,7 @@ SUBMISSION_PRECISION, BASELINE_PRECISION = 0.0015, 0.005
 _FEWEST, _FEWEST_BURSTS, _FEWEST_SINGLES = 3, 5, 15  # the last two give way to the budget
 _LONG_CALL_US = 400  # beside which the microsecond that single calls vary by needs no more of them than of bursts
 _EMPTY_BUDGET_S = 0.06
+_HELD_UP = 1.5  # an empty round over this many times the shortest had to wait for another program
 _FINEST_US = 0.1  # for single calls and the empty round: the switch between contexts drifts by more
 _FINEST_BURST_US = 0.01
 _RETRIES = 3
@@ -52,10 +53,10 @@ def calibrate(rounds: Rounds) -> dict[int, float]:
         and (len(singles_us) < _FEWEST_SINGLES * 2 or _standard_error(singles_us) > _FINEST_US)
     ):
         singles_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
-    empty_us = {1: _undisturbed(rounds.side, singles_us)}
+    empty_us = {1: _undisturbed(singles_us)}
     for calls in (1 << step for step in range(1, rounds.side.layout.max_calls.bit_length())):
         bursts_us = [rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS)]
-        empty_us[calls] = _undisturbed(rounds.side, bursts_us)
+        empty_us[calls] = _undisturbed(bursts_us)
     return empty_us
 
 
@@ -65,9 +66,10 @@ def fastest_us(side: RefereeSide, timing: Timing) -> float:
     return side.fastest_us(timing.calls_per_burst * call_bytes) / timing.calls_per_burst
 
 
-def _undisturbed(side: RefereeSide, empty_us: Sequence[float]) -> float:
-    """The median, unless a busy host held most of them up. What is counted too much here is taken off every time."""
-    return min(statistics.median(empty_us), side.empty_spread * min(empty_us))
+def _undisturbed(empty_us: Sequence[float]) -> float:
+    """The median of those that were not held up. What is counted too much here is taken off every time."""
+    limit_us = _HELD_UP * min(empty_us)
+    return statistics.median(each for each in empty_us if each <= limit_us)
 
 
 def _lower_quartile(samples: Sequence[float]) -> float:
