@@ -120,7 +120,12 @@ def coverage():
     return Coverage.model_validate_json((kit / "coverage.json").read_bytes())
 
 
-def test_host_code_converts_computes_and_fails_as_in_the_stock_build():
+@pytest.fixture(scope="module")
+def precompiled_header():
+    open_station(DeviceKind.CPU).kit.get(Part.PRECOMPILED_HEADER, Stopwatch(Limits(), None, None))
+
+
+def test_host_code_converts_computes_and_fails_as_in_the_stock_build(precompiled_header):
     names = re.findall(r"^[a-zA-Z][^(\n]* (\w+)\(.*\) \{", HOST_CODE, re.MULTILINE)
     source = submission(header=extension(HOST_CODE, names) + CALLS)
     fast, stock = check(source), check(source, stock_build=True)
@@ -135,7 +140,7 @@ def test_host_code_converts_computes_and_fails_as_in_the_stock_build():
         assert expected in fast.log
 
 
-def test_kernels_have_the_stock_builds_machine_code():
+def test_kernels_have_the_stock_builds_machine_code(precompiled_header):
     if "nvcc" not in describe_device("cpu").versions:
         pytest.skip("needs nvcc and a CUDA build of PyTorch")
     name = f"unique_{secrets.token_hex(4)}"
@@ -159,8 +164,7 @@ def test_streams_guards_and_launch_checks_work_in_the_fast_build():
 
 
 @pytest.mark.parametrize("flags", [[], ["-O1"]], ids=["precompiled", "other-flags"])
-def test_what_the_stand_ins_lack_falls_back_by_itself(flags):
-    open_station(DeviceKind.CPU).kit.get(Part.PRECOMPILED_HEADER, Stopwatch(Limits(), None, None))
+def test_what_the_stand_ins_lack_falls_back_by_itself(precompiled_header, flags):
     code = "#include <torch/extension.h>\ntorch::Tensor run(torch::Tensor x) { return x.sinh() / x.cosh(); }"
     header = extension(code, ["run"]).replace("functions=", f"extra_cflags={flags}, functions=")
     result = check(submission("return kernels.run(x)", header=header))
