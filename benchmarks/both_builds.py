@@ -4,7 +4,6 @@ FOLDER has a subfolder for each file, with its reference.py and submission.py. T
 submissions, since the judge would take a stock library from it in place of a fast build.
 """
 
-import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,8 +11,8 @@ from pathlib import Path
 import click
 
 import kerneljudge
+from benchmarks.cache import forget_builds
 from benchmarks.pairs import find_pairs, folder_argument
-from kerneljudge.build.cache import cache_folder
 
 
 @click.command(help=__doc__)
@@ -32,7 +31,7 @@ def main(folder: Path, at_once: int) -> None:
             return False
         return True if any(build.method == "fast" for build in fast.builds) else None
 
-    shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
+    forget_builds()
     with ThreadPoolExecutor(at_once) as pool:
         agreed = [each for each in pool.map(compare, find_pairs(folder)) if each is not None]
     click.echo(f"{sum(agreed)} of the {len(agreed)} that were built both ways have the same verdict.")

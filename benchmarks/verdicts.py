@@ -7,7 +7,6 @@ so give it only files that you trust. The build cache is emptied of submissions,
 import json
 import os
 import random
-import shutil
 import statistics
 import subprocess
 import sys
@@ -21,11 +20,11 @@ from pathlib import Path
 
 import click
 
+from benchmarks.cache import forget_builds
 from benchmarks.memory import peak_memory
 from benchmarks.pairs import find_pairs, folder_argument
 from benchmarks.service import service
 from kerneljudge import load_problem
-from kerneljudge.build.cache import cache_folder
 from kerneljudge.client import Client
 from kerneljudge.contract import Frozen, bundled_folder
 
@@ -145,7 +144,7 @@ def main(folder: Path, device: str, log: Path, paired: int, load: bool) -> None:
     with service([first, *problems], device) as (client, _):
         client.wait(client.submit(first.slug, _FIRST_FILES[device]).id)
         click.echo(f"One-off start, with a first judgement: {time.monotonic() - began:.1f} s")
-        shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
+        forget_builds()
         rows = one_at_a_time(client, pairs, random.Random(0).sample(pairs, min(paired, len(pairs))), device, log)
         summarise("Judge", [row.judge for row in rows])
         if stock := [row.baseline for row in rows if row.baseline]:
@@ -153,7 +152,7 @@ def main(folder: Path, device: str, log: Path, paired: int, load: bool) -> None:
             click.echo(f"The judge is {summarise('Baseline', stock) / judge_s:.1f} times as fast.")
         if not load:
             return
-        shutil.rmtree(cache_folder() / "builds", ignore_errors=True)
+        forget_builds()
         loaded, hourly = all_at_once("Judge", partial(run_judge, client), pairs, min(len(pairs), 32))
         summarise("Judge, under load", loaded)
         for pair, row, run in zip(pairs, rows, loaded, strict=True):
