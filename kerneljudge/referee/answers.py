@@ -40,13 +40,14 @@ class Answers:
     def checks(self) -> tuple[Check, ...]:
         return tuple(self._closest.values())
 
-    def judge(self, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor], *, timed: bool) -> str | None:
+    def judge(self, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> str | None:
         """What is wrong with one call's outputs, if anything.
 
-        Timed calls are many and float64 is slow on most cards, so the oracle is asked only about those that fail.
+        Float64 is slow, and the oracle can only acquit. So after the first call it is asked only about those that fail.
         """
         self.calls_checked += 1
-        oracle = self.models.by_oracle(self._oracle, inputs) if self._oracle is not None and not timed else None
+        oracle = self.models.by_oracle(self._oracle, inputs) if self._oracle is not None else None
+        self._oracle = None
         reference = self._by_reference(self._model, inputs)
         if isinstance(got := self._by_check(inputs, outputs), str):
             return got

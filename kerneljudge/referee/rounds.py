@@ -131,7 +131,7 @@ class Rounds:
                     stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)
                 ]
                 outputs.append(typed(self.side.snapshot[layout.outputs.offset(call, index) :], spec, usable))
-            if wrong := answers.judge(self._slots[call], outputs, timed=timed):
+            if wrong := answers.judge(self._slots[call], outputs):
                 raise WrongAnswer(f"call {answers.calls_checked}{' (timed)' if timed else ''}: {wrong}")
 
 

@@ -110,12 +110,13 @@ def test_a_check_that_refuses_the_reference_is_the_problems_fault():
     assert verdicts(task, "cpu", "return x.tanh()")[0].verdict == "judge_error"
 
 
-def test_a_timed_call_on_which_the_reference_itself_is_off_goes_to_the_oracle():
+@pytest.mark.parametrize(("mode", "easy_draws"), [("ranked", 4), ("test", 2)])
+def test_a_later_call_on_which_the_reference_itself_is_off_goes_to_the_oracle(mode, easy_draws):
     """The offset is large only after the first calls, so the limits do not foresee the reference's error."""
-    inputs = "torch.randn(ROWS, 256), torch.tensor(4096.0 if next(DRAWS) > 4 else 0.0)"
+    inputs = f"torch.randn(ROWS, 256), torch.tensor(4096.0 if next(DRAWS) > {easy_draws} else 0.0)"
     parts = {"arguments": "x, offset", "header": "DRAWS = __import__('itertools').count()"}
     task = problem("return x.add_(offset).sub_(offset)", inputs=inputs, **parts)
-    assert judge(task, submission("return x", **parts), device="cpu").verdict == "accepted"
+    assert judge(task, submission("return x", **parts), device="cpu", mode=mode).verdict == "accepted"
 
 
 def test_a_stateful_reference_gives_a_wrong_call_no_such_appeal():
