@@ -15,11 +15,12 @@ from app.lookup import Limit, NamedSubmission, Offset, Seen
 from app.showing import Sight
 from app.store import audit, queue, results, submissions
 from app.store.models import Job, User
-from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Result
+from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Phase, Result
 from kerneljudge.contract.problem import Slug
 from kerneljudge.contract.service import FINAL_STATES, PastSubmission, State, SubmissionStatus
 
 _RUNNING_POLL_S, _QUEUED_POLL_S, _KEEP_ALIVE_S = 0.1, 0.5, 15
+_TIMING_POLL_S = 0.025  # the verdict is near, and each device times one submission at once
 
 router = APIRouter(prefix="/submissions", tags=["submissions"])
 uploads = APIRouter(
@@ -125,7 +126,13 @@ async def _events(request: Request, id: str, viewer: User | None) -> AsyncIterat
             last, sent_s = status, anyio.current_time()
         if status.state in FINAL_STATES:
             return
-        await anyio.sleep(_QUEUED_POLL_S if (status.position or 0) > 1 else _RUNNING_POLL_S)
+        await anyio.sleep(_poll_s(status))
+
+
+def _poll_s(status: SubmissionStatus) -> float:
+    if status.phase is Phase.TIMING:
+        return _TIMING_POLL_S
+    return _QUEUED_POLL_S if (status.position or 0) > 1 else _RUNNING_POLL_S
 
 
 def require_sight(seen: Seen, viewer: User | None, sight: Sight) -> None:
