@@ -30,7 +30,7 @@ _STEPS = 5
 
 def measure(server_pid: int, scratch: str) -> dict[str, int]:
     """Over the worker and all that it started."""
-    time.sleep(1)  # the last judgement's wardens are exiting
+    time.sleep(3)  # the last judgement's wardens are exiting, and a GPU's spare pair is starting
     parents = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:

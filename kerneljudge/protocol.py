@@ -51,6 +51,14 @@ class Task(Frozen):
     weight_seed: int
 
 
+class Preload(Frozen):
+    """May follow `StandBy`, many times. Asks for one short step of what can be prepared without a task."""
+
+
+class Preloaded(Frozen):
+    is_all: bool
+
+
 class WarmUp(Frozen):
     """May follow `StandBy`. Asks for what can be prepared while other judgements do the same on the device."""
 

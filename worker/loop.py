@@ -18,8 +18,8 @@ from app.store import devices, queue
 from app.store.database import Sessions
 from app.store.queue import CheckClaim, Claim, Lease
 from kerneljudge.authoring.check import check_problem
-from kerneljudge.contract import CheckReport, Environment, Phase, Result
-from kerneljudge.supervisor import Cancelled, judge, measure_compiled
+from kerneljudge.contract import CheckReport, DeviceKind, Environment, Phase, Result
+from kerneljudge.supervisor import Cancelled, judge, measure_compiled, stand_ready
 from worker.health import RECHECK_S, Health
 
 _RETRY_S, _ALONE_POLL_S = 1, 0.05
@@ -48,6 +48,7 @@ class Worker:
         self._trusting_health = threading.Lock()  # held from a look at the health until the claim that rests on it
         self._health = Health(environments, settings.min_free_mib, self._stopping)
         self._announced_fault: str | None = None
+        self._has_stood_ready = False  # since its last job, so that a try that fails is not made at every poll
         self._wakeups = [threading.Event() for _ in range(slots)]
         self._threads = [threading.Thread(target=self._work, args=(wakeup,)) for wakeup in self._wakeups]
         self._threads.append(threading.Thread(target=self._beat))
@@ -91,7 +92,14 @@ class Worker:
             if claim:
                 self._run(claim)
             elif not self._stopping.is_set():
+                self._stand_ready()
                 wakeup.wait(min(self._settings.poll_interval_s, RECHECK_S if self._health.fault else math.inf))
+
+    def _stand_ready(self) -> None:
+        if not (self._has_stood_ready or self._running or self._health.fault):
+            self._has_stood_ready = True
+            if any(each.device is DeviceKind.CUDA for each in self._environments):
+                threading.Thread(target=stand_ready, args=(DeviceKind.CUDA,)).start()  # the slot may be the only one
 
     def _claim(self) -> Claim | CheckClaim | None:
         if self._stopping.is_set() or not self._health.allows_work():
@@ -115,6 +123,7 @@ class Worker:
         except Cancelled:
             self._try(lambda db: queue.release(db, claim.lease))
         finally:
+            self._has_stood_ready = False
             del self._running[claim.lease]
 
     def _outcome(self, claim: Claim | CheckClaim, running: _Running) -> Result | CheckReport:

@@ -63,6 +63,7 @@ def _work(settings: Settings, start: float, counted_from: float) -> list[tuple[f
     sessions = database.sessions(database.connect(settings.database, database.WORKER_CONNECTIONS))
     with (
         mock.patch("worker.loop.judge", judge),
+        mock.patch("worker.loop.stand_ready"),
         mock.patch("worker.health.check_device", return_value=None),
         Worker(settings, sessions, [GPU], slots=1),
     ):

@@ -27,7 +27,7 @@ from kerneljudge.supervisor import DeviceUnavailable, judge, keep_private
 from kerneljudge.supervisor.api import device_kind
 from kerneljudge.supervisor.errands import ErrandFailed, run_errand
 from kerneljudge.supervisor.judgement import task_of
-from kerneljudge.supervisor.match import REFEREE_MEMORY_FACTOR
+from kerneljudge.supervisor.pairs import REFEREE_MEMORY_FACTOR
 from kerneljudge.supervisor.station import AUDITOR, Station, open_station
 from kerneljudge.supervisor.stopwatch import Stopwatch
 

@@ -3,11 +3,13 @@
 import re
 import traceback
 from functools import partial
-from typing import cast
+
+import torch
 
 from kerneljudge.contract import DeviceKind, Timing
 from kerneljudge.devices.interface import RefereeSide
 from kerneljudge.devices.kinds import REFEREE_SIDES
+from kerneljudge.devices.preloading import first_order
 from kerneljudge.protocol import (
     CheckSubmission,
     Prepare,
@@ -29,7 +31,7 @@ from kerneljudge.referee.work import count_work
 from kerneljudge.reference import account_of
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
-_CHECKS = 3  # untimed calls, compared with the oracle. They are the warm-up too.
+_CHECKS = 3  # untimed calls. They are the warm-up too.
 _OUT_OF_MEMORY = re.compile(r"out.of.memory|alloc(ation)?_failed|can't allocate", re.IGNORECASE)  # each library's words
 _TRIED_COPYING = (
     "The model's own weights differ from the reference's, so this is with those copied in, by name and then by shape. "
@@ -42,7 +44,7 @@ def main(supervisor: Channel) -> None:
     kind = REFEREE_SIDES[order.device]
     kind.stand_by(order.kernels)
     try:
-        referee = _Referee(order.device, _await_turn(supervisor, kind), supervisor)
+        referee = _Referee(order.device, _await_turn(supervisor, kind, order.device), supervisor)
         supervisor.send(Ruling())
         while True:
             supervisor.send(referee.rule_on(supervisor.receive(TimeBaseline, CheckSubmission, TimeSubmission)))
@@ -64,9 +66,8 @@ class _Study:
         self.work = count_work(models, self.answers.outputs, order.task.manifest) if order.is_timed else None
 
 
-def _await_turn(supervisor: Channel, kind: type[RefereeSide]) -> _Study:
-    order, study = cast("WarmUp | Prepare", supervisor.receive(WarmUp, Prepare)), None
-    kind.open_device()
+def _await_turn(supervisor: Channel, kind: type[RefereeSide], device: DeviceKind) -> _Study:
+    order, study = first_order(supervisor, kind, device.value, (torch.float32, torch.float64), WarmUp, Prepare), None
     if isinstance(order, WarmUp):
         study = kind.in_spare_memory(partial(_Study, order))
         supervisor.send(Warmed())

@@ -3,7 +3,7 @@
 It runs none of the problem's code and none of the submission's. `judgement` is the place to start reading.
 """
 
-from kerneljudge.supervisor.api import describe_device, judge, measure_compiled, prepare
+from kerneljudge.supervisor.api import describe_device, judge, measure_compiled, prepare, stand_ready
 from kerneljudge.supervisor.doctor import check_device, check_languages, check_sandbox
 from kerneljudge.supervisor.kit import KitFailed
 from kerneljudge.supervisor.privacy import keep_private
@@ -22,4 +22,5 @@ __all__ = [
     "keep_private",
     "measure_compiled",
     "prepare",
+    "stand_ready",
 ]

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +25,8 @@ from kerneljudge.supervisor import advice, compiled, errands, host
 from kerneljudge.supervisor.judgement import Judgement
 from kerneljudge.supervisor.lock import host_lock
 from kerneljudge.supervisor.privacy import keep_private
-from kerneljudge.supervisor.station import open_station
+from kerneljudge.supervisor.spares import spare_of
+from kerneljudge.supervisor.station import DeviceUnavailable, open_station
 from kerneljudge.supervisor.stopwatch import Stopwatch
 
 _AS_IF_KILLED = (Verdict.COMPILE_ERROR, Verdict.RUNTIME_ERROR, Verdict.MEMORY_LIMIT, Verdict.JUDGE_ERROR)
@@ -98,6 +100,13 @@ def measure_compiled(
 ) -> float | None:
     """The reference's time under torch.compile, measured ahead so that no verdict waits for it. None if that fails."""
     return compiled.measure(problem, open_station(device_kind(device)), Stopwatch(Limits(), None, cancel)).time_us
+
+
+def stand_ready(device: DeviceKind | str | None = None) -> None:
+    """Starts the next judgement's referee and player now, if the device is an idle GPU with memory to spare."""
+    with suppress(DeviceUnavailable):  # a judgement will say why
+        if (station := open_station(device_kind(device))).seats > 1:
+            spare_of(station).make()
 
 
 def prepare(on_part: Callable[[str], None] | None = None) -> Path:

@@ -32,10 +32,12 @@ from kerneljudge.supervisor import advice, findings
 from kerneljudge.supervisor.builds import Builds
 from kerneljudge.supervisor.errands import roofline
 from kerneljudge.supervisor.findings import Rejection
-from kerneljudge.supervisor.match import Match, stand_by
+from kerneljudge.supervisor.match import Match, open_match
+from kerneljudge.supervisor.pairs import Pair
 from kerneljudge.supervisor.players import Player
 from kerneljudge.supervisor.rehearsal import Rehearsal
 from kerneljudge.supervisor.report import Report
+from kerneljudge.supervisor.spares import spare_of
 from kerneljudge.supervisor.station import DeviceUnavailable, NoGpu, Station, open_station
 from kerneljudge.supervisor.stopwatch import OutOfTime, Stopwatch
 from kerneljudge.supervisor.turns import DeviceLock, device_lock
@@ -106,7 +108,7 @@ class Judgement:
             Rehearsal(station, self._builds, stopwatch, first, entrant, log) as rehearsal,
             device_lock(station.facts.identity, station.seats) as lock,
         ):
-            if not (lock.take_if_idle() and self._judge_cases_early(entrant, rehearsal, lock)):
+            if not (spare_of(station).take_device_if_idle(lock) and self._judge_cases_early(entrant, rehearsal, lock)):
                 rehearsal.finish()
                 self._judge_cases(entrant, rehearsal, lock)
 
@@ -131,15 +133,17 @@ class Judgement:
         return True
 
     def _judge_cases(self, entrant: Entrant, rehearsal: Rehearsal, lock: DeviceLock) -> None:
-        report = self._report
+        report, spare, memory_mib = self._report, spare_of(self._station), self._problem.manifest.limits.memory_mib
         for case in self._cases:
             report.open_case(case)
             if case.hidden:
                 self._builds.leave_no_trace()
             task, is_timed = task_of(self._problem, case, self._station.kind), report.is_timed and case.timed
-            with stand_by(self._station, self._builds, self._stopwatch, task, report.notes.log) as match:
+            pair = (lock.is_mine and spare.take(memory_mib)) or Pair(self._station, memory_mib)
+            with open_match(pair, self._builds, self._stopwatch, report.notes.log) as match:
                 warm_up = partial(self._warm_up, match, WarmUp(task=task, is_timed=is_timed))
                 lock.take(self._stopwatch, warm_up if self._may_share else None)
+                spare.dismiss()
                 baseline = self._prepare(match, task, entrant, rehearsal, is_timed=is_timed)
                 triton_cache, triton_kit = rehearsal.finish(), self._triton_kit and str(self._triton_kit)
                 order = Load(triton_kit=triton_kit, has_triton_cache=triton_cache is not None)

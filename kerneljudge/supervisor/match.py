@@ -2,45 +2,31 @@
 
 import socket
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import BinaryIO
 
 from pydantic import BaseModel
 
 from kerneljudge.contract import Frozen, Verdict
-from kerneljudge.protocol import Load, Play, Prepare, Ruling, StandBy, Task, Turn, Warmed, WarmUp
+from kerneljudge.protocol import Load, Play, Prepare, Ruling, Turn, Warmed, WarmUp
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.sandbox.channel import wait_readable
 from kerneljudge.supervisor import findings
 from kerneljudge.supervisor.builds import Builds
 from kerneljudge.supervisor.findings import Rejection
+from kerneljudge.supervisor.pairs import Pair
 from kerneljudge.supervisor.players import Player
-from kerneljudge.supervisor.station import PLAYER, REFEREE, Station
 from kerneljudge.supervisor.stopwatch import TICK_S, Account, Stopwatch
 
 _RELEASE_S = 5  # for a referee to notice that its player is gone, and release its stream
-REFEREE_MEMORY_FACTOR = 4  # it holds the reference, a float64 copy of it, and inputs and outputs several times over
 
 
 @contextmanager
-def stand_by(station: Station, builds: Builds, stopwatch: Stopwatch, task: Task, log: list[str]) -> Iterator["Match"]:
-    """Starts both processes, which keep off the device until they are told to prepare. They have left it afterwards."""
-    memory_mib = task.manifest.limits.memory_mib
-    with ExitStack() as sandboxes:
-
-        def launch(payload: str, memory_mib: int, order: StandBy) -> Sandbox:
-            sandbox = sandboxes.enter_context(station.launch(payload, with_device=True, memory_mib=memory_mib))
-            with suppress(ChannelClosed):  # here and below, the wait for a ruling will find out who is gone, and why
-                sandbox.channel.send(order)
-            return sandbox
-
-        with ThreadPoolExecutor(1) as beside:
-            starting = beside.submit(launch, PLAYER, memory_mib, StandBy(device=task.device))
-            order = StandBy(device=task.device, kernels=station.facts.kernels)
-            referee = launch(REFEREE, REFEREE_MEMORY_FACTOR * memory_mib, order)
-        player = Player(starting.result(), lambda request: builds.library(request, stopwatch), memory_mib)
-        match = Match(referee, player, stopwatch, log)
+def open_match(pair: Pair, builds: Builds, stopwatch: Stopwatch, log: list[str]) -> Iterator["Match"]:
+    """Both processes have left the device afterwards."""
+    with closing(pair):
+        player = Player(pair.player, lambda request: builds.library(request, stopwatch), pair.memory_mib)
+        match = Match(pair.referee, player, stopwatch, log)
         try:
             yield match
         finally:

@@ -34,15 +34,15 @@ class DeviceLock:
     def __init__(self, held: FileLock, wanted: FileLock, occupied: FileLock, line: list[_Waiter], seats: int) -> None:
         self._held, self._wanted, self._occupied = held, wanted, occupied
         self._line, self._seats = line, seats
-        self._is_mine = False
+        self.is_mine = False
 
     def take_if_idle(self) -> bool:
-        self._is_mine = not self.is_wanted() and self._try_empty_device()
-        return self._is_mine
+        self.is_mine = not self.is_wanted() and self._try_empty_device()
+        return self.is_mine
 
     def take(self, stopwatch: Stopwatch, warm_up: Callable[[], None] | None = None) -> None:
         """`warm_up` may be called first, beside others'. Without one, nobody else is on the device during the turn."""
-        if self._is_mine:
+        if self.is_mine:
             return
         me = _Waiter(stopwatch.began, can_warm_up=warm_up is not None)
         self._line.append(me)
@@ -53,13 +53,13 @@ class DeviceLock:
                 self._await_turn_in_group(me, stopwatch)
         finally:
             self._line.remove(me)
-        self._is_mine = True
+        self.is_mine = True
 
     def is_wanted(self) -> bool:
         return self._wanted.is_held_by_others()
 
     def release(self) -> None:
-        self._is_mine = False
+        self.is_mine = False
         self._occupied.release()
         self._held.release()
 

@@ -76,6 +76,19 @@ def test_a_worker_trusts_no_reference_that_came_with_a_batch(store, monkeypatch,
         assert eventually(lambda: trusted) == [not is_inline]
 
 
+def test_an_idle_worker_stands_ready_once_at_its_start_and_once_after_its_jobs(store, monkeypatch):
+    events = []
+    monkeypatch.setattr(loop, "judge", lambda *_, **__: events.append("judged") or result())
+    monkeypatch.setattr(loop, "stand_ready", events.append)
+    monkeypatch.setattr(health, "check_device", lambda *_: None)
+    with loop.Worker(Settings(poll_s=0.01), store.sessions, [GPU], 1):
+        eventually(lambda: events)
+        store.submit()
+        eventually(lambda: len(events) > 2)
+        time.sleep(0.1)
+    assert events == ["cuda", "judged", "cuda"]
+
+
 def test_a_worker_with_a_full_disk_claims_nothing(store, monkeypatch, tmp_path):
     monkeypatch.setattr(health, "check_device", lambda *_: None)
     id = store.submit().public_id
