@@ -109,10 +109,11 @@ class Answers:
         if not self._has_oracle:
             return None
         again = self._by_reference(self.models.new_reference(), inputs)
-        if not all(each.is_repeat(again[name], reference[name]) for name, each in self._tolerances.items()):
-            return None
-        del again
-        return self.models.by_oracle(self.models.new_oracle(), inputs)
+        oracle = self.models.by_oracle(self.models.new_oracle(), inputs)
+        repeats = (
+            each.is_repeat(again[name], reference[name], oracle[name]) for name, each in self._tolerances.items()
+        )
+        return oracle if all(repeats) else None
 
     def _derive_tolerances(self, manifest: Manifest) -> dict[str, Tolerance]:
         calls = [self._reference_and_oracle()]

@@ -88,17 +88,22 @@ class Tolerance:
             MEASURES[rule.name].value(pair, rule)[0] <= limit for rule, limit in zip(self.rules, limits, strict=True)
         )
 
-    def is_repeat(self, first: torch.Tensor, second: torch.Tensor) -> bool:
-        """Whether two outputs of the reference differ by no more than its own rounding."""
-        found = compare.quick_distance(first, second, self.rms) if self.rules else compare.unequal(first, second)
-        return not found.mismatches and found.diff2 <= 2 * self.own_diff2
+    def is_repeat(self, first: torch.Tensor, second: torch.Tensor, oracle: torch.Tensor) -> bool:
+        """Whether two outputs of the reference differ by no more than its rounding does, going by the first's."""
+        if not self.rules:
+            return not compare.unequal(first, second).mismatches
+        found = compare.quick_distance(first, second, self.rms)
+        return not found.mismatches and found.diff2 <= 2 * self._including(first, oracle).own_diff2
 
     def _including(self, reference: torch.Tensor, oracle: torch.Tensor) -> Self:
         """Some inputs are harder than those that the limits came from, for the reference as for any kernel."""
         call = Pair(reference, oracle, compare.quick_distance(reference, oracle, self.rms))
-        errors = [MEASURES[rule.name].value(call, rule)[0] for rule in self.rules]
-        wider = replace(self, own_diff2=call.distance.diff2, own_errors=tuple(map(max, errors, self.own_errors)))
-        return wider if wider.is_sound else self
+        own_diff2 = call.distance.diff2
+        share = _UNSOUND_OWN_DIFF2 / max(own_diff2, _UNSOUND_OWN_DIFF2)  # limits stop at a sound problem's widest
+        errors = [share * MEASURES[rule.name].value(call, rule)[0] for rule in self.rules]
+        return replace(
+            self, own_diff2=max(share * own_diff2, self.own_diff2), own_errors=tuple(map(max, errors, self.own_errors))
+        )
 
     def _against(self, got: torch.Tensor, want: torch.Tensor, *, is_oracle: bool) -> Finding:
         limits = self.limits(against_oracle=is_oracle)

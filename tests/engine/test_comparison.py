@@ -119,6 +119,18 @@ def test_a_later_call_on_which_the_reference_itself_is_off_goes_to_the_oracle(mo
     assert judge(task, submission("return x", **parts), device="cpu", mode=mode).verdict == "accepted"
 
 
+def test_a_reference_that_does_not_repeat_itself_on_a_hard_input_is_not_taken_for_stateful():
+    """Like sums by atomics, its float32 rounding differs between runs. The offset magnifies that in later calls."""
+    inputs = "torch.randn(ROWS, 256), torch.tensor(2e4 if next(DRAWS) > 2 else 0.0)"
+    parts = {"arguments": "x, offset", "header": "DRAWS = __import__('itertools').count()"}
+    task = problem("shift = offset * (1 + torch.rand_like(x))\nreturn x + shift - shift", inputs=inputs, **parts)
+    right, wrong = (
+        judge(task, submission(forward, **parts), device="cpu", mode="test")
+        for forward in ("return x", "return x * (1 + offset / 1e6)")
+    )
+    assert (right.verdict, wrong.verdict) == ("accepted", "wrong_answer"), right.message
+
+
 def test_a_stateful_reference_gives_a_wrong_call_no_such_appeal():
     parts = {"init": "self.calls = 0"}
     task = problem("self.calls += 1\nreturn x * (1 + self.calls / 1e4)", **parts)

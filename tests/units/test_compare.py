@@ -66,6 +66,14 @@ def test_a_scalar_near_zero_by_chance_is_judged_on_its_usual_size():
     assert "[]: got 0.25" in usual.judge(torch.tensor(0.25), want.float(), want).wrong
 
 
+@pytest.mark.parametrize(("own_error", "limit"), [(5e-3, 0.05), (0.02, 0.1), (3, 0.1), (math.inf, 1e-3), (NAN, 1e-3)])
+def test_a_hard_input_widens_its_own_limits_up_to_a_tenth(own_error, limit):
+    ones = torch.ones(4, dtype=torch.float64)
+    usual = tolerance([(ones + 1e-4, ones)])
+    assert usual.judge(ones - 0.9 * limit, ones + own_error, ones).wrong is None
+    assert f"over the limit of {limit:g}" in usual.judge(ones - 1.1 * limit, ones + own_error, ones).wrong
+
+
 def test_a_limit_is_ten_times_the_references_error_or_the_floor():
     ones = torch.ones(4, dtype=torch.float64)
     assert tolerance([(ones, ones)], precision="bf16").limits(against_oracle=True) == [1e-2, 6e-2]
