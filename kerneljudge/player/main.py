@@ -9,7 +9,6 @@ from typing import Any
 import torch
 
 from kerneljudge.contract import DeviceKind
-from kerneljudge.devices.interface import PlayerSide
 from kerneljudge.devices.kinds import PLAYER_SIDES
 from kerneljudge.devices.preloading import first_order
 from kerneljudge.languages import triton_ahead
@@ -28,9 +27,10 @@ _WATCHERS = {Watch.OWN_KERNELS: observing, Watch.PROFILE: profiling}
 
 
 def main(supervisor: Channel) -> None:
-    side = PLAYER_SIDES[kind := supervisor.receive(StandBy).device]
+    kind = supervisor.receive(StandBy).device
+    side = PLAYER_SIDES[kind]
     side.stand_by()
-    play, (reference, baseline, arguments) = _await_turn(supervisor, side, kind)
+    play, (reference, baseline, arguments) = _await_turn(supervisor, kind)
     task, device, referee = play.task, play.task.device.value, Channel(supervisor.take_fd())
     layout = referee.receive(Setup).layout
     arena = side(layout, referee.take_fd(), referee.take_fd())
@@ -63,9 +63,10 @@ def main(supervisor: Channel) -> None:
         caller.serve(model, first_round, with_weights, lambda watch: _WATCHERS[watch](host, arena))
 
 
-def _await_turn(supervisor: Channel, side: type[PlayerSide], kind: DeviceKind) -> tuple[Play, _Prepared]:
+def _await_turn(supervisor: Channel, kind: DeviceKind) -> tuple[Play, _Prepared]:
     """The player prepares while the referee does."""
-    order, prepared = first_order(supervisor, side, kind.value, (torch.float32,), WarmUp, Play), None
+    side, prepared = PLAYER_SIDES[kind], None
+    order = first_order(supervisor, side, kind.value, (torch.float32,), WarmUp, Play)
     if isinstance(order, WarmUp):
         prepared = side.in_spare_memory(partial(_prepare, order))
         supervisor.send(Warmed())

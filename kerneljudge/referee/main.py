@@ -7,7 +7,6 @@ from functools import partial
 import torch
 
 from kerneljudge.contract import DeviceKind, Timing
-from kerneljudge.devices.interface import RefereeSide
 from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.devices.preloading import first_order
 from kerneljudge.protocol import (
@@ -41,10 +40,9 @@ _TRIED_COPYING = (
 
 def main(supervisor: Channel) -> None:
     order = supervisor.receive(StandBy)
-    kind = REFEREE_SIDES[order.device]
-    kind.stand_by(order.kernels)
+    REFEREE_SIDES[order.device].stand_by(order.kernels)
     try:
-        referee = _Referee(order.device, _await_turn(supervisor, kind, order.device), supervisor)
+        referee = _Referee(order.device, _await_turn(supervisor, order.device), supervisor)
         supervisor.send(Ruling())
         while True:
             supervisor.send(referee.rule_on(supervisor.receive(TimeBaseline, CheckSubmission, TimeSubmission)))
@@ -66,8 +64,9 @@ class _Study:
         self.work = count_work(models, self.answers.outputs, order.task.manifest) if order.is_timed else None
 
 
-def _await_turn(supervisor: Channel, kind: type[RefereeSide], device: DeviceKind) -> _Study:
-    order, study = first_order(supervisor, kind, device.value, (torch.float32, torch.float64), WarmUp, Prepare), None
+def _await_turn(supervisor: Channel, device: DeviceKind) -> _Study:
+    kind, study = REFEREE_SIDES[device], None
+    order = first_order(supervisor, kind, device.value, (torch.float32, torch.float64), WarmUp, Prepare)
     if isinstance(order, WarmUp):
         study = kind.in_spare_memory(partial(_Study, order))
         supervisor.send(Warmed())

@@ -40,8 +40,9 @@ class Spare:
             self._private = privacy.private_paths()
             pair = Pair(self._station, Limits().memory_mib)
             on_failure.callback(pair.close)
-            while not (self._wanted.is_set() or lock.is_wanted() or _preload(pair)):
-                pass
+            while not (self._wanted.is_set() or lock.is_wanted()):
+                if _preload(pair):
+                    break
             on_failure.pop_all()
             self._pair = pair
 
@@ -55,10 +56,8 @@ class Spare:
     def take(self, memory_mib: int) -> Pair | None:
         """For the holder of the device. None unless the pair is alive, and confined as a new one would be."""
         with self._changing:
-            if (pair := self._pair) is None or (pair.memory_mib, self._private) != (
-                memory_mib,
-                privacy.private_paths(),
-            ):
+            pair = self._pair
+            if pair is None or pair.memory_mib != memory_mib or self._private != privacy.private_paths():
                 return None
             try:
                 pair.referee.channel.poll()
