@@ -17,7 +17,11 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from kerneljudge.build.request import Part
 from kerneljudge.client import Client
+from kerneljudge.contract import DeviceKind, Limits, Phase
+from kerneljudge.supervisor.station import open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
 from tests.processes import running
 from tests.samples import submission
 
@@ -90,12 +94,16 @@ def test_the_wheel_judges_with_its_own_problems_and_headers_and_serves(wheel, tm
     installed = Installation(wheel, tmp_path)
     # The sandbox follows no link out of an environment, so PyTorch's is added to the path, behind the wheel.
     (installed.packages / "more.pth").write_text(sysconfig.get_path("purelib"))
-    for versions in Path(sysconfig.get_path("purelib")).glob("triton-*.dist-info"):  # so that it shares the tests' kit
+    for versions in Path(sysconfig.get_path("purelib")).glob("triton-*.dist-info"):
         shutil.copytree(versions, installed.packages / versions.name)
-    (tmp_path / "venv/bin/ninja").symlink_to(Path(sys.executable).with_name("ninja"))
+    shutil.copy(Path(sys.executable).with_name("ninja"), tmp_path / "venv/bin")
+    # A kit is named by its tools' versions and its sources. So the wheel finds this one only if it lacks none of them.
+    for part in (Part.HEAP, Part.FAST_LIBRARY):
+        open_station(DeviceKind.CPU).kit.get(part, Stopwatch(Limits(), None, None))
     solution = installed.packages / "kerneljudge/problems/softmax/submissions/accepted/cpp_rows.py"
     result = json.loads(installed.run("judge", "softmax", solution, "--device=cpu", "--mode=test", "--json").stdout)
     assert (result["verdict"], result["builds"][0]["method"]) == ("accepted", "fast"), result
+    assert Phase.SETTING_UP not in result["phases_s"], result
     token = installed.run("user", "add", "alpha").stdout.strip()
     with installed.serving("--device=cpu") as server, Client(server.stdout.readline().split()[-1], token) as client:
         source = submission("return x.softmax(-1)", header="import kerneljudge; print(kerneljudge.__file__)")
