@@ -11,9 +11,7 @@ from benchmarks.fast_build import machine_code
 from kerneljudge import describe_device, judge
 from kerneljudge.build.fast.coverage import Coverage, NotCovered
 from kerneljudge.build.request import BuildRequest, Part
-from kerneljudge.contract import DeviceKind, Limits
-from kerneljudge.supervisor.station import open_station
-from kerneljudge.supervisor.stopwatch import Stopwatch
+from tests.kits import kit_part
 from tests.samples import line_of, problem, submission
 
 HOST_CODE = r"""
@@ -125,13 +123,13 @@ def cuda_submission(threads=128, name="kernels"):
 
 @pytest.fixture(scope="module")
 def coverage():
-    kit = open_station(DeviceKind.CPU).kit.get(Part.FAST_LIBRARY, Stopwatch(Limits(), None, None))
+    kit = kit_part(Part.FAST_LIBRARY)
     return Coverage.model_validate_json((kit / "coverage.json").read_bytes())
 
 
 @pytest.fixture(scope="module")
 def precompiled_header():
-    open_station(DeviceKind.CPU).kit.get(Part.PRECOMPILED_HEADER, Stopwatch(Limits(), None, None))
+    kit_part(Part.PRECOMPILED_HEADER)
 
 
 def test_host_code_converts_computes_and_fails_as_in_the_stock_build(precompiled_header):

@@ -19,9 +19,8 @@ from packaging.utils import canonicalize_name
 
 from kerneljudge.build.request import Part
 from kerneljudge.client import Client
-from kerneljudge.contract import DeviceKind, Limits, Phase
-from kerneljudge.supervisor.station import open_station
-from kerneljudge.supervisor.stopwatch import Stopwatch
+from kerneljudge.contract import Phase
+from tests.kits import kit_part
 from tests.processes import running
 from tests.samples import submission
 
@@ -99,7 +98,7 @@ def test_the_wheel_judges_with_its_own_problems_and_headers_and_serves(wheel, tm
     shutil.copy(Path(sys.executable).with_name("ninja"), tmp_path / "venv/bin")
     # A kit is named by its tools' versions and its sources. So the wheel finds this one only if it lacks none of them.
     for part in (Part.HEAP, Part.FAST_LIBRARY):
-        open_station(DeviceKind.CPU).kit.get(part, Stopwatch(Limits(), None, None))
+        kit_part(part)
     solution = installed.packages / "kerneljudge/problems/softmax/submissions/accepted/cpp_rows.py"
     result = json.loads(installed.run("judge", "softmax", solution, "--device=cpu", "--mode=test", "--json").stdout)
     assert (result["verdict"], result["builds"][0]["method"]) == ("accepted", "fast"), result

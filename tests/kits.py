@@ -1,0 +1,10 @@
+"""The CPU station's kit, which the tests share."""
+
+from kerneljudge.contract import DeviceKind, Limits
+from kerneljudge.supervisor.station import open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
+
+
+def kit_part(part):
+    """Its folder. It is built first if no test has asked for it yet."""
+    return open_station(DeviceKind.CPU).kit.get(part, Stopwatch(Limits(), None, None))
