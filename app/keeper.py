@@ -40,7 +40,7 @@ def kept_worker(options: Sequence[str], **environment: str) -> Iterator[None]:
     if not (first.stdout and first.stdout.readline()):
         first.communicate()
         raise click.ClickException("The worker did not start. `kerneljudge serve --no-worker` serves without one.")
-    keeper = threading.Thread(target=keep_running, args=(first,))
+    keeper = threading.Thread(target=keep_running, args=(first,), daemon=True)  # a signal may come before `try`
     keeper.start()
     try:
         yield

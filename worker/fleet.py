@@ -1,24 +1,24 @@
 """One worker for each of a host's GPUs."""
 
 import os
-import signal
 import subprocess
-import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
 import click
 
 from app.keeper import kept_worker
+from worker.stopping import Stop
 
 
 def run_fleet(gpus: str, options: Sequence[str]) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop = Stop()
     with suppress(KeyboardInterrupt), ExitStack() as workers:
         for gpu in dict.fromkeys(_all_gpus() if gpus == "all" else map(str.strip, gpus.split(","))):
             workers.enter_context(kept_worker(options, CUDA_VISIBLE_DEVICES=gpu))
             click.echo(f"A worker is judging on GPU {gpu}.")
-        threading.Event().wait()
+        stop.interrupt_no_more()
+        stop.wait()
 
 
 def _all_gpus() -> list[str]:

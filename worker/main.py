@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import socket
 import sys
 import threading
@@ -21,6 +20,7 @@ from app.store.devices import workers
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.supervisor import DeviceUnavailable, check_sandbox, describe_device, keep_private
 from worker.loop import Worker
+from worker.stopping import Stop
 from worker.wakeups import consume_wakeups
 
 # On a CPU there is one, since a build would disturb the timing.
@@ -36,7 +36,7 @@ def run_worker(
     settings = startup.read_settings(data)
     if not quiet:
         startup.start_logging(settings)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop = Stop()
     with (
         suppress(KeyboardInterrupt),
         startup.open_database(settings, migrate=False, for_worker=True) as engine,
@@ -49,17 +49,17 @@ def run_worker(
             raise click.ClickException(str(error)) from error
         slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
         _await_schema(engine)
+        stop.interrupt_no_more()
         with Worker(settings, database.sessions(engine), environments, slots) as worker:
             log.info(
                 "Worker %s is judging on %s.", worker.name, " and ".join(each.device_name for each in environments)
             )
             if embedded:
                 click.echo("ready")
-                threading.Thread(target=_stop_with_parent, daemon=True).start()
+                threading.Thread(target=_stop_with_parent, args=(stop,), daemon=True).start()
             if settings.redis_url:
-                sys.exit(consume_wakeups(worker, settings.redis_url))
-            else:
-                threading.Event().wait()
+                consume_wakeups(worker, settings.redis_url, on_failure=lambda: stop.ask(1))
+            sys.exit(stop.wait())
 
 
 def check_host(data: Path | None) -> None:
@@ -75,10 +75,10 @@ def check_host(data: Path | None) -> None:
         raise click.ClickException("No worker on this host has been heard from lately.")
 
 
-def _stop_with_parent() -> None:
+def _stop_with_parent(stop: Stop) -> None:
     while os.read(0, 1):
         pass
-    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    stop.ask()
 
 
 def _require_sandbox(environment: Environment, *, allow_escape: bool) -> None:

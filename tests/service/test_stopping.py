@@ -1,0 +1,46 @@
+"""A worker that is told to stop at an awkward moment."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from app.settings import Settings
+from tests.processes import free_port
+from tests.service.store import Store
+
+WORKER = """
+import signal
+from celery.worker import WorkController
+from worker import main
+
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+def after(owner, name, then):
+    first = getattr(owner, name)
+    setattr(owner, name, lambda *arguments: (first(*arguments), then())[0])
+
+main._require_sandbox = lambda *_, **__: None
+{moment}
+main.run_worker(None, ["cpu"], 2, quiet=True, allow_escape=False, embedded=False)
+"""
+
+
+@pytest.mark.parametrize(
+    ("moment", "status"),
+    [
+        ("after(main, '_await_schema', Finalized)", 0),
+        ("after(main.Worker, '__enter__', lambda: signal.raise_signal(signal.SIGTERM))", 0),
+        ("WorkController.start = lambda _: 1 / 0", 1),
+    ],
+    ids=["in-a-finalizer", "as-its-threads-start", "celery-gives-up"],
+)
+def test_a_worker_stops_whenever_it_is_told_to(tmp_path, moment, status):
+    settings = {"KERNELJUDGE_DATA": str(tmp_path), "KERNELJUDGE_REDIS_URL": f"redis://127.0.0.1:{free_port()}/0"}
+    with Store(Settings(data=tmp_path)):
+        command = [sys.executable, "-c", WORKER.format(moment=moment)]
+        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, timeout=90)
+    assert (done.returncode, "ZeroDivisionError" in done.stderr) == (status, bool(status)), done.stderr

@@ -1,0 +1,33 @@
+"""How the main thread learns that the process is to stop."""
+
+import signal
+from queue import SimpleQueue
+
+
+class Stop:
+    """Takes over TERM and INT. While the process starts they raise `KeyboardInterrupt`, to cut a wait short.
+
+    They are remembered too, since Python drops an exception that is raised in a finalizer.
+    """
+
+    def __init__(self) -> None:
+        self._statuses: SimpleQueue[int] = SimpleQueue()  # unlike an Event, it is safe in a signal's handler
+        self._interrupts = True
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, *_: object) -> None:
+        self.ask()
+        if self._interrupts:
+            raise KeyboardInterrupt
+
+    def ask(self, status: int = 0) -> None:
+        self._statuses.put(status)
+
+    def interrupt_no_more(self) -> None:
+        """Call before starting threads: an exception at the wrong moment would leave them running."""
+        self._interrupts = False
+
+    def wait(self) -> int:
+        """Returns the exit status."""
+        return self._statuses.get()
