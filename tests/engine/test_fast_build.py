@@ -36,7 +36,8 @@ double only(Tensor x) { return x.item<double>(); }
 std::tuple<Tensor, Tensor> peak(Tensor x) { return x.max(1); }
 std::vector<Tensor> many(Tensor x) {
   auto options = torch::TensorOptions().dtype(torch::kInt64).device(x.device());
-  return {x.var(1), x.sum({0, 1}), x.mean(-1, true), x.to(torch::kDouble), x.to(options), x[1], -x / 2, 1 - x * x,
+  return {x.var(1), torch::var(x, 1), x.sum({1, 0}), x.mean(-1, true),
+          x.to(torch::kDouble), x.to(options), x[1], -x / 2, 1 - x * x,
           torch::zeros({2, x.size(0)}, options), torch::full({2}, 3), torch::full({2}, true), torch::arange(0, 1, 0.25),
           at::cat({x, x}, 1), x.t().contiguous().view({-1}), torch::ones_like(x, torch::dtype(torch::kInt32)),
           torch::conv1d(x.unsqueeze(0), torch::ones({1, 2, 2}), {}, 1, 1), torch::gelu(x, "tanh"), x.clamp(1, 4)};

@@ -17,13 +17,17 @@ _NAMES = """
     softplus split sqrt square squeeze stack sub sum t tanh to toType transpose tril triu type_as unsqueeze var view
     view_as where zero zeros zeros_like
 """
-_PLAIN = "bool|int|int64_t|double|Tensor|TensorList|IntArrayRef|OptionalIntArrayRef|Scalar|ScalarType|MemoryFormat|Text"
+_UNOFFERED = "kj_Unoffered"
+_PLAIN = (
+    "bool|int|int64_t|double|Tensor|TensorList|IntArrayRef|OptionalIntArrayRef|Scalar|ScalarType|MemoryFormat|Text|"
+    f"{_UNOFFERED}|ArrayRef<{_UNOFFERED}>"
+)
 _PARAMETER = re.compile(
     rf"(?:const )?(?:(?:{_PLAIN}|TensorOptions|Device)|optional<(?:{_PLAIN})>)(?: ?&)? ?(\w+)(?:=.*)?"
 )
 _RESULT = r"Tensor(?: ?&)?|std::tuple<Tensor(?:,Tensor)+>|std::vector<Tensor>"
-# No argument that the stand-ins can express converts to these, so an overload that has one is never the one chosen.
-_OUT_OF_REACH = re.compile(r"Dimname|Generator|Layout|TypeMeta")
+# A layout comes with more arguments than any other overload takes, and a TypeMeta means the same as TensorOptions.
+_LEFT_OUT = re.compile(r"Layout|TypeMeta")
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,19 @@ class Overload:
     parameters: tuple[str, ...]
 
     @property
+    def is_deleted(self) -> bool:
+        """Braces fit a list of names or a generator too, so such an overload is there to make the call ambiguous."""
+        return any(_UNOFFERED in parameter for parameter in self.parameters)
+
+    @property
     def declaration(self) -> str:
-        return f"{self.result} {self.name}({', '.join(self.parameters)}){' const' * self.is_method};"
+        ending = " const" * self.is_method + " = delete" * self.is_deleted
+        return f"{self.result} {self.name}({', '.join(self.parameters)}){ending};"
 
     @property
     def definition(self) -> str:
+        if self.is_deleted:
+            return ""
         bare = [parameter.partition("=")[0] for parameter in self.parameters]
         arguments = ", ".join(f"kj::real({re.split(r'[ &]', parameter)[-1]})" for parameter in bare)
         owner, target = ("Tensor::", "kj::real(*this).") if self.is_method else ("", "::torch::")
@@ -49,9 +61,10 @@ class Overload:
 def read_overloads(include: Path) -> Iterator[Overload]:
     """A name is offered whole or not at all: with an overload missing, a call could quietly choose another."""
     tensor_class = _in_our_names((include / "ATen/core/TensorBody.h").read_text())
+    by_hand = (include / "ATen/Functions.h").read_text()  # has `var(x, 1)`, where 1 would otherwise be `unbiased`
     for base in _NAMES.split():
         header = include / f"ATen/ops/{base}.h"
-        functions = _in_our_names(header.read_text()) if header.exists() else ""
+        functions = _in_our_names(header.read_text() + by_hand) if header.exists() else ""
         for name in (base, f"{base}_"):
             yield from _overloads(
                 name, True, re.findall(rf"^  (?:inline )?(\S.*?) {name}\((.*)\) const ?[;{{]", tensor_class, re.M)
@@ -63,7 +76,7 @@ def _overloads(name: str, is_method: bool, found: list[tuple[str, str]]) -> list
     overloads = []
     for result, listed in found:
         parameters = tuple(re.split(r", (?![^{<(]*[}>)])", listed)) if listed else ()
-        if _OUT_OF_REACH.search(listed):
+        if _LEFT_OUT.search(listed):
             continue
         if not re.fullmatch(_RESULT, result) or not all(map(_PARAMETER.fullmatch, parameters)):
             return []
@@ -74,4 +87,5 @@ def _overloads(name: str, is_method: bool, found: list[tuple[str, str]]) -> list
 def _in_our_names(text: str) -> str:
     text = re.sub(r"(?:::)?std::(optional|nullopt)", r"\1", text).replace("::std::", "std::")
     text = re.sub(r"(?:c10|std)::string_view", "Text", text).replace("const at::ITensorListRef &", "TensorList")
-    return re.sub(r"\b(?:at|c10)::", "", text)
+    text = re.sub(r"\b(?:at|c10)::", "", text).replace("DimnameList", "ArrayRef<Dimname>")
+    return re.sub(r"\b(?:Dimname|Generator)\b", _UNOFFERED, text)

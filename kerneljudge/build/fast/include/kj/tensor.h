@@ -35,6 +35,7 @@ class Tensor {
  public:
   Tensor();
   Tensor(const Tensor&);
+  explicit Tensor(decltype(nullptr)) = delete;  // PyTorch's takes a pointer, which makes `{0}` ambiguous
   ~Tensor();
   Tensor& operator=(const Tensor&) &;
   Tensor& operator=(const Tensor&) &&;  // assigning to a temporary, such as x[0], sets its elements

@@ -95,7 +95,9 @@ struct TypeProperties {
 };
 
 struct Scalar {
-  Scalar(bool value) : kj_type(kBool), kj_whole(value) {}
+  Scalar() : Scalar(0) {}
+  template <typename T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0>  // and not a pointer
+  Scalar(T value) : kj_type(kBool), kj_whole(value) {}
   Scalar(int value) : kj_type(kLong), kj_whole(value) {}
   Scalar(long value) : kj_type(kLong), kj_whole(value) {}
   Scalar(float value) : kj_type(kDouble), kj_real(value) {}
@@ -108,6 +110,11 @@ struct Scalar {
 struct Text {
   Text(const char* text) : kj_text(text) {}
   const char* kj_text;
+};
+
+// For a dimension's name and a generator, in the overloads that are deleted. No argument converts to it.
+class kj_Unoffered {
+  explicit kj_Unoffered(kj_Unoffered*, kj_Unoffered*, kj_Unoffered*);
 };
 
 template <typename T>
