@@ -46,9 +46,15 @@ def run_server(
     host, port = listener.getsockname()[:2]
     with nullcontext() if worker_options is None else kept_worker([f"--data={settings.data}", *worker_options]):
         config = uvicorn.Config(create_app(settings, engine), log_config=None, timeout_graceful_shutdown=10)
-        on_ready(url := f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+        on_ready(url := address_of(host, port))
         _offer_first_admin(engine, url)
         uvicorn.Server(config).run([listener])
+
+
+def address_of(host: str, port: int) -> str:
+    """One that a browser on this host opens. Browsers refuse the address that stands for every interface."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _publish_bundled(engine: Engine) -> None:

@@ -11,6 +11,7 @@ import time
 import pytest
 from sqlalchemy import select
 
+from app.server import address_of
 from app.settings import Settings
 from app.store import devices, problems, queue, users
 from app.store.models import Base, ProblemVersion
@@ -141,3 +142,12 @@ def test_a_backup_moves_an_embedded_instance_to_postgresql_and_back_whole(store,
         (["backup", tmp_path / "third", "--data", tmp_path / "typo"], "There is no database"),
     ]:
         assert reason in cli(*arguments).stderr
+
+
+def test_the_first_admins_link_has_an_address_that_a_browser_opens():
+    assert [address_of(host, 80) for host in ("0.0.0.0", "::", "192.0.2.1", "2001:db8::1")] == [
+        "http://127.0.0.1:80",
+        "http://[::1]:80",
+        "http://192.0.2.1:80",
+        "http://[2001:db8::1]:80",
+    ]
