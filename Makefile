@@ -12,11 +12,14 @@ test: .venv/installed
 test-gpu: .venv/installed
 	$(BIN)/python -m pytest -n 8 -m gpu --require-gpu
 
+# An older FastAPI describes its own errors with fewer fields than are pinned.
 test-oldest:
 	uv venv --quiet --clear --python 3.11 .venv-oldest
-	uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[server]'
-	uv pip install --quiet --python .venv-oldest hypothesis pytest pytest-timeout pytest-xdist
-	.venv-oldest/bin/python -m pytest -n 2 $(foreach name,accounts api contests limits pages proposals queue secrecy,tests/service/test_$(name).py)
+	uv pip install --quiet --compile-bytecode --python .venv-oldest --resolution lowest-direct --editable '.[jax]'
+	uv pip freeze --quiet --exclude-editable --python .venv-oldest > .venv-oldest/bounds.txt
+	uv pip install --quiet --python .venv-oldest --constraint .venv-oldest/bounds.txt \
+		axe-playwright-python build hatchling hypothesis pip playwright pytest pytest-timeout pytest-xdist
+	.venv-oldest/bin/python -m pytest -n 3 --dist worksteal -k 'not each_new_one_is_pinned'
 
 requirements.lock:
 	echo 'jax[cuda13]' | uv pip compile --quiet --upgrade --no-header --no-annotate --python-version 3.12 \
