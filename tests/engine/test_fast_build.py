@@ -9,9 +9,9 @@ import pytest
 
 from benchmarks.fast_build import machine_code
 from kerneljudge import describe_device, judge
-from kerneljudge.build.fast.coverage import Coverage, NotCovered
+from kerneljudge.build.fast.coverage import NotCovered
 from kerneljudge.build.request import BuildRequest, Part
-from tests.kits import kit_part
+from tests.kits import fast_coverage, kit_part
 from tests.samples import line_of, problem, submission
 
 HOST_CODE = r"""
@@ -124,8 +124,7 @@ def cuda_submission(threads=128, name="kernels"):
 
 @pytest.fixture(scope="module")
 def coverage():
-    kit = kit_part(Part.FAST_LIBRARY)
-    return Coverage.model_validate_json((kit / "coverage.json").read_bytes())
+    return fast_coverage()
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,8 @@ from torch.utils import cpp_extension
 
 from kerneljudge.build import stock
 from kerneljudge.build.fast import headers
-from kerneljudge.build.fast.coverage import Coverage
-from kerneljudge.build.request import BuildRequest, Part
-from tests.kits import kit_part
+from kerneljudge.build.request import BuildRequest
+from tests.kits import fast_coverage
 
 ARGUMENTS = ["{}", "{0}", "{0, 1}", "{1, 2}", "0", "1", "2.5", "true", "x", "{x, x}", '"a"', "std::nullopt"]
 ARGUMENTS += ["torch::kFloat", "torch::kCPU", "x.dtype()", "x.device()", "x.options()", "x.sizes()"]
@@ -38,11 +37,12 @@ def every_call(coverage):
 
 
 def test_the_stand_ins_accept_no_call_that_pytorchs_headers_refuse(tmp_path):
-    coverage = Coverage.model_validate_json((kit_part(Part.FAST_LIBRARY) / "coverage.json").read_bytes())
+    coverage = fast_coverage()
     calls = ["x.sum({1, 2})", *TRICKY, *random.Random(0).sample(every_call(coverage), 10_000)]
     calls = [call for call in calls if not call.startswith(EXCEPTIONS)]
     coverage.write_headers(BuildRequest(name="a", units={"main.cpp": "\n".join(calls)}), tmp_path)
     fast = accepted(calls, tmp_path, f"-I{tmp_path}", f"-I{headers.INCLUDE}")
     assert "x.sum({1, 2})" in fast
     assert 20 < len(fast) < len(calls) / 2
-    assert fast - accepted(sorted(fast), tmp_path) == set()
+    # The wrong call shows that the compiler got past PyTorch's headers.
+    assert accepted([*sorted(fast), "x.no_such_method()"], tmp_path) == fast

@@ -61,10 +61,11 @@ class Overload:
 def read_overloads(include: Path) -> Iterator[Overload]:
     """A name is offered whole or not at all: with an overload missing, a call could quietly choose another."""
     tensor_class = _in_our_names((include / "ATen/core/TensorBody.h").read_text())
-    by_hand = (include / "ATen/Functions.h").read_text()  # has `var(x, 1)`, where 1 would otherwise be `unbiased`
+    # This has `var(x, 1)`, where 1 would otherwise be `unbiased`.
+    by_hand = _in_our_names((include / "ATen/Functions.h").read_text())
     for base in _NAMES.split():
         header = include / f"ATen/ops/{base}.h"
-        functions = _in_our_names(header.read_text() + by_hand) if header.exists() else ""
+        functions = _in_our_names(header.read_text()) + by_hand if header.exists() else ""
         for name in (base, f"{base}_"):
             yield from _overloads(
                 name, True, re.findall(rf"^  (?:inline )?(\S.*?) {name}\((.*)\) const ?[;{{]", tensor_class, re.M)
