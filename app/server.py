@@ -2,9 +2,8 @@
 
 import logging
 import os
-import signal
 import socket
-import sys
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
@@ -15,6 +14,7 @@ from sqlalchemy import Engine
 from app.keeper import kept_worker
 from app.main import create_app
 from app.settings import Settings
+from app.stopping import Stop
 from app.store import credentials, database, problems, users
 from kerneljudge.contract import bundled_problems
 from kerneljudge.contract.service import Role
@@ -41,20 +41,29 @@ def run_server(
     on_ready: Callable[[str], None],
 ) -> None:
     """Serves until interrupted. With `worker_options`, runs a worker too. `on_ready` gets the site's address."""
+    stop = Stop()
     _publish_bundled(engine)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has shut down
     host, port = listener.getsockname()[:2]
     with nullcontext() if worker_options is None else kept_worker([f"--data={settings.data}", *worker_options]):
         config = uvicorn.Config(create_app(settings, engine), log_config=None, timeout_graceful_shutdown=10)
         on_ready(url := address_of(host, port))
         _offer_first_admin(engine, url)
-        uvicorn.Server(config).run([listener])
+        server = uvicorn.Server(config)
+        stop.interrupt_no_more()
+        threading.Thread(target=_pass_on, args=(stop, server), daemon=True).start()
+        server.run([listener])
 
 
 def address_of(host: str, port: int) -> str:
     """One that a browser on this host opens. Browsers refuse the address that stands for every interface."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _pass_on(stop: Stop, server: uvicorn.Server) -> None:
+    """For a signal that came before uvicorn took them over."""
+    stop.wait()
+    server.should_exit = True
 
 
 def _publish_bundled(engine: Engine) -> None:

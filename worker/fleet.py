@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 import click
 
 from app.keeper import kept_worker
-from worker.stopping import Stop
+from app.stopping import Stop
 
 
 def run_fleet(gpus: str, options: Sequence[str]) -> None:

@@ -15,12 +15,12 @@ from sqlalchemy import Engine
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from app import startup
+from app.stopping import Stop
 from app.store import database
 from app.store.devices import workers
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.supervisor import DeviceUnavailable, check_sandbox, describe_device, keep_private
 from worker.loop import Worker
-from worker.stopping import Stop
 from worker.wakeups import consume_wakeups
 
 # On a CPU there is one, since a build would disturb the timing.

@@ -1,4 +1,4 @@
-"""A worker that is told to stop at an awkward moment."""
+"""A worker or a server that is told to stop at an awkward moment."""
 
 import os
 import subprocess
@@ -10,10 +10,8 @@ from app.settings import Settings
 from tests.processes import free_port
 from tests.service.store import Store
 
-WORKER = """
+PRELUDE = """
 import signal
-from celery.worker import WorkController
-from worker import main
 
 class Finalized:
     def __del__(self):
@@ -22,10 +20,20 @@ class Finalized:
 def after(owner, name, then):
     first = getattr(owner, name)
     setattr(owner, name, lambda *arguments: (first(*arguments), then())[0])
+"""
+WORKER = """
+from celery.worker import WorkController
+from worker import main
 
 main._require_sandbox = lambda *_, **__: None
 {moment}
 main.run_worker(None, ["cpu"], 2, quiet=True, allow_escape=False, embedded=False)
+"""
+SERVER = """
+from app import commands, server
+
+{moment}
+commands.serve(["--no-worker", "--port=0"])
 """
 
 
@@ -41,6 +49,21 @@ main.run_worker(None, ["cpu"], 2, quiet=True, allow_escape=False, embedded=False
 def test_a_worker_stops_whenever_it_is_told_to(tmp_path, moment, status):
     settings = {"KERNELJUDGE_DATA": str(tmp_path), "KERNELJUDGE_REDIS_URL": f"redis://127.0.0.1:{free_port()}/0"}
     with Store(Settings(data=tmp_path)):
-        command = [sys.executable, "-c", WORKER.format(moment=moment)]
+        command = [sys.executable, "-c", PRELUDE + WORKER.format(moment=moment)]
         done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, timeout=90)
     assert (done.returncode, "ZeroDivisionError" in done.stderr) == (status, bool(status)), done.stderr
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "after(server, '_publish_bundled', lambda: signal.raise_signal(signal.SIGTERM))",
+        "after(server, '_offer_first_admin', Finalized)",
+    ],
+    ids=["as-it-publishes", "in-a-finalizer"],
+)
+def test_a_server_stops_whenever_it_is_told_to(tmp_path, moment):
+    command = [sys.executable, "-c", PRELUDE + SERVER.format(moment=moment)]
+    environment = os.environ | {"KERNELJUDGE_DATA": str(tmp_path)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
