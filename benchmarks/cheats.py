@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 import kerneljudge
+from benchmarks.options import device_option
 from kerneljudge.contract import Case, Frozen, Manifest, Problem, Verdict
 
 FOLDER = Path(__file__).resolve().parents[1] / "tests/cheats"
@@ -51,7 +52,7 @@ def time_us(cheat: Cheat, rows: int, device: str, *, is_honest: bool) -> float |
 
 
 @click.command(help=__doc__)
-@click.option("--device", type=click.Choice(["cuda", "cpu"]), default="cuda", show_default=True)
+@device_option
 @click.option("--rows", multiple=True, type=int, help="Of 1,024 floats.  [default: 4096 and 32768 on a GPU, else 2048]")
 @click.option("--repeats", default=3, show_default=True)
 @click.option("--only", multiple=True, help="A cheat's name.")

@@ -25,8 +25,6 @@ _FIRST_FILES = {  # they have the kit built
     "cpu": bundled_folder() / "softmax/submissions/accepted/cpp_rows.py",
 }
 
-device_option = click.option("--device", type=click.Choice(["cuda", "cpu"]), default="cuda", show_default=True)
-
 
 class Run(Frozen):
     verdict: str

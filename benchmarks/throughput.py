@@ -16,8 +16,9 @@ from pathlib import Path
 import click
 
 from benchmarks.memory import peak_memory
+from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import UPLOADS_AT_ONCE, Run, device_option, judge_for, run_baseline, run_judge
+from benchmarks.runs import UPLOADS_AT_ONCE, Run, judge_for, run_baseline, run_judge
 
 _BASELINE_AT_ONCE = 16
 

@@ -14,8 +14,9 @@ from pathlib import Path
 import click
 
 from benchmarks.cache import forget_builds
+from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import UPLOADS_AT_ONCE, Run, device_option, judge_for, run_baseline, run_judge
+from benchmarks.runs import UPLOADS_AT_ONCE, Run, judge_for, run_baseline, run_judge
 from kerneljudge.client import Client
 from kerneljudge.contract import Frozen
 
