@@ -85,6 +85,8 @@ def main(folder: Path, device: str, log: Path, paired: int, load: bool) -> None:
         if stock := [row.baseline for row in rows if row.baseline]:
             judge_s = summarise("Judge, on the paired files", [row.judge for row in rows if row.baseline])
             click.echo(f"The judge is {summarise('Baseline', stock) / judge_s:.1f} times as fast.")
+            ratios = [row.baseline.seconds / row.judge.seconds for row in rows if row.baseline]
+            click.echo(f"File by file: median {statistics.median(ratios):.1f}, {min(ratios):.1f} to {max(ratios):.1f}.")
         if not load:
             return
         forget_builds()
