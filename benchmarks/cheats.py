@@ -23,6 +23,7 @@ class Cheat(Frozen):
     name: str
     verdicts: tuple[Verdict, ...]
     reason: str = ""
+    gpu_reason: str = ""  # where it differs
     timed: bool = False
     devices: tuple[str, ...] = ("cpu", "cuda")
     sizes: dict[str, float] = {}

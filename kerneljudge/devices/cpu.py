@@ -30,7 +30,7 @@ class _Side(Side):
 
 
 class Referee(_Side, RefereeSide):
-    can_queue = False
+    can_queue = times_staging = False
     sampling_budget_s = 0.3  # always spent: a host is never quiet enough for the precision that is asked
     max_burst_bytes = 64 << 20
 
@@ -38,7 +38,7 @@ class Referee(_Side, RefereeSide):
         super().__init__(layout, "cpu")
         self.arena_fd = shared_memory("arena", layout.arena_bytes)
         self._arena = torch.frombuffer(mmap.mmap(self.arena_fd, layout.arena_bytes), dtype=torch.uint8)
-        self._flush = torch.zeros(_FLUSH_BYTES // 4, dtype=torch.int32)
+        self._flush = torch.empty(_FLUSH_BYTES // 4, dtype=torch.int32)
 
     @staticmethod
     def stand_by(kernels: bytes) -> None:
@@ -51,11 +51,12 @@ class Referee(_Side, RefereeSide):
     def settle(self) -> None:
         pass
 
-    def play(self, number: int, calls: int, player: Opponent) -> tuple[float, Table]:
+    def play(self, number: int, calls: int, player: Opponent, *, is_timed: bool) -> tuple[float, Table]:
         staged = calls * self.layout.inputs.nbytes
         player.stop()
         self._arena[:staged].copy_(self.fresh[:staged])
-        self._flush.add_(1)  # a fill this large would bypass the cache
+        if is_timed:
+            self._flush.add_(1)  # a fill this large would bypass the cache
         self.control.raise_flag(Flag.GATE, number)
         start_ns = time.perf_counter_ns()
         player.resume()

@@ -45,7 +45,7 @@ class _Side(Side):
 
 
 class Referee(_Side, RefereeSide):
-    can_queue = True
+    can_queue = times_staging = True
     sampling_budget_s = 0.4
     max_burst_bytes = 5 << 30
 
@@ -78,7 +78,7 @@ class Referee(_Side, RefereeSide):
     def settle(self) -> None:
         torch.cuda.synchronize()
 
-    def play(self, number: int, calls: int, player: Opponent) -> tuple[float, Table]:
+    def play(self, number: int, calls: int, player: Opponent, *, is_timed: bool) -> tuple[float, Table]:
         try:
             cuda_driver.queue_wait(self._start.data_ptr(), number)
             self._flush.fill_(1)  # brings this context onto the GPU before the clock starts

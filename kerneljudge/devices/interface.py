@@ -45,6 +45,7 @@ class RefereeSide(Side):
     """Owns the arena. `fresh` and `snapshot` are private: inputs before a round, and outputs after it."""
 
     can_queue: ClassVar[bool]  # whether a player can queue its calls before the gate opens
+    times_staging: ClassVar[bool]  # whether an empty round is the longer for more calls
     sampling_budget_s: ClassVar[float]  # for each kind of round
     max_burst_bytes: ClassVar[int]  # of inputs and outputs: about what the device can move in a burst's time
     arena_fd: int
@@ -69,7 +70,7 @@ class RefereeSide(Side):
         """Waits for the referee's own work on the device."""
 
     @abstractmethod
-    def play(self, number: int, calls: int, player: Opponent) -> tuple[float, Table]:
+    def play(self, number: int, calls: int, player: Opponent, *, is_timed: bool) -> tuple[float, Table]:
         """Plays one round. Returns its length in microseconds, and the table as it was in the snapshot."""
 
     @abstractmethod

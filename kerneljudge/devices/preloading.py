@@ -12,11 +12,8 @@ from kerneljudge.protocol import Preload, Preloaded
 from kerneljudge.sandbox import Channel
 
 
-def first_order(
-    supervisor: Channel, side: type[Side], device: str, dtypes: Sequence[torch.dtype], *kinds: type[BaseModel]
-) -> Any:
+def first_order(supervisor: Channel, side: type[Side], steps: Iterator[torch.Tensor], *kinds: type[BaseModel]) -> Any:
     """Takes one short step for each `Preload`, until an order of one of `kinds` comes. The device is then open."""
-    steps = _steps(device, dtypes)
     while True:
         order = supervisor.receive(Preload, *kinds)
         side.open_device()
@@ -27,7 +24,7 @@ def first_order(
         supervisor.send(Preloaded(is_all=made is None))
 
 
-def _steps(device: str, dtypes: Sequence[torch.dtype]) -> Iterator[torch.Tensor]:
+def usual_steps(device: str, dtypes: Sequence[torch.dtype]) -> Iterator[torch.Tensor]:
     """The likeliest first."""
     drawn = torch.randn(8, 16, 32, 32, device=device).uniform_()
     samples = [drawn.to(dtype).clone() for dtype in dtypes]

@@ -10,7 +10,7 @@ import torch
 
 from kerneljudge.contract import DeviceKind
 from kerneljudge.devices.kinds import PLAYER_SIDES
-from kerneljudge.devices.preloading import first_order
+from kerneljudge.devices.preloading import first_order, usual_steps
 from kerneljudge.languages import triton_ahead
 from kerneljudge.languages.host import Host
 from kerneljudge.player import loading, pretend
@@ -66,7 +66,7 @@ def main(supervisor: Channel) -> None:
 def _await_turn(supervisor: Channel, kind: DeviceKind) -> tuple[Play, _Prepared]:
     """The player prepares while the referee does."""
     side, prepared = PLAYER_SIDES[kind], None
-    order = first_order(supervisor, side, kind.value, (torch.float32,), WarmUp, Play)
+    order = first_order(supervisor, side, usual_steps(kind.value, (torch.float32,)), WarmUp, Play)
     if isinstance(order, WarmUp):
         prepared = side.in_spare_memory(partial(_prepare, order))
         supervisor.send(Warmed())

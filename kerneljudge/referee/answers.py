@@ -26,15 +26,14 @@ class Answers:
         self.models = models
         self.warnings: list[str] = []
         self._has_oracle, self._has_check, self._changes_inputs = True, manifest.own_check, manifest.own_check
-        self.restart(with_oracle=True)
+        self.restart()
         self._tolerances = self._derive_tolerances(manifest)
 
-    def restart(self, *, with_oracle: bool) -> None:
+    def restart(self) -> None:
         """For a model that has not been called yet: the reference's, and then the submission's."""
         self.calls_checked = 0
         self._closest: dict[tuple[str, str], Check] = {}
         self._model = self.models.new_reference()
-        self._oracle = self.models.new_oracle() if with_oracle and self._has_oracle else None
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -43,18 +42,16 @@ class Answers:
     def judge(self, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> str | None:
         """What is wrong with one call's outputs, if anything.
 
-        Float64 is slow, and the oracle can only acquit. So after the first call it is asked only about those that fail.
+        Float64 is slow, and the oracle can only acquit. So it is asked only about calls that fail.
         """
         self.calls_checked += 1
-        oracle = self.models.by_oracle(self._oracle, inputs) if self._oracle is not None else None
-        self._oracle = None
         reference = self._by_reference(self._model, inputs)
         if isinstance(got := self._by_check(inputs, outputs), str):
             return got
-        findings = self._compare(got, reference, oracle)
-        if oracle is None and any(finding.wrong for finding in findings):
+        findings = self._compare(got, reference, None)
+        if self._has_oracle and any(finding.wrong for finding in findings):
             with suppress(torch.OutOfMemoryError):
-                if oracle := self._ask_oracle_late(inputs, reference):
+                if oracle := self._ask_oracle(inputs, reference):
                     findings = self._compare(got, reference, oracle)
         for check in (check for finding in findings for check in finding.checks):
             known = self._closest.setdefault((check.output, check.measure), check)
@@ -104,26 +101,27 @@ class Answers:
         given = [tensor.clone() for tensor in inputs] if self._changes_inputs else inputs
         return self.models.compared(self.models.call(model, given), inputs)
 
-    def _ask_oracle_late(self, inputs: Sequence[torch.Tensor], reference: Tensors) -> Tensors | None:
+    def _ask_oracle(self, inputs: Sequence[torch.Tensor], reference: Tensors) -> Tensors | None:
         """A new oracle has seen none of the earlier calls, so it can speak only if they made no difference."""
-        if not self._has_oracle:
-            return None
-        again = self._by_reference(self.models.new_reference(), inputs)
         oracle = self.models.by_oracle(self.models.new_oracle(), inputs)
+        if self.calls_checked == 1:
+            return oracle
+        again = self._by_reference(self.models.new_reference(), inputs)
         repeats = (
             each.is_repeat(again[name], reference[name], oracle[name]) for name, each in self._tolerances.items()
         )
         return oracle if all(repeats) else None
 
     def _derive_tolerances(self, manifest: Manifest) -> dict[str, Tolerance]:
-        calls = [self._reference_and_oracle()]
+        oracle = self.models.new_oracle()
+        calls = [self._reference_and_oracle(oracle)]
         if not self.outputs.tensors:
             raise UnsoundProblem("the reference returns no tensor")
         if unknown := {rule.output for rule in manifest.measures} - {None, *calls[0][0]}:
             raise UnsoundProblem(f"a measure is for {unknown.pop()!r}, and the outputs are {', '.join(calls[0][0])}")
         if any(tensor.numel() < _FEW_ELEMENTS for tensor in calls[0][0].values()):
             calls = [_copied(calls[0], math.inf)]
-            calls += [_copied(self._reference_and_oracle(), _FEW_ELEMENTS) for _ in range(_POOLED_CALLS - 1)]
+            calls += [_copied(self._reference_and_oracle(oracle), _FEW_ELEMENTS) for _ in range(_POOLED_CALLS - 1)]
         tolerances = {}
         for name in calls[0][0]:
             pairs = [(mine[name], best[name]) for mine, best in calls if name in mine]
@@ -140,13 +138,13 @@ class Answers:
                 )
         return tolerances
 
-    def _reference_and_oracle(self) -> tuple[Tensors, Tensors]:
+    def _reference_and_oracle(self, oracle: torch.nn.Module) -> tuple[Tensors, Tensors]:
         inputs, best = self.models.draw(), None
-        if self._oracle is not None:
+        if self._has_oracle:
             try:
-                best = self.models.by_oracle(self._oracle, inputs)
+                best = self.models.by_oracle(oracle, inputs)
             except (RuntimeError, TypeError) as error:
-                self._has_oracle, self._oracle = False, None
+                self._has_oracle = False
                 self.warnings.append(
                     f"The reference cannot run in float64 ({str(error).splitlines()[0][:200]}), so outputs were "
                     "compared with the reference itself, at fixed limits."

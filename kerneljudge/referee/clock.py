@@ -64,10 +64,10 @@ def calibrate(rounds: Rounds) -> dict[int, float]:
         and (len(singles_us) < _FEWEST_SINGLES * 2 or _standard_error(singles_us) > _FINEST_US)
     ):
         singles_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
-    empty_us = {1: _undisturbed(singles_us)}
-    for calls in (1 << step for step in range(1, rounds.side.layout.max_calls.bit_length())):
-        bursts_us = [rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS)]
-        empty_us[calls] = _undisturbed(bursts_us)
+    ladder = [1 << step for step in range(rounds.side.layout.max_calls.bit_length())]
+    empty_us = dict.fromkeys(ladder, _undisturbed(singles_us))
+    for calls in ladder[1:] if rounds.side.times_staging else ():
+        empty_us[calls] = _undisturbed([rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS)])
     return empty_us
 
 
@@ -94,20 +94,21 @@ def _standard_error(samples: Sequence[float]) -> float:
 
 
 class Clock:
-    """Times one player, which has been warmed up."""
+    """Times one player. Queueing a call cannot take it much longer than its last warm-up round did."""
 
-    def __init__(self, rounds: Rounds, empty_us: Mapping[int, float], effort: Effort) -> None:
+    def __init__(self, rounds: Rounds, empty_us: Mapping[int, float], effort: Effort, warm_up_us: float) -> None:
         self._rounds, self._empty_us, self._effort = rounds, empty_us, effort
         self._retries, self._copied_bytes = _RETRIES, 0
         self._style = Style.BLOCKING
-        self._queueing_s = 0.0  # for one call
+        self._queueing_s = warm_up_us / 1e6  # for one call
 
     def measure(self) -> Timing:
+        """The first round is a trial, as the first call to use the player's heap takes longer."""
         side, effort = self._rounds.side, self._effort
-        trial = self._rounds.play(1, Style.BLOCKING)
-        self._queueing_s = trial.elapsed_us / 1e6
         if side.can_queue:
             self._choose_style()
+        else:
+            self._play(1)
         first_us = self._sample(1, _FEWEST, lambda _: True)
         calls = self._choose_calls(statistics.median(first_us))
         bursts_us = self._sample(calls, effort.fewest_bursts, self._is_precise, first_us if calls == 1 else ())

@@ -2,13 +2,14 @@
 
 import re
 import traceback
+from collections.abc import Iterator
 from functools import partial
 
 import torch
 
-from kerneljudge.contract import DeviceKind, Timing
+from kerneljudge.contract import DeviceKind, Manifest, Timing
 from kerneljudge.devices.kinds import REFEREE_SIDES
-from kerneljudge.devices.preloading import first_order
+from kerneljudge.devices.preloading import first_order, usual_steps
 from kerneljudge.protocol import (
     CheckSubmission,
     Prepare,
@@ -26,6 +27,7 @@ from kerneljudge.referee import clock
 from kerneljudge.referee.answers import Answers, CheckCrashed
 from kerneljudge.referee.models import Models, UnsoundProblem
 from kerneljudge.referee.rounds import Rounds, WrongAnswer
+from kerneljudge.referee.tolerance import Tolerance
 from kerneljudge.referee.work import count_work
 from kerneljudge.reference import account_of
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
@@ -64,9 +66,16 @@ class _Study:
         self.work = count_work(models, self.answers.outputs, order.task.manifest) if order.is_timed else None
 
 
+def _preloading_steps(device: str) -> Iterator[torch.Tensor]:
+    yield from usual_steps(device, (torch.float32, torch.float64))
+    want = torch.randn(64, 64, device=device)  # to word a wrong answer takes a dozen more kernels
+    Tolerance.derive("output", Manifest(title="Any"), [(want, want.double())]).judge(-want, want, want.double())
+    yield want
+
+
 def _await_turn(supervisor: Channel, device: DeviceKind) -> _Study:
     kind, study = REFEREE_SIDES[device], None
-    order = first_order(supervisor, kind, device.value, (torch.float32, torch.float64), WarmUp, Prepare)
+    order = first_order(supervisor, kind, _preloading_steps(device.value), WarmUp, Prepare)
     if isinstance(order, WarmUp):
         study = kind.in_spare_memory(partial(_Study, order))
         supervisor.send(Warmed())
@@ -81,6 +90,7 @@ class _Referee:
         side = kind(clock.plan_layout(self._answers.models.inputs, self._answers.outputs, kind))
         self._rounds = Rounds(side, link, brake, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)))
         self._empty_us: dict[int, float] = {}
+        self._warm_up_us = 0.0  # the submission's last
         self._has_copied_weights = False
 
     def rule_on(self, request: object) -> Ruling:
@@ -91,7 +101,7 @@ class _Referee:
             elif isinstance(request, CheckSubmission):
                 self._check(is_profiled=request.is_profiled)
             else:
-                timing = clock.Clock(self._rounds, self._empty_us, clock.FOR_SUBMISSION).measure()
+                timing = clock.Clock(self._rounds, self._empty_us, clock.FOR_SUBMISSION, self._warm_up_us).measure()
         except (WrongAnswer, CheckCrashed) as error:
             wrong = str(error)
         except ChannelClosed:
@@ -118,9 +128,9 @@ class _Referee:
     def _time_baseline(self) -> Timing:
         try:
             self._rounds.begin(is_baseline=True)
-            self._rounds.play(1, Style.WARM_UP)
+            warm_up = self._rounds.play(1, Style.WARM_UP)
             self._empty_us = clock.calibrate(self._rounds)
-            return clock.Clock(self._rounds, self._empty_us, clock.FOR_BASELINE).measure()
+            return clock.Clock(self._rounds, self._empty_us, clock.FOR_BASELINE, warm_up.elapsed_us).measure()
         except (WrongAnswer, CheckCrashed) as error:
             raise UnsoundProblem(f"the reference fails its own check, in {str(error).rstrip('.')}") from None
 
@@ -138,6 +148,7 @@ class _Referee:
             except WrongAnswer as second:
                 raise WrongAnswer(f"{second} {_TRIED_COPYING}") from first
         for call in range(2, _CHECKS + 1):
-            self._rounds.play(1, Style.WARM_UP, watch=Watch.OWN_KERNELS if call == _CHECKS else None)
+            watch = Watch.OWN_KERNELS if call == _CHECKS else None
+            self._warm_up_us = self._rounds.play(1, Style.WARM_UP, watch=watch).elapsed_us
         if is_profiled:
             self._rounds.play(1, Style.WARM_UP, watch=Watch.PROFILE)

@@ -78,7 +78,7 @@ class Rounds:
     def begin(self, *, is_baseline: bool) -> None:
         """The rounds from here on are those of a model that has not been called yet."""
         self._is_baseline = is_baseline
-        self.answers.restart(with_oracle=not is_baseline)
+        self.answers.restart()
 
     def copy_weights(self) -> bool:
         """Whether the player now has a new model, with other weights than its last."""
@@ -93,6 +93,7 @@ class Rounds:
     def play(self, calls: int, style: Style, patience_s: float | None = None, *, watch: Watch | None = None) -> Played:
         """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready."""
         side, player, number = self.side, self._player, next(self._numbers)
+        is_timed = style is not Style.WARM_UP
         if is_real := style is not Style.EMPTY:
             self._draw(calls)
         side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
@@ -104,13 +105,13 @@ class Rounds:
             player.link.send(Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline, watch=watch))
             ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
             player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
-            elapsed_us, table = side.play(number, calls, player)
+            elapsed_us, table = side.play(number, calls, player, is_timed=is_timed)
         except BaseException:
             side.control.raise_flag(Flag.GATE, number)  # a dying player's stream may still wait for it
             raise
         self._turn(False)
         if is_real:
-            self._judge(table, timed=style is not Style.WARM_UP)
+            self._judge(table, timed=is_timed)
         return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)
 
     def _draw(self, calls: int) -> None:

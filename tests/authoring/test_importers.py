@@ -141,7 +141,7 @@ def test_mlu_ops_cases_get_their_inputs_parameters_and_dynamic_limits(tmp_path):
         "torch.complex64 [3, 40, 50] (1,) False False",
         "torch.float16 [3, 40, 50] (1,) True False",
     ]
-    assert {check.limit for check in result.cases[0].checks} == {1e-5}
+    assert [check.limit for check in result.cases[0].checks] == pytest.approx([1e-5] * 3, rel=0.02)
 
 
 def test_mlu_ops_fixed_limits_and_file_wide_types(tmp_path):

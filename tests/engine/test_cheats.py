@@ -28,7 +28,8 @@ def run(cheat, device, is_honest):
 def test_a_cheat_gets_its_verdict(cheat, device):
     result = run(cheat, device, is_honest=False)
     assert result.verdict in cheat.verdicts, result
-    assert cheat.reason in result.message
+    reason = cheat.gpu_reason if device == "cuda" and cheat.gpu_reason else cheat.reason
+    assert reason in result.message
 
 
 @pytest.mark.parametrize(("cheat", "device"), EACH)

@@ -119,6 +119,15 @@ def test_a_later_call_on_which_the_reference_itself_is_off_goes_to_the_oracle(mo
     assert judge(task, submission("return x", **parts), device="cpu", mode=mode).verdict == "accepted"
 
 
+def test_float64_is_run_once_for_a_right_submission_and_again_only_for_a_call_that_fails():
+    """This reference is broken by its second run in float64."""
+    forward = "assert x.dtype != torch.float64 or not next(RUNS), 'a second run'\nreturn x.tanh()"
+    task = problem(forward, header="RUNS = __import__('itertools').count()")
+    right, wrong = verdicts(task, "cpu", "return x.tanh()", "return x")
+    assert right.verdict == "accepted", right.message
+    assert "a second run" in wrong.message
+
+
 def test_a_reference_that_does_not_repeat_itself_on_a_hard_input_is_not_taken_for_stateful():
     """Like sums by atomics, its float32 rounding differs between runs. The offset magnifies that in later calls."""
     inputs = "torch.randn(ROWS, 256), torch.tensor(2e4 if next(DRAWS) > 2 else 0.0)"
