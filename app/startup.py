@@ -39,9 +39,8 @@ def start_logging(settings: Settings) -> None:
 
 @contextmanager
 def open_database(settings: Settings, *, migrate: bool = True, for_worker: bool = False) -> Iterator[Engine]:
-    limits = (database.WORKER_CONNECTIONS, database.WORKER_PAUSE_S) if for_worker else ()
     try:
-        engine = database.connect(settings.database, *limits)
+        engine = (database.connect_worker if for_worker else database.connect)(settings.database)
         if migrate:
             database.migrate(engine)
     except (DatabaseError, OSError) as error:

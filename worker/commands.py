@@ -20,7 +20,7 @@ from kerneljudge.cli.extras import needs_extra
 @options.allow_escape
 @click.option("--check", is_flag=True, help="Judge nothing, and exit with 0 if this host has a worker that is working.")
 @click.option("--quiet", is_flag=True, help="Log only warnings and errors.")
-@click.option("--embedded", is_flag=True, hidden=True, help="Say when ready, and stop when stdin closes.")
+@click.option("--embedded", is_flag=True, hidden=True, help="Say when ready, wake on input, and stop at its end.")
 def worker(
     data: Path | None,
     devices: tuple[str, ...],

@@ -1,4 +1,4 @@
-"""Slots that claim and judge, and a heartbeat that keeps their leases."""
+"""One thread claims jobs, one for each job judges it, and a heartbeat keeps their leases."""
 
 import logging
 import math
@@ -20,9 +20,10 @@ from app.store.queue import CheckClaim, Claim, Lease
 from kerneljudge.authoring.check import check_problem
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Phase, Result
 from kerneljudge.supervisor import Cancelled, judge, measure_compiled, stand_ready
+from worker import memory
 from worker.health import RECHECK_S, Health
 
-_RETRY_S, _ALONE_POLL_S = 1, 0.05
+_RETRY_S, _JOBS_POLL_S = 1, 0.05
 _BEAT_S = 2  # at most; it is how soon a cancelled job stops
 
 log = logging.getLogger(__name__)
@@ -41,17 +42,14 @@ class Worker:
 
     def __init__(self, settings: Settings, sessions: Sessions, environments: Sequence[Environment], slots: int) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self._settings, self._sessions, self._environments = settings, sessions, environments
+        self._settings, self._sessions, self._environments, self._slots = settings, sessions, environments, slots
         self._running: dict[Lease, _Running] = {}
-        self._stopping, self._beat_now = threading.Event(), threading.Event()
-        self._claiming = threading.Lock()
+        self._stopping, self._beat_now, self._wakeup = threading.Event(), threading.Event(), threading.Event()
         self._trusting_health = threading.Lock()  # held from a look at the health until the claim that rests on it
         self._health = Health(environments, settings.min_free_mib, self._stopping)
         self._announced_fault: str | None = None
         self._has_stood_ready = False  # since its last job, so that a try that fails is not made at every poll
-        self._wakeups = [threading.Event() for _ in range(slots)]
-        self._threads = [threading.Thread(target=self._work, args=(wakeup,)) for wakeup in self._wakeups]
-        self._threads.append(threading.Thread(target=self._beat))
+        self._threads = [threading.Thread(target=self._work), threading.Thread(target=self._beat)]
 
     def __enter__(self) -> Self:
         self._try(self._announce_and_sweep)
@@ -74,35 +72,40 @@ class Worker:
         self.wake()
 
     def wake(self) -> None:
-        for wakeup in self._wakeups:
-            wakeup.set()
+        self._wakeup.set()
 
-    def _work(self, wakeup: threading.Event) -> None:
-        while not self._stopping.is_set():
-            wakeup.clear()  # before looking, so that a job that comes just after still wakes this slot
-            with self._claiming:
-                with self._trusting_health:
-                    claim = self._claim()
-                if claim and claim.lease.follows_a_loss:
-                    # Alone, so that a job that kills its worker does not use up its neighbours' attempts too.
-                    while len(self._running) > 1 and not self._stopping.wait(_ALONE_POLL_S):
-                        pass
-                    self._run(claim)
-                    continue
-            if claim:
+    def _work(self) -> None:
+        """A thread that outlived its job would keep its stack, and a cache of malloc's that only fills."""
+        while claim := self._await_claim():
+            # Alone, so that a job that kills its worker does not use up its neighbours' attempts too.
+            if claim.lease.follows_a_loss:
+                while len(self._running) > 1 and not self._stopping.wait(_JOBS_POLL_S):
+                    pass
+            if claim.lease.follows_a_loss or not _start(self._run, claim):
                 self._run(claim)
-            elif not self._stopping.is_set():
-                self._stand_ready()
-                wakeup.wait(min(self._settings.poll_interval_s, RECHECK_S if self._health.fault else math.inf))
+        while self._running:
+            time.sleep(_JOBS_POLL_S)
+
+    def _await_claim(self) -> Claim | CheckClaim | None:
+        """None once the worker is stopping."""
+        while True:
+            self._wakeup.clear()  # before looking, so that what comes just after still wakes this thread
+            with self._trusting_health:
+                claim = self._claim()
+            if claim or self._stopping.is_set():
+                return claim
+            if not (self._has_stood_ready or self._running or self._health.fault):
+                self._has_stood_ready = True
+                _start(self._stand_ready)
+            self._wakeup.wait(min(self._settings.poll_interval_s, RECHECK_S if self._health.fault else math.inf))
 
     def _stand_ready(self) -> None:
-        if not (self._has_stood_ready or self._running or self._health.fault):
-            self._has_stood_ready = True
-            if any(each.device is DeviceKind.CUDA for each in self._environments):
-                threading.Thread(target=stand_ready, args=(DeviceKind.CUDA,)).start()  # the slot may be the only one
+        if any(each.device is DeviceKind.CUDA for each in self._environments):
+            stand_ready(DeviceKind.CUDA)
+        memory.hand_back()
 
     def _claim(self) -> Claim | CheckClaim | None:
-        if self._stopping.is_set() or not self._health.allows_work():
+        if self._stopping.is_set() or len(self._running) >= self._slots or not self._health.allows_work():
             return None
         settings = self._settings
         claim = self._try(lambda db: queue.claim(db, self.name, self._environments, settings.lease_s, settings.budgets))
@@ -125,6 +128,7 @@ class Worker:
         finally:
             self._has_stood_ready = False
             del self._running[claim.lease]
+            self.wake()
 
     def _outcome(self, claim: Claim | CheckClaim, running: _Running) -> Result | CheckReport:
         try:
@@ -197,6 +201,15 @@ class Worker:
         except Exception:
             log.exception("A transaction failed.")
         return None
+
+
+def _start(work: Callable[..., None], *arguments: object) -> bool:
+    """False if the host has no thread to spare."""
+    try:
+        threading.Thread(target=work, args=arguments).start()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _check(claim: CheckClaim, cancel: threading.Event) -> CheckReport:

@@ -20,6 +20,7 @@ from app.store import database
 from app.store.devices import workers
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.supervisor import DeviceUnavailable, check_sandbox, describe_device, keep_private
+from worker import memory
 from worker.loop import Worker
 from worker.wakeups import consume_wakeups
 
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 def run_worker(
     data: Path | None, devices: Sequence[str], slots: int | None, *, quiet: bool, allow_escape: bool, embedded: bool
 ) -> None:
+    memory.share_one_heap()
     settings = startup.read_settings(data)
     if not quiet:
         startup.start_logging(settings)
@@ -49,6 +51,7 @@ def run_worker(
             raise click.ClickException(str(error)) from error
         slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
         _await_schema(engine)
+        memory.collect_promptly()
         stop.interrupt_no_more()
         with Worker(settings, database.sessions(engine), environments, slots) as worker:
             log.info(
@@ -56,7 +59,7 @@ def run_worker(
             )
             if embedded:
                 click.echo("ready")
-                threading.Thread(target=_stop_with_parent, args=(stop,), daemon=True).start()
+                threading.Thread(target=_follow_parent, args=(worker, stop), daemon=True).start()
             if settings.redis_url:
                 consume_wakeups(worker, settings.redis_url, on_failure=lambda: stop.ask(1))
             sys.exit(stop.wait())
@@ -75,9 +78,9 @@ def check_host(data: Path | None) -> None:
         raise click.ClickException("No worker on this host has been heard from lately.")
 
 
-def _stop_with_parent(stop: Stop) -> None:
-    while os.read(0, 1):
-        pass
+def _follow_parent(worker: Worker, stop: Stop) -> None:
+    while os.read(0, 4096):
+        worker.wake()
     stop.ask()
 
 

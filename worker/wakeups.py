@@ -1,4 +1,4 @@
-"""The Celery app. Its task only wakes the worker's slots, so a message may be lost or repeated without harm."""
+"""The Celery app. Its task only wakes the worker, so a message may be lost or repeated without harm."""
 
 import threading
 from collections.abc import Callable

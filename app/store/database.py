@@ -16,7 +16,7 @@ from sqlalchemy.sql.functions import FunctionElement
 _APP = Path(__file__).resolve().parents[1]
 _MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave alone
 
-CONNECTIONS, WORKER_CONNECTIONS = 15, 2  # at most, for one process
+CONNECTIONS, _WORKER_CONNECTIONS = 15, 2  # at most, for one process
 # A worker's host can vanish with a job's row locked, and every other worker's heartbeat would wait for it in a sweep.
 WORKER_PAUSE_S = 10
 
@@ -61,6 +61,11 @@ def connect(url: URL, connections: int = CONNECTIONS, longest_pause_s: float | N
             connection.commit()
 
     return engine
+
+
+def connect_worker(url: URL) -> Engine:
+    """A worker's transactions nearly all write, and in SQLite those take turns anyway."""
+    return connect(url, 1 if url.get_backend_name() == "sqlite" else _WORKER_CONNECTIONS, WORKER_PAUSE_S)
 
 
 def _connect_to_sqlite(url: URL, connections: int) -> Engine:

@@ -60,7 +60,7 @@ def _work(settings: Settings, start: float, counted_from: float) -> list[tuple[f
         )
 
     time.sleep(max(start - time.monotonic(), 0))
-    sessions = database.sessions(database.connect(settings.database, database.WORKER_CONNECTIONS))
+    sessions = database.sessions(database.connect_worker(settings.database))
     with (
         mock.patch("worker.loop.judge", judge),
         mock.patch("worker.loop.stand_ready"),

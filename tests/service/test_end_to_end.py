@@ -61,7 +61,8 @@ def sleeper(marker):
 
 
 def test_embedded_a_cpp_solution_reaches_the_board_and_outlives_a_restart(tmp_path):
-    with serving("--data", tmp_path, "--device", "cpu") as (_, url):
+    # The worker never polls, so only the server's wake-up can get the job claimed.
+    with serving("--data", tmp_path, "--device", "cpu", KERNELJUDGE_POLL_S="9999") as (_, url):
         assert_cpp_reaches_the_board(url, add_user("alpha", "--data", tmp_path))
         before = board(url)
     assert processes_with(str(tmp_path)) == []

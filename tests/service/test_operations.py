@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import select
@@ -88,6 +89,41 @@ def test_an_idle_worker_stands_ready_once_at_its_start_and_once_after_its_jobs(s
         eventually(lambda: len(events) > 2)
         time.sleep(0.1)
     assert events == ["cuda", "judged", "cuda"]
+
+
+def test_an_idle_worker_looks_at_the_queue_once_and_one_wake_up_fills_its_slots(store, monkeypatch):
+    stock_claim, looks, together = loop.queue.claim, [], threading.Barrier(3)
+    monkeypatch.setattr(loop.queue, "claim", lambda *given: looks.append(found := stock_claim(*given)) or found)
+    monkeypatch.setattr(loop, "judge", lambda *_, **__: [together.wait(30), result()][-1])
+    monkeypatch.setattr(loop, "stand_ready", lambda _: None)
+    monkeypatch.setattr(health, "check_device", lambda *_: None)
+    with loop.Worker(Settings(poll_s=9999), store.sessions, [GPU], 3) as worker:
+        eventually(lambda: looks)
+        time.sleep(0.1)
+        assert looks == [None]
+        ids = [store.submit().public_id for _ in range(4)]
+        worker.wake()
+        eventually(lambda: together.n_waiting == 1 and all(store.job(id)[1] for id in ids[:3]))
+        together.abort()
+    assert [store.job(id)[1].verdict for id in ids[:3]] == ["accepted"] * 3
+
+
+def test_a_worker_that_can_start_no_more_threads_judges_its_jobs_one_by_one(store, monkeypatch):
+    judges = []
+
+    class Refused(threading.Thread):
+        def start(self):
+            raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(loop, "judge", lambda *_, **__: judges.append(threading.current_thread()) or result())
+    monkeypatch.setattr(health, "check_device", lambda *_: None)
+    ids = [store.submit().public_id for _ in range(3)]
+    worker = loop.Worker(Settings(), store.sessions, [GPU], 3)
+    monkeypatch.setattr(loop, "threading", SimpleNamespace(Thread=Refused, Event=threading.Event))
+    with worker:
+        eventually(lambda: all(store.job(id)[1] for id in ids))
+    assert [(job.attempt, judged.verdict) for job, judged in map(store.job, ids)] == [(1, "accepted")] * 3
+    assert len(set(judges)) == 1
 
 
 def test_a_worker_with_a_full_disk_claims_nothing(store, monkeypatch, tmp_path):
