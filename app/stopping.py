@@ -1,7 +1,10 @@
 """How the main thread learns that the process is to stop."""
 
 import signal
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+_WAKE_S = 0.2
 
 
 class Stop:
@@ -29,5 +32,11 @@ class Stop:
         self._interrupts = False
 
     def wait(self) -> int:
-        """Returns the exit status."""
-        return self._statuses.get()
+        """Returns the exit status.
+
+        The kernel may give a signal to another thread, often one that is just starting. Python then runs its handler
+        only when the main thread next wakes.
+        """
+        while True:
+            with suppress(Empty):
+                return self._statuses.get(timeout=_WAKE_S)

@@ -11,15 +11,18 @@ from tests.processes import free_port
 from tests.service.store import Store
 
 PRELUDE = """
-import signal
+import signal, threading
 
 class Finalized:
     def __del__(self):
         signal.raise_signal(signal.SIGTERM)
 
+def to_another_thread():
+    threading.Timer(0.5, signal.raise_signal, [signal.SIGTERM]).start()
+
 def after(owner, name, then):
     first = getattr(owner, name)
-    setattr(owner, name, lambda *arguments: (first(*arguments), then())[0])
+    setattr(owner, name, lambda *arguments, **named: (first(*arguments, **named), then())[0])
 """
 WORKER = """
 from celery.worker import WorkController
@@ -42,9 +45,10 @@ commands.serve(["--no-worker", "--port=0"])
     [
         ("after(main, '_await_schema', Finalized)", 0),
         ("after(main.Worker, '__enter__', lambda: signal.raise_signal(signal.SIGTERM))", 0),
+        ("after(main, 'consume_wakeups', to_another_thread)", 0),
         ("WorkController.start = lambda _: 1 / 0", 1),
     ],
-    ids=["in-a-finalizer", "as-its-threads-start", "celery-gives-up"],
+    ids=["in-a-finalizer", "as-its-threads-start", "to-another-thread", "celery-gives-up"],
 )
 def test_a_worker_stops_whenever_it_is_told_to(tmp_path, moment, status):
     settings = {"KERNELJUDGE_DATA": str(tmp_path), "KERNELJUDGE_REDIS_URL": f"redis://127.0.0.1:{free_port()}/0"}
@@ -59,8 +63,9 @@ def test_a_worker_stops_whenever_it_is_told_to(tmp_path, moment, status):
     [
         "after(server, '_publish_bundled', lambda: signal.raise_signal(signal.SIGTERM))",
         "after(server, '_offer_first_admin', Finalized)",
+        "after(server, '_offer_first_admin', to_another_thread)",
     ],
-    ids=["as-it-publishes", "in-a-finalizer"],
+    ids=["as-it-publishes", "in-a-finalizer", "to-another-thread"],
 )
 def test_a_server_stops_whenever_it_is_told_to(tmp_path, moment):
     command = [sys.executable, "-c", PRELUDE + SERVER.format(moment=moment)]
