@@ -47,7 +47,7 @@ class DeviceLock:
         me = _Waiter(stopwatch.began, can_warm_up=warm_up is not None)
         self._line.append(me)
         try:
-            self._await(lambda: me.is_invited or (self._is_first(me) and self._try_empty_device()), stopwatch)
+            self._await(lambda: me.is_invited or self._try_as_first(me), stopwatch)
             if warm_up and (me.is_invited or self._invite_group(me)):
                 self._warm_up(me, warm_up, stopwatch)
                 self._await_turn_in_group(me, stopwatch)
@@ -68,6 +68,13 @@ class DeviceLock:
 
     def _in_order(self) -> list[_Waiter]:
         return sorted(self._line, key=_Waiter.place)
+
+    def _try_as_first(self, me: _Waiter) -> bool:
+        if not (self._is_first(me) and self._try_empty_device()):
+            return False
+        if not (is_still_first := self._is_first(me)):  # an older one may have come since
+            self._held.release()
+        return is_still_first
 
     def _try_empty_device(self) -> bool:
         if not self._held.try_take():

@@ -160,3 +160,28 @@ def test_of_those_waiting_for_the_device_the_one_that_began_first_gets_it(tmp_pa
             pool.submit(use, number)
             waiting.acquire()
     assert served == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_waiter_that_stalls_does_not_pass_an_older_one_that_came_meanwhile():
+    clocks, served = [Stopwatch(Limits(), None, None) for _ in range(2)], []
+    saw_itself_first, may_try = threading.Semaphore(0), [threading.Event(), threading.Event()]
+
+    def use(number):
+        def stall_and_try():
+            saw_itself_first.release()
+            may_try[number].wait()
+            is_taken = try_device()
+            may_try[0].set()
+            return is_taken
+
+        with turns.device_lock("device") as own:
+            try_device, own._try_empty_device = own._try_empty_device, stall_and_try
+            own.take(clocks[number])
+            served.append(number)
+
+    with ThreadPoolExecutor(2) as pool:
+        for number in (1, 0):
+            pool.submit(use, number)
+            saw_itself_first.acquire()
+        may_try[1].set()
+    assert served == [0, 1]
