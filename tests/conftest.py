@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,6 +9,12 @@ HAS_GPU = os.path.exists("/dev/nvidiactl")
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail, rather than skip, a test that needs a GPU")
     parser.addoption("--soak", type=int, default=12, help="how many submissions go through the run of random faults")
+
+
+def pytest_collection_finish():
+    """Collecting garbage would else take a tenth of the run."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_runtest_setup(item):

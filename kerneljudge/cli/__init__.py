@@ -4,6 +4,7 @@ Other packages add verbs through the `kerneljudge.commands` entry points.
 """
 
 import ast
+import gc
 import importlib.util
 import io
 import sys
@@ -20,6 +21,7 @@ _OWN_VERBS = (
     *("problem", "proposal", "show", "signup", "submissions", "submit", "token"),
 )
 _PLUGIN_GROUP = "kerneljudge.commands"
+_OBJECTS_PER_COLLECTION = 50_000  # with Python's own 700, collecting is an eighth of a server's imports
 
 
 class _Verbs(click.Group):
@@ -58,5 +60,6 @@ def _summary(verb: EntryPoint) -> str:
 @click.version_option(__version__, prog_name="kerneljudge")
 def main() -> None:
     """A judge for GPU kernel contests."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may lack µ, or a contestant's name
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -15,6 +15,7 @@ MS_BIND, MS_REC, MS_PRIVATE = 1 << 12, 1 << 14, 1 << 18
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 1, 4, 36
 _CAPABILITY_VERSION_3 = 0x20080522
+_MADV_COLLAPSE = 25
 
 
 def _call(name: str, *arguments: object) -> None:
@@ -33,6 +34,11 @@ def unshare(flags: int) -> None:
 
 def mount(source: str, target: str, kind: str = "", flags: int = 0) -> None:
     _call("mount", os.fsencode(source), os.fsencode(target), kind.encode() or None, ctypes.c_ulong(flags), None)
+
+
+def use_huge_pages(start: int, end: int) -> None:
+    """For memory that is already in use. It needs Linux 6.1."""
+    _call("madvise", ctypes.c_void_p(start), ctypes.c_size_t(end - start), _MADV_COLLAPSE)
 
 
 def adopt_orphans() -> None:

@@ -3,6 +3,7 @@
 import os
 import site
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -32,12 +33,15 @@ def python_installation() -> tuple[str, ...]:
     Of a checkout or a PYTHONPATH folder it takes only the packages that have been imported, since the service's
     data may lie beside them.
     """
-    roots = {sys.prefix, sys.base_prefix, *site.getsitepackages()}
+    libraries = {sysconfig.get_path("stdlib"), *site.getsitepackages()}
     if site.ENABLE_USER_SITE:
-        roots.add(site.getusersitepackages())
+        libraries.add(site.getusersitepackages())
+    roots = {sys.prefix, sys.base_prefix, *libraries}
     for name, module in list(sys.modules.items()):
         if "." not in name and (file := getattr(module, "__dict__", {}).get("__file__")) and os.path.isabs(file):
-            roots.add(os.path.dirname(file) if "__path__" in vars(module) else file)
+            path = os.path.dirname(file) if "__path__" in vars(module) else file
+            if os.path.dirname(path) not in libraries or os.path.islink(path):  # each root slows every sandbox's start
+                roots.add(path)
     return tuple(roots - {"/"})
 
 

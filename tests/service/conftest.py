@@ -1,4 +1,5 @@
 import secrets
+import shutil
 
 import pytest
 from fastapi.testclient import TestClient
@@ -18,20 +19,44 @@ def postgres():
         yield server.url
 
 
-@pytest.fixture
-def postgres_url(postgres):
+def new_database(postgres, template="template1"):
     name = f"test_{secrets.token_hex(4)}"
     engine = database.connect(Settings(database_url=f"{postgres}postgres").database)
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.execute(text(f"CREATE DATABASE {name}"))
+        connection.execute(text(f"CREATE DATABASE {name} TEMPLATE {template}"))
     engine.dispose()
-    return postgres + name
+    return name
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """Of an empty database."""
+    return postgres + new_database(postgres)
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres(postgres):
+    with Store(Settings(database_url=postgres + (name := new_database(postgres)))):
+        return name
+
+
+@pytest.fixture(scope="session")
+def migrated_data(tmp_path_factory):
+    with Store(Settings(data=(folder := tmp_path_factory.mktemp("migrated") / "data"))):
+        return folder
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def settings(request, tmp_path):
-    url = request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
-    return Settings(data=tmp_path / "data", database_url=url)
+    """The database is empty, unless the test has a `store`. It is then a copy of a migrated one, which is quicker."""
+    data, has_store = tmp_path / "data", "store" in request.fixturenames
+    if request.param == "sqlite":
+        if has_store:
+            shutil.copytree(request.getfixturevalue("migrated_data"), data)
+        return Settings(data=data)
+    postgres = request.getfixturevalue("postgres")
+    template = request.getfixturevalue("migrated_postgres") if has_store else "template1"
+    return Settings(data=data, database_url=postgres + new_database(postgres, template))
 
 
 @pytest.fixture
