@@ -77,14 +77,18 @@ class Worker:
     def _work(self) -> None:
         """A thread that outlived its job would keep its stack, and a cache of malloc's that only fills."""
         while claim := self._await_claim():
-            # Alone, so that a job that kills its worker does not use up its neighbours' attempts too.
             if claim.lease.follows_a_loss:
-                while len(self._running) > 1 and not self._stopping.wait(_JOBS_POLL_S):
-                    pass
-            if claim.lease.follows_a_loss or not _start(self._run, claim):
+                self._run_alone(claim)
+            elif not _start(self._run, claim):
                 self._run(claim)
         while self._running:
             time.sleep(_JOBS_POLL_S)
+
+    def _run_alone(self, claim: Claim | CheckClaim) -> None:
+        """So that a job that kills its worker does not use up its neighbours' attempts too."""
+        while len(self._running) > 1 and not self._stopping.wait(_JOBS_POLL_S):
+            pass
+        self._run(claim)
 
     def _await_claim(self) -> Claim | CheckClaim | None:
         """None once the worker is stopping."""

@@ -66,8 +66,9 @@ def calibrate(rounds: Rounds) -> dict[int, float]:
         singles_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
     ladder = [1 << step for step in range(rounds.side.layout.max_calls.bit_length())]
     empty_us = dict.fromkeys(ladder, _undisturbed(singles_us))
-    for calls in ladder[1:] if rounds.side.times_staging else ():
-        empty_us[calls] = _undisturbed([rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS)])
+    if rounds.side.times_staging:
+        for calls in ladder[1:]:
+            empty_us[calls] = _undisturbed([rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS)])
     return empty_us
 
 
