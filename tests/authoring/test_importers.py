@@ -142,6 +142,9 @@ def test_mlu_ops_cases_get_their_inputs_parameters_and_dynamic_limits(tmp_path):
         "torch.float16 [3, 40, 50] (1,) True False",
     ]
     assert [check.limit for check in result.cases[0].checks] == pytest.approx([1e-5] * 3, rel=0.02)
+    # Those are wider by the reference's own error. A wrong answer goes to the oracle, and gets the limits themselves.
+    wrong = judge(package.problem, submission("return x.sin()"), device="cpu", mode="test")
+    assert (wrong.verdict, {check.limit for check in wrong.cases[0].checks}) == ("wrong_answer", {1e-5})
 
 
 def test_mlu_ops_fixed_limits_and_file_wide_types(tmp_path):
