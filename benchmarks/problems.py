@@ -25,7 +25,7 @@ def main(problems: tuple[str, ...], log: Path) -> None:
     known = {report.problem: report for report in logged}
 
     def check(name: str) -> CheckReport:
-        if (report := known.get(Path(name).name)) is None:
+        if (report := known.get(kerneljudge.load_problem(name).slug)) is None:
             report = kerneljudge.check_problem(name)
             with log.open("a") as file:
                 print(report.model_dump_json(), file=file)
