@@ -5,7 +5,6 @@ Repeatability: the spread of five whole judgements of one kernel.
 """
 
 import contextlib
-import statistics
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -14,12 +13,12 @@ import click
 import torch
 
 import kerneljudge
+from benchmarks.bursts import queued_call_us
 from kerneljudge.contract import Case, Manifest, Problem, Timing, bundled_folder
 from kerneljudge.reference import run_as_module
 
 _RELATIVE_LIMIT, _ABSOLUTE_LIMIT_US, _SPREAD_LIMIT = 0.02, 0.5, 0.01
-_BURSTS, _JUDGEMENTS = 9, 5
-_HOLD_CYCLES = 100_000_000  # about 50 ms, in which the host queues the whole burst
+_JUDGEMENTS = 5
 
 
 @dataclass(frozen=True)
@@ -65,22 +64,9 @@ def judged(kernel: Kernel) -> Timing:
 def own_burst_us(kernel: Kernel, calls: int) -> float:
     reference = run_as_module("reference.py", kernel.problem.reference)
     vars(reference).update(kernel.sizes)
-    samples = []
     with torch.device("cuda"), torch.no_grad():
         model = run_as_module("submission.py", kernel.source).ModelNew(*reference.get_init_inputs())
-        flush = torch.empty(2 * torch.cuda.get_device_properties(0).L2_cache_size, dtype=torch.uint8)
-        for _ in range(1 + _BURSTS):
-            inputs = [reference.get_inputs() for _ in range(calls)]
-            began, ended = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-            torch.cuda._sleep(_HOLD_CYCLES)
-            flush.fill_(1)
-            began.record()
-            outputs = [model(*arguments) for arguments in inputs]
-            ended.record()
-            torch.cuda.synchronize()
-            samples.append(began.elapsed_time(ended) * 1000 / calls)
-            del inputs, outputs
-    return float(statistics.median(samples[1:]))  # the first one compiles and allocates
+        return queued_call_us(model, reference.get_inputs, calls)
 
 
 @click.command(help=__doc__)

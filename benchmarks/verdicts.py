@@ -7,20 +7,16 @@ so give it only files that you trust. The build cache is emptied of submissions,
 import random
 import statistics
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import click
 
-from benchmarks.cache import forget_builds
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import UPLOADS_AT_ONCE, Run, judge_for, run_baseline, run_judge
+from benchmarks.runs import Run, judge_for, run_baseline, run_judge
 from kerneljudge.client import Client
 from kerneljudge.contract import Frozen
 
-_LOAD_LIMIT, _IDLE_REPEATS = 0.02, 3
 _ON_DEVICE = ("preparing", "baseline", "checking", "timing")
 
 
@@ -58,17 +54,6 @@ def summarise(name: str, runs: Sequence[Run]) -> float:
     return median_s
 
 
-def compare_times(client: Client, pair: Path, idle: Run, loaded: Run) -> None:
-    """A time that moved is taken again on the idle judge, to tell the load's effect from chance."""
-    if not (idle.time_us and loaded.time_us):
-        return
-    ratio, mode = loaded.time_us / idle.time_us, ", blocking" if loaded.is_blocking else ""
-    click.echo(f"{pair.name}: {idle.time_us:,.2f} µs when idle, {ratio:.3f} of that under load{mode}")
-    if abs(ratio - 1) > _LOAD_LIMIT:
-        again = [(run_judge(client, pair).time_us or 0) / idle.time_us for _ in range(_IDLE_REPEATS)]
-        click.echo(f"  and idle again: {', '.join(f'{each:.3f}' for each in again)}")
-
-
 @click.command(help=__doc__)
 @folder_argument
 @device_option
@@ -76,8 +61,7 @@ def compare_times(client: Client, pair: Path, idle: Run, loaded: Run) -> None:
     "--log", type=click.Path(path_type=Path), required=True, help="JSONL. Pairs that are in it are not run again."
 )
 @click.option("--paired", default=8, show_default=True, help="How many files, drawn at random, get a baseline too.")
-@click.option("--load", is_flag=True, help="Then send all the files at once, and see whether their times move.")
-def main(folder: Path, device: str, log: Path, paired: int, load: bool) -> None:
+def main(folder: Path, device: str, log: Path, paired: int) -> None:
     pairs = find_pairs(folder)
     with judge_for(pairs, device) as client:
         rows = one_at_a_time(client, pairs, random.Random(0).sample(pairs, min(paired, len(pairs))), device, log)
@@ -87,14 +71,6 @@ def main(folder: Path, device: str, log: Path, paired: int, load: bool) -> None:
             click.echo(f"The judge is {summarise('Baseline', stock) / judge_s:.1f} times as fast.")
             ratios = [row.baseline.seconds / row.judge.seconds for row in rows if row.baseline]
             click.echo(f"File by file: median {statistics.median(ratios):.1f}, {min(ratios):.1f} to {max(ratios):.1f}.")
-        if not load:
-            return
-        forget_builds()
-        with ThreadPoolExecutor(UPLOADS_AT_ONCE) as pool:
-            loaded = list(pool.map(partial(run_judge, client), pairs))
-        summarise("Judge, under load", loaded)
-        for pair, row, run in zip(pairs, rows, loaded, strict=True):
-            compare_times(client, pair, row.judge, run)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,104 @@
+"""Does load move a time? The files are judged all at once and then one at a time, in turns, in one run.
+
+FOLDER has a subfolder for each file, with its reference.py and submission.py. Two judgements of one file differ on an
+idle judge too, so the load's effect is set beside that.
+"""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import permutations, product
+from pathlib import Path
+
+import click
+
+from benchmarks.cache import forget_builds
+from benchmarks.options import device_option
+from benchmarks.pairs import find_pairs, folder_argument
+from benchmarks.runs import UPLOADS_AT_ONCE, Run, judge_for, run_judge
+from kerneljudge.client import Client
+from kerneljudge.contract import Frozen
+
+_LIMIT = 0.02
+
+
+class Turn(Frozen):
+    """Each file's run under load, and on the idle judge."""
+
+    loaded: dict[str, Run]
+    idle: dict[str, Run]
+
+
+class Times(Frozen):
+    """One file's, from all the turns."""
+
+    name: str
+    loaded_us: list[float]
+    idle_us: list[float]
+
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.loaded_us) / statistics.median(self.idle_us)
+
+
+def take_turn(client: Client, pairs: Sequence[Path]) -> Turn:
+    forget_builds()  # the compilers are part of the load
+    with ThreadPoolExecutor(UPLOADS_AT_ONCE) as pool:
+        loaded = {pair.name: run for pair, run in zip(pairs, pool.map(partial(run_judge, client), pairs), strict=True)}
+    return Turn(loaded=loaded, idle={pair.name: run_judge(client, pair) for pair in pairs})
+
+
+def times_of(turns: Sequence[Turn], *, is_blocking: bool) -> list[Times]:
+    """Of the files that were timed both ways, shortest first. A file is blocking if any of its runs was."""
+    files = []
+    for name in turns[0].idle:
+        loaded, idle = [turn.loaded[name] for turn in turns], [turn.idle[name] for turn in turns]
+        loaded_us, idle_us = ([run.time_us for run in runs if run.time_us] for runs in (loaded, idle))
+        if loaded_us and idle_us and any(run.is_blocking for run in loaded + idle) == is_blocking:
+            files.append(Times(name=name, loaded_us=loaded_us, idle_us=idle_us))
+    return sorted(files, key=lambda times: statistics.median(times.idle_us))
+
+
+def report(title: str, files: Sequence[Times]) -> None:
+    click.echo(f"\n| {title} | Idle, µs | Loaded / idle | Largest / smallest: idle | Loaded |\n|---|--:|--:|--:|--:|")
+    for times in files:
+        spreads = " | ".join(f"{max(each) / min(each):.3f}" for each in (times.idle_us, times.loaded_us))
+        click.echo(f"| {times.name} | {statistics.median(times.idle_us):,.2f} | {times.ratio:.3f} | {spreads} |")
+    loaded = (one / other for times in files for one, other in product(times.loaded_us, times.idle_us))
+    idle = (one / other for times in files for one, other in permutations(times.idle_us, 2))
+    click.echo(f"\nA loaded time is within {_LIMIT:.0%} of an idle one: {_share_within(loaded)}")
+    click.echo(f"An idle time is within {_LIMIT:.0%} of another: {_share_within(idle)}")
+    click.echo(f"A file's medians are within {_LIMIT:.0%}: {_share_within(times.ratio for times in files)}")
+    click.echo(f"Loaded / idle, geometric mean: {statistics.geometric_mean(times.ratio for times in files):.4f}")
+
+
+def _share_within(ratios: Iterable[float]) -> str:
+    within = [abs(ratio - 1) <= _LIMIT for ratio in ratios]
+    return f"{sum(within)} of {len(within)}"
+
+
+@click.command(help=__doc__)
+@folder_argument
+@device_option
+@click.option("--log", type=click.Path(path_type=Path), required=True, help="JSONL. Turns in it are not taken again.")
+@click.option("--repeats", type=click.IntRange(1), default=5, show_default=True, help="Turns.")
+def main(folder: Path, device: str, log: Path, repeats: int) -> None:
+    pairs = find_pairs(folder)
+    turns = [Turn.model_validate_json(line) for line in (log.read_text().splitlines() if log.exists() else [])]
+    if any(turn.idle.keys() != {pair.name for pair in pairs} for turn in turns):
+        raise click.UsageError(f"{log} is of other files than those in {folder}.")
+    if len(turns) < repeats:
+        with judge_for(pairs, device) as client:
+            while len(turns) < repeats:
+                turns.append(take_turn(client, pairs))
+                with log.open("a") as file:
+                    print(turns[-1].model_dump_json(), file=file)
+                click.echo(f"Turn {len(turns)} of {repeats} is done.")
+    for title, is_blocking in (("File", False), ("File in blocking mode", True)):
+        if files := times_of(turns, is_blocking=is_blocking):
+            report(title, files)
+
+
+if __name__ == "__main__":
+    main()
