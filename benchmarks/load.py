@@ -14,6 +14,7 @@ from pathlib import Path
 import click
 
 from benchmarks.cache import forget_builds
+from benchmarks.logs import append_to_log, read_log
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
 from benchmarks.runs import UPLOADS_AT_ONCE, Run, judge_for, run_judge
@@ -85,15 +86,14 @@ def _share_within(ratios: Iterable[float]) -> str:
 @click.option("--repeats", type=click.IntRange(1), default=5, show_default=True, help="Turns.")
 def main(folder: Path, device: str, log: Path, repeats: int) -> None:
     pairs = find_pairs(folder)
-    turns = [Turn.model_validate_json(line) for line in (log.read_text().splitlines() if log.exists() else [])]
+    turns = read_log(log, Turn)
     if any(turn.idle.keys() != {pair.name for pair in pairs} for turn in turns):
         raise click.UsageError(f"{log} is of other files than those in {folder}.")
     if len(turns) < repeats:
         with judge_for(pairs, device) as client:
             while len(turns) < repeats:
                 turns.append(take_turn(client, pairs))
-                with log.open("a") as file:
-                    print(turns[-1].model_dump_json(), file=file)
+                append_to_log(log, turns[-1])
                 click.echo(f"Turn {len(turns)} of {repeats} is done.")
     for title, is_blocking in (("File", False), ("File in blocking mode", True)):
         if files := times_of(turns, is_blocking=is_blocking):

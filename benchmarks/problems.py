@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 import click
 
 import kerneljudge
+from benchmarks.logs import append_to_log, read_log
 from kerneljudge.contract import CheckReport, bundled_problems
 
 _CUSTOM = ("cuda", "triton")
@@ -21,14 +22,12 @@ def best_speedups(report: CheckReport) -> dict[str, float]:
 @click.argument("problems", nargs=-1)
 @click.option("--log", type=click.Path(path_type=Path), required=True, help="JSONL. Problems in it are not run again.")
 def main(problems: tuple[str, ...], log: Path) -> None:
-    logged = map(CheckReport.model_validate_json, log.read_text().splitlines() if log.exists() else [])
-    known = {report.problem: report for report in logged}
+    known = {report.problem: report for report in read_log(log, CheckReport)}
 
     def check(name: str) -> CheckReport:
         if (report := known.get(kerneljudge.load_problem(name).slug)) is None:
             report = kerneljudge.check_problem(name)
-            with log.open("a") as file:
-                print(report.model_dump_json(), file=file)
+            append_to_log(log, report)
         return report
 
     click.echo("| Problem | Check | Speedup over eager PyTorch |\n|---|---|---|")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.logs import append_to_log, read_log
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
 from benchmarks.runs import Run, judge_for, run_baseline, run_judge
@@ -29,15 +30,13 @@ class Paired(Frozen):
 def one_at_a_time(
     client: Client, pairs: Sequence[Path], paired: Sequence[Path], device: str, log: Path
 ) -> list[Paired]:
-    logged = map(Paired.model_validate_json, log.read_text().splitlines() if log.exists() else [])
-    done = {row.name: row for row in logged}
+    done = {row.name: row for row in read_log(log, Paired)}
     for pair in pairs:
         if pair.name not in done:
             judged = run_judge(client, pair)
             row = Paired(name=pair.name, judge=judged, baseline=run_baseline(device, pair) if pair in paired else None)
             done[pair.name] = row
-            with log.open("a") as file:
-                print(row.model_dump_json(), file=file)
+            append_to_log(log, row)
             other = f"; baseline {row.baseline.verdict} in {row.baseline.seconds:.1f} s" if row.baseline else ""
             click.echo(f"{pair.name}: {row.judge.verdict} in {row.judge.seconds:.1f} s{other}")
     return [done[pair.name] for pair in pairs]
