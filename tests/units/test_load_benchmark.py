@@ -12,7 +12,7 @@ TIMES_US = {  # loaded, idle, loaded, idle
     "steady": [100, 100, 101, 100.5],
     "slowed": [11, 10, 11, 10],
     "scattered": [3.0, 3.3, 3.3, 3.0],
-    "blocking": [900, 1000, 900, 1000],
+    "blocking": [9, 10, 9, 10],
     "refused": [None] * 4,
 }
 
@@ -36,20 +36,24 @@ def benchmark(tmp_path, monkeypatch):
 
 
 def test_the_effect_of_load_is_told_from_scatter(benchmark):
-    queued, blocking = benchmark(2).output.split("File in blocking mode")
-    assert "| slowed | 10.00 | 1.100 | 1.000 | 1.000 |" in queued
-    assert "| scattered | 3.15 | 1.000 | 1.100 | 1.100 |" in queued
-    assert "of an idle one: 6 of 12" in queued
-    assert "of another: 4 of 6" in queued
-    assert "medians are within 2%: 2 of 3" in queued
-    assert "geometric mean: 0.9000" in blocking
-    assert "refused" not in queued + blocking
+    output = benchmark(2).output
+    assert "| slowed | 10.00 | 1.100 | 1.000 | 1.000 |" in output
+    assert "| scattered | 3.15 | 1.000 | 1.100 | 1.100 |" in output
+    assert "refused" not in output
+
+
+def test_short_long_and_blocking_calls_are_totalled_apart(benchmark):
+    assert benchmark(2).output.splitlines()[-3:] == [
+        "| Under 100 µs | 2 | 2 of 8 (0.909 to 1.100) | 2 of 4 (0.909 to 1.100) | 1 of 2 (1.000 to 1.100) | 1.049 |",
+        "| Over 100 µs | 1 | 4 of 4 (0.995 to 1.010) | 2 of 2 (0.995 to 1.005) | 1 of 1 (1.002 to 1.002) | 1.002 |",
+        "| Blocking | 1 | 0 of 4 (0.900 to 0.900) | 2 of 2 (1.000 to 1.000) | 0 of 1 (0.900 to 0.900) | 0.900 |",
+    ]
 
 
 def test_a_logged_turn_is_not_taken_again(benchmark):
-    assert "of an idle one: 1 of 3" in benchmark(1).output
+    assert "| Over 100 µs | 1 | 1 of 1 (1.000 to 1.000) | Needs two turns |" in benchmark(1).output
     resumed = benchmark(2).output
-    assert "of an idle one: 6 of 12" in resumed
+    assert "| Over 100 µs | 1 | 4 of 4 " in resumed
     assert resumed == "Turn 2 of 2 is done.\n" + benchmark(2).output
 
 
