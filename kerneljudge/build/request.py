@@ -6,11 +6,11 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from kerneljudge.contract import Frozen
-from kerneljudge.contract.base import Text
+from kerneljudge.contract.base import Matching, Text
 
 MAX_LOG_LENGTH = 24_000
 
-_FileName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=200)]
+_FileName = Annotated[str, Field(max_length=200), Matching(r"^\w[\w.+-]*$")]
 
 
 class BuildRequest(Frozen):

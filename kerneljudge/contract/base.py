@@ -1,16 +1,45 @@
 """Types that every part of the contract builds on."""
 
+import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+)
+from pydantic_core import CoreSchema, PydanticKnownError, core_schema
 
 
 class Frozen(BaseModel):
     """Immutable data that survives a trip through JSON, which has no NaN or infinity."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Matching:
+    """In place of `Field(pattern=...)`, whose engine would grow a worker by up to 130 KB a core for each pattern."""
+
+    pattern: str
+
+    def __get_pydantic_core_schema__(self, source: object, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(self._check, handler(source))
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(schema) | {"pattern": self.pattern}
+
+    def _check(self, text: str) -> str:
+        if not re.fullmatch(self.pattern, text):
+            raise PydanticKnownError("string_pattern_mismatch", {"pattern": self.pattern})
+        return text
 
 
 class DeviceKind(StrEnum):

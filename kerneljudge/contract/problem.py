@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, field_validator, model_validator
 
-from kerneljudge.contract.base import DeviceKind, Frozen
+from kerneljudge.contract.base import DeviceKind, Frozen, Matching
 
-Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+Slug = Annotated[str, Field(max_length=100), Matching(r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 ProblemSlugs = Annotated[tuple[Slug, ...], Field(max_length=1000)]
 _ARITHMETIC = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.operator, ast.USub, ast.Name, ast.Load, ast.Constant)
 _MAX_CASES = 200
@@ -105,7 +105,7 @@ class Manifest(_Authored):
     measures: tuple[Measure, ...] = ()
     own_check: bool = Field(default=False, description="The reference's `check` says what to compare")
     needs_custom_kernel: bool = False
-    reference_modules: tuple[Annotated[str, Field(pattern=r"^\w+$")], ...] = Field(
+    reference_modules: tuple[Annotated[str, Matching(r"^\w+$")], ...] = Field(
         default=(), description="More names by which a submission may import the reference"
     )
     operations: Count | None = Field(default=None, description="Floating-point operations in one call")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from kerneljudge.contract.base import Frozen, Line, Prose
+from kerneljudge.contract.base import Frozen, Line, Matching, Prose
 from kerneljudge.contract.package import CheckReport
 from kerneljudge.contract.problem import Slug
 from kerneljudge.contract.submission import decode_source
@@ -41,8 +41,8 @@ class Draft(Frozen):
     solution: Source = Field(description="Defines ModelNew")
     prompt: Prose = Field(default="", description="That produced the solution")
     mode: Literal["as_constructed", "eval"] = "as_constructed"
-    reference_module: str | None = Field(
-        default=None, pattern=r"^\w{1,100}$", description="A name by which the solution imports the reference"
+    reference_module: Annotated[str, Matching(r"^\w{1,100}$")] | None = Field(
+        default=None, description="A name by which the solution imports the reference"
     )
     contest: Slug | None = Field(default=None, description="One that takes proposals, and that the author is in")
 

@@ -3,7 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from kerneljudge.contract import ProblemError, Result, UnusableSubmission, decode_source, load_problem
+from kerneljudge.build.request import BuildRequest
+from kerneljudge.contract import Case, Problem, ProblemError, Result, UnusableSubmission, decode_source, load_problem
+from kerneljudge.contract.proposal import Draft
 
 SOURCE = "# 内核\nx = 'é'\n"
 FIELDS = {"message": "", "problem": "p", "problem_version": "v"}
@@ -65,3 +67,19 @@ def test_a_problems_version_is_fixed_by_its_rules_and_reference(tmp_path):
     (tmp_path / "problem.toml").write_text('title = "T"\n[[cases]]\nname = "a"\ngpu = { N = 2 }\n')
     (tmp_path / "reference.py").write_bytes(b"\xef\xbb\xbfN = 1\r\n")
     assert load_problem(tmp_path).version == "01699cd9ee2a995c"
+
+
+@pytest.mark.parametrize("model", [BuildRequest, Draft, Problem, Result])
+def test_no_pattern_is_left_to_the_engine_that_keeps_a_cache_for_each_core(model):
+    assert "regex" not in repr(model.__pydantic_validator__).lower()
+
+
+@pytest.mark.parametrize("name", ["", "a\n", "a\nb", "../a", "a/b", "-a", "a b"])
+def test_a_name_must_match_its_pattern_to_the_very_end(name):
+    for model, fields in [(Case, {"name": name}), (BuildRequest, {"name": "k", "units": {name: ""}})]:
+        with pytest.raises(ValidationError, match="String should match pattern"):
+            model(**fields)
+
+
+def test_a_file_may_be_named_in_chinese():
+    assert BuildRequest(name="k", units={"内核-1.cu": ""}).units == {"内核-1.cu": ""}
