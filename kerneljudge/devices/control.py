@@ -1,7 +1,6 @@
 """The control page: host memory that referee, player and GPU can all read and write."""
 
 import ctypes
-import fcntl
 import math
 import mmap
 import os
@@ -10,6 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from kerneljudge.devices.layout import Layout, aligned
+from kerneljudge.sandbox import libc
 
 TABLE_OFFSET = 4096
 
@@ -23,9 +23,9 @@ class Flag(IntEnum):
 
 def shared_memory(name: str, size: int) -> int:
     """Sealed, since a player that shrank it would crash the referee."""
-    fd = os.memfd_create(name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    fd = libc.memfd_create(name)
     os.ftruncate(fd, size)
-    fcntl.fcntl(fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+    libc.seal_size(fd)
     return fd
 
 

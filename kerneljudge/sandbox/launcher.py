@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from kerneljudge.sandbox import libc
 from kerneljudge.sandbox.channel import Channel, ChannelClosed
 from kerneljudge.sandbox.policy import RESUME, STOP, Order, Outcome, Policy, Started
 
@@ -134,7 +135,7 @@ class Launcher:
 class _ForkServer:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._log = os.memfd_create("forkserver-log")
+        self._log = libc.memfd_create("forkserver-log")
         # In a session of its own, a Ctrl-C or a kill of the caller's group leaves the wardens alive to clean up.
         with theirs:
             self._process = subprocess.Popen(

@@ -1,6 +1,7 @@
-"""The few C library calls that Python 3.11's `os` lacks."""
+"""The few C library calls that Python's `os` lacks: in 3.11, or when built for an old glibc, as conda's is."""
 
 import ctypes
+import fcntl
 import os
 import signal
 
@@ -16,12 +17,16 @@ MS_BIND, MS_REC, MS_PRIVATE = 1 << 12, 1 << 14, 1 << 18
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 1, 4, 36
 _CAPABILITY_VERSION_3 = 0x20080522
 _MADV_COLLAPSE = 25
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_F_ADD_SEALS, _F_SEAL_SEAL, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 1, 2, 4
+_SYS_PIDFD_OPEN = 434  # on x86-64 and Arm alike; glibc wraps it only from 2.36
 
 
-def _call(name: str, *arguments: object) -> None:
-    if getattr(_libc, name)(*arguments) != 0:
+def _call(name: str, *arguments: object) -> int:
+    if (result := int(getattr(_libc, name)(*arguments))) < 0:
         code = ctypes.get_errno()
         raise OSError(code, f"{name}: {os.strerror(code)}")
+    return result
 
 
 def _prctl(option: int, value: int) -> None:
@@ -34,6 +39,18 @@ def unshare(flags: int) -> None:
 
 def mount(source: str, target: str, kind: str = "", flags: int = 0) -> None:
     _call("mount", os.fsencode(source), os.fsencode(target), kind.encode() or None, ctypes.c_ulong(flags), None)
+
+
+def memfd_create(name: str) -> int:
+    return _call("memfd_create", name.encode(), _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
+
+
+def seal_size(memfd: int) -> None:
+    fcntl.fcntl(memfd, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW | _F_SEAL_SEAL)
+
+
+def pidfd_open(pid: int) -> int:
+    return _call("syscall", *map(ctypes.c_long, (_SYS_PIDFD_OPEN, pid, 0)))
 
 
 def use_huge_pages(start: int, end: int) -> None:

@@ -99,7 +99,7 @@ class _Watch:
         )
 
     def _until_the_end(self, caller_fd: int, brake_fd: int) -> tuple[bool, Resource | None]:
-        exit_fd = os.pidfd_open(self._pid)
+        exit_fd = libc.pidfd_open(self._pid)
         watched = [exit_fd, caller_fd, brake_fd, self._output_fd]
         next_look = time.monotonic() + _WATCH_INTERVAL_S
         while True:

@@ -40,7 +40,7 @@ def start(request, launcher):
             if request.param:
                 pytest.skip(f"this host offers no namespaces: {error}")
             raise
-        sandbox.channel.send(Attempt(code=f"import os, socket, subprocess, time\n{code}"))
+        sandbox.channel.send(Attempt(code=f"import ctypes, os, socket, subprocess, time\n{code}"))
         return sandbox
 
     return launch
@@ -234,7 +234,7 @@ def test_a_daemon_does_not_outlive_it(start):
         ("for name in 'abc': open(name, 'wb').write(bytes(900 << 10))", {"scratch_mib": 1}, "scratch"),
         ("for name in range(30_000): open(str(name), 'w')", {}, "scratch"),
         (NAMELESS.format("os.open('.', os.O_TMPFILE | os.O_RDWR)", 3, 900 << 10), {"scratch_mib": 1}, "scratch"),
-        (NAMELESS.format("os.memfd_create('m')", 300, 1 << 20), {"memory_mib": 200}, "memory"),
+        (NAMELESS.format("ctypes.CDLL(None).memfd_create(b'm', 0)", 300, 1 << 20), {"memory_mib": 200}, "memory"),
         ("for _ in range(7): os.fork()", {"processes": 20}, "processes"),
     ],
 )
