@@ -21,12 +21,14 @@ from benchmarks.pairs import find_pairs, folder_argument
 from benchmarks.runs import UPLOADS_AT_ONCE, Run, judge_for, run_baseline, run_judge
 
 _BASELINE_AT_ONCE = 16
+_ALONE_ON_DEVICE = ("baseline", "checking", "timing")  # a group prepares together, so those seconds do not add up
 
 
 def all_at_once(name: str, run: Callable[[Path], Run], pairs: Sequence[Path], at_once: int) -> tuple[list[Run], float]:
     def run_and_tell(pair: Path) -> Run:
         done = run(pair)
-        click.echo(f"{time.monotonic() - began:6.1f} s  {pair.name}: {done.verdict} in {done.seconds:.1f} s")
+        phases = ", ".join(f"{phase} {seconds:.2f}" for phase, seconds in done.phases_s.items())
+        click.echo(f"{time.monotonic() - began:6.1f} s  {pair.name}: {done.verdict} in {done.seconds:.1f} s ({phases})")
         return done
 
     with peak_memory() as peaks, ThreadPoolExecutor(at_once) as pool:
@@ -38,6 +40,17 @@ def all_at_once(name: str, run: Callable[[Path], Run], pairs: Sequence[Path], at
     return runs, hourly
 
 
+def report_turns(runs: Sequence[Run], hourly: float) -> None:
+    """Judgements take turns on the device, so these means bound the rate, whatever the host's cores."""
+    means_s = {phase: statistics.mean(run.phases_s.get(phase, 0) for run in runs) for phase in _ALONE_ON_DEVICE}
+    if alone_s := sum(means_s.values()):
+        phases = ", ".join(f"{phase} {seconds:.2f}" for phase, seconds in means_s.items())
+        click.echo(
+            f"A file takes {3600 / hourly:.2f} s, and is alone on the device for {alone_s:.2f} s ({phases}), "
+            f"which allows {3600 / alone_s:,.0f} an hour."
+        )
+
+
 @click.command(help=__doc__)
 @folder_argument
 @device_option
@@ -46,7 +59,8 @@ def main(folder: Path, device: str, paired: int | None) -> None:
     pairs = find_pairs(folder)
     random.Random(0).shuffle(pairs)
     with judge_for(pairs, device) as client:
-        _, hourly = all_at_once("Judge", partial(run_judge, client), pairs, UPLOADS_AT_ONCE)
+        judged, hourly = all_at_once("Judge", partial(run_judge, client), pairs, UPLOADS_AT_ONCE)
+    report_turns(judged, hourly)
     stock, stock_hourly = all_at_once("Baseline", partial(run_baseline, device), pairs[:paired], _BASELINE_AT_ONCE)
     # A short run ends with most of the 16 idle, which a long one would not.
     steady = min(_BASELINE_AT_ONCE, len(stock)) * 3600 / statistics.mean(run.seconds for run in stock)
