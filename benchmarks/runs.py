@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from kerneljudge.client import Client
 from kerneljudge.contract import Frozen, bundled_folder
 
 UPLOADS_AT_ONCE = 32
+ALONE_ON_DEVICE = ("baseline", "checking", "timing")  # a group prepares together, so those seconds do not add up
 _BASELINE_LIMIT_S = 600
 _FIRST_FILES = {  # they have the kit built
     "cuda": bundled_folder() / "softmax/submissions/accepted/cuda_row_in_registers.py",
@@ -33,6 +34,10 @@ class Run(Frozen):
     time_us: float | None = None
     is_blocking: bool = False
     message: str = ""
+
+
+def list_phases(phases_s: Mapping[str, float]) -> str:
+    return ", ".join(f"{phase} {seconds:.2f}" for phase, seconds in phases_s.items())
 
 
 @contextmanager

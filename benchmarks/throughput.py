@@ -18,16 +18,15 @@ import click
 from benchmarks.memory import peak_memory
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import UPLOADS_AT_ONCE, Run, judge_for, run_baseline, run_judge
+from benchmarks.runs import ALONE_ON_DEVICE, UPLOADS_AT_ONCE, Run, judge_for, list_phases, run_baseline, run_judge
 
 _BASELINE_AT_ONCE = 16
-_ALONE_ON_DEVICE = ("baseline", "checking", "timing")  # a group prepares together, so those seconds do not add up
 
 
 def all_at_once(name: str, run: Callable[[Path], Run], pairs: Sequence[Path], at_once: int) -> tuple[list[Run], float]:
     def run_and_tell(pair: Path) -> Run:
         done = run(pair)
-        phases = ", ".join(f"{phase} {seconds:.2f}" for phase, seconds in done.phases_s.items())
+        phases = list_phases(done.phases_s)
         click.echo(f"{time.monotonic() - began:6.1f} s  {pair.name}: {done.verdict} in {done.seconds:.1f} s ({phases})")
         return done
 
@@ -41,13 +40,12 @@ def all_at_once(name: str, run: Callable[[Path], Run], pairs: Sequence[Path], at
 
 
 def report_turns(runs: Sequence[Run], hourly: float) -> None:
-    """Judgements take turns on the device, so these means bound the rate, whatever the host's cores."""
-    means_s = {phase: statistics.mean(run.phases_s.get(phase, 0) for run in runs) for phase in _ALONE_ON_DEVICE}
+    """Judgements take turns on the device, so these means bound the rate."""
+    means_s = {phase: statistics.mean(run.phases_s.get(phase, 0) for run in runs) for phase in ALONE_ON_DEVICE}
     if alone_s := sum(means_s.values()):
-        phases = ", ".join(f"{phase} {seconds:.2f}" for phase, seconds in means_s.items())
         click.echo(
-            f"A file takes {3600 / hourly:.2f} s, and is alone on the device for {alone_s:.2f} s ({phases}), "
-            f"which allows {3600 / alone_s:,.0f} an hour."
+            f"A file takes {3600 / hourly:.2f} s, and is alone on the device for {alone_s:.2f} s "
+            f"({list_phases(means_s)}), which allows {3600 / alone_s:,.0f} an hour."
         )
 
 

@@ -14,11 +14,11 @@ import click
 from benchmarks.logs import append_to_log, read_log
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import Run, judge_for, run_baseline, run_judge
+from benchmarks.runs import ALONE_ON_DEVICE, Run, judge_for, list_phases, run_baseline, run_judge
 from kerneljudge.client import Client
 from kerneljudge.contract import Frozen
 
-_ON_DEVICE = ("preparing", "baseline", "checking", "timing")
+_ON_DEVICE = ("preparing", *ALONE_ON_DEVICE)
 
 
 class Paired(Frozen):
@@ -44,9 +44,7 @@ def one_at_a_time(
 
 def summarise(name: str, runs: Sequence[Run]) -> float:
     phases = dict.fromkeys(phase for run in runs for phase in run.phases_s)
-    medians = ", ".join(
-        f"{phase} {statistics.median(run.phases_s.get(phase, 0) for run in runs):.2f}" for phase in phases
-    )
+    medians = list_phases({phase: statistics.median(run.phases_s.get(phase, 0) for run in runs) for phase in phases})
     on_device_s = statistics.median(sum(run.phases_s.get(phase, 0) for phase in _ON_DEVICE) for run in runs)
     median_s = statistics.median(run.seconds for run in runs)
     click.echo(f"{name}: median {median_s:.2f} s, {on_device_s:.2f} s of it on the device ({medians})")
