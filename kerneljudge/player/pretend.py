@@ -1,5 +1,6 @@
 """Stand-ins for a GPU, for code that must run where there is none."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -8,6 +9,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from kerneljudge.player.failures import NeedsGpu
+
+_RECURRENT = (torch.lstm, torch.gru, torch.rnn_tanh, torch.rnn_relu)
 
 _for_good = ExitStack()
 
@@ -52,6 +55,8 @@ class _AsGpu(TorchFunctionMode):
             return torch.device("cuda", 0)
         if func is torch.Tensor.cuda:
             return args[0].to(self._device)
+        if func in _RECURRENT and self._device == "meta" and not kwargs and args[0].dim() == 3:
+            return _by_one_step(func, *args)
         if func is torch.Tensor.to or func is torch._C._nn._parse_to:
             args = [self._redirected(argument) for argument in args]
         if kwargs and "device" in kwargs:
@@ -60,3 +65,11 @@ class _AsGpu(TorchFunctionMode):
 
     def _redirected(self, value: object) -> object:
         return self._device if isinstance(value, str | torch.device) and str(value).startswith("cuda") else value
+
+
+def _by_one_step(layers: Callable[..., Any], sequence: torch.Tensor, *settings: Any) -> tuple[torch.Tensor, ...]:
+    """Recurrent layers' outputs, laid out as cuDNN's. The meta device takes milliseconds over each step of each."""
+    time = int(settings[-1])  # the dimension, which is `batch_first`
+    first, *states = layers(sequence.narrow(time, 0, 1), *settings)
+    output = first.new_empty(sequence.shape[time], sequence.shape[1 - time], first.shape[2])
+    return output.transpose(0, time), *states

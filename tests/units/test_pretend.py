@@ -1,0 +1,40 @@
+"""What a rehearsal makes of a model, with no device."""
+
+import pytest
+import torch
+from torch.utils._pytree import tree_leaves
+
+from kerneljudge.player import pretend
+
+
+class _Counting(torch.utils._python_dispatch.TorchDispatchMode):
+    steps = 0
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        self.steps += 1
+        return func(*args, **(kwargs or {}))
+
+
+def rehearse(layer, shape):
+    with pretend._AsGpu("meta"), _Counting() as counted:
+        outputs = layer(torch.empty(shape, device="meta"))
+    return [each.shape for each in tree_leaves(outputs)], counted.steps
+
+
+@pytest.mark.parametrize("batch_first", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        (torch.nn.LSTM, {"num_layers": 2, "bidirectional": True}),
+        (torch.nn.LSTM, {"proj_size": 3}),
+        (torch.nn.GRU, {}),
+        (torch.nn.RNN, {}),
+        (torch.nn.RNN, {"nonlinearity": "relu"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:LSTM with projections")
+def test_a_recurrent_layer_gives_its_shapes_in_as_few_steps_however_long_its_sequence(kind, settings, batch_first):
+    real, rehearsed = (kind(4, 5, batch_first=batch_first, device=device, **settings) for device in ("cpu", "meta"))
+    for shape in [(6, 7, 4), (6, 4)]:
+        assert rehearse(rehearsed, shape)[0] == [each.shape for each in tree_leaves(real(torch.zeros(shape)))]
+    assert rehearse(rehearsed, (20, 20, 4))[1] == rehearse(rehearsed, (2, 2, 4))[1]
