@@ -68,7 +68,7 @@ class _Study:
 
 def _preloading_steps(device: str) -> Iterator[torch.Tensor]:
     yield from usual_steps(device, (torch.float32, torch.float64))
-    want = torch.randn(64, 64, device=device)  # to word a wrong answer takes a dozen more kernels
+    want = torch.randn(64, 64, device=device)  # to word a wrong answer takes several more kernels
     Tolerance.derive("output", Manifest(title="Any"), [(want, want.double())]).judge(-want, want, want.double())
     yield want
 

@@ -153,6 +153,23 @@ def test_a_miss_says_what_it_looks_like(spoil, words):
     assert words in tolerance([(want, want.double())]).judge(spoil(want), want, want.double()).wrong
 
 
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda x: x * 4, "about 4 times"),
+        (lambda x: x * 0, "all zeros"),
+        (lambda x: x * torch.tensor([[4], [5]]), None),
+        (lambda x: x.put(torch.tensor(1), torch.tensor(1e6)), None),
+        (lambda x: (x * 0).put(torch.tensor(1), torch.tensor(1.0)), None),
+    ],
+    ids=["scaled", "zeros", "each row scaled", "one wrong element", "zeros but one"],
+)
+def test_a_large_miss_is_not_taken_for_what_only_a_part_of_it_looks_like(spoil, words):
+    want = torch.randn(2, 1 << 19, generator=torch.Generator().manual_seed(0))
+    wrong = tolerance([(want, want)]).judge(spoil(want), want, None).wrong
+    assert words in wrong if words else "The output is" not in wrong
+
+
 @seeded
 @given(st.lists(st.tuples(st.integers(1, 3), st.integers(0, 9)), max_size=3))
 def test_strides_are_dense_when_they_touch_each_place_once(dimensions):
