@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
+import numpy.random  # by name, or each sandbox would import it for itself
 import torch
 
 from kerneljudge.contract import Precision
@@ -58,7 +58,7 @@ def account_of(error: Exception) -> str:
 
 def seed_everything(seed: int) -> None:
     random.seed(seed)
-    np.random.seed(seed % (1 << 32))
+    numpy.random.seed(seed % (1 << 32))
     torch.default_generator.manual_seed(seed)
     if torch.cuda.is_initialized():
         torch.cuda.manual_seed(seed)

@@ -12,7 +12,7 @@ from kerneljudge.referee.models import Models, NoisyProblem, Tensors, UnsoundPro
 from kerneljudge.referee.tolerance import Finding, Tolerance
 
 # An output with few elements says little about its usual size and error, so those are pooled over several calls.
-_FEW_ELEMENTS, _POOLED_CALLS = 4096, 8
+_FEW_ELEMENTS, _MOST_POOLED_CALLS = 4096, 8
 
 
 class CheckCrashed(Exception):
@@ -119,9 +119,9 @@ class Answers:
             raise UnsoundProblem("the reference returns no tensor")
         if unknown := {rule.output for rule in manifest.measures} - {None, *calls[0][0]}:
             raise UnsoundProblem(f"a measure is for {unknown.pop()!r}, and the outputs are {', '.join(calls[0][0])}")
-        if any(tensor.numel() < _FEW_ELEMENTS for tensor in calls[0][0].values()):
+        if more := _calls_to_pool(calls[0][0]) - 1:
             calls = [_copied(calls[0], math.inf)]
-            calls += [_copied(self._reference_and_oracle(oracle), _FEW_ELEMENTS) for _ in range(_POOLED_CALLS - 1)]
+            calls += [_copied(self._reference_and_oracle(oracle), _FEW_ELEMENTS) for _ in range(more)]
         tolerances = {}
         for name in calls[0][0]:
             pairs = [(mine[name], best[name]) for mine, best in calls if name in mine]
@@ -156,6 +156,11 @@ class Answers:
         self.outputs = describe(output, "output")
         mine = self.models.compared(output, inputs)
         return mine, mine if best is None else best
+
+
+def _calls_to_pool(outputs: Tensors) -> int:
+    fewest = min((tensor.numel() or 1 for tensor in outputs.values()), default=_FEW_ELEMENTS)
+    return min(math.ceil(_FEW_ELEMENTS / fewest), _MOST_POOLED_CALLS)
 
 
 def _underflows(rms: float, dtype: torch.dtype) -> bool:

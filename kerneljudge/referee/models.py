@@ -11,6 +11,7 @@ import torch
 from kerneljudge.devices.tensors import describe, flatten, unflatten
 from kerneljudge.protocol import Task
 from kerneljudge.referee.chunks import widened
+from kerneljudge.referee.oracle import widen
 from kerneljudge.reference import construct, init_inputs, load_reference, seed_everything
 
 Tensors = dict[str, torch.Tensor]
@@ -50,16 +51,7 @@ class Models:
         return model
 
     def new_oracle(self) -> torch.nn.Module:
-        """`.double()` would leave out complex weights, and tensors kept as plain attributes."""
-        oracle = self.new_reference()
-        for tensor in (*oracle.parameters(), *oracle.buffers()):
-            tensor.data = widened(tensor.data)
-        for module in oracle.modules():
-            plain = {name: widened(value) for name, value in vars(module).items() if isinstance(value, torch.Tensor)}
-            vars(module).update(plain)
-        if any(isinstance(module, torch.nn.RNNBase) for module in oracle.modules()):
-            oracle.double()  # gathers cuDNN's flat copy of the weights again
-        return oracle
+        return widen(self.new_reference())
 
     def draw(self) -> list[torch.Tensor]:
         """The tensors of one call. Inputs that are not tensors keep the values of the first draw."""

@@ -128,6 +128,19 @@ def test_float64_is_run_once_for_a_right_submission_and_again_only_for_a_call_th
     assert "a second run" in wrong.message
 
 
+@pytest.mark.parametrize(("elements", "runs"), [(1, 8), (1500, 3), (4096, 1)])
+def test_a_small_output_is_pooled_over_as_many_calls_as_it_needs(elements, runs):
+    """The reference's error is there only in the last of its runs in float64, and one more would break it."""
+    forward = f"""
+        run = next(RUNS) if x.dtype == torch.float64 else 0
+        assert run <= {runs}
+        return x + (1e-3 if run == {runs} else 0)
+    """
+    task = problem(forward, inputs=f"torch.ones({elements})", header="RUNS = __import__('itertools').count(1)")
+    (result,) = verdicts(task, "cpu", "return x + 2e-3")
+    assert (result.verdict, [each for each in result.warnings if "float64" in each]) == ("accepted", [])
+
+
 def test_a_reference_that_does_not_repeat_itself_on_a_hard_input_is_not_taken_for_stateful():
     """Like sums by atomics, its float32 rounding differs between runs. The offset magnifies that in later calls."""
     inputs = "torch.randn(ROWS, 256), torch.tensor(2e4 if next(DRAWS) > 2 else 0.0)"

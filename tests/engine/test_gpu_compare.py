@@ -1,4 +1,4 @@
-"""The referee's kernel gives what PyTorch's operators give. It runs as a submission, to keep to the lock on the GPU."""
+"""The referee's quicker ways give what PyTorch's usual ones do. They run as a submission, to keep to the GPU's lock."""
 
 import pytest
 
@@ -28,6 +28,38 @@ for dtype, is_wide, shape, layout in itertools.product(types, (0, 1), ((1, 1), (
         assert compare.quick_distance(got, want, 1).mismatches == 1
 print("all agree")
 """
+
+TRANSPOSED = """
+import copy
+from torch import nn
+from kerneljudge.referee import oracle
+
+def uses_cudnn(layer, *shape):
+    x, seen = torch.randn(shape, device="cuda", dtype=torch.float64), []
+    widened = oracle.widen(copy.deepcopy(layer.cuda()))
+    widened.register_forward_pre_hook(lambda *_: seen.append(torch.backends.cudnn.enabled))
+    torch.testing.assert_close(widened(x), layer.double()(x), rtol=1e-12, atol=1e-12)
+    try:
+        widened(x.float())
+    except RuntimeError:
+        assert torch.backends.cudnn.enabled
+    return seen[0]
+
+assert not uses_cudnn(nn.ConvTranspose1d(3, 4, 5, stride=3, output_padding=2, bias=False), 3, 17)
+assert not uses_cudnn(nn.ConvTranspose2d(3, 4, (2, 3), padding=1, dilation=2, output_padding=1), 2, 3, 9, 8)
+assert not uses_cudnn(nn.ConvTranspose3d(3, 4, 3, stride=(1, 2, 3)), 2, 3, 5, 6, 7)
+assert uses_cudnn(nn.ConvTranspose2d(4, 4, 3, groups=2), 2, 4, 9, 8)
+oracle._MOST_COLUMN_BYTES = 9 * 8 * 4 * 3 * 3 * 8
+assert not uses_cudnn(nn.ConvTranspose2d(3, 4, 3), 2, 3, 9, 8)
+assert uses_cudnn(nn.ConvTranspose2d(3, 4, 3), 2, 3, 9, 9)
+print("all agree")
+"""
+
+
+@pytest.mark.gpu
+def test_the_oracle_convolves_without_cudnn_where_there_is_room_and_gives_the_same():
+    result = judge(problem(), submission(header=TRANSPOSED), device="cuda", mode="test")
+    assert (result.verdict, result.log) == ("accepted", "all agree")
 
 
 @pytest.mark.gpu
