@@ -43,6 +43,8 @@ def uses_cudnn(layer, *shape):
         widened(x.float())
     except RuntimeError:
         assert torch.backends.cudnn.enabled
+    else:
+        raise AssertionError("the call that was meant to fail did not")
     return seen[0]
 
 assert not uses_cudnn(nn.ConvTranspose1d(3, 4, 5, stride=3, output_padding=2, bias=False), 3, 17)
