@@ -11,6 +11,9 @@ from torch.overrides import TorchFunctionMode
 from kerneljudge.player.failures import NeedsGpu
 
 _RECURRENT = (torch.lstm, torch.gru, torch.rnn_tanh, torch.rnn_relu)
+_READS = (torch.Tensor.item, torch.Tensor.__float__)
+_GUESS = 0.5  # it can divide, and be a probability or a logarithm's argument
+_MOST_GUESSES = 64  # a loop may be waiting for the value to change
 
 _for_good = ExitStack()
 
@@ -41,6 +44,24 @@ def claim_gpu(capability: tuple[int, int]) -> None:
         get_device_capability=lambda *_, **__: capability,
         get_device_properties=lambda *_, **__: SimpleNamespace(major=major, minor=minor),
     )
+
+
+def guess_floats() -> None:
+    """For the rest of the process, reading a float from a tensor that has no data gives a made-up one.
+
+    Triton compiles the same kernel whatever a float argument is. An integer could be a loop to unroll, and is refused.
+    """
+    _for_good.enter_context(_GuessingFloats())
+
+
+class _GuessingFloats(TorchFunctionMode):
+    _guesses = 0
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in _READS and args[0].is_meta and args[0].is_floating_point() and self._guesses < _MOST_GUESSES:
+            self._guesses += 1
+            return _GUESS
+        return func(*args, **(kwargs or {}))
 
 
 class _AsGpu(TorchFunctionMode):

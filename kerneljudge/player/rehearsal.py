@@ -20,12 +20,15 @@ def main(supervisor: Channel) -> None:
     with loading.running_submission(host):
         tree = loading.parse(source)
         has_triton = capability is not None and loading.imports(tree, "triton")
-        if "cpp_extension" not in source and not has_triton:
+        has_extension = "cpp_extension" in source
+        if not (has_extension or has_triton):
             return
         pretend.refuse_gpu()
         if capability:
             pretend.claim_gpu(capability)
             pretend.treat_as_gpu("meta")
+        if not has_extension:  # a guess could lead to a build that fails, and that the device would never ask for
+            pretend.guess_floats()
         with triton_ahead.compiling_ahead(host, capability) if capability and has_triton else nullcontext():
             try:
                 reference = load_reference(task)

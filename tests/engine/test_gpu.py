@@ -3,7 +3,7 @@
 import pytest
 
 from kerneljudge import judge
-from tests.samples import example, problem, submission
+from tests.samples import bare_extension, example, problem, submission
 
 pytestmark = pytest.mark.gpu
 
@@ -93,3 +93,36 @@ print(idle.best_config.kwargs)
 def test_autotuning_picks_the_fastest_of_short_and_slow_configurations():
     result = judge(problem(), submission(header=TUNED), device="cuda", mode="test")
     assert (result.verdict, result.log) == ("accepted", "{'TURNS': 1}")
+
+
+SCALING = """
+import triton
+import triton.language as tl
+
+triton.knobs.compilation.listener = lambda *, cache_hit, **_: print("cached" if cache_hit else "compiled")
+
+@triton.autotune([triton.Config({"BLOCK": block}) for block in (256, 1024)], [])
+@triton.jit
+def scale(x, y, factor, count, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y + at, factor * tl.load(x + at, at < count), at < count)
+"""
+
+
+@pytest.mark.parametrize(
+    ("factor", "expected"),
+    [("2.0", "cached"), ("x.new_full((), 2).item()", "cached"), ("float(x.new_full((), 2).int().item())", "compiled")],
+    ids=["plain", "behind-a-float", "behind-an-integer"],
+)
+def test_the_player_compiles_only_the_kernels_that_the_rehearsal_did_not_reach(factor, expected):
+    forward = f"y = torch.empty_like(x)\nscale[lambda at: (x.numel() // at['BLOCK'],)](x, y, {factor}, x.numel())"
+    source = submission(f"{forward}\nreturn y", header=SCALING)
+    result = judge(problem("return 2 * x"), source, device="cuda", mode="test")
+    assert (result.verdict, result.log.split()) == ("accepted", [expected] * 2), result
+
+
+def test_no_build_is_refused_for_a_number_that_the_rehearsal_made_up():
+    header = bare_extension("static_assert(FACTOR == 2);")
+    forward = "global CODE\nCODE = CODE.replace('FACTOR', str(x.new_full((), 2).item()))\nbuild()\nreturn x.tanh()"
+    result = judge(problem(), submission(forward, header=f"import triton\n{header}"), device="cuda", mode="test")
+    assert result.verdict == "accepted", result

@@ -38,3 +38,20 @@ def test_a_recurrent_layer_gives_its_shapes_in_as_few_steps_however_long_its_seq
     for shape in [(6, 7, 4), (6, 4)]:
         assert rehearse(rehearsed, shape)[0] == [each.shape for each in tree_leaves(real(torch.zeros(shape)))]
     assert rehearse(rehearsed, (20, 20, 4))[1] == rehearse(rehearsed, (2, 2, 4))[1]
+
+
+@pytest.mark.parametrize("read", [lambda x: x.item(), float], ids=["item", "float"])
+def test_a_float_is_guessed_only_where_there_is_none_to_read(read):
+    with pretend._GuessingFloats():
+        assert 0 < read(torch.empty((), device="meta")) < 1
+        assert read(torch.tensor(3.0)) == 3
+        for dtype in (torch.int64, torch.bool):
+            with pytest.raises(RuntimeError, match="meta"):
+                read(torch.empty((), dtype=dtype, device="meta"))
+
+
+def test_a_loop_that_waits_for_a_guessed_float_to_change_is_ended():
+    error = torch.empty((), device="meta")
+    with pretend._GuessingFloats(), pytest.raises(RuntimeError, match="meta"):
+        for _ in range(1000):
+            error.item()
