@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
-from app.settings import Settings
-from app.store import database, problems, users
 from kerneljudge.client import Client
 from kerneljudge.contract import Problem
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import database, problems, users
 
 
 @contextmanager

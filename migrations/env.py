@@ -3,9 +3,9 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from app.settings import Settings
-from app.store.database import connect
-from app.store.models import Base
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store.database import connect
+from kerneljudge_app.store.models import Base
 
 
 def run(connection: Connection) -> None:

@@ -7,11 +7,11 @@ from datetime import timedelta
 import click
 from fastapi.testclient import TestClient
 
-from app.main import create_app
-from app.store import contests, database, teams
-from app.store.models import User, now
 from benchmarks.scale.databases import filled
 from kerneljudge.contract.contest import Rules
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.store import contests, database, teams
+from kerneljudge_app.store.models import User, now
 
 _TEAMS, _UPLOADS, _REPEATS = 500, 50_000, 20
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from sqlalchemy import Engine, text
 
-from app.settings import Settings
-from app.store import database, problems, ranking
 from kerneljudge.contract import load_problem
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import database, problems, ranking
 
 _FILLING = (
     "INSERT INTO users (name, folded_name, role, created_at) "

@@ -8,12 +8,12 @@ from unittest import mock
 
 import click
 
-from app.settings import Settings
-from app.store import database
 from benchmarks.scale.databases import filled
 from benchmarks.scale.history import GPU
 from kerneljudge.contract import Mode, Phase, Problem, Result, Verdict
-from worker.loop import Worker
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import database
+from kerneljudge_worker.loop import Worker
 
 _WORKERS, _JOB_S, _LIMIT = 64, 2, 0.05
 _START_S, _WARM_UP_S, _RUN_S = 30, 10, 30
@@ -62,9 +62,9 @@ def _work(settings: Settings, start: float, counted_from: float) -> list[tuple[f
     time.sleep(max(start - time.monotonic(), 0))
     sessions = database.sessions(database.connect_worker(settings.database))
     with (
-        mock.patch("worker.loop.judge", judge),
-        mock.patch("worker.loop.stand_ready"),
-        mock.patch("worker.health.check_device", return_value=None),
+        mock.patch("kerneljudge_worker.loop.judge", judge),
+        mock.patch("kerneljudge_worker.loop.stand_ready"),
+        mock.patch("kerneljudge_worker.health.check_device", return_value=None),
         Worker(settings, sessions, [GPU], slots=1),
     ):
         time.sleep(counted_from + _RUN_S - time.monotonic())

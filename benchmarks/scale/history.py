@@ -9,10 +9,10 @@ from functools import partial
 import click
 from fastapi.testclient import TestClient
 
-from app.main import create_app
-from app.store import database, queue
 from benchmarks.scale.databases import filled
 from kerneljudge.contract import DeviceKind, Environment
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.store import database, queue
 
 GPU = Environment(device=DeviceKind.CUDA, device_name="GPU")
 _REPEATS, _LIMIT = 300, 2

@@ -17,11 +17,11 @@ import uvicorn
 from fastapi import Body, FastAPI
 from sqlalchemy import text
 
-from app import server
-from app.settings import Settings
-from app.store import database, users
 from benchmarks.scale.databases import filled
 from kerneljudge.contract import bundled_folder
+from kerneljudge_app.ops import server
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import database, users
 
 _CLIENTS, _ROUND_S, _ROUNDS = 8, 2, 9
 _PATH = "/api/v1/submissions"

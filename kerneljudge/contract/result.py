@@ -209,6 +209,9 @@ class Result(Frozen):
     speedup: PositiveFloat | None = None
     clock_version: int = Field(default=1, description="Of the way of timing. Only times of one version compare fairly")
     held: str | None = Field(default=None, description="Why the time is not ranked until an organizer has reviewed it")
+    disturbance: str | None = Field(
+        default=None, description="What else kept the device busy or slow. Such a time is not ranked"
+    )
     unsound: bool = Field(
         default=False,
         description="The `judge_error` is a flaw of the problem's reference, so judging again would not help",

@@ -12,9 +12,9 @@ import click
 from pydantic import BaseModel
 from sqlalchemy import create_engine
 
-from app.main import create_app
-from app.settings import Settings
 from kerneljudge.cli import main
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.settings import Settings
 
 PINNED = Path(__file__).with_name("surface.txt")
 PUBLIC_MODULES = ("kerneljudge", "kerneljudge.batches", "kerneljudge.client", "kerneljudge.contract")

@@ -9,11 +9,11 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import create_engine
 
-from app import backups
-from app.main import create_app
-from app.settings import Settings
 from kerneljudge import Result, judge
 from kerneljudge.contract import load_package
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.ops import backups
+from kerneljudge_app.settings import Settings
 from tests.release.surface import PINNED, http_facts, surface
 from tests.service.store import Store
 

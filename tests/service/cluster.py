@@ -13,11 +13,11 @@ from contextlib import ExitStack, contextmanager, suppress
 import redis
 from sqlalchemy import func, select
 
-from app import broker
-from app.settings import Settings
-from app.store import problems
-from app.store.models import Job, StoredResult, Submission
 from kerneljudge.client import Client, ClientError
+from kerneljudge_app import broker
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import problems
+from kerneljudge_app.store.models import Job, StoredResult, Submission
 from tests.processes import (
     KERNELJUDGE,
     Server,

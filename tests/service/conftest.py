@@ -6,10 +6,10 @@ from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
-from app.main import create_app
-from app.settings import Settings
-from app.store import credentials, database, problems
 from kerneljudge.contract import load_problem
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import credentials, database, problems
 from tests.processes import postgres_server
 from tests.service.store import Store
 

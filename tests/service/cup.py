@@ -1,6 +1,6 @@
 """A contest, set up through the API."""
 
-from app.store import devices
+from kerneljudge_app.store import devices
 from tests.service.store import GPU, hours, result, rules
 
 CUP = "/api/v1/contests/cup"

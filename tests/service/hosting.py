@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from app import server
-from app.main import create_app
-from app.settings import Settings
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.ops import server
+from kerneljudge_app.settings import Settings
 from tests.service.store import Store
 
 

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from app.store import database, problems, queue, submissions, users
 from kerneljudge.contract import Environment, Result, load_problem
+from kerneljudge_app.store import database, problems, queue, submissions, users
 
 GPU = Environment(device="cuda", device_name="NVIDIA H100")
 CPU = Environment(device="cpu", device_name="Some CPU (2 cores)")

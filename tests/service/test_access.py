@@ -10,12 +10,12 @@ from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from app import web
-from app.main import create_app
-from app.settings import Settings
-from app.store import batches, credentials, problems, rejudges, users
 from kerneljudge.contract import load_problem
 from kerneljudge.contract.contest import Rules
+from kerneljudge_app.http import web
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import batches, credentials, problems, rejudges, users
 from tests.service.store import Store, result, rules
 from tests.service.test_api import bearer
 

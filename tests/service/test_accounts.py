@@ -7,10 +7,10 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select, update
 
-from app.main import create_app
-from app.store import credentials
-from app.store.models import Attempt, Login, Pass, User, now
-from app.web.forms import local_path
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.http.web.forms import local_path
+from kerneljudge_app.store import credentials
+from kerneljudge_app.store.models import Attempt, Login, Pass, User, now
 
 PASSWORD = "correct 马 battery"
 

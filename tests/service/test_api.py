@@ -3,9 +3,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select, text
 
-from app.store import devices, problems, users
-from app.store.models import Submission
 from kerneljudge.contract import MAX_SOURCE_BYTES, load_problem
+from kerneljudge_app.store import devices, problems, users
+from kerneljudge_app.store.models import Submission
 from tests.service.store import CPU, GPU, result
 
 

@@ -7,12 +7,12 @@ import signal
 import httpx
 import pytest
 
-from app.settings import Settings
-from app.store import queue
 from kerneljudge.batches import BatchError, Journal, read_batch
 from kerneljudge.client import Client
 from kerneljudge.contract.batch import ItemResult, Outcome, Score
 from kerneljudge.kernelbench import JudgeError, eval_kernel_against_ref
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import queue
 from tests.authoring.test_importers import write
 from tests.processes import KERNELJUDGE, cli, eventually, running, serving
 from tests.samples import problem, submission

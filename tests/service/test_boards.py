@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
-from app.store import devices, queue, usage
-from app.store.models import Job
+from kerneljudge_app.store import devices, queue, usage
+from kerneljudge_app.store.models import Job
+from kerneljudge_worker import health, loop
 from tests.processes import cli_in_process, eventually
 from tests.service.cup import Cup
 from tests.service.hosting import hosted
 from tests.service.store import CPU, GPU, hours, result
 from tests.service.test_api import board
-from worker import health, loop
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 

@@ -1,6 +1,6 @@
 import subprocess
 
-from app.broker import make_celery, send_wakeup
+from kerneljudge_app.broker import make_celery, send_wakeup
 from tests.processes import Server, free_port, is_listening, program
 
 

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app import recent
-from app.store import devices, queue
-from app.store.ties import shared_ranks
 from kerneljudge.contract import Environment
 from kerneljudge.contract.contest import Standing, Standings
 from kerneljudge.contract.export import standings_csv
+from kerneljudge_app.services import standings_cache
+from kerneljudge_app.store import devices, queue
+from kerneljudge_app.store.ties import shared_ranks
 from tests.service.cup import CUP, Cup
 from tests.service.store import CPU, GPU, hours, result, rules
 from tests.service.test_api import board
@@ -36,8 +36,8 @@ def test_the_time_of_upload_decides_and_not_that_of_judging(http, store):
 def test_a_large_contests_standings_are_reused_until_they_are_old_or_anything_but_a_result_changes(
     http, store, monkeypatch
 ):
-    monkeypatch.setattr(recent, "LARGE_TEAMS", 2)
-    monkeypatch.setattr(recent, "KEPT_S", 3600)
+    monkeypatch.setattr(standings_cache, "LARGE_TEAMS", 2)
+    monkeypatch.setattr(standings_cache, "KEPT_S", 3600)
     cup = Cup(http, store, "a", "b", "c")
     cup.enter("a"), cup.enter("b"), cup.send("a", 50, at=-5)
     assert cup.table()[0] == (1, "a", 2)
@@ -48,7 +48,7 @@ def test_a_large_contests_standings_are_reused_until_they_are_old_or_anything_bu
     cup.change(freezes=-2)
     assert (cup.table(live=True)[0], cup.table()[0]) == ((1, "b", 4), (1, "a", 2))
     cup.send("c", 10, at=-3)
-    monkeypatch.setattr(recent, "time", SimpleNamespace(monotonic=lambda: math.inf))
+    monkeypatch.setattr(standings_cache, "time", SimpleNamespace(monotonic=lambda: math.inf))
     assert cup.table()[0] == (1, "c", 10)
 
 

@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from kerneljudge.cli import main
 from kerneljudge.sandbox.promises import Trial
+from kerneljudge_worker import main as worker_main
 from tests.processes import cli
-from worker import main as worker_main
 
 
 @pytest.mark.slow

@@ -9,10 +9,10 @@ import httpx
 import pytest
 import redis
 
-from app.settings import Settings
-from app.store import problems
 from kerneljudge.client import Client
 from kerneljudge.contract.result import CLOCK_VERSION
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import problems
 from tests.processes import (
     KERNELJUDGE,
     cli_in_process,

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select
 
-from app.store.models import Job
+from kerneljudge_app.store.models import Job
 from tests.processes import eventually, processes_with
 from tests.samples import submission
 from tests.service.cluster import DISTRIBUTED, EVERYWHERE, Cluster

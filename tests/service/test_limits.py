@@ -7,9 +7,9 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
-from app import server
-from app.main import create_app
-from app.store import batches, problems, queue, submissions, usage, users
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.ops import server
+from kerneljudge_app.store import batches, problems, queue, submissions, usage, users
 from tests.service.hosting import hosted
 from tests.service.store import GPU, result
 from tests.service.test_api import bearer, upload

@@ -12,15 +12,15 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import select
 
-from app.server import address_of
-from app.settings import Settings
-from app.store import devices, problems, queue, users
-from app.store.models import Base, ProblemVersion
 from kerneljudge.contract import load_problem
 from kerneljudge.supervisor import check_device
+from kerneljudge_app.ops.server import address_of
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import devices, problems, queue, users
+from kerneljudge_app.store.models import Base, ProblemVersion
+from kerneljudge_worker import health, loop
 from tests.processes import KERNELJUDGE, cli_in_process, eventually, processes_with, running
 from tests.service.store import GPU, Store, result
-from worker import health, loop
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markupsafe import Markup
 
-from app.settings import Settings
-from app.store import queue
-from app.web.highlighting import highlighted_lines
 from kerneljudge.cli import main
 from kerneljudge.contract import CheckReport, Phase
+from kerneljudge_app.http.web.highlighting import highlighted_lines
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import queue
 from tests.processes import serving
 from tests.service.browsing import PHONE, chromium, fill, press, serious_faults, visitor
 from tests.service.hosting import hosted

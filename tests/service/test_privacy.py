@@ -2,8 +2,8 @@
 
 import pytest
 
-from app.store import problems
 from kerneljudge.contract import Case, CaseResult, Withheld, load_problem
+from kerneljudge_app.store import problems
 from tests.service.store import result
 
 

@@ -1,7 +1,7 @@
 """Problems that contestants propose."""
 
-from app.store import queue
 from kerneljudge.contract import CheckReport, Remark
+from kerneljudge_app.store import queue
 from tests.samples import problem, submission
 from tests.service.cup import CUP, Cup
 from tests.service.store import result

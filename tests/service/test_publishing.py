@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from app.store import devices, problems, queue
 from kerneljudge.authoring.scaffold import new_problem
 from kerneljudge.client import Client
 from kerneljudge.contract import CheckReport, Remark, load_package, load_problem
 from kerneljudge.contract.archives import pack
 from kerneljudge.contract.files import package_files
+from kerneljudge_app.store import devices, problems, queue
 from tests.processes import cli, serving
 from tests.samples import submission
 from tests.service.store import CPU, GPU, result

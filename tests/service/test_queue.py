@@ -7,13 +7,13 @@ from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, Table, text
 from sqlalchemy.exc import DBAPIError
 
-from app import startup
-from app.store import database, devices, problems, queue, ranking, usage
-from app.store.models import Base
 from kerneljudge.contract import load_problem
+from kerneljudge_app.ops import startup
+from kerneljudge_app.store import database, devices, problems, queue, ranking, usage
+from kerneljudge_app.store.models import Base
+from kerneljudge_worker import health, loop
 from tests.processes import eventually
 from tests.service.store import CPU, GPU, Store, result
-from worker import health, loop
 
 
 def test_the_migrated_schema_is_the_models(store):

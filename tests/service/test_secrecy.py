@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from app.store import problems
+from kerneljudge_app.store import problems
 from tests.samples import problem
 from tests.service.cup import CUP, Cup
 from tests.service.store import rules

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from app.settings import Settings
+from kerneljudge_app.settings import Settings
 from tests.processes import free_port
 from tests.service.store import Store
 
@@ -28,14 +28,15 @@ def after(owner, name, then):
 """
 WORKER = """
 from celery.worker import WorkController
-from worker import main
+from kerneljudge_worker import main
 
 main._require_sandbox = lambda *_, **__: None
 {moment}
 main.run_worker(None, ["cpu"], 2, quiet=True, allow_escape=False, embedded=False)
 """
 SERVER = """
-from app import commands, server
+from kerneljudge_app.ops import commands
+from kerneljudge_app.ops import server
 
 {moment}
 commands.serve(["--no-worker", "--port=0"])

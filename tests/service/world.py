@@ -2,8 +2,8 @@
 
 import httpx
 
-from app.store import credentials, devices, problems, queue, users
 from kerneljudge.contract import CaseResult, Check, CheckReport, Metrics, Package, Remark, Timing, Trial, Withheld
+from kerneljudge_app.store import credentials, devices, problems, queue, users
 from tests.samples import example, problem
 from tests.service.store import CPU, GPU, hours, result, rules
 

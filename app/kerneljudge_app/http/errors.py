@@ -1,0 +1,53 @@
+"""Every refusal is one sentence that names the cause, with a status."""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from fastapi.exceptions import RequestValidationError
+from pydantic_core import ErrorDetails
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from starlette.exceptions import HTTPException
+
+from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid, Refusal, TooMany
+
+KINDS = (HTTPException, Refusal, RequestValidationError, OperationalError, PoolTimeoutError)
+_CODES = {Invalid: HTTPStatus.UNPROCESSABLE_ENTITY, Conflict: HTTPStatus.CONFLICT, Forbidden: HTTPStatus.FORBIDDEN}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Refused:
+    code: int
+    detail: str
+    headers: Mapping[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "detail", self.detail.encode(errors="backslashreplace").decode())
+
+
+def explain(error: Exception) -> Refused:
+    """`error` is of one of `KINDS`."""
+    match error:
+        case HTTPException():
+            return Refused(error.status_code, error.detail, error.headers)
+        case TooMany():
+            wait = {"Retry-After": str(max(math.ceil(error.retry_s), 1))}
+            return Refused(HTTPStatus.TOO_MANY_REQUESTS, str(error), wait)
+        case Refusal():
+            return Refused(next(code for kind, code in _CODES.items() if isinstance(error, kind)), str(error))
+        case RequestValidationError():
+            return Refused(HTTPStatus.UNPROCESSABLE_ENTITY, " ".join(map(_fault, error.errors()[:20])))
+    log.error("The database failed: %s", error)
+    detail = "The database is not available. Try again shortly."
+    return Refused(HTTPStatus.SERVICE_UNAVAILABLE, detail, {"Retry-After": "5"})
+
+
+def _fault(fault: ErrorDetails) -> str:
+    location: Sequence[object] = fault["loc"][1:] or fault["loc"]
+    reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"`{'.'.join(map(str, location))[:200]}`: {reason}." if location else f"{reason}."

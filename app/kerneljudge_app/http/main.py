@@ -1,0 +1,44 @@
+"""Puts the API and the site together."""
+
+from collections.abc import Callable
+
+from anyio import Semaphore
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from sqlalchemy import Engine
+
+from kerneljudge.version import __version__
+from kerneljudge_app import broker
+from kerneljudge_app.http import api, errors, web
+from kerneljudge_app.http.middleware import Guards
+from kerneljudge_app.services.standings_cache import RecentStandings
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import database
+
+
+def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], None] | None = None) -> FastAPI:
+    # FastAPI's documentation pages load scripts from another host. /openapi.json stays.
+    app = FastAPI(title="kerneljudge", version=__version__, docs_url=None, redoc_url=None)
+    app.state.settings, app.state.sessions = settings, database.sessions(engine)
+    app.state.standings = RecentStandings()
+    app.state.connections = Semaphore(database.CONNECTIONS)
+    app.state.wake_workers = (
+        broker.Waker(settings.redis_url).wake if settings.redis_url else wake_embedded or _wake_nobody
+    )
+    app.include_router(api.router)
+    web.install(app)
+    app.add_middleware(Guards)
+    for kind in errors.KINDS:
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+def _wake_nobody() -> None:
+    """Workers that are started apart, and with no Redis, only poll."""
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    refused = errors.explain(error)
+    if request.url.path.startswith(("/api/", "/healthz", "/metrics")):
+        return JSONResponse({"detail": refused.detail}, refused.code, refused.headers)
+    return await web.error_page(request, refused)

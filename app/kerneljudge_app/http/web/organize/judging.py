@@ -1,0 +1,36 @@
+from typing import Annotated
+
+from fastapi import Form, Request, Response
+
+from kerneljudge.contract.service import Review
+from kerneljudge_app.http.api import reviews as api
+from kerneljudge_app.http.dependencies import Db, Organizer
+from kerneljudge_app.http.lookup import NamedSubmission, Offset
+from kerneljudge_app.http.web.forms import done, site_router
+from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
+from kerneljudge_app.store import audit, queue
+
+router = site_router(for_organizers=True)
+
+
+@router.get("/organize")
+def queue_page(request: Request, db: Db) -> Response:
+    return page(request, "organize/queue.html", jobs=queue.unfinished(db, PAGE_SIZE), waiting=queue.waiting(db))
+
+
+@router.get("/organize/held")
+def held_page(request: Request, db: Db, organizer: Organizer) -> Response:
+    return page(request, "organize/held.html", rows=api.list_held(db, organizer, PAGE_SIZE))
+
+
+@router.post("/submissions/{id}/review")
+def review(
+    request: Request, db: Db, organizer: Organizer, seen: NamedSubmission, review: Annotated[Review, Form()]
+) -> Response:
+    api.put_review(db, organizer, seen, review)
+    return done(request, f"The time is {review}.")
+
+
+@router.get("/organize/audit")
+def audit_page(request: Request, db: Db, offset: Offset = 0) -> Response:
+    return page(request, "organize/audit.html", rows=audit.entries(db, PAGE_SIZE + 1, offset), offset=offset)

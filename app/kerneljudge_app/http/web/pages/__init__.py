@@ -1,0 +1,5 @@
+"""The pages for contestants and visitors: one module for each kind of thing."""
+
+from kerneljudge_app.http.web.pages import account, contests, problems, proposals, submissions, users, workers
+
+ROUTERS = [part.router for part in (account, contests, problems, proposals, submissions, users, workers)]

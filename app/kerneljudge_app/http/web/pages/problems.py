@@ -1,0 +1,89 @@
+from collections import Counter
+from typing import Annotated
+
+from fastapi import Form, Request, Response, UploadFile
+
+from kerneljudge.contract import Mode
+from kerneljudge.contract.service import ProblemSummary
+from kerneljudge_app.http.dependencies import Caller, Db, Viewer
+from kerneljudge_app.http.lookup import BoardDevice, NamedProblem, Offset, find_submission
+from kerneljudge_app.http.web.forms import done, file_or_text, site_router
+from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
+from kerneljudge_app.services import uploads
+from kerneljudge_app.services.visibility import Sight
+from kerneljudge_app.store import devices, problems, proposals, ranking, submissions, teams
+
+_LEADERS, _OWN, _TAGS = 5, 5, 20
+
+router = site_router()
+
+
+@router.get("/")
+@router.get("/problems")
+def problems_page(
+    request: Request, db: Db, viewer: Viewer, search: str = "", tag: str = "", offset: Offset = 0
+) -> Response:
+    listed = [(version, ProblemSummary.of(version.problem)) for version in problems.open_versions(db, viewer)]
+    found = [(version, summary) for version, summary in listed if summary.matches(search, tag)]
+    solved = submissions.solved(db, viewer) if viewer else set()
+    rows = [
+        (summary, ranking.leaderboard(db, version, limit=1), version.problem_id in solved, version.owner.is_hidden)
+        for version, summary in found[offset : offset + PAGE_SIZE]
+    ]
+    counts = Counter(each for _, summary in listed for each in summary.tags)
+    levels = [level for level in ("easy", "medium", "hard") if any(each.difficulty == level for _, each in listed)]
+    tags = [*levels, *sorted(each for each, _ in counts.most_common(_TAGS))]
+    return page(request, "problems.html", rows=rows, total=len(found), tags=tags, search=search, tag=tag, offset=offset)
+
+
+@router.get("/problems/{slug}")
+def problem_page(
+    request: Request,
+    db: Db,
+    viewer: Viewer,
+    version: NamedProblem,
+    device: BoardDevice = None,
+    starter: str = "",
+    again: str = "",
+) -> Response:
+    """The form starts from a `starter`, or from the submission `again`."""
+    problem, seen = version.problem, find_submission(db, viewer, again) if again else None
+    return page(
+        request,
+        "problem.html",
+        problem=problem.without_hidden_cases(),
+        hidden_cases=sum(case.hidden for case in problem.manifest.cases),
+        board=ranking.leaderboard(db, version, device or None, limit=_LEADERS),
+        devices=devices.known_devices(db),
+        own=submissions.past(db, viewer, problem.slug, _OWN) if viewer else [],
+        contests=teams.running_contests(db, version.problem_id, viewer),
+        proposer=proposals.proposer_of(db, version.problem_id),
+        source=seen.submission.source if seen and seen.sight >= Sight.SOURCE else problem.starters.get(starter, ""),
+    )
+
+
+@router.post("/problems/{slug}/submit")
+def submit(
+    request: Request,
+    db: Db,
+    caller: Caller,
+    slug: str,
+    file: UploadFile | None = None,
+    source: Annotated[str, Form()] = "",
+    mode: Annotated[Mode, Form()] = Mode.RANKED,
+    device: Annotated[str | None, Form()] = None,
+    entry: Annotated[str, Form()] = "",
+) -> Response:
+    content, filename = file_or_text(file, source, "Choose a file, or paste its source.")
+    text, called = uploads.read_upload(content, entry.strip())
+    status = uploads.take(request, db, caller, slug, submissions.Upload(text, filename, mode, called), device)
+    return done(request, to=f"/submissions/{status.id}")
+
+
+@router.get("/problems/{slug}/leaderboard")
+def leaderboard_page(
+    request: Request, db: Db, version: NamedProblem, device: BoardDevice = None, offset: Offset = 0
+) -> Response:
+    board = ranking.leaderboard(db, version, device or None, limit=PAGE_SIZE, offset=offset)
+    records = ranking.records(db, version, board.device)
+    return page(request, "leaderboard.html", problem=version.problem, board=board, records=records, offset=offset)

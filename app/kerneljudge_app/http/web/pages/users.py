@@ -1,0 +1,23 @@
+from fastapi import Request, Response
+
+from kerneljudge_app.http.api import contests as api
+from kerneljudge_app.http.dependencies import Db, Viewer
+from kerneljudge_app.http.lookup import find_user
+from kerneljudge_app.http.web.forms import site_router
+from kerneljudge_app.http.web.rendering import page
+from kerneljudge_app.store import problems, ranking, teams
+
+router = site_router()
+
+
+@router.get("/users/{name:path}")
+def user_page(request: Request, db: Db, viewer: Viewer, name: str) -> Response:
+    user = find_user(db, name)
+    entered = [(api.get_contest(db, viewer, contest), team) for contest, team in teams.entered_by(db, user)]
+    return page(
+        request,
+        "user.html",
+        user=user,
+        places=ranking.places_of(db, user, problems.open_versions(db, viewer)),
+        contests=[(contest, team) for contest, team in entered if contest.may_enter],
+    )

@@ -1,0 +1,117 @@
+"""The templates, and how they write values. Markup is escaped, and control characters are spelled out."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from urllib.parse import quote, urlencode
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from starlette.datastructures import ImmutableMultiDict
+
+from kerneljudge.contract.result import PHASE_WORDS
+from kerneljudge.contract.service import Account
+from kerneljudge.contract.wording import family_words, metric_rows, spelled_out, toolchain_of
+from kerneljudge_app.http.dependencies import Viewer
+from kerneljudge_app.http.errors import Refused
+from kerneljudge_app.http.web import charts, cookies
+from kerneljudge_app.http.web.highlighting import highlighted_lines
+
+PAGE_SIZE = 100
+
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A form that was refused."""
+
+    action: str
+    typed: Sequence[tuple[str, str]]
+    refused: Refused
+
+
+async def note_viewer(request: Request, viewer: Viewer) -> None:
+    request.state.account = viewer and Account.model_validate(viewer, from_attributes=True)
+
+
+def here(request: Request) -> str:
+    return quote(request.scope["path"]) + (f"?{request.url.query}" if request.url.query else "")
+
+
+def page(request: Request, template: str, /, **context: object) -> Response:
+    sent: Sent | None = getattr(request.state, "sent", None)
+    account: Account | None = getattr(request.state, "account", None)
+    html = _environment.get_template(template).render(
+        context,
+        request=request,
+        here=here(request),
+        account=account,
+        organizes=account is not None and account.role != "contestant",
+        refusal=sent and sent.refused.detail,
+        notice=cookies.notice(request),
+        secret=getattr(request.state, "secret", None),
+        form_token=lambda: cookies.form_token(request),
+        typed_in=lambda action: ImmutableMultiDict(sent.typed if sent and sent.action == action else []),
+        with_query=lambda **changes: _with_query(request, changes),
+    )
+    response = HTMLResponse(html, *((sent.refused.code, sent.refused.headers) if sent else ()))
+    cookies.settle(request, response)
+    return response
+
+
+def _with_query(request: Request, changes: dict[str, object]) -> str:
+    """This page's address with these parameters, from its first row. An empty one is left out."""
+    query = {name: value for name, value in {**request.query_params, "offset": 0, **changes}.items() if value}
+    return quote(request.scope["path"]) + (f"?{urlencode(query)}" if query else "")
+
+
+def _render_markdown(text: str) -> Markup:
+    """Its headings go below the page's own."""
+    tokens = _markdown.parse(spelled_out(text))
+    for token in tokens:
+        token.tag = "h2" if token.tag == "h1" else token.tag
+    return Markup(_markdown.renderer.render(tokens, _markdown.options, {}))
+
+
+def _moment(moment: datetime) -> Markup:
+    """The script shows it in the reader's zone."""
+    return Markup('<time datetime="{}">{} UTC</time>').format(moment.isoformat(), f"{moment:%Y-%m-%d %H:%M}")
+
+
+def _for_input(moment: datetime | str | None) -> str:
+    """In UTC, as a datetime-local field takes it."""
+    with suppress(ValueError, OverflowError):
+        if parsed := datetime.fromisoformat(moment) if isinstance(moment, str) else moment:
+            return f"{parsed.astimezone(UTC) if parsed.tzinfo else parsed:%Y-%m-%dT%H:%M:%S}"
+    return ""
+
+
+_environment = Environment(
+    loader=PackageLoader("kerneljudge_app.http.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+    finalize=lambda value: spelled_out(value) if type(value) is str else value,
+)
+_environment.globals.update(charts=charts, page_size=PAGE_SIZE)
+_environment.filters.update(
+    family_words=family_words,
+    markdown=_render_markdown,
+    highlighted_lines=highlighted_lines,
+    microseconds=lambda time_us: f"{time_us:,.1f}\N{NO-BREAK SPACE}µs",
+    times=lambda speedup: f"{speedup:.2f}\N{MULTIPLICATION SIGN}",
+    words=lambda name: name.replace("_", " "),
+    segment=lambda text: quote(text, safe=""),
+    moment=_moment,
+    for_input=_for_input,
+    phase_words=PHASE_WORDS.get,
+    metric_rows=metric_rows,
+    toolchain=toolchain_of,
+)

@@ -1,0 +1,1 @@
+"""What an operator runs on the service's host."""

@@ -1,0 +1,80 @@
+"""`kerneljudge serve`: the API and the site, and without Redis a worker beside them."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+
+import click
+import uvicorn
+from sqlalchemy import Engine
+
+from kerneljudge.contract import bundled_problems
+from kerneljudge.contract.service import Role
+from kerneljudge_app.http.main import create_app
+from kerneljudge_app.ops.shutdown import Stop
+from kerneljudge_app.ops.worker_process import kept_worker
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import credentials, database, problems, users
+
+log = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise click.ClickException(f"Cannot listen on {host}:{port}: {reason}. Try another --port.") from error
+    # asyncio sets this only on sockets of its own making. Without it an answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run_server(
+    settings: Settings,
+    engine: Engine,
+    listener: socket.socket,
+    worker_options: Sequence[str] | None,
+    on_ready: Callable[[str], None],
+) -> None:
+    """Serves until interrupted. With `worker_options`, runs a worker too. `on_ready` gets the site's address."""
+    stop = Stop()
+    _publish_bundled(engine)
+    host, port = listener.getsockname()[:2]
+    with nullcontext() if worker_options is None else kept_worker([f"--data={settings.data}", *worker_options]) as wake:
+        app = create_app(settings, engine, wake)
+        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=10)
+        on_ready(url := address_of(host, port))
+        _offer_first_admin(engine, url)
+        server = uvicorn.Server(config)
+        stop.interrupt_no_more()
+        threading.Thread(target=_pass_on, args=(stop, server), daemon=True).start()
+        server.run([listener])
+
+
+def address_of(host: str, port: int) -> str:
+    """One that a browser on this host opens. Browsers refuse the address that stands for every interface."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _pass_on(stop: Stop, server: uvicorn.Server) -> None:
+    """For a signal that came before uvicorn took them over."""
+    stop.wait()
+    server.should_exit = True
+
+
+def _publish_bundled(engine: Engine) -> None:
+    with database.sessions(engine).begin() as session:
+        for problem in bundled_problems():
+            problems.publish(session, problem)
+
+
+def _offer_first_admin(engine: Engine, url: str) -> None:
+    with database.sessions(engine).begin() as session:
+        link = None if users.has_admin(session) else credentials.invite(session, None, Role.ADMIN, 1)
+    if link:
+        log.warning("There is no admin yet. To become the first, open %s%s", url, link.page)

@@ -1,0 +1,72 @@
+"""The settings of the API and the worker, from `KERNELJUDGE_*` environment variables."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from kerneljudge_app.store.usage import Budgets
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="KERNELJUDGE_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
+
+    data: Path = Path("kerneljudge-data")
+    database_url: str | None = None
+    redis_url: str | None = None
+    signup: Literal["open", "invitation", "closed"] = "invitation"
+    lease_s: PositiveFloat = 30
+    max_attempts: PositiveInt = 3
+    confirmations: NonNegativeInt = 3
+    poll_s: PositiveFloat | None = None
+    uploads_per_minute: PositiveInt = 60
+    max_waiting: PositiveInt = 20_000
+    user_gpu_s_per_day: PositiveFloat | None = None
+    total_gpu_s_per_day: PositiveFloat | None = None
+    min_free_mib: NonNegativeInt = 1024
+    log_format: Literal["text", "json"] = "text"
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_supported_database(cls, url: str | None) -> str | None:
+        try:
+            if url is None or make_url(url).get_backend_name() in ("postgresql", "postgres", "sqlite"):
+                return url
+        except (ArgumentError, ValueError):
+            pass
+        raise ValueError("must look like postgresql://user:password@host/database or sqlite:///path")
+
+    @field_validator("redis_url")
+    @classmethod
+    def _is_redis(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith(("redis://", "rediss://", "redis+socket://")):
+            raise ValueError("must look like redis://host:6379/0")
+        return url
+
+    @property
+    def database(self) -> URL:
+        if self.database_url is None:
+            return URL.create("sqlite", database=str(self.data.resolve() / "kerneljudge.db"))
+        url = make_url(self.database_url)
+        return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgresql", "postgres") else url
+
+    @property
+    def budgets(self) -> Budgets:
+        return Budgets(self.user_gpu_s_per_day, self.total_gpu_s_per_day)
+
+    @property
+    def own_files(self) -> list[str]:
+        """SQLite's are named one by one, since the data folder may be one that sandboxes need."""
+        url = self.database
+        endings = ("", "-wal", "-shm", "-journal") if url.get_backend_name() == "sqlite" else ()
+        return [str(self.data), *(f"{url.database}{ending}" for ending in endings)]
+
+    @property
+    def poll_interval_s(self) -> float:
+        """With Redis, polling only makes up for lost messages."""
+        return self.poll_s or (5 if self.redis_url else 0.1)

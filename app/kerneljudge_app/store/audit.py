@@ -1,0 +1,35 @@
+"""What organizers and operators have done. An entry is written in the transaction of its action."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, joinedload
+
+from kerneljudge.contract.service import AuditEntry
+from kerneljudge_app.store.models import Audit, User
+
+
+def record(session: Session, user: User | None, action: str, subject: str) -> None:
+    session.add(Audit(user_id=user and user.id, action=action, subject=subject))
+
+
+def commit(session: Session, user: User, action: str, subject: str) -> None:
+    """Ends the action's transaction, with its entry."""
+    record(session, user, action, subject)
+    session.commit()
+
+
+def latest(session: Session) -> int | None:
+    return session.scalar(select(func.max(Audit.id)))
+
+
+def entries(session: Session, limit: int, offset: int) -> list[AuditEntry]:
+    rows = select(Audit).options(joinedload(Audit.user)).order_by(Audit.id.desc()).limit(limit).offset(offset)
+    return [
+        AuditEntry(
+            id=row.id,
+            at=row.created_at,
+            user=row.user.name if row.user else None,
+            action=row.action,
+            subject=row.subject,
+        )
+        for row in session.scalars(rows)
+    ]

@@ -1,0 +1,71 @@
+"""Finds the times that would improve a user's place, on a board or in a contest, and so need to be confirmed."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, case, func, select, true
+from sqlalchemy.orm import Session
+
+from kerneljudge_app.store import problems, ranking, repeats, secrecy
+from kerneljudge_app.store.models import Contest, Job, Part, RuleSet, StoredResult, Submission
+
+Condition = ColumnElement[bool]  # on a `StoredResult` and its `Submission`
+
+IS_UNCONFIRMED = StoredResult.ranked_us.is_(None) & StoredResult.confirmation_id.is_(None)
+
+
+def periods(session: Session, problem_id: int) -> list[Condition]:
+    """Returns each set of uploads in which a user's best time is shown somewhere.
+
+    A contest counts only its own uploads, and a freeze only those before it. So a time can be the best there though
+    the user has a better one on the board. Who is in a contest is not asked, since anyone may enter until its deadline.
+    """
+    found: list[Condition] = [true()]
+    its_contests = select(Contest).join(Part).where(Part.problem_id == problem_id, ~Contest.is_final)
+    for contest in session.scalars(its_contests):
+        failures = select(StoredResult.submission_id).join(Job).where(Job.contest_id == contest.id, repeats.HAS_FAILED)
+        is_in_time = (Submission.created_at >= contest.starts_at) & (Submission.created_at < contest.ends_at)
+        found.append(is_in_time & Submission.id.not_in(failures.correlate(None)))
+    if freeze := secrecy.freeze_of(session, problem_id):
+        found += [period & (Submission.created_at < freeze) for period in found]
+    return found
+
+
+def next_to_confirm(session: Session, among: Condition) -> Sequence[StoredResult]:
+    """Returns each user's least time on each device, if it is unconfirmed and none of theirs is being confirmed.
+
+    Taking one at a time spares the device: once the best of many uploads is confirmed, few of the others beat it.
+    """
+    nth = func.row_number().over(
+        partition_by=(StoredResult.device_name, StoredResult.user_id),
+        order_by=(
+            case((ranking.IS_BEING_CONFIRMED, 0), else_=1),
+            func.coalesce(StoredResult.ranked_us, StoredResult.time_us),
+            case((IS_UNCONFIRMED, 1), else_=0),
+            StoredResult.submission_id,
+        ),
+    )
+    has_not_failed = IS_UNCONFIRMED | ranking.IS_BEING_CONFIRMED | ranking.IS_RANKED
+    ordered = (
+        select(StoredResult.id, nth.label("nth"))
+        .join(Submission)
+        .where(among, ranking.MAY_BE_RANKED, has_not_failed)
+        .subquery()
+    )
+    firsts = select(StoredResult).join(ordered, ordered.c.id == StoredResult.id).where(ordered.c.nth == 1)
+    return session.scalars(firsts.where(IS_UNCONFIRMED).order_by(StoredResult.id)).all()
+
+
+def would_improve(session: Session, rules: RuleSet, result: StoredResult) -> bool:
+    """Returns whether the result's time beats all of its user's ranked times in some period that it belongs to."""
+    own = (
+        select(StoredResult.id)
+        .join(Submission)
+        .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), StoredResult.counts)
+        .where(StoredResult.device_name == result.device_name, StoredResult.user_id == result.user_id)
+    )
+    itself = own.where(StoredResult.id == result.id)
+    as_fast = own.where(ranking.IS_RANKED, StoredResult.ranked_us <= result.time_us)
+    return any(
+        session.scalar(select(itself.where(period).exists() & ~as_fast.where(period).exists()))
+        for period in periods(session, rules.problem_id)
+    )

@@ -1,0 +1,135 @@
+"""Connections, the database's clock, and migrations."""
+
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Double, Engine, create_engine, event, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import Session, sessionmaker
+from sqlalchemy.sql.functions import FunctionElement
+
+_APP = Path(__file__).resolve().parents[1]
+_MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave alone
+
+CONNECTIONS, _WORKER_CONNECTIONS = 15, 2  # at most, for one process
+# A worker's host can vanish with a job's row locked, and every other worker's heartbeat would wait for it in a sweep.
+WORKER_PAUSE_S = 10
+
+Sessions = sessionmaker[Session]
+
+
+class SchemaTooNew(Exception):
+    pass
+
+
+class Now(FunctionElement[float]):
+    """Unix time by the database's clock, which is the only one that all hosts share."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _postgresql_now(*_: Any, **__: Any) -> str:
+    return "CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS DOUBLE PRECISION)"
+
+
+def connect(url: URL, connections: int = CONNECTIONS, longest_pause_s: float | None = None) -> Engine:
+    """PostgreSQL ends a transaction that waits longer than `longest_pause_s` for this process, and frees its locks."""
+    if url.get_backend_name() == "sqlite":
+        return _connect_to_sqlite(url, connections)
+    # For a server that vanishes. The user timeout runs only while something is unacknowledged, which a probe is.
+    waits = {"connect_timeout": 10, "tcp_user_timeout": 20_000, "keepalives_idle": 10, "keepalives_interval": 5}
+    engine = create_engine(
+        url, pool_size=connections, max_overflow=0, pool_pre_ping=True, hide_parameters=True, connect_args=waits
+    )
+    if longest_pause_s:
+
+        @event.listens_for(engine, "connect")
+        def configure(connection: Any, _: object) -> None:
+            connection.execute(f"SET idle_in_transaction_session_timeout = {round(1000 * longest_pause_s)}")
+            connection.commit()
+
+    return engine
+
+
+def connect_worker(url: URL) -> Engine:
+    """A worker's transactions nearly all write, and in SQLite those take turns anyway."""
+    return connect(url, 1 if url.get_backend_name() == "sqlite" else _WORKER_CONNECTIONS, WORKER_PAUSE_S)
+
+
+def _connect_to_sqlite(url: URL, connections: int) -> Engine:
+    Path(url.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # One connection is kept. More are cheap to open, and each would hold on to a cache of its own.
+    engine = create_engine(
+        url, pool_size=1, max_overflow=connections - 1, hide_parameters=True, connect_args={"timeout": 30}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # FULL, so that what has been acknowledged survives a power cut.
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA cache_size = -256")  # KiB, for each connection; the kernel caches the file too
+
+    return engine
+
+
+def sessions(engine: Engine) -> Sessions:
+    return sessionmaker(engine, expire_on_commit=False)
+
+
+def dialect_of(session: Session) -> str:
+    return session.get_bind().dialect.name
+
+
+def upsert(dialect: str, table: type[Any]) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can be given an ON CONFLICT clause."""
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+def insert_if_absent(session: Session, table: type[Any], **values: Any) -> None:
+    session.execute(upsert(dialect_of(session), table).values(**values).on_conflict_do_nothing())
+
+
+def migrate(engine: Engine, revision: str = "head") -> None:
+    """Brings the schema up to date, in one transaction. Several processes may try at once."""
+    if is_migrated(engine):
+        return
+    config = _alembic_config()
+    with engine.connect() as connection:
+        connection.detach()  # it is closed afterwards, and its settings with it
+        if engine.dialect.name == "sqlite":
+            connection.execute(text("PRAGMA foreign_keys = OFF"))  # a table is altered by copying and dropping it
+            connection.execute(text("BEGIN IMMEDIATE"))
+        else:
+            connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+        config.attributes["connection"] = connection
+        command.upgrade(config, revision)
+        connection.commit()
+
+
+def is_migrated(engine: Engine) -> bool:
+    scripts = ScriptDirectory.from_config(_alembic_config())
+    with engine.connect() as connection:
+        current = MigrationContext.configure(connection).get_current_revision()
+    if current and current not in {script.revision for script in scripts.walk_revisions()}:
+        raise SchemaTooNew(f"The database is at revision {current}, from a newer kerneljudge. Upgrade this one.")
+    return current == scripts.get_current_head()
+
+
+def _alembic_config() -> Config:
+    """The migrations are inside the package when it is installed, and beside it in a checkout."""
+    folder = next(path for path in (_APP / "migrations", _APP.parents[1] / "migrations") if path.is_dir())
+    config = Config()
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config

@@ -1,0 +1,59 @@
+"""The workers, and which devices they have."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract import DeviceKind, Environment
+from kerneljudge.contract.service import State, WorkerStatus
+from kerneljudge_app.store.database import Now
+from kerneljudge_app.store.models import Job, WorkerDevice
+
+# A device still counts for this long after its worker was last heard from, so that jobs wait out a restart.
+_REMEMBERED_S = 24 * 3600
+
+
+def announce(session: Session, worker: str, devices: Iterable[Environment], fault: str | None = None) -> None:
+    session.execute(delete(WorkerDevice).where((WorkerDevice.worker == worker) | ~_is_remembered()))
+    session.add_all(
+        WorkerDevice(worker=worker, kind=each.device, name=each.device_name, fault=fault, seen_s=Now())
+        for each in devices
+    )
+
+
+def leave(session: Session, worker: str, lease_s: float) -> None:
+    """It shows as gone at once, and its devices are still remembered."""
+    session.execute(update(WorkerDevice).filter_by(worker=worker).values(seen_s=Now() - lease_s - 1))
+
+
+def workers(session: Session, lease_s: float) -> list[WorkerStatus]:
+    """Those heard from in the last day. One that has been silent for a lease's length is gone."""
+    busy = select(Job.worker, func.count()).where(Job.state == State.RUNNING).group_by(Job.worker)
+    running, found = dict(session.execute(busy).all()), dict[str, WorkerStatus]()
+    heard = select(WorkerDevice, Now() - WorkerDevice.seen_s).where(_is_remembered()).order_by(WorkerDevice.worker)
+    for device, silent_s in session.execute(heard):
+        others = found[device.worker].devices if device.worker in found else []
+        found[device.worker] = WorkerStatus(
+            name=device.worker,
+            devices=[*others, device.name],
+            state="gone" if silent_s > lease_s else "unhealthy" if device.fault else "working",
+            running=running.get(device.worker, 0),
+            silent_s=round(max(silent_s, 0), 1),
+            fault=device.fault,
+        )
+    return sorted(found.values(), key=lambda worker: worker.state == "gone")
+
+
+def known_devices(session: Session) -> list[str]:
+    """What a submission may ask for: kinds, then models."""
+    rows = session.execute(select(WorkerDevice.kind, WorkerDevice.name).where(_is_remembered()).distinct()).all()
+    return [*sorted({kind.value for kind, _ in rows}), *sorted({name for _, name in rows})]
+
+
+def has_gpu() -> ColumnElement[bool]:
+    return select(WorkerDevice.id).where(WorkerDevice.kind == DeviceKind.CUDA, _is_remembered()).exists()
+
+
+def _is_remembered() -> ColumnElement[bool]:
+    return WorkerDevice.seen_s > Now() - _REMEMBERED_S

@@ -1,0 +1,51 @@
+"""The tables. A change here needs a migration."""
+
+from kerneljudge_app.store.models.base import Base, UtcDateTime, now
+from kerneljudge_app.store.models.boards import Best, StoredRecord
+from kerneljudge_app.store.models.contests import Contest, Member, Notice, Part, Proposal, Team
+from kerneljudge_app.store.models.judging import (
+    IS_FIRST_JOB,
+    Batch,
+    Job,
+    Priority,
+    Rejudge,
+    StoredConfirmation,
+    StoredResult,
+    Submission,
+    WorkerDevice,
+)
+from kerneljudge_app.store.models.people import Attempt, Audit, Login, Pass, Token, Usage, User
+from kerneljudge_app.store.models.problems import ProblemVersion, RuleSet, StoredProblem
+
+__all__ = [
+    "IS_FIRST_JOB",
+    "Attempt",
+    "Audit",
+    "Base",
+    "Batch",
+    "Best",
+    "Contest",
+    "Job",
+    "Login",
+    "Member",
+    "Notice",
+    "Part",
+    "Pass",
+    "Priority",
+    "ProblemVersion",
+    "Proposal",
+    "Rejudge",
+    "RuleSet",
+    "StoredConfirmation",
+    "StoredProblem",
+    "StoredRecord",
+    "StoredResult",
+    "Submission",
+    "Team",
+    "Token",
+    "Usage",
+    "User",
+    "UtcDateTime",
+    "WorkerDevice",
+    "now",
+]

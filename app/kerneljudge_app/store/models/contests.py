@@ -1,0 +1,120 @@
+"""Contests, their teams, and proposed problems."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from kerneljudge.contract.contest import Scoring, Stage
+from kerneljudge.contract.proposal import ProposalState
+from kerneljudge.contract.service import VersionState
+from kerneljudge_app.store.models.base import Base, now
+from kerneljudge_app.store.models.people import User
+from kerneljudge_app.store.models.problems import ProblemVersion, StoredProblem
+
+
+class Contest(Base):
+    """No upload names a contest. It counts by whose it is and when it arrived, so a moved deadline needs no repair."""
+
+    __tablename__ = "contests"
+
+    slug: Mapped[str] = mapped_column(unique=True)
+    title: Mapped[str]
+    description: Mapped[str]
+    starts_at: Mapped[datetime]
+    ends_at: Mapped[datetime]
+    freezes_at: Mapped[datetime | None]
+    hides_problems: Mapped[bool]
+    by_invitation: Mapped[bool]
+    team_size: Mapped[int]
+    scoring: Mapped[Scoring]
+    unsolved_speedup: Mapped[float]
+    device: Mapped[str | None]
+    releases_sources: Mapped[bool]
+    takes_proposals: Mapped[bool]
+    invitation: Mapped[str]
+    is_revealed: Mapped[bool] = mapped_column(default=False)
+    is_final: Mapped[bool] = mapped_column(default=False)
+    final_standings: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+
+    parts: Mapped[list["Part"]] = relationship(order_by="Part.position", cascade="all, delete-orphan")
+    teams: Mapped[list["Team"]] = relationship(order_by="Team.id", cascade="all, delete-orphan")
+    notices: Mapped[list["Notice"]] = relationship(order_by="Notice.id.desc()", cascade="all, delete-orphan")
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.freezes_at is not None and self.freezes_at <= now() and not self.is_revealed
+
+    @property
+    def stage(self) -> Stage:
+        if now() >= self.ends_at:
+            return Stage.FINAL if self.is_final and not self.is_sealed else Stage.ENDED
+        return Stage.UPCOMING if now() < self.starts_at else Stage.FROZEN if self.is_sealed else Stage.RUNNING
+
+
+class Part(Base):
+    """One problem of one contest."""
+
+    __tablename__ = "contest_problems"
+    __table_args__ = (UniqueConstraint("problem_id", "contest_id"),)
+
+    contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"), index=True)
+    problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
+    position: Mapped[int]
+
+    problem: Mapped[StoredProblem] = relationship(lazy="joined")
+
+
+class Team(Base):
+    __tablename__ = "teams"
+    __table_args__ = (UniqueConstraint("contest_id", "folded_name"),)
+
+    contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"))
+    name: Mapped[str]
+    folded_name: Mapped[str]
+    code: Mapped[str] = mapped_column(unique=True)
+    disqualified: Mapped[str | None]  # the reason
+
+    members: Mapped[list["Member"]] = relationship(order_by="Member.id", cascade="all, delete-orphan", lazy="selectin")
+
+
+class Member(Base):
+    __tablename__ = "members"
+    __table_args__ = (UniqueConstraint("contest_id", "user_id"),)
+
+    contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"))
+    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"), index=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class Notice(Base):
+    __tablename__ = "announcements"
+
+    contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"), index=True)
+    text: Mapped[str]
+
+
+class Proposal(Base):
+    __tablename__ = "proposals"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"))
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))  # holds its files and its check
+    title: Mapped[str]
+    prompt: Mapped[str] = mapped_column(deferred=True)
+    outcome: Mapped[ProposalState | None]  # accepted or declined
+    comment: Mapped[str] = mapped_column(default="")
+    problem_id: Mapped[int | None] = mapped_column(ForeignKey("problems.id"), index=True)  # that it became
+
+    user: Mapped[User] = relationship()
+    contest: Mapped[Contest | None] = relationship()
+    version: Mapped[ProblemVersion] = relationship()
+    problem: Mapped[StoredProblem | None] = relationship()
+
+    @property
+    def state(self) -> ProposalState:
+        checked = {VersionState.PUBLISHED: ProposalState.WAITING, VersionState.REFUSED: ProposalState.FLAWED}
+        return self.outcome or checked.get(self.version.state, ProposalState.CHECKING)

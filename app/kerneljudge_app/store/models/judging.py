@@ -1,0 +1,154 @@
+"""Submissions, their jobs and results, and the workers."""
+
+from enum import IntEnum
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from kerneljudge.contract import DeviceKind, Mode, Phase, Result, Verdict
+from kerneljudge.contract.service import ConfirmationState, RejudgeState, Review, State
+from kerneljudge_app.store.models.base import Base
+from kerneljudge_app.store.models.people import User
+from kerneljudge_app.store.models.problems import ProblemVersion
+
+
+class Batch(Base):
+    __tablename__ = "batches"
+    __table_args__ = (UniqueConstraint("user_id", "key"),)
+
+    public_id: Mapped[str] = mapped_column(unique=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    key: Mapped[str]
+
+
+class Rejudge(Base):
+    __tablename__ = "rejudges"
+
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"), index=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    outcome: Mapped[RejudgeState | None]  # applied or discarded
+
+    version: Mapped[ProblemVersion] = relationship()
+
+
+class Submission(Base):
+    __tablename__ = "submissions"
+    __table_args__ = (UniqueConstraint("user_id", "key"), Index(None, "user_id", "batch_id", "created_at"))
+
+    public_id: Mapped[str] = mapped_column(unique=True)
+    view_key: Mapped[str]  # in the link that shows its source and log
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"), index=True)
+    key: Mapped[str | None]  # by which a repeated upload is known
+    filename: Mapped[str]
+    source: Mapped[str] = mapped_column(deferred=True)
+    mode: Mapped[Mode]
+    entry: Mapped[str | None]
+
+    user: Mapped[User] = relationship()
+    jobs: Mapped[list["Job"]] = relationship(back_populates="submission", order_by="Job.id")
+
+    @property
+    def job(self) -> "Job":
+        return next(job for job in self.jobs if job.stands)
+
+
+class StoredConfirmation(Base):
+    """The further judgements of one user's file on one board. Jobs measure for it, and results are ranked by it."""
+
+    __tablename__ = "confirmations"
+
+    state: Mapped[ConfirmationState] = mapped_column(index=True)
+    rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)  # that waits for it
+
+
+class Priority(IntEnum):
+    INTERACTIVE = 0
+    BATCH = 1
+    REJUDGE = 2
+
+
+class Job(Base):
+    """One judging of a submission against one version of its problem or, with no submission, that version's check."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (
+        Index(None, "state", "priority", "turn", "id"),
+        Index(None, "user_id", "state", "priority", "turn"),
+    )
+
+    submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
+    rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)
+    contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"), index=True)  # measures a leader again
+    confirmation_id: Mapped[int | None] = mapped_column(ForeignKey("confirmations.id"), index=True)
+    stands: Mapped[bool] = mapped_column(default=True)  # a submission's first job, until a rejudge is applied
+    priority: Mapped[int] = mapped_column(default=Priority.INTERACTIVE)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # whose turn and budget it takes, if anyone's
+    turn: Mapped[int] = mapped_column(default=0)
+    device: Mapped[str | None]  # a kind or a model; null for the best that there is
+    state: Mapped[State] = mapped_column(default=State.QUEUED)
+    attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim, and only its holder may write
+    failures: Mapped[int] = mapped_column(default=0)  # attempts lost to the judge's faults
+    was_lost: Mapped[bool] = mapped_column(default=False)  # a worker has died with it
+    worker: Mapped[str | None]
+    started_s: Mapped[float | None]
+    lease_ends_s: Mapped[float | None]  # both in Unix time, on the database's clock
+    phase: Mapped[Phase | None]
+
+    submission: Mapped[Submission | None] = relationship(back_populates="jobs")
+    version: Mapped[ProblemVersion] = relationship()
+    rejudge: Mapped[Rejudge | None] = relationship()
+    confirmation: Mapped[StoredConfirmation | None] = relationship()
+    stored_result: Mapped["StoredResult | None"] = relationship()
+
+
+IS_FIRST_JOB = Job.rejudge_id.is_(None) & Job.contest_id.is_(None) & Job.confirmation_id.is_(None)  # of its submission
+
+
+class StoredResult(Base):
+    """`body` is never changed, nor are the columns that repeat parts of it. Those from `review` on say how it ranks."""
+
+    __tablename__ = "results"
+    __table_args__ = (
+        Index(None, "version_id", "device_name", "user_id", "time_us"),
+        Index(None, "user_id", "version_id"),
+    )
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), unique=True)
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    verdict: Mapped[Verdict]
+    device_kind: Mapped[DeviceKind | None]
+    device_name: Mapped[str | None]
+    time_us: Mapped[float | None]
+    margin_us: Mapped[float] = mapped_column(default=0)
+    speedup: Mapped[float | None]
+    clock_version: Mapped[int] = mapped_column(default=1)
+    body: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    review: Mapped[Review | None] = mapped_column(index=True)
+    counts: Mapped[bool]  # on its board: not before its rejudge is applied, nor after a later one on the same board
+    confirmation_id: Mapped[int | None] = mapped_column(ForeignKey("confirmations.id"), index=True)
+    # Boards and contests read these three, which are null until the time is confirmed.
+    ranked_us: Mapped[float | None]
+    ranked_margin_us: Mapped[float | None]
+    ranked_baseline_us: Mapped[float | None]
+
+    confirmation: Mapped[StoredConfirmation | None] = relationship()
+
+    @property
+    def result(self) -> Result:
+        return Result.model_validate(self.body)
+
+
+class WorkerDevice(Base):
+    __tablename__ = "worker_devices"
+    __table_args__ = (UniqueConstraint("worker", "kind"),)
+
+    worker: Mapped[str]
+    kind: Mapped[DeviceKind]
+    name: Mapped[str]
+    fault: Mapped[str | None]  # why its worker has stopped claiming
+    seen_s: Mapped[float]  # Unix time, on the database's clock

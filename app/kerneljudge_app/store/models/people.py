@@ -1,0 +1,87 @@
+"""Users, the ways in which they are known, and what they have done."""
+
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from kerneljudge.contract.service import Role
+from kerneljudge_app.store.models.base import Base
+
+
+class User(Base):
+    __tablename__ = "users"
+
+    name: Mapped[str]
+    folded_name: Mapped[str] = mapped_column(unique=True)  # so that two names cannot differ only in case or form
+    role: Mapped[Role]
+    may_send_references: Mapped[bool] = mapped_column(default=False)
+    password_hash: Mapped[str | None]
+    is_suspended: Mapped[bool] = mapped_column(default=False)
+
+    @property
+    def organizes(self) -> bool:
+        return self.role != Role.CONTESTANT
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    ending: Mapped[str]
+
+    user: Mapped[User] = relationship()
+
+
+class Login(Base):
+    """A browser's session."""
+
+    __tablename__ = "logins"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+
+
+class Pass(Base):
+    """The secret of a link: to set one user's password, or to sign up with a role."""
+
+    __tablename__ = "passes"
+
+    digest: Mapped[str] = mapped_column(unique=True)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    role: Mapped[Role | None]
+    author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # null if it was made on the host
+    uses_left: Mapped[int]
+    expires_at: Mapped[datetime]
+
+    user: Mapped[User | None] = relationship(foreign_keys=user_id)
+    author: Mapped[User | None] = relationship(foreign_keys=author_id)
+
+
+class Attempt(Base):
+    """At logging in or signing up, kept for as long as it counts towards a limit."""
+
+    __tablename__ = "attempts"
+    __table_args__ = (Index(None, "subject", "created_at"),)
+
+    subject: Mapped[str]
+
+
+class Usage(Base):
+    __tablename__ = "usage"
+    __table_args__ = (UniqueConstraint("user_id", "day"),)
+
+    user_id: Mapped[int]  # 0 for all users together
+    day: Mapped[int]  # since 1970, in UTC
+    device_s: Mapped[float]
+
+
+class Audit(Base):
+    __tablename__ = "audit"
+
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    action: Mapped[str]
+    subject: Mapped[str]
+
+    user: Mapped[User | None] = relationship()

@@ -1,0 +1,103 @@
+"""Problems that contestants propose. Each is checked like a push, and becomes a problem if an organizer accepts it."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import select, true, update
+from sqlalchemy.orm import Session, joinedload
+
+from kerneljudge.contract import Manifest, Package, Problem, Solution, Verdict
+from kerneljudge.contract.contest import Stage
+from kerneljudge.contract.files import to_slug
+from kerneljudge.contract.proposal import Decision, Draft, ProposalState
+from kerneljudge_app.store import contests, problems, submissions, teams
+from kerneljudge_app.store.models import Contest, Job, Part, Priority, Proposal, User, now
+from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid, TooMany
+
+_PER_DAY, _DAY = 20, timedelta(days=1)
+_SOLUTION = "submissions/accepted/solution.py"
+
+
+def propose(session: Session, user: User, draft: Draft, contest: Contest | None) -> Proposal:
+    latest = select(Proposal.created_at).where(Proposal.user_id == user.id, Proposal.created_at > now() - _DAY)
+    if oldest := session.scalar(latest.order_by(Proposal.created_at.desc()).offset(_PER_DAY - 1).limit(1)):
+        raise TooMany(f"The limit is {_PER_DAY} proposals a day.", (oldest + _DAY - now()).total_seconds())
+    if contest and not (takes_proposals(contest) and teams.team_of(session, contest, user)):
+        raise Forbidden("A proposal can go only to a running contest that takes them, and that you are in.")
+    modules = (draft.reference_module,) if draft.reference_module else ()
+    manifest = Manifest(
+        title=draft.title, mode=draft.mode, reference_modules=modules, torch_compile=False
+    )  # until it is accepted
+    problem = Problem(
+        slug=to_slug(draft.title.lower()), manifest=manifest, reference=draft.reference, statement=draft.statement
+    )
+    solution = Solution(path=_SOLUTION, verdict=Verdict.ACCEPTED, source=draft.solution)
+    version = problems.set_aside(session, Package(problem=problem, solutions=(solution,)))
+    proposal = Proposal(user=user, contest=contest, version=version, title=draft.title, prompt=draft.prompt)
+    device = contest.device if contest else None
+    session.add_all([proposal, Job(version=version, user_id=user.id, priority=Priority.BATCH, device=device)])
+    session.flush()
+    return proposal
+
+
+def takes_proposals(contest: Contest) -> bool:
+    return contest.takes_proposals and contest.stage in (Stage.RUNNING, Stage.FROZEN)
+
+
+def decide(session: Session, proposal: Proposal, decision: Decision) -> None:
+    session.execute(update(Proposal).filter_by(id=proposal.id).values(title=Proposal.title))  # one decision at a time
+    session.refresh(proposal)
+    if proposal.outcome is ProposalState.ACCEPTED:
+        raise Conflict("The proposal has been accepted. To take it back, hide its problem.")
+    if decision.accept:
+        _accept(session, proposal, decision)
+    elif not decision.comment.strip():
+        raise Invalid("Say in a comment why it is declined.")
+    proposal.outcome = ProposalState.ACCEPTED if decision.accept else ProposalState.DECLINED
+    proposal.comment = decision.comment
+
+
+def listed(session: Session, author: User | None, limit: int, offset: int) -> Sequence[Proposal]:
+    """One author's, or all. The undecided come first, and then the newest."""
+    rows = (
+        select(Proposal)
+        .options(joinedload(Proposal.version))
+        .where(Proposal.user_id == author.id if author else true())
+    )
+    ordered = rows.order_by(Proposal.outcome.is_not(None), Proposal.id.desc())
+    return session.scalars(ordered.limit(limit).offset(offset)).all()
+
+
+def proposer_of(session: Session, problem_id: int) -> str | None:
+    return session.scalar(select(User.name).join(Proposal).where(Proposal.problem_id == problem_id))
+
+
+def draft_of(proposal: Proposal) -> Draft:
+    package = proposal.version.package
+    manifest = package.problem.manifest
+    return Draft(
+        title=proposal.title,
+        statement=package.problem.statement,
+        reference=package.problem.reference,
+        solution=package.solutions[0].source,
+        prompt=proposal.prompt,
+        mode="eval" if manifest.mode == "eval" else "as_constructed",
+        reference_module=next(iter(manifest.reference_modules), None),
+        contest=proposal.contest.slug if proposal.contest else None,
+    )
+
+
+def _accept(session: Session, proposal: Proposal, decision: Decision) -> None:
+    contest = proposal.contest if decision.counts else None
+    if contest:
+        contests.lock_unless_final(session, contest)
+    slug = decision.slug or proposal.version.definition["slug"]
+    version = problems.adopt(session, proposal.version, slug, proposal.user, is_hidden=contest is not None)
+    proposal.problem = version.owner
+    if contest:
+        contest.parts.append(Part(problem=version.owner, position=len(contest.parts)))
+    solution = version.package.solutions[0]
+    upload = submissions.Upload(solution.source, "solution.py", entry=solution.setting("entry"))
+    # As of when it was proposed, so that an organizer's delay cannot push it past a deadline.
+    device = contest.device if contest else None
+    submissions.submit(session, proposal.user, version.id, upload, device, at=proposal.created_at)

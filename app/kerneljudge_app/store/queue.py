@@ -1,0 +1,251 @@
+"""The queue. A worker holds a job by a lease and an attempt number, and may write for that attempt alone.
+
+Each change of state is one conditional UPDATE, so that two workers, or a worker and a sweeper, cannot both win.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, bindparam, func, insert, literal, or_, select, true, tuple_, update
+from sqlalchemy.orm import Session
+from sqlalchemy.sql.dml import ReturningUpdate
+
+from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
+from kerneljudge.contract.result import CLOCK_VERSION
+from kerneljudge.contract.service import State
+from kerneljudge_app.store import problems, results, usage
+from kerneljudge_app.store.database import Now
+from kerneljudge_app.store.devices import has_gpu
+from kerneljudge_app.store.models import Job, Priority
+from kerneljudge_app.store.usage import NO_BUDGETS, Budgets
+
+_ORDER = (Job.priority, Job.turn, Job.id)
+_UNHELD = {"lease_ends_s": None, "phase": None}
+
+# A job goes after its user's own waiting ones or, with none, into the round that is being served. So users take turns.
+_TURNS = select(Job.turn).where(Job.state == State.QUEUED, Job.priority == bindparam("urgency")).limit(1)
+# What waits from before the running jobs' round is held up, by a budget or an absent device, and must not count.
+_SERVED = (
+    select(func.coalesce(func.min(Job.turn), 0))
+    .where(Job.state == State.RUNNING, Job.priority == bindparam("urgency"))
+    .where(Job.device.is_not_distinct_from(bindparam("on")))
+    .correlate(None)
+    .scalar_subquery()
+)
+_NEXT_TURN = func.coalesce(
+    _TURNS.where(Job.user_id == bindparam("user")).order_by(Job.turn.desc()).scalar_subquery() + 1,
+    _TURNS.where(Job.turn >= _SERVED).order_by(Job.turn).scalar_subquery(),
+    _SERVED,
+)
+_ENQUEUE = (
+    insert(Job)
+    .values(submission_id=bindparam("submission"), version_id=bindparam("version"), device=bindparam("on"))
+    .values(user_id=bindparam("user"), priority=bindparam("urgency"), turn=_NEXT_TURN)
+    .inline()
+)
+_RENEW = (
+    update(Job)
+    .where(Job.id == bindparam("job"), Job.attempt == bindparam("nth"), Job.state == State.RUNNING)
+    .values(lease_ends_s=Now() + bindparam("lease_s"), phase=bindparam("now_in"))
+)
+
+
+@dataclass(frozen=True)
+class Lease:
+    job_id: int
+    attempt: int
+    follows_a_loss: bool = False  # an earlier attempt's worker died, and this job may be why
+
+
+@dataclass(frozen=True)
+class Claim:
+    lease: Lease
+    submission_id: str
+    problem: Problem
+    source: str
+    mode: Mode
+    entry: str | None
+    device: DeviceKind
+    is_organizers_problem: bool = False  # rather than a reference that came with a batch
+
+
+@dataclass(frozen=True)
+class CheckClaim:
+    lease: Lease
+    package: Package
+    device: DeviceKind
+
+
+def enqueue(
+    session: Session, submission_id: int, version_id: int, user_id: int, device: str | None, priority: Priority
+) -> None:
+    given = {"submission": submission_id, "version": version_id, "on": device, "user": user_id, "urgency": priority}
+    session.connection().execute(_ENQUEUE, given)
+
+
+def position(session: Session, job: Job) -> int:
+    """Among the waiting jobs that ask for the same device, or for none."""
+    is_ahead = tuple_(*_ORDER) < tuple_(literal(job.priority), literal(job.turn), literal(job.id))
+    competes = Job.device.is_(None) | (Job.device == job.device) if job.device else true()
+    return 1 + (session.scalar(select(func.count()).where(Job.state == State.QUEUED, is_ahead, competes)) or 0)
+
+
+def waiting(session: Session) -> dict[Priority, int]:
+    rows = select(Job.priority, func.count()).where(Job.state == State.QUEUED).group_by(Job.priority)
+    return dict.fromkeys(Priority, 0) | {Priority(each): count for each, count in session.execute(rows)}
+
+
+def tally(session: Session) -> dict[State, int]:
+    return dict(session.execute(select(Job.state, func.count()).group_by(Job.state)).all())
+
+
+def unfinished(session: Session, limit: int) -> Sequence[Job]:
+    """Those that are running, and then those that wait, in their order."""
+    running, waiting = (select(Job).filter_by(state=state).order_by(*_ORDER) for state in (State.RUNNING, State.QUEUED))
+    return [*session.scalars(running), *session.scalars(waiting.limit(limit))]
+
+
+def cancel(session: Session, which: ColumnElement[bool]) -> int:
+    """Stops the unfinished ones, and returns how many. A worker finds out at its next heartbeat."""
+    stopped = {"state": State.CANCELLED, **_UNHELD}
+    waiting = session.scalars(
+        update(Job).where(which, Job.state == State.QUEUED).values(stopped).returning(Job.id)
+    ).all()
+    was_running = update(Job).where(which, Job.state == State.RUNNING).values(stopped)
+    running = session.execute(was_running.returning(Job.user_id, Now() - Job.started_s)).all()
+    for user_id, seconds in running:  # else cancelling would be a way round the budget
+        usage.charge(session, user_id, seconds)
+    return len(waiting) + len(running)
+
+
+def claim(
+    session: Session, worker: str, devices: Sequence[Environment], lease_s: float, budgets: Budgets = NO_BUDGETS
+) -> Claim | CheckClaim | None:
+    """Takes the most urgent job that one of `devices` can run. One that names no device goes to a GPU, if any."""
+    by_name = {name: each.device for each in devices for name in (each.device.value, each.device_name)}
+    is_gpu = DeviceKind.CUDA in by_name.values()
+    job = session.scalar(_claiming(worker, tuple(by_name), lease_s, budgets, is_gpu=is_gpu))
+    if job is None:
+        return None
+    lease, submission = Lease(job.id, job.attempt, job.was_lost), job.submission
+    device = by_name[job.device] if job.device else DeviceKind.CUDA if is_gpu else DeviceKind.CPU
+    if submission is None:
+        return CheckClaim(lease, job.version.package, device)
+    return Claim(
+        lease=lease,
+        submission_id=submission.public_id,
+        problem=job.version.problem,
+        source=submission.source,
+        mode=submission.mode,
+        entry=submission.entry,
+        device=device,
+        is_organizers_problem=not job.version.is_inline,
+    )
+
+
+@cache  # an idle worker asks up to ten times a second
+def _claiming(
+    worker: str, names: tuple[str, ...], lease_s: float, budgets: Budgets, *, is_gpu: bool
+) -> ReturningUpdate[Job]:
+    fits = or_(Job.device.in_(names), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
+    first = select(Job.id).where(Job.state == State.QUEUED, fits, usage.may_run(budgets)).order_by(*_ORDER).limit(1)
+    return (
+        update(Job)
+        .where(Job.id == first.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)
+        .values(
+            state=State.RUNNING, attempt=Job.attempt + 1, worker=worker, started_s=Now(), lease_ends_s=Now() + lease_s
+        )
+        .returning(Job)
+    )
+
+
+def renew(session: Session, lease: Lease, lease_s: float, phase: Phase | None = None) -> bool:
+    """False if the job is no longer this attempt's, which should then stop."""
+    given = {"job": lease.job_id, "nth": lease.attempt, "lease_s": lease_s, "now_in": phase}
+    return bool(session.connection().execute(_RENEW, given).rowcount)
+
+
+def release(session: Session, lease: Lease) -> None:
+    """Hands the job back, as a worker does when it shuts down. That does not count as a failure."""
+    _change(session, _holds(lease), state=State.QUEUED, **_UNHELD)
+
+
+def finish(
+    session: Session, lease: Lease, result: Result | CheckReport, max_attempts: int, confirmations: int = 0
+) -> bool:
+    """Stores the result, or queues the job again after a fault of the judge. False if the lease was lost.
+
+    `confirmations` is how many more times a file is judged before its time may improve its user's place.
+    """
+    return _finish(session, _holds(lease), result, max_attempts, confirmations)
+
+
+def sweep(session: Session, max_attempts: int) -> int:
+    """Treats each expired lease as a fault of the judge. Returns how many there were."""
+    has_expired = (Job.state == State.RUNNING) & (Job.lease_ends_s < Now())
+    swept = 0
+    for job in session.scalars(select(Job).where(has_expired).order_by(Job.id)).all():
+        result = fault(
+            job.version.problem, job.submission.mode if job.submission else None, "The worker stopped answering"
+        )
+        lease = Lease(job.id, job.attempt)
+        if _change(session, _holds(lease) & has_expired, was_lost=True):
+            swept += _finish(session, _holds(lease), result, max_attempts)
+    return swept
+
+
+def fault(problem: Problem, mode: Mode | None, cause: str) -> Result | CheckReport:
+    """With no mode, for a problem's check."""
+    if mode is None:
+        return CheckReport(problem=problem.slug, problem_version=problem.version, judge_error=f"{cause}.")
+    return Result(
+        verdict=Verdict.JUDGE_ERROR,
+        message=f"{cause}. This is not the submission's fault.",
+        problem=problem.slug,
+        problem_version=problem.version,
+        mode=mode,
+        clock_version=CLOCK_VERSION,
+    )
+
+
+def is_fault(result: Result | CheckReport) -> bool:
+    """Whether the judge may be to blame, so that another attempt could go better. An unsound problem stays unsound."""
+    return _is_judge_error(result) and not (isinstance(result, Result) and result.unsound)
+
+
+def _is_judge_error(result: Result | CheckReport) -> bool:
+    return result.verdict is Verdict.JUDGE_ERROR if isinstance(result, Result) else bool(result.judge_error)
+
+
+def _finish(
+    session: Session,
+    condition: ColumnElement[bool],
+    result: Result | CheckReport,
+    max_attempts: int,
+    confirmations: int = 0,
+) -> bool:
+    failed = is_fault(result)
+    failures = Job.failures + int(failed)
+    ending = {"failures": failures, **_UNHELD}
+    again = _change(session, condition & (failures < max_attempts), state=State.QUEUED, **ending) if failed else None
+    if (job := again or _change(session, condition, state=State.DONE, **ending)) is None:
+        return False
+    if not again and isinstance(result, Result):
+        results.store(session, job, result, confirmations)
+    elif not again and isinstance(result, CheckReport):
+        problems.conclude(session, job.version, result)
+    # A judge error is free, unless the reference came with the submission and so is its most likely cause.
+    if job.user_id and (job.version.is_inline or not _is_judge_error(result)):
+        seconds = result.device_s if isinstance(result, Result) else session.scalar(select(Now() - job.started_s))
+        usage.charge(session, job.user_id, seconds)
+    return True
+
+
+def _holds(lease: Lease) -> ColumnElement[bool]:
+    return (Job.id == lease.job_id) & (Job.attempt == lease.attempt) & (Job.state == State.RUNNING)
+
+
+def _change(session: Session, condition: ColumnElement[bool], **values: Any) -> Job | None:
+    return session.scalar(update(Job).where(condition).values(**values).returning(Job))

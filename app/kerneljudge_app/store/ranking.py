@@ -1,0 +1,268 @@
+"""The one place that ranks a problem, for every page and route. A board is one set of rules on one model of device."""
+
+import statistics
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Insert,
+    Row,
+    Select,
+    Subquery,
+    bindparam,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+    tuple_,
+)
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract import DeviceKind
+from kerneljudge.contract.service import ConfirmationState, Entry, Leaderboard, Record, Review
+from kerneljudge_app.store import problems, secrecy
+from kerneljudge_app.store.database import dialect_of, upsert
+from kerneljudge_app.store.models import (
+    Best,
+    ProblemVersion,
+    RuleSet,
+    StoredConfirmation,
+    StoredProblem,
+    StoredRecord,
+    StoredResult,
+    Submission,
+    User,
+    now,
+)
+from kerneljudge_app.store.ties import shared_ranks
+
+_FIGURES = {
+    "submission_id": StoredResult.submission_id,
+    "time_us": StoredResult.ranked_us,
+    "margin_us": StoredResult.ranked_margin_us,
+    "baseline_us": StoredResult.ranked_baseline_us,
+    "clock_version": StoredResult.clock_version,
+}
+_PLACE = ("device_kind", "device_name", "user_id")
+_COLUMNS = (*_PLACE, *_FIGURES)
+_BOARD = ("problem_id", "digest", "created_at")
+_UPLOAD = (User.name.label("user"), Submission.public_id, Submission.created_at.label("submitted_at"))
+
+MAY_BE_RANKED = StoredResult.time_us.is_not(None) & (
+    StoredResult.review.is_(None) | (StoredResult.review == Review.CLEARED)
+)
+IS_RANKED = MAY_BE_RANKED & StoredResult.ranked_us.is_not(None)
+IS_BEING_CONFIRMED = MAY_BE_RANKED & StoredResult.confirmation_id.in_(
+    select(StoredConfirmation.id).filter_by(state=ConfirmationState.CONFIRMING)
+)
+
+
+def leaderboard(
+    session: Session,
+    version: ProblemVersion,
+    device: str | None = None,
+    *,
+    limit: int = 100,
+    offset: int = 0,
+    among: ColumnElement[bool] | None = None,
+) -> Leaderboard:
+    """Each user's best time. `device` is a model, or a kind; by default it is the busiest GPU board, else CPU board.
+
+    `among` chooses other results than those that are public now, to show what a board would be.
+    """
+    kept = select(*(getattr(Best, name) for name in _COLUMNS)).where(_on_boards_of(version.rules, Best)).subquery()
+    best = kept if among is None else _bests(version.rules, among)
+    boards = busiest_boards(session, best, func.count())
+    kind, name, total = choose_board(boards, device)
+    on_board = best.c.device_name == name
+    baseline_us = _median_baseline(session, best, on_board, total)
+    # From the top, and one past the page, since a tie can reach beyond it on either side.
+    times = session.execute(
+        select(*best.c["submission_id", "time_us", "margin_us"])
+        .where(on_board, best.c.device_kind == kind)
+        .order_by(best.c.time_us, best.c.submission_id)  # of equal times, the earlier upload comes first
+        .limit(offset + limit + 1)
+    ).all()
+    ranks = shared_ranks(
+        ((row.time_us - row.margin_us,), (row.time_us,), (row.time_us + row.margin_us,)) for row in times
+    )
+    page = list(zip(times, ranks, strict=True))[offset : offset + limit]
+    uploads = _uploads(session, [row.submission_id for row, _ in page])
+    freeze = secrecy.freeze_of(session, version.problem_id) if among is None else None
+    return Leaderboard(
+        problem=version.definition["slug"],
+        problem_version=version.digest,
+        device=name,
+        devices=[str(name) for _, name, _ in boards],
+        total=total,
+        entries=[
+            Entry.model_validate(
+                {**row._mapping, **uploads[row.submission_id]}
+                | {"rank": rank, "is_tied": is_tied, "speedup": baseline_us / row.time_us}
+            )
+            for row, (rank, is_tied) in page
+        ],
+        frozen_at=freeze if freeze and freeze <= now() else None,
+        baseline_us=baseline_us,
+        confirming=_count_confirming(session, version.rules, name or device, freeze) if among is None else 0,
+        clock_versions=sorted(session.scalars(select(best.c.clock_version).where(on_board).distinct())),
+    )
+
+
+def _median_baseline(session: Session, best: Subquery, on_board: ColumnElement[bool], total: int) -> float | None:
+    """Each user has one say in it, so that nobody can move it by uploading often."""
+    in_order = select(best.c.baseline_us).where(on_board).order_by(best.c.baseline_us)
+    middle = session.scalars(in_order.offset(max(total - 1, 0) // 2).limit(2 - total % 2)).all()
+    return statistics.fmean(middle) if middle else None
+
+
+def _count_confirming(session: Session, rules: RuleSet, device: str | None, freeze: datetime | None) -> int:
+    rows = (
+        select(StoredResult.device_kind, StoredResult.device_name, StoredResult.user_id)
+        .join(Submission)
+        .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), StoredResult.counts, IS_BEING_CONFIRMED)
+        .where(Submission.created_at < freeze if freeze else true())
+    )
+    return len({user_id for kind, name, user_id in session.execute(rows.distinct()) if device in (None, kind, name)})
+
+
+def problems_with_mixed_clocks(session: Session) -> set[int]:
+    """Returns the ids of the problems with a current board whose times come from several versions of the clock."""
+    current = (StoredProblem.id == ProblemVersion.problem_id) & (StoredProblem.current_number == ProblemVersion.number)
+    mixed = (
+        select(Best.problem_id)
+        .join(ProblemVersion, (ProblemVersion.problem_id == Best.problem_id) & (ProblemVersion.digest == Best.digest))
+        .join(StoredProblem, current)
+        .group_by(Best.problem_id, Best.device_name)
+        .having(func.min(Best.clock_version) < func.max(Best.clock_version))
+    )
+    return set(session.scalars(mixed))
+
+
+def busiest_boards(session: Session, rows: Subquery, size: ColumnElement[int]) -> Sequence[Row[Any, str, int]]:
+    """Each one's kind, model and size. Those of GPUs come first."""
+    kind, name = rows.c.device_kind, rows.c.device_name
+    return session.execute(
+        select(kind, name, size).group_by(name, kind).order_by(kind != DeviceKind.CUDA, size.desc(), name)
+    ).all()
+
+
+def choose_board(boards: Sequence[Row[Any, str, int]], device: str | None) -> tuple[DeviceKind | None, str | None, int]:
+    return next(((kind, name, size) for kind, name, size in boards if device in (None, kind, name)), (None, None, 0))
+
+
+def records(session: Session, version: ProblemVersion, device_name: str | None) -> list[Record]:
+    """Oldest first."""
+    stored = select(StoredRecord.submission_id, StoredRecord.time_us).filter_by(device_name=device_name)
+    times: dict[int, float] = {}
+    for id, time_us in session.execute(
+        stored.where(_on_boards_of(version.rules, StoredRecord)).order_by("submission_id")
+    ):
+        if time_us < next(reversed(times.values()), float("inf")):
+            times[id] = time_us
+    uploads = _uploads(session, list(times)[-1000:])
+    found = (Record.model_validate({**upload, "time_us": times[id]}) for id, upload in uploads.items())
+    return sorted(found, key=lambda record: -record.time_us)
+
+
+def places_of(session: Session, user: User, versions: Sequence[ProblemVersion]) -> list[Leaderboard]:
+    """Each of these problems' boards that the user is on, with their entry alone."""
+    current, found = {version.rules: version for version in versions}, []
+    for own in session.scalars(select(Best).filter_by(user_id=user.id).order_by(Best.problem_id, Best.device_name)):
+        if version := current.get(RuleSet(own.problem_id, own.digest)):
+            is_ahead = tuple_(Best.time_us, Best.submission_id) < tuple_(
+                literal(own.time_us), literal(own.submission_id)
+            )
+            ahead = select(func.count()).where(
+                _on_boards_of(version.rules, Best), Best.device_name == own.device_name, is_ahead
+            )
+            found.append(leaderboard(session, version, own.device_name, limit=1, offset=session.scalar(ahead) or 0))
+    return found
+
+
+def offer(
+    session: Session, rules: RuleSet, *, result_id: int | None = None, confirmation_id: int | None = None
+) -> None:
+    """Puts results on the boards, where they are a user's best or a record, unless a freeze seals them.
+
+    They are one result, those of one confirmation, or by default all.
+    """
+    chosen_by = "id" if result_id else "confirmation_id" if confirmation_id else None
+    freeze = secrecy.freeze_of(session, rules.problem_id)
+    for statement in _offering(dialect_of(session), rules, freeze, chosen_by):
+        session.connection().execute(statement, {"chosen": result_id or confirmation_id, "now": now()})
+
+
+@lru_cache(maxsize=64)  # building these takes longer than running them
+def _offering(dialect: str, rules: RuleSet, freeze: datetime | None, chosen_by: str | None) -> tuple[Insert, Insert]:
+    among = StoredResult.counts & (getattr(StoredResult, chosen_by) == bindparam("chosen") if chosen_by else true())
+    if freeze:
+        early = select(Submission.id).where(Submission.id == StoredResult.submission_id, Submission.created_at < freeze)
+        among &= early.exists()
+    board = (literal(rules.problem_id), literal(rules.digest), secrecy.NOW)
+    # SQLite would take ON CONFLICT for part of a join, were there no WHERE.
+    rows = select(*board, *_bests(rules, among).c[_COLUMNS]).where(true())
+    bests = upsert(dialect, Best).from_select([*_BOARD, *_COLUMNS], rows)
+    new = bests.excluded
+    bests = bests.on_conflict_do_update(
+        index_elements=["problem_id", "digest", "device_name", "user_id"],
+        set_={name: new[name] for name in _FIGURES},
+        where=tuple_(new.time_us, new.submission_id) < tuple_(Best.time_us, Best.submission_id),
+    )
+    rows = _records(rules, among).add_columns(*board)
+    return bests, insert(StoredRecord).from_select(["device_name", "submission_id", "time_us", *_BOARD], rows)
+
+
+def rebuild(session: Session, version: ProblemVersion) -> None:
+    """For when results have stopped counting, or a freeze has changed."""
+    problems.lock(session, version.owner.slug)
+    for table in (Best, StoredRecord):
+        session.execute(delete(table).where(_on_boards_of(version.rules, table)))
+    offer(session, version.rules)
+
+
+def _on_boards_of(rules: RuleSet, table: type[Best | StoredRecord]) -> ColumnElement[bool]:
+    return (table.problem_id == rules.problem_id) & (table.digest == rules.digest)
+
+
+def _ranked(rules: RuleSet, among: ColumnElement[bool], *more: ColumnElement[Any]) -> Subquery:
+    figures = (column.label(name) for name, column in _FIGURES.items())
+    return (
+        select(*StoredResult.__table__.c[_PLACE], *figures, *more)
+        .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), IS_RANKED, among)
+        .subquery()
+    )
+
+
+def _bests(rules: RuleSet, among: ColumnElement[bool]) -> Subquery:
+    nth = func.row_number().over(
+        partition_by=(StoredResult.device_name, StoredResult.user_id),
+        order_by=(StoredResult.ranked_us, StoredResult.submission_id),
+    )
+    ranked = _ranked(rules, among, nth.label("nth"))
+    return select(*ranked.c[_COLUMNS]).where(ranked.c.nth == 1).subquery()
+
+
+def _records(rules: RuleSet, among: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    """Those that no earlier one among them beats, nor a record that is stored."""
+    so_far = func.min(StoredResult.ranked_us).over(
+        partition_by=StoredResult.device_name, order_by=StoredResult.submission_id
+    )
+    new = _ranked(rules, among, so_far.label("so_far")).c
+    better = select(StoredRecord.id).where(
+        _on_boards_of(rules, StoredRecord),
+        StoredRecord.device_name == new.device_name,
+        StoredRecord.submission_id <= new.submission_id,
+        StoredRecord.time_us <= new.time_us,
+    )
+    return select(*new["device_name", "submission_id", "time_us"]).where(new.time_us == new.so_far, ~better.exists())
+
+
+def _uploads(session: Session, ids: Sequence[int]) -> dict[int, dict[str, object]]:
+    rows = session.execute(select(Submission.id, *_UPLOAD).join(User).where(Submission.id.in_(ids)))
+    return {id: {"user": user, "submission_id": public, "submitted_at": at} for id, user, public, at in rows}

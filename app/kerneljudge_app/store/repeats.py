@@ -1,0 +1,56 @@
+"""Judges a submission again for its time, and pools what comes of it. Confirmations and a contest's finals use this."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kerneljudge.contract import Verdict
+from kerneljudge_app.store.models import Job, Priority, StoredResult
+
+# A fault of the judge says nothing about the submission, so it is not a failure.
+HAS_FAILED = StoredResult.time_us.is_(None) & (StoredResult.verdict != Verdict.JUDGE_ERROR)
+
+
+@dataclass(frozen=True)
+class PooledTime:
+    time_us: float
+    margin_us: float
+    baseline_us: float
+
+
+def new_job(
+    submission_id: int,
+    version_id: int,
+    device: str | None,
+    *,
+    contest_id: int | None = None,
+    confirmation_id: int | None = None,
+    priority: Priority = Priority.BATCH,
+) -> Job:
+    """The job is charged to no user, and its result does not replace the submission's own."""
+    return Job(
+        submission_id=submission_id,
+        version_id=version_id,
+        device=device,
+        contest_id=contest_id,
+        confirmation_id=confirmation_id,
+        priority=priority,
+        stands=False,
+    )
+
+
+def has_failed(result: StoredResult) -> bool:
+    return result.time_us is None and result.verdict is not Verdict.JUDGE_ERROR
+
+
+def pool(results: Sequence[StoredResult]) -> PooledTime | None:
+    """Returns the medians of the repeats that have a time, or None if none has.
+
+    The submission's first time is not among them: it was chosen for being the least, so it is likely to be a lucky one.
+    """
+    times = sorted((each.time_us, each.margin_us) for each in results if each.time_us)
+    if not times:
+        return None
+    time_us, margin_us = times[len(times) // 2]
+    baseline_us = statistics.median(each.time_us * each.speedup for each in results if each.time_us and each.speedup)
+    return PooledTime(time_us, margin_us, baseline_us)

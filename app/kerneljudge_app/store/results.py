@@ -1,0 +1,76 @@
+"""Writes results, and reads a submission's back."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract import Mode, Result, Verdict
+from kerneljudge.contract.service import RejudgeState, Review
+from kerneljudge_app.store import confirmations, problems, ranking, secrecy
+from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission
+
+
+def store(session: Session, job: Job, result: Result, wanted_confirmations: int) -> None:
+    """With no confirmations wanted, a time is ranked as it was measured."""
+    assert job.submission is not None
+    environment = result.environment
+    session.add(
+        stored := StoredResult(
+            job_id=job.id,
+            submission_id=job.submission_id,
+            version_id=job.version_id,
+            user_id=job.submission.user_id,
+            verdict=result.verdict,
+            device_kind=environment and environment.device,
+            device_name=environment and environment.device_name,
+            time_us=result.time_us,
+            margin_us=result.margin_us or 0,
+            speedup=result.speedup,
+            clock_version=result.clock_version,
+            review=_review(job.submission, result) if job.rejudge_id else Review.HELD if result.held else None,
+            counts=job.stands and not job.version.is_inline,
+            body=result.model_dump(mode="json"),
+        )
+    )
+    if job.version.is_inline or job.submission.mode is not Mode.RANKED or (job.stands and not result.time_us):
+        return
+    if result.time_us and not wanted_confirmations:
+        stored.ranked_us = result.time_us
+        stored.ranked_margin_us = stored.margin_us
+        stored.ranked_baseline_us = result.baseline_us
+    # A rejudge changes no board before it is applied, and discarding one takes this lock and its jobs' in reverse.
+    if not confirmations.rejudge_of(job):
+        problems.hold(session, job.version.problem_id)  # else a reveal at this moment could leave it off its board
+    session.flush()
+    confirmations.after_result(session, job, stored, wanted_confirmations)
+    if stored.ranked_us and stored.counts:
+        ranking.offer(session, job.version.rules, result_id=stored.id)
+
+
+def history(submission: Submission) -> list[Result]:
+    return [
+        stored.result
+        for job in submission.jobs
+        if (stored := job.stored_result)
+        and job.contest_id is None
+        and job.confirmation_id is None
+        and (not job.rejudge or (job.rejudge.outcome is RejudgeState.APPLIED and stored.verdict != Verdict.JUDGE_ERROR))
+    ]
+
+
+def tally(session: Session) -> dict[Verdict, int]:
+    """Without those that a freeze seals, since it is public."""
+    counts = select(StoredResult.verdict, func.count()).group_by(StoredResult.verdict)
+    if freezes := secrecy.freezes(session):
+        counts = counts.join_from(StoredResult, Submission).join(
+            ProblemVersion, ProblemVersion.id == StoredResult.version_id
+        )
+        counts = counts.where(~secrecy.sealed_by(freezes))
+    return dict(session.execute(counts).all())
+
+
+def _review(submission: Submission, result: Result) -> Review | None:
+    """An organizer's decision is about the file, so it outlasts a rejudge."""
+    earlier = (stored := submission.job.stored_result) and stored.review
+    if earlier is Review.REFUSED:
+        return earlier
+    return (earlier or Review.HELD) if result.held else None

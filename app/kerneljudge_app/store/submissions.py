@@ -1,0 +1,103 @@
+"""Takes submissions in, and finds them again."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, insert, select, true
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract import Mode, Verdict
+from kerneljudge.contract.service import PastSubmission
+from kerneljudge_app.store import queue
+from kerneljudge_app.store.models import (
+    Batch,
+    Job,
+    Priority,
+    ProblemVersion,
+    StoredProblem,
+    StoredResult,
+    Submission,
+    User,
+    now,
+)
+
+_MAX_FILENAME_LENGTH = 200
+_INSERT = insert(Submission).returning(Submission.id)
+
+
+@dataclass(frozen=True)
+class Upload:
+    source: str
+    filename: str = ""
+    mode: Mode = Mode.RANKED
+    entry: str | None = None
+    key: str | None = None  # by which a repeated upload is known
+
+
+@dataclass(frozen=True)
+class Receipt:
+    public_id: str
+    view_key: str
+    created_at: datetime
+
+
+def submit(
+    session: Session,
+    user: User,
+    version_id: int,
+    upload: Upload,
+    device: str | None = None,
+    *,
+    batch: Batch | None = None,
+    at: datetime | None = None,
+) -> Receipt:
+    """Raises `IntegrityError` if the user has used the upload's key before. It goes past the ORM, for speed."""
+    name = "".join(filter(str.isprintable, upload.filename.replace("\\", "/").rpartition("/")[2]))
+    receipt = Receipt(secrets.token_hex(8), secrets.token_urlsafe(16), at or now())
+    row = vars(upload) | vars(receipt) | {"user_id": user.id, "batch_id": batch and batch.id}
+    row["filename"] = name[:_MAX_FILENAME_LENGTH] or "submission.py"
+    id = session.connection().execute(_INSERT, row).scalar_one()
+    queue.enqueue(session, id, version_id, user.id, device, Priority.BATCH if batch else Priority.INTERACTIVE)
+    return receipt
+
+
+def find_submission(session: Session, public_id: str) -> Submission | None:
+    return session.scalar(select(Submission).filter_by(public_id=public_id)) if public_id.isalnum() else None
+
+
+def past(session: Session, user: User | None, problem: str | None, limit: int, offset: int = 0) -> list[PastSubmission]:
+    """One user's or everyone's, newest first. Those of batches are left to their batches."""
+    of_job = (Job.state, func.coalesce(StoredResult.device_name, Job.device).label("device"))
+    rows = (
+        select(Submission.public_id.label("id"), Submission.created_at.label("submitted_at"), *of_job)
+        .add_columns(Submission.filename, Submission.mode, User.name.label("user"), StoredProblem.slug.label("problem"))
+        .add_columns(StoredResult.verdict, StoredResult.time_us, StoredResult.speedup)
+        .join_from(Submission, User)
+        .join(Job, (Job.submission_id == Submission.id) & Job.stands)
+        .join(ProblemVersion, ProblemVersion.id == Job.version_id)
+        .join(StoredProblem)
+        .outerjoin(StoredResult, StoredResult.job_id == Job.id)
+        .where(Submission.batch_id.is_(None), Submission.user_id == user.id if user else true())
+        .where(StoredProblem.slug == problem if problem else true())
+        .order_by(Submission.id.desc())
+    )
+    found = session.execute(rows.limit(limit).offset(offset))
+    return [PastSubmission.model_validate(row, from_attributes=True) for row in found]
+
+
+def solved(session: Session, user: User, since: datetime | None = None) -> set[int]:
+    """The ids of the problems for which the user has an accepted submission."""
+    accepted = (
+        select(ProblemVersion.problem_id)
+        .join_from(Submission, Job, (Job.submission_id == Submission.id) & Job.stands)
+        .join(ProblemVersion, ProblemVersion.id == Job.version_id)
+        .join(StoredResult, (StoredResult.job_id == Job.id) & (StoredResult.verdict == Verdict.ACCEPTED))
+        .where(Submission.user_id == user.id, Submission.batch_id.is_(None), Submission.mode == Mode.RANKED)
+        .where(Submission.created_at >= since if since else true())
+    )
+    return set(session.scalars(accepted.distinct()))
+
+
+def find_by_key(session: Session, user: User, key: str) -> Submission | None:
+    return session.scalar(select(Submission).filter_by(user_id=user.id, key=key))

@@ -1,5 +1,0 @@
-"""The pages for contestants and visitors: one module for each kind of thing."""
-
-from app.web.pages import account, contests, problems, proposals, submissions, users, workers
-
-ROUTERS = [part.router for part in (account, contests, problems, proposals, submissions, users, workers)]

@@ -1,0 +1,233 @@
+"""One thread claims jobs, one for each job judges it, and a heartbeat keeps their leases."""
+
+import logging
+import math
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
+
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from kerneljudge.authoring.check import check_problem
+from kerneljudge.contract import CheckReport, DeviceKind, Environment, Phase, Result
+from kerneljudge.supervisor import Cancelled, judge, measure_compiled, stand_ready
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import devices, queue
+from kerneljudge_app.store.database import Sessions
+from kerneljudge_app.store.queue import CheckClaim, Claim, Lease
+from kerneljudge_worker import memory
+from kerneljudge_worker.health import RECHECK_S, Health
+
+_RETRY_S, _JOBS_POLL_S = 1, 0.05
+_BEAT_S = 2  # at most; it is how soon a cancelled job stops
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Running:
+    cancel: threading.Event = field(default_factory=threading.Event)
+    phase: Phase | None = None
+
+
+class Worker:
+    """Works while its `with` block lasts. Leaving it stops the judgements in hand and gives their jobs back."""
+
+    def __init__(self, settings: Settings, sessions: Sessions, environments: Sequence[Environment], slots: int) -> None:
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self._settings, self._sessions, self._environments, self._slots = settings, sessions, environments, slots
+        self._running: dict[Lease, _Running] = {}
+        self._stopping, self._beat_now, self._wakeup = threading.Event(), threading.Event(), threading.Event()
+        self._trusting_health = threading.Lock()  # held from a look at the health until the claim that rests on it
+        self._health = Health(environments, settings.min_free_mib, self._stopping)
+        self._announced_fault: str | None = None
+        self._has_stood_ready = False  # since its last job, so that a try that fails is not made at every poll
+        self._threads = [threading.Thread(target=self._work), threading.Thread(target=self._beat)]
+
+    def __enter__(self) -> Self:
+        self._try(self._announce_and_sweep)
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        for thread in self._threads:
+            thread.join()
+        self._try(lambda db: devices.leave(db, self.name, self._settings.lease_s))
+
+    def stop(self) -> None:
+        """Does not wait."""
+        self._stopping.set()
+        for running in list(self._running.values()):
+            running.cancel.set()
+        self._beat_now.set()
+        self.wake()
+
+    def wake(self) -> None:
+        self._wakeup.set()
+
+    def _work(self) -> None:
+        """A thread that outlived its job would keep its stack, and a cache of malloc's that only fills."""
+        while claim := self._await_claim():
+            if claim.lease.follows_a_loss:
+                self._run_alone(claim)
+            elif not _start(self._run, claim):
+                self._run(claim)
+        while self._running:
+            time.sleep(_JOBS_POLL_S)
+
+    def _run_alone(self, claim: Claim | CheckClaim) -> None:
+        """So that a job that kills its worker does not use up its neighbours' attempts too."""
+        while len(self._running) > 1 and not self._stopping.wait(_JOBS_POLL_S):
+            pass
+        self._run(claim)
+
+    def _await_claim(self) -> Claim | CheckClaim | None:
+        """None once the worker is stopping."""
+        while True:
+            self._wakeup.clear()  # before looking, so that what comes just after still wakes this thread
+            with self._trusting_health:
+                claim = self._claim()
+            if claim or self._stopping.is_set():
+                return claim
+            if not (self._has_stood_ready or self._running or self._health.fault):
+                self._has_stood_ready = True
+                _start(self._stand_ready)
+            self._wakeup.wait(min(self._settings.poll_interval_s, RECHECK_S if self._health.fault else math.inf))
+
+    def _stand_ready(self) -> None:
+        if any(each.device is DeviceKind.CUDA for each in self._environments):
+            stand_ready(DeviceKind.CUDA)
+        memory.hand_back()
+
+    def _claim(self) -> Claim | CheckClaim | None:
+        if self._stopping.is_set() or len(self._running) >= self._slots or not self._health.allows_work():
+            return None
+        settings = self._settings
+        claim = self._try(lambda db: queue.claim(db, self.name, self._environments, settings.lease_s, settings.budgets))
+        if claim:
+            self._running[claim.lease] = _Running()
+        return claim
+
+    def _run(self, claim: Claim | CheckClaim) -> None:
+        running = self._running[claim.lease]
+        if self._stopping.is_set():
+            running.cancel.set()
+        try:
+            outcome = self._outcome(claim, running)
+            if queue.is_fault(outcome):
+                with self._trusting_health:  # before the job is queued again, or a slot could take it straight back
+                    self._health.suspect()
+            self._store(claim, outcome)
+        except Cancelled:
+            self._try(lambda db: queue.release(db, claim.lease))
+        finally:
+            self._has_stood_ready = False
+            del self._running[claim.lease]
+            self.wake()
+
+    def _outcome(self, claim: Claim | CheckClaim, running: _Running) -> Result | CheckReport:
+        try:
+            return self._judge(claim, running) if isinstance(claim, Claim) else _check(claim, running.cancel)
+        except Cancelled:
+            raise
+        except Exception as error:
+            log.exception("%s: the engine failed.", _subject(claim))
+            problem, mode = (claim.problem, claim.mode) if isinstance(claim, Claim) else (claim.package.problem, None)
+            return queue.fault(problem, mode, f"The engine failed with {type(error).__name__}")
+
+    def _judge(self, claim: Claim, running: _Running) -> Result:
+        def on_phase(phase: Phase) -> None:
+            running.phase = phase
+            self._beat_now.set()  # the heartbeat writes it, so that a slow database cannot hold up the device
+
+        return judge(
+            claim.problem,
+            claim.source,
+            device=claim.device,
+            mode=claim.mode,
+            entry=claim.entry,
+            trusted_problem=claim.is_organizers_problem,
+            on_phase=on_phase,
+            cancel=running.cancel,
+        )
+
+    def _store(self, claim: Claim | CheckClaim, result: Result | CheckReport) -> None:
+        """Outlasts a restart of the database. Past a lease's length, the job is better judged again."""
+        settings = self._settings
+
+        def finish(db: Session) -> bool:
+            return queue.finish(db, claim.lease, result, settings.max_attempts, settings.confirmations)
+
+        deadline = time.monotonic() + settings.lease_s
+        while (kept := self._try(finish)) is None:
+            if time.monotonic() > deadline or self._stopping.wait(_RETRY_S):
+                break
+        note = "" if kept else " (not stored: the job is no longer this worker's)"
+        outcome = result.verdict if isinstance(result, Result) else "passed" if result.passed else "failed"
+        fields = {"job": claim.lease.job_id, "attempt": claim.lease.attempt, "outcome": outcome, "stored": bool(kept)}
+        log.info("%s, attempt %d: %s%s", _subject(claim), claim.lease.attempt, outcome, note, extra=fields)
+
+    def _beat(self) -> None:
+        interval_s = self._settings.lease_s / 3
+        next_sweep = time.monotonic() + interval_s
+        while not self._stopping.is_set():
+            self._beat_now.wait(min(max(next_sweep - time.monotonic(), 0), _BEAT_S))
+            self._beat_now.clear()
+            for lease, running in list(self._running.items()):
+                self._renew(lease, running)
+            if time.monotonic() >= next_sweep or self._announced_fault != self._health.fault:
+                next_sweep = time.monotonic() + interval_s
+                if self._try(self._announce_and_sweep):
+                    self.wake()
+
+    def _renew(self, lease: Lease, running: _Running) -> None:
+        if self._try(lambda db: queue.renew(db, lease, self._settings.lease_s, running.phase)) is False:
+            running.cancel.set()
+
+    def _announce_and_sweep(self, db: Session) -> int:
+        self._announced_fault = self._health.fault
+        devices.announce(db, self.name, self._environments, self._announced_fault)
+        return queue.sweep(db, self._settings.max_attempts)
+
+    def _try(self, change: Callable[[Session], T]) -> T | None:
+        """One transaction. None if it failed: a worker outlives the database's bad moments."""
+        try:
+            with self._sessions.begin() as db:
+                return change(db)
+        except SQLAlchemyError as error:
+            log.warning("The database failed: %s", error)
+        except Exception:
+            log.exception("A transaction failed.")
+        return None
+
+
+def _start(work: Callable[..., None], *arguments: object) -> bool:
+    """False if the host has no thread to spare."""
+    try:
+        threading.Thread(target=work, args=arguments).start()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _check(claim: CheckClaim, cancel: threading.Event) -> CheckReport:
+    problem = claim.package.problem
+    report = check_problem(claim.package, device=claim.device, cancel=cancel)
+    if report.passed and problem.manifest.torch_compile:
+        measure_compiled(problem, claim.device, cancel)
+    return report
+
+
+def _subject(claim: Claim | CheckClaim) -> str:
+    if isinstance(claim, Claim):
+        return f"Submission {claim.submission_id}"
+    return f"The check of {claim.package.problem.slug}"
