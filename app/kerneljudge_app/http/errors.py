@@ -12,10 +12,15 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 
-from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid, Refusal, TooMany
+from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid, NotFound, Refusal, TooMany, Unauthenticated
 
 KINDS = (HTTPException, Refusal, RequestValidationError, OperationalError, PoolTimeoutError)
-_CODES = {Invalid: HTTPStatus.UNPROCESSABLE_ENTITY, Conflict: HTTPStatus.CONFLICT, Forbidden: HTTPStatus.FORBIDDEN}
+_CODES = {
+    Invalid: HTTPStatus.UNPROCESSABLE_ENTITY,
+    Conflict: HTTPStatus.CONFLICT,
+    Forbidden: HTTPStatus.FORBIDDEN,
+    NotFound: HTTPStatus.NOT_FOUND,
+}
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +43,8 @@ def explain(error: Exception) -> Refused:
         case TooMany():
             wait = {"Retry-After": str(max(math.ceil(error.retry_s), 1))}
             return Refused(HTTPStatus.TOO_MANY_REQUESTS, str(error), wait)
+        case Unauthenticated():
+            return Refused(HTTPStatus.UNAUTHORIZED, str(error), {"WWW-Authenticate": "Bearer"})
         case Refusal():
             return Refused(next(code for kind, code in _CODES.items() if isinstance(error, kind)), str(error))
         case RequestValidationError():

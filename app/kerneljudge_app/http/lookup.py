@@ -7,12 +7,10 @@ from typing import Annotated, TypeVar
 from fastapi import Depends, HTTPException, Path, Query
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract import DeviceKind
 from kerneljudge_app.http.dependencies import Db, Viewer
 from kerneljudge_app.services.visibility import Sight, sight_of
-from kerneljudge_app.store import contests, devices, problems, submissions, users
+from kerneljudge_app.store import contests, problems, submissions, users
 from kerneljudge_app.store.models import Base, Contest, ProblemVersion, Submission, User
-from kerneljudge_app.store.refusals import Invalid
 
 BoardDevice = Annotated[str | None, Query(description="`cuda`, `cpu`, or a model from `devices`")]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
@@ -47,13 +45,6 @@ def find_version(db: Db, slug: str, number: Id) -> ProblemVersion:
     if version := problems.find_version(db, slug, number):
         return version
     raise absent(f"version {number} of a problem {slug[:100]!r}")
-
-
-def check_device(db: Session, device: str | None) -> str | None:
-    # Until the first worker starts, a job for either kind of device is kept for it.
-    if device and device not in (known := devices.known_devices(db) or list(DeviceKind)):
-        raise Invalid(f"No worker has the device {device[:100]!r}. Leave it out, or choose one of: {', '.join(known)}.")
-    return device or None
 
 
 def find_submission(

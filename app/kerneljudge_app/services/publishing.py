@@ -9,8 +9,7 @@ from sqlalchemy.orm import Session
 from kerneljudge.contract import CheckReport, ProblemError
 from kerneljudge.contract.archives import read_archive, read_tree
 from kerneljudge.contract.service import VersionStatus
-from kerneljudge_app.http.lookup import check_device
-from kerneljudge_app.store import audit, problems
+from kerneljudge_app.store import audit, devices, problems
 from kerneljudge_app.store.models import ProblemVersion, User
 
 
@@ -28,7 +27,7 @@ def push(
             package = read_tree(named, "problem", slug or None)
     except ProblemError as error:
         raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from error
-    version = problems.push(db, package, author, check_device(db, device))
+    version = problems.push(db, package, author, devices.check_device(db, device))
     version.owner.is_hidden |= is_hidden  # a later push must not uncover it by leaving the option out
     status = status_of_version(version)
     audit.commit(db, author, "push", f"{status.problem}, version {status.number}")

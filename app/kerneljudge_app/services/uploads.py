@@ -10,7 +10,7 @@ from kerneljudge.contract import MAX_SOURCE_BYTES, UnusableSubmission, check_ent
 from kerneljudge.contract.service import State, SubmissionStatus
 from kerneljudge_app.http import lookup, upload_limits
 from kerneljudge_app.services import visibility
-from kerneljudge_app.store import problems, submissions
+from kerneljudge_app.store import devices, problems, submissions
 from kerneljudge_app.store.models import User
 from kerneljudge_app.store.refusals import Conflict
 from kerneljudge_app.store.submissions import Upload
@@ -33,7 +33,7 @@ def take(
     upload_limits.within_limits(request, db, caller)
     if (target := problems.target(db, slug, caller)) is None:
         raise lookup.no_problem(db, caller, slug)
-    device = lookup.check_device(db, device) or target.device
+    device = devices.check_device(db, device) or target.device
     try:
         receipt = submissions.submit(db, caller, target.version_id, upload, device)
         db.commit()

@@ -9,6 +9,7 @@ from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.contract.service import State, WorkerStatus
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.models import Job, WorkerDevice
+from kerneljudge_app.store.refusals import Invalid
 
 # A device still counts for this long after its worker was last heard from, so that jobs wait out a restart.
 _REMEMBERED_S = 24 * 3600
@@ -49,6 +50,13 @@ def known_devices(session: Session) -> list[str]:
     """What a submission may ask for: kinds, then models."""
     rows = session.execute(select(WorkerDevice.kind, WorkerDevice.name).where(_is_remembered()).distinct()).all()
     return [*sorted({kind.value for kind, _ in rows}), *sorted({name for _, name in rows})]
+
+
+def check_device(session: Session, device: str | None) -> str | None:
+    # Until the first worker starts, a job for either kind of device is kept for it.
+    if device and device not in (known := known_devices(session) or list(DeviceKind)):
+        raise Invalid(f"No worker has the device {device[:100]!r}. Leave it out, or choose one of: {', '.join(known)}.")
+    return device or None
 
 
 def has_gpu() -> ColumnElement[bool]:

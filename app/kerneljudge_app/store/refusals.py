@@ -17,6 +17,15 @@ class Forbidden(Refusal):
     pass
 
 
+class NotFound(Refusal):
+    """It does not exist, or whoever asked may not know of it."""
+
+
+class Unauthenticated(Refusal):
+    def __init__(self, reason: str = "This needs a token, in the header `Authorization: Bearer <token>`.") -> None:
+        super().__init__(reason)
+
+
 class TooMany(Refusal):
     def __init__(self, reason: str, retry_s: float) -> None:
         super().__init__(reason)

@@ -5,8 +5,8 @@ from fastapi import APIRouter
 from kerneljudge_app.http.api import (
     account,
     batches,
+    contest_admin,
     contests,
-    hosting,
     operations,
     problems,
     proposals,
@@ -20,6 +20,18 @@ from kerneljudge_app.http.api import (
 router = APIRouter()
 for part in (submissions, batches, proposals):
     router.include_router(part.upload_router, prefix="/api/v1")
-for part in (submissions, account, batches, contests, hosting, problems, proposals, rejudges, reviews, users, versions):
+for part in (
+    submissions,
+    account,
+    batches,
+    contests,
+    contest_admin,
+    problems,
+    proposals,
+    rejudges,
+    reviews,
+    users,
+    versions,
+):
     router.include_router(part.router, prefix="/api/v1")
 router.include_router(operations.router)

@@ -9,7 +9,7 @@ from kerneljudge.contract.service import Review
 from kerneljudge_app.http import dependencies, lookup, upload_limits
 from kerneljudge_app.http.dependencies import Caller, Db
 from kerneljudge_app.services import visibility
-from kerneljudge_app.store import audit, batches, problems, queue, submissions
+from kerneljudge_app.store import audit, batches, devices, problems, queue, submissions
 from kerneljudge_app.store.models import Batch, User
 
 router = APIRouter(prefix="/batches", tags=["batches"])
@@ -50,7 +50,7 @@ def add_items(
     if batch.user_id != caller.id:
         raise HTTPException(HTTPStatus.FORBIDDEN, "Only the batch's owner can add to it.")
     upload_limits.within_batch_limits(request, db, caller)
-    device, held = lookup.check_device(db, device), batches.held_items(db, batch, [item.name for item in items])
+    device, held = devices.check_device(db, device), batches.held_items(db, batch, [item.name for item in items])
     # In one order, so that two requests cannot each wait for a reference that the other is storing.
     wanted = sorted({(item.reference or "", item.problem or "") for item in items})
     targets = {each: _target(db, caller, *each) for each in wanted}

@@ -1,5 +1,5 @@
 from datetime import datetime, timedelta
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Depends, Form, Request, Response
 from sqlalchemy.orm import Session
@@ -7,13 +7,12 @@ from sqlalchemy.orm import Session
 from kerneljudge.contract.base import Prose
 from kerneljudge.contract.contest import Rules
 from kerneljudge.contract.problem import Slug
-from kerneljudge_app.http.api import contests as contests_api
-from kerneljudge_app.http.api import hosting as api
 from kerneljudge_app.http.dependencies import Db, Organizer
-from kerneljudge_app.http.lookup import Id, NamedContest
+from kerneljudge_app.http.lookup import Id, NamedContest, find_user
 from kerneljudge_app.http.web.forms import done, parse, site_router
 from kerneljudge_app.http.web.rendering import page
-from kerneljudge_app.store import contests, devices, entries, finals, problems
+from kerneljudge_app.services import contest_admin, contests
+from kerneljudge_app.store import devices, entries, finals, problems
 from kerneljudge_app.store.models import now
 
 router = site_router(for_organizers=True)
@@ -32,7 +31,7 @@ SentRules = Annotated[Rules, Depends(_rules)]
 
 @router.get("/organize/contests")
 def contests_page(request: Request, db: Db, organizer: Organizer) -> Response:
-    return page(request, "organize/contests.html", contests=contests_api.list_contests(db, organizer))
+    return page(request, "organize/contests.html", contests=contests.listed(db, organizer))
 
 
 @router.get("/organize/new-contest")
@@ -44,19 +43,19 @@ def new_contest_page(request: Request, db: Db) -> Response:
 
 @router.post("/organize/contests")
 def create(request: Request, db: Db, organizer: Organizer, slug: Annotated[Slug, Form()], rules: SentRules) -> Response:
-    api.create_contest(db, organizer, slug, rules)
+    contest_admin.create(db, organizer, slug, rules)
     return done(request, "The contest is made.", f"/organize/contests/{slug}")
 
 
 @router.get("/organize/contests/{slug}")
 def contest_page(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
-    info = contests_api.get_contest(db, organizer, contest)
+    info = contests.describe(db, organizer, contest)
     return page(
         request,
         "organize/contest.html",
         contest=info,
-        teams=api.list_teams(contest),
-        closing=api.get_closing(db, contest) if now() >= contest.ends_at else None,
+        teams=contest_admin.list_teams(organizer, contest),
+        closing=contest_admin.closing(db, organizer, contest) if now() >= contest.ends_at else None,
         mixed_clocks=[] if contest.is_final else entries.problems_with_mixed_clocks(db, contest),
         being_measured=len(finals.being_measured(db, contest)),
         **_choices(db, info.rules),
@@ -66,13 +65,13 @@ def contest_page(request: Request, db: Db, organizer: Organizer, contest: NamedC
 @router.post("/organize/contests/{slug}")
 def change(request: Request, db: Db, organizer: Organizer, contest: NamedContest, rules: SentRules) -> Response:
     """The form holds whole seconds, which must not move a moment that a button set."""
-    stored = contests.rules_of(contest)
+    stored = contests.describe(db, organizer, contest).rules
     kept = {
         name: at
         for name, at in stored
         if isinstance(at, datetime) and at.replace(microsecond=0) == getattr(rules, name)
     }
-    api.change_contest(db, organizer, contest, parse(Rules, dict(rules) | kept))
+    contest_admin.change(db, organizer, contest, parse(Rules, dict(rules) | kept))
     return done(request, "The settings are saved.")
 
 
@@ -82,35 +81,33 @@ def move_to_now(
     db: Db,
     organizer: Organizer,
     contest: NamedContest,
-    moment: Annotated[Literal["starts_at", "freezes_at", "ends_at"], Form()],
+    moment: Annotated[contest_admin.MomentName, Form()],
 ) -> Response:
-    values = contests.rules_of(contest).model_dump() | {moment: now()}
-    if moment == "ends_at" and not contest.is_sealed:
-        values["freezes_at"] = None  # it had not come yet
-    api.change_contest(db, organizer, contest, parse(Rules, values))
+    contest_admin.move_to_now(db, organizer, contest, moment)
     return done(request)
 
 
 @router.post("/organize/contests/{slug}/reveal")
 def reveal(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
-    api.reveal(db, organizer, contest)
+    contest_admin.reveal(db, organizer, contest)
     return done(request, "Everyone now sees the whole standings.")
 
 
 @router.post("/organize/contests/{slug}/finalize")
 def finalize(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
-    return done(request, "The results are final." if api.finalize(request, db, organizer, contest).is_final else "")
+    closing = contest_admin.finalize(db, organizer, contest, request.app.state.wake_workers)
+    return done(request, "The results are final." if closing.is_final else "")
 
 
 @router.post("/organize/contests/{slug}/reopen")
 def reopen(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
-    api.reopen(db, organizer, contest)
+    contest_admin.reopen(db, organizer, contest)
     return done(request)
 
 
 @router.post("/organize/contests/{slug}/invitation")
 def renew_invitation(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
-    api.renew_invitation(db, organizer, contest)
+    contest_admin.renew_invitation(db, organizer, contest)
     return done(request, "The old link no longer works.")
 
 
@@ -118,13 +115,13 @@ def renew_invitation(request: Request, db: Db, organizer: Organizer, contest: Na
 def announce(
     request: Request, db: Db, organizer: Organizer, contest: NamedContest, text: Annotated[Prose, Form()] = ""
 ) -> Response:
-    api.announce(db, organizer, contest, text)
+    contest_admin.announce(db, organizer, contest, text)
     return done(request, "It is announced.")
 
 
 @router.post("/organize/contests/{slug}/announcements/{id}/retract")
 def retract(request: Request, db: Db, organizer: Organizer, contest: NamedContest, id: Id) -> Response:
-    api.retract(db, organizer, contest, id)
+    contest_admin.retract(db, organizer, contest, id)
     return done(request)
 
 
@@ -132,13 +129,13 @@ def retract(request: Request, db: Db, organizer: Organizer, contest: NamedContes
 def disqualify(
     request: Request, db: Db, organizer: Organizer, contest: NamedContest, id: Id, reason: Annotated[Prose, Form()] = ""
 ) -> Response:
-    api.disqualify(db, organizer, contest, id, reason)
+    contest_admin.disqualify(db, organizer, contest, id, reason)
     return done(request, "The team is disqualified.")
 
 
 @router.post("/organize/contests/{slug}/teams/{id}/requalify")
 def requalify(request: Request, db: Db, organizer: Organizer, contest: NamedContest, id: Id) -> Response:
-    api.disqualify(db, organizer, contest, id, None)
+    contest_admin.disqualify(db, organizer, contest, id, None)
     return done(request, "The team is back in the standings.")
 
 
@@ -146,13 +143,13 @@ def requalify(request: Request, db: Db, organizer: Organizer, contest: NamedCont
 def remove_member(
     request: Request, db: Db, organizer: Organizer, contest: NamedContest, user: Annotated[str, Form()]
 ) -> Response:
-    api.remove_member(db, organizer, contest, user)
+    contest_admin.remove_member(db, organizer, contest, find_user(db, user))
     return done(request)
 
 
 @router.post("/organize/contests/{slug}/delete")
 def delete(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
-    api.delete_contest(db, organizer, contest)
+    contest_admin.delete(db, organizer, contest)
     return done(request, "The contest is deleted.", "/organize/contests")
 
 

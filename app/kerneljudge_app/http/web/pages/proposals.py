@@ -6,13 +6,12 @@ from fastapi import Form, Request, Response, UploadFile
 from kerneljudge.contract import UnusableSubmission, decode_source
 from kerneljudge.contract.files import to_slug
 from kerneljudge.contract.proposal import Decision, Draft, module_name
-from kerneljudge_app.http.api import proposals as api
-from kerneljudge_app.http.api.proposals import OwnProposal
+from kerneljudge_app.http import upload_limits
 from kerneljudge_app.http.dependencies import Caller, Db, Organizer
-from kerneljudge_app.http.lookup import Offset
+from kerneljudge_app.http.lookup import Id, Offset
 from kerneljudge_app.http.web.forms import done, file_or_text, parse, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
-from kerneljudge_app.store import contests, proposals, teams
+from kerneljudge_app.services import proposals
 from kerneljudge_app.store.refusals import Invalid
 
 router = site_router()
@@ -22,15 +21,13 @@ Typed = Annotated[str, Form()]
 
 @router.get("/proposals")
 def proposals_page(request: Request, db: Db, caller: Caller, offset: Offset = 0) -> Response:
-    rows = api.list_proposals(db, caller, PAGE_SIZE + 1, offset)
+    rows = proposals.listed(db, caller, PAGE_SIZE + 1, offset)
     return page(request, "proposals/list.html", rows=rows, offset=offset)
 
 
 @router.get("/proposals/new")
 def new_proposal_page(request: Request, db: Db, caller: Caller, contest: str = "") -> Response:
-    taking = [each for each in contests.all_contests(db) if proposals.takes_proposals(each)]
-    own = {each.slug: each.title for each in taking if teams.team_of(db, each, caller)}
-    return page(request, "proposals/new.html", contests=own, contest=contest)
+    return page(request, "proposals/new.html", contests=proposals.open_contests(db, caller), contest=contest)
 
 
 @router.post("/proposals")
@@ -55,13 +52,16 @@ def propose(
         except UnusableSubmission as error:
             raise Invalid(f"The {name}: {error}") from error
     given["reference_module"] = module_name(PurePath(reference_file.filename or "")) if reference_file else None
-    return done(request, to=f"/proposals/{api.create_proposal(request, db, caller, parse(Draft, given)).id}")
+    upload_limits.check_limits(request, db, caller)
+    proposal = proposals.propose(db, caller, parse(Draft, given), request.app.state.wake_workers)
+    return done(request, to=f"/proposals/{proposal.id}")
 
 
 @router.get("/proposals/{id}")
-def proposal_page(request: Request, proposal: OwnProposal) -> Response:
+def proposal_page(request: Request, db: Db, caller: Caller, id: Id) -> Response:
+    proposal = proposals.describe(db, caller, id)
     slug = to_slug(proposal.title.lower())
-    return page(request, "proposals/proposal.html", proposal=api.get_proposal(proposal), slug=slug)
+    return page(request, "proposals/proposal.html", proposal=proposal, slug=slug)
 
 
 @router.post("/proposals/{id}/decision")
@@ -69,12 +69,12 @@ def decide(
     request: Request,
     db: Db,
     organizer: Organizer,
-    proposal: OwnProposal,
+    id: Id,
     accept: Annotated[bool, Form()],
     comment: Typed = "",
     slug: Typed = "",
     counts: Annotated[bool, Form()] = False,
 ) -> Response:
     decision = parse(Decision, {"accept": accept, "comment": comment, "slug": slug.strip() or None, "counts": counts})
-    api.decide(request, db, organizer, proposal, decision)
+    proposals.decide(db, organizer, id, decision, request.app.state.wake_workers)
     return done(request)

@@ -1,10 +1,10 @@
 from fastapi import Request, Response
 
-from kerneljudge_app.http.api import contests as api
 from kerneljudge_app.http.dependencies import Db, Viewer
 from kerneljudge_app.http.lookup import find_user
 from kerneljudge_app.http.web.forms import site_router
 from kerneljudge_app.http.web.rendering import page
+from kerneljudge_app.services import contests
 from kerneljudge_app.store import problems, ranking, teams
 
 router = site_router()
@@ -13,7 +13,7 @@ router = site_router()
 @router.get("/users/{name:path}")
 def user_page(request: Request, db: Db, viewer: Viewer, name: str) -> Response:
     user = find_user(db, name)
-    entered = [(api.get_contest(db, viewer, contest), team) for contest, team in teams.entered_by(db, user)]
+    entered = [(contests.describe(db, viewer, contest), team) for contest, team in teams.entered_by(db, user)]
     return page(
         request,
         "user.html",

@@ -1,0 +1,98 @@
+"""Contests, as organizers run them."""
+
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, Request
+
+from kerneljudge.contract.base import Prose
+from kerneljudge.contract.contest import Announcement, Closing, ContestInfo, Rules, TeamInfo
+from kerneljudge.contract.problem import Slug
+from kerneljudge_app.http.dependencies import Db, Organizer, require_organizer
+from kerneljudge_app.http.lookup import Id, NamedContest, find_user
+from kerneljudge_app.services import contest_admin, contests
+
+router = APIRouter(prefix="/contests", tags=["running contests"], dependencies=[Depends(require_organizer)])
+
+
+@router.post("", status_code=HTTPStatus.CREATED)
+def create_contest(db: Db, organizer: Organizer, slug: Annotated[Slug, Body()], rules: Rules) -> ContestInfo:
+    return contests.describe(db, organizer, contest_admin.create(db, organizer, slug, rules))
+
+
+@router.put("/{slug}")
+def change_contest(db: Db, organizer: Organizer, contest: NamedContest, rules: Rules) -> ContestInfo:
+    """The standings follow at once: a later deadline lets in the uploads that had missed the earlier one."""
+    contest_admin.change(db, organizer, contest, rules)
+    return contests.describe(db, organizer, contest)
+
+
+@router.delete("/{slug}", status_code=HTTPStatus.NO_CONTENT)
+def delete_contest(db: Db, organizer: Organizer, contest: NamedContest) -> None:
+    """Only one that has not started, or that nobody entered."""
+    contest_admin.delete(db, organizer, contest)
+
+
+@router.post("/{slug}/invitation")
+def renew_invitation(db: Db, organizer: Organizer, contest: NamedContest) -> ContestInfo:
+    """The old code stops working."""
+    contest_admin.renew_invitation(db, organizer, contest)
+    return contests.describe(db, organizer, contest)
+
+
+@router.post("/{slug}/announcements", status_code=HTTPStatus.CREATED)
+def announce(
+    db: Db, organizer: Organizer, contest: NamedContest, text: Annotated[Prose, Body(embed=True)]
+) -> Announcement:
+    return contest_admin.announce(db, organizer, contest, text)
+
+
+@router.delete("/{slug}/announcements/{id}", status_code=HTTPStatus.NO_CONTENT)
+def retract(db: Db, organizer: Organizer, contest: NamedContest, id: Id) -> None:
+    contest_admin.retract(db, organizer, contest, id)
+
+
+@router.get("/{slug}/teams")
+def list_teams(organizer: Organizer, contest: NamedContest) -> list[TeamInfo]:
+    return contest_admin.list_teams(organizer, contest)
+
+
+@router.put("/{slug}/teams/{id}/disqualification")
+def disqualify(
+    db: Db,
+    organizer: Organizer,
+    contest: NamedContest,
+    id: Id,
+    reason: Annotated[Prose | None, Body(embed=True, description="Shown in the standings. Null takes it back")] = None,
+) -> TeamInfo:
+    return contest_admin.disqualify(db, organizer, contest, id, reason)
+
+
+@router.delete("/{slug}/members", status_code=HTTPStatus.NO_CONTENT)
+def remove_member(db: Db, organizer: Organizer, contest: NamedContest, user: str) -> None:
+    """Their uploads stop counting for their team."""
+    contest_admin.remove_member(db, organizer, contest, find_user(db, user))
+
+
+@router.post("/{slug}/reveal")
+def reveal(db: Db, organizer: Organizer, contest: NamedContest) -> ContestInfo:
+    """Shows everyone what the freeze has hidden."""
+    contest_admin.reveal(db, organizer, contest)
+    return contests.describe(db, organizer, contest)
+
+
+@router.get("/{slug}/final")
+def get_closing(db: Db, organizer: Organizer, contest: NamedContest) -> Closing:
+    return contest_admin.closing(db, organizer, contest)
+
+
+@router.post("/{slug}/final")
+def finalize(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Closing:
+    """Has the leaders measured again or, once they are, makes the results final. Call it until `is_final`."""
+    return contest_admin.finalize(db, organizer, contest, request.app.state.wake_workers)
+
+
+@router.delete("/{slug}/final")
+def reopen(db: Db, organizer: Organizer, contest: NamedContest) -> Closing:
+    """So that the rules, the teams or the results can be changed."""
+    return contest_admin.reopen(db, organizer, contest)

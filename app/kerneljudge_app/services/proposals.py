@@ -1,0 +1,72 @@
+"""Proposing a problem, and deciding on it."""
+
+from collections.abc import Callable
+
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract import CheckReport
+from kerneljudge.contract.proposal import Decision, Draft, ProposalStatus, ProposalSummary
+from kerneljudge_app.services.rights import require_organizer
+from kerneljudge_app.store import audit, contests, proposals, teams
+from kerneljudge_app.store.models import Proposal, User
+from kerneljudge_app.store.refusals import Forbidden, NotFound
+
+
+def propose(db: Session, actor: User, draft: Draft, wake: Callable[[], None]) -> ProposalStatus:
+    contest = contests.find_contest(db, draft.contest) if draft.contest else None
+    if draft.contest and contest is None:
+        raise NotFound(f"There is no contest {draft.contest!r}.")
+    proposal = proposals.propose(db, actor, draft, contest)
+    db.commit()
+    wake()
+    return _status(proposal)
+
+
+def open_contests(db: Session, actor: User) -> dict[str, str]:
+    """Returns the title, by its slug, of each contest that the actor may propose to."""
+    entered = (contest for contest, _ in teams.entered_by(db, actor))
+    return {contest.slug: contest.title for contest in entered if proposals.takes_proposals(contest)}
+
+
+def listed(db: Session, actor: User, limit: int, offset: int) -> list[ProposalSummary]:
+    """The actor's own or, for an organizer, everyone's."""
+    return [_summary(each) for each in proposals.listed(db, None if actor.organizes else actor, limit, offset)]
+
+
+def describe(db: Session, actor: User, proposal_id: int) -> ProposalStatus:
+    return _status(_find(db, actor, proposal_id))
+
+
+def decide(db: Session, actor: User, proposal_id: int, decision: Decision, wake: Callable[[], None]) -> ProposalStatus:
+    require_organizer(actor)
+    proposal = _find(db, actor, proposal_id)
+    proposals.decide(db, proposal, decision)
+    audit.commit(db, actor, "accept proposal" if decision.accept else "decline proposal", str(proposal.id))
+    wake()
+    return _status(proposal)
+
+
+def _find(db: Session, actor: User, proposal_id: int) -> Proposal:
+    if (proposal := db.get(Proposal, proposal_id)) is None:
+        raise NotFound(f"There is no proposal {proposal_id}.")
+    if proposal.user_id != actor.id and not actor.organizes:
+        raise Forbidden("This is for the proposal's author, and for organizers.")
+    return proposal
+
+
+def _status(proposal: Proposal) -> ProposalStatus:
+    report = CheckReport.model_validate(stored) if (stored := proposal.version.report) else None
+    return ProposalStatus(**dict(_summary(proposal)), draft=proposals.draft_of(proposal), report=report)
+
+
+def _summary(proposal: Proposal) -> ProposalSummary:
+    return ProposalSummary(
+        id=proposal.id,
+        title=proposal.title,
+        author=proposal.user.name,
+        contest=proposal.contest.slug if proposal.contest else None,
+        state=proposal.state,
+        comment=proposal.comment,
+        problem=proposal.problem.slug if proposal.problem else None,
+        proposed_at=proposal.created_at,
+    )
