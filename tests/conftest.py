@@ -52,6 +52,7 @@ def private_settings(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("KERNELJUDGE_")]:
             patch.delenv(name)
         patch.setenv("KERNELJUDGE_CACHE", str(cache))
+        patch.setenv("KERNELJUDGE_RANK_DISTURBED", "1")  # The tests themselves keep the machine busy.
         if not HAS_GPU:  # no test needs a quiet CPU, and taking turns on it would leave a core idle
             patch.setenv("KERNELJUDGE_LOCKS", str(base))
         patch.setenv("XDG_CONFIG_HOME", str(base / "config"))

@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     lease_s: PositiveFloat = 30
     max_attempts: PositiveInt = 3
     confirmations: NonNegativeInt = 3
+    rank_disturbed: bool = False
     poll_s: PositiveFloat | None = None
     uploads_per_minute: PositiveInt = 60
     max_waiting: PositiveInt = 20_000

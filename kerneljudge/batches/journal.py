@@ -34,7 +34,9 @@ class Journal:
 
     @property
     def remaining(self) -> list[Item]:
-        return [item for item in self._items if item.name not in self._outcomes]
+        """Those that have no result, or one whose time was disturbed."""
+        settled = {name for name, outcome in self._outcomes.items() if not outcome.is_disturbed}
+        return [item for item in self._items if item.name not in settled]
 
     @property
     def has_held_times(self) -> bool:

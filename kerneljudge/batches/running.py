@@ -16,6 +16,7 @@ from kerneljudge.contract import DeviceKind, Problem, bare_problem
 from kerneljudge.contract.batch import MAX_CHUNK_BYTES, MAX_CHUNK_ITEMS, Item, ItemResult
 
 _POLL_S = 1
+DISTURBED_DELAYS_S = (1, 4)  # before each further try of a local item whose time was disturbed
 
 
 def run_locally(items: Sequence[Item], device: str | None = None) -> Generator[ItemResult, None, None]:
@@ -28,7 +29,13 @@ def run_locally(items: Sequence[Item], device: str | None = None) -> Generator[I
 
     def judge(item: Item) -> ItemResult:
         problem: Problem = bare_problem("inline", item.reference) if item.reference else stored[item.problem or ""]
-        result = kerneljudge.judge(problem, item.source, device=device, mode=item.mode, entry=item.entry, cancel=cancel)
+        once = partial(
+            kerneljudge.judge, problem, item.source, device=device, mode=item.mode, entry=item.entry, cancel=cancel
+        )
+        result = once()
+        for delay_s in DISTURBED_DELAYS_S:
+            if result.is_disturbed and not cancel.wait(delay_s):
+                result = once()
         return ItemResult(name=item.name, result=result)
 
     with ThreadPoolExecutor(max(len(os.sched_getaffinity(0)) // 2, 2) if is_gpu else 1) as pool:

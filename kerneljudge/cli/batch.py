@@ -86,8 +86,8 @@ def _summary(journal: Journal, out: Path) -> str:
         ", ".join(f"{count:,} {verdict}" for verdict, count in score.verdicts.items()),
         f"{journal.total - journal.done:,} were cancelled." if journal.done < journal.total else "",
         f"Left out of every fast_p: {score.judge_errors:,} judge error(s) and {score.unsupported:,} unsupported.",
-        f"Left out for p > 0: {score.held:,} held time(s).",
-        f"Of {score.judged:,} for p = 0, and {score.judged - score.held:,} for p > 0:",
+        f"Left out for p > 0: {score.held:,} held and {score.disturbed:,} disturbed time(s).",
+        f"Of {score.judged:,} for p = 0, and {score.judged - score.held - score.disturbed:,} for p > 0:",
         *(f"  fast_{p:<4} {share:.3f}" for p, share in score.fast_p.items()),
         f"The results are in {out}",
     ]

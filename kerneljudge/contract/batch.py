@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
@@ -74,10 +74,12 @@ class Outcome(NamedTuple):
     verdict: Verdict
     speedup: float | None = None
     is_held: bool = False
+    is_disturbed: bool = False
 
     @classmethod
     def of(cls, line: ItemResult) -> Self:
-        return cls(line.result.verdict, line.result.speedup, is_held=bool(line.result.held) and not line.cleared)
+        result = line.result
+        return cls(result.verdict, result.speedup, bool(result.held) and not line.cleared, result.is_disturbed)
 
 
 class Score(Frozen):
@@ -85,33 +87,38 @@ class Score(Frozen):
     judge_errors: int = Field(description="Left out of every `fast_p`")
     unsupported: int = Field(default=0, description="Left out of every `fast_p`")
     held: int = Field(default=0, description="Accepted with a held time that is not cleared, and left out for p > 0")
+    disturbed: int = Field(default=0, description="Accepted with a time that stayed disturbed, and left out for p > 0")
     verdicts: dict[Verdict, int]
     fast_p: dict[str, float] = Field(
-        description="The part of `judged`, less `held` for p > 0, that is accepted and over p times as fast"
+        description="The part of `judged` that is accepted and over p times as fast, less those left out for p > 0"
     )
 
     @classmethod
-    def of(cls, outcomes: Iterable[Outcome]) -> Self:
-        """An accepted file that was not timed is fast for p = 0 alone."""
-        listed = list(outcomes)
-        verdicts = Counter(each.verdict for each in listed)
+    def of(cls, outcomes: Iterable[Outcome] | Mapping[Outcome, int]) -> Self:
+        """Takes the outcomes, or how many there are of each. An accepted file with no time is fast for p = 0 alone."""
+        counts = +Counter(outcomes)
+        verdicts: Counter[Verdict] = Counter()
+        for each, count in counts.items():
+            verdicts[each.verdict] += count
         # These two verdicts say nothing about the kernel, so they count neither for it nor against it.
-        judged = [each for each in listed if each.verdict not in (Verdict.JUDGE_ERROR, Verdict.UNSUPPORTED)]
-        not_held = [each for each in judged if not each.is_held]
+        left_out = (Verdict.JUDGE_ERROR, Verdict.UNSUPPORTED)
+        judged = {each: count for each, count in counts.items() if each.verdict not in left_out}
+        trusted = {each: count for each, count in judged.items() if not (each.is_held or each.is_disturbed)}
         return cls(
-            judged=len(judged),
+            judged=sum(judged.values()),
             judge_errors=verdicts[Verdict.JUDGE_ERROR],
             unsupported=verdicts[Verdict.UNSUPPORTED],
-            held=len(judged) - len(not_held),
+            held=sum(count for each, count in judged.items() if each.is_held and not each.is_disturbed),
+            disturbed=sum(count for each, count in judged.items() if each.is_disturbed),
             verdicts=dict(verdicts),
-            fast_p={f"{p:g}": _fast_share(not_held if p > 0 else judged, p) for p in THRESHOLDS},
+            fast_p={f"{p:g}": _fast_share(trusted if p > 0 else judged, p) for p in THRESHOLDS},
         )
 
 
-def _fast_share(outcomes: Sequence[Outcome], p: float) -> float:
-    speedups = [each.speedup or 0 for each in outcomes if each.verdict is Verdict.ACCEPTED]
-    fast = sum(p == 0 or speedup > p for speedup in speedups)
-    return fast / max(len(outcomes), 1)
+def _fast_share(counts: Mapping[Outcome, int], p: float) -> float:
+    accepted = ((each, count) for each, count in counts.items() if each.verdict is Verdict.ACCEPTED)
+    fast = sum(count for each, count in accepted if p == 0 or (each.speedup or 0) > p)
+    return fast / max(sum(counts.values()), 1)
 
 
 class BatchStatus(Frozen):

@@ -228,6 +228,11 @@ class Result(Frozen):
     phases_s: dict[Phase, float] = Field(default={}, description="Wall time spent in each phase")
 
     @property
+    def is_disturbed(self) -> bool:
+        """Whether it has a time that should be measured again."""
+        return bool(self.time_us and self.disturbance)
+
+    @property
     def device_s(self) -> float:
         """How long it held the device."""
         phases = (Phase.PREPARING, Phase.BASELINE, Phase.CHECKING, Phase.TIMING)

@@ -39,6 +39,7 @@ class Review(StrEnum):
 
 class ConfirmationState(StrEnum):
     CONFIRMING = "confirming"
+    DISTURBED = "disturbed"  # something else slowed the device, so the file will be timed again later
     CONFIRMED = "confirmed"
     FAILED = "failed"  # judged again, the file got no time
     SKIPPED = "skipped"  # the judge itself failed, so the first time is ranked

@@ -75,10 +75,10 @@ def test_the_verdict_comes_at_once_and_the_median_of_further_judgements_is_ranke
     assert store.claim(CPU) is None
     newcomer = store.submit("b")
     assert store.claim().submission_id == newcomer.public_id
-    for time_us, baseline_us in [(21, 80), (90, 84), (20, 500)]:
+    for time_us, baseline_us in [(21, 80), (26, 84), (20, 500)]:
         finish(store, timed(time_us, baseline_us, margin_us=time_us / 10, phases_s={"timing": 50}))
     shown = board(http)
-    assert [shown["entries"][0][name] for name in ("time_us", "margin_us", "speedup")] == [21, 2.1, 4]
+    assert [shown["entries"][0][name] for name in ("time_us", "margin_us", "speedup")] == [21, 5, 4]
     assert (shown["confirming"], store.claim(), store.do(usage.spent_s, usage.ALL)) == (0, None, 2)
     assert "21.0 µs, the median of 3" in confirmation(http, id)["message"]
     assert [each["time_us"] for each in http.get(f"/api/v1/submissions/{id}/results").json()] == [10]

@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from kerneljudge.cli import main
+from kerneljudge.client import Client
 from tests.processes import cli, cli_in_process, free_port, serving
 from tests.samples import example, problem, submission
 
@@ -114,12 +115,18 @@ def test_login_submit_and_leaderboard(tmp_path):
     assert (down.returncode, "Cannot reach" in down.stderr) == (3, True)
 
 
-def test_the_demo_submits_the_examples_and_keeps_serving(tmp_path):
-    with serving("--data", tmp_path, verb="demo", KERNELJUDGE_CONFIRMATIONS="1") as (process, url):
+def test_the_demo_submits_the_examples_scores_the_reference_1x_and_keeps_serving(tmp_path):
+    settings = {"KERNELJUDGE_CONFIRMATIONS": "1", "KERNELJUDGE_RANK_DISTURBED": ""}
+    with serving("--data", tmp_path, verb="demo", **settings) as (process, url):
         printed = ""
         while "Still serving" not in printed:
             printed += process.stdout.readline() or pytest.fail(printed)
-        assert (printed.count("\naccepted: "), printed.count("\nwrong_answer: ")) == (3, 1)
+        assert (printed.count("\naccepted: "), printed.count("\nwrong_answer: ")) == (4, 1)
         assert "example-pytorch" in printed.partition("Leaderboard: softmax on ")[2]
         assert f"{url}/problems/softmax/leaderboard" in printed
         assert "example-pytorch" in httpx.get(f"{url}/problems/softmax/leaderboard").text
+        with Client(url) as client:
+            (entry,) = (each for each in client.leaderboard("softmax").entries if each.user == "example-reference")
+            result = client.submission(entry.submission_id).result
+        margin = max(case.timing.margin + case.baseline_timing.margin for case in result.cases if case.timing)
+        assert abs(result.time_us - result.baseline_us) <= margin * max(result.time_us, result.baseline_us), result

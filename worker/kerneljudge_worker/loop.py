@@ -149,7 +149,7 @@ class Worker:
             running.phase = phase
             self._beat_now.set()  # the heartbeat writes it, so that a slow database cannot hold up the device
 
-        return judge(
+        result = judge(
             claim.problem,
             claim.source,
             device=claim.device,
@@ -159,6 +159,10 @@ class Worker:
             on_phase=on_phase,
             cancel=running.cancel,
         )
+        if result.disturbance and self._settings.rank_disturbed:
+            warning = f"The time was disturbed, and this judge ranks such times. {result.disturbance}"
+            return result.model_copy(update={"disturbance": None, "warnings": [*result.warnings, warning]})
+        return result
 
     def _store(self, claim: Claim | CheckClaim, result: Result | CheckReport) -> None:
         """Outlasts a restart of the database. Past a lease's length, the job is better judged again."""
@@ -173,6 +177,8 @@ class Worker:
                 break
         note = "" if kept else " (not stored: the job is no longer this worker's)"
         outcome = result.verdict if isinstance(result, Result) else "passed" if result.passed else "failed"
+        if isinstance(result, Result) and result.is_disturbed:
+            note += f", with a disturbed time. {result.disturbance}"
         fields = {"job": claim.lease.job_id, "attempt": claim.lease.attempt, "outcome": outcome, "stored": bool(kept)}
         log.info("%s, attempt %d: %s%s", _subject(claim), claim.lease.attempt, outcome, note, extra=fields)
 

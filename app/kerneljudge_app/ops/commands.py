@@ -50,7 +50,8 @@ def demo(data: Path | None, port: int | None) -> None:
     """Serve, with example submissions and open sign-up."""
     with needs_extra("worker"):
         from kerneljudge_app.ops import demo, server, startup
-    settings = startup.read_settings(data, signup="open")
+    # A laptop is seldom quiet, and the demo must end on a board all the same.
+    settings = startup.read_settings(data, signup="open", rank_disturbed=True)
     try:
         listener = server.listen(_HOST, _PORT if port is None else port)
     except click.ClickException:

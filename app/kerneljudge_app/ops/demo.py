@@ -9,7 +9,7 @@ from sqlalchemy import Engine
 from kerneljudge.cli.leaderboard import show_leaderboard
 from kerneljudge.cli.submit import await_and_show
 from kerneljudge.client import Client, ClientError
-from kerneljudge.contract import DeviceKind, bundled_folder
+from kerneljudge.contract import DeviceKind, bundled_folder, load_problem
 from kerneljudge_app.store import database, devices, users
 
 _PROBLEM = "softmax"
@@ -30,6 +30,10 @@ def run_examples(engine: Engine, url: str) -> None:
         for user, example in examples.items():
             click.secho(f"\n{user} submits {_PROBLEM}/{example}", bold=True)
             _submit(url, _token(engine, user), bundled_folder() / _PROBLEM / example)
+        click.secho(
+            f"\nexample-reference submits the code of {_PROBLEM}/reference.py, which should score 1×", bold=True
+        )
+        _submit(url, _token(engine, "example-reference"), f"{load_problem(_PROBLEM).reference}\n\nModelNew = Model\n")
         with Client(url) as client:
             click.secho("\nWaiting for the times to be confirmed", bold=True)
             while client.leaderboard(_PROBLEM).confirming:
@@ -47,6 +51,6 @@ def _token(engine: Engine, name: str) -> str:
         return users.issue_token(session, users.find_user(session, name) or users.add_user(session, name))
 
 
-def _submit(url: str, token: str, file: Path) -> None:
+def _submit(url: str, token: str, source: Path | str) -> None:
     with Client(url, token) as client:
-        await_and_show(client, client.submit(_PROBLEM, file))
+        await_and_show(client, client.submit(_PROBLEM, source))

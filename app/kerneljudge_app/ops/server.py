@@ -44,7 +44,9 @@ def run_server(
     stop = Stop()
     _publish_bundled(engine)
     host, port = listener.getsockname()[:2]
-    with nullcontext() if worker_options is None else kept_worker([f"--data={settings.data}", *worker_options]) as wake:
+    options = [f"--data={settings.data}", *(worker_options or ())]
+    worker = kept_worker(options, KERNELJUDGE_RANK_DISTURBED=str(settings.rank_disturbed))
+    with nullcontext() if worker_options is None else worker as wake:
         app = create_app(settings, engine, wake)
         config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=10)
         on_ready(url := address_of(host, port))

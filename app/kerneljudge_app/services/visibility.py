@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from kerneljudge.contract import Problem, Result
 from kerneljudge.contract.service import State, SubmissionStatus
 from kerneljudge_app.http.dependencies import organizes
-from kerneljudge_app.store import confirmations, queue, secrecy
+from kerneljudge_app.store import confirmations, disturbances, queue, secrecy
 from kerneljudge_app.store.models import ProblemVersion, Submission, User
 
 
@@ -47,14 +47,16 @@ def status_of(db: Session, submission: Submission, viewer: User | None, sight: S
     job = submission.job
     # By the state that was read first: a result may be committed between the two queries.
     stored = job.stored_result if job.state is State.DONE else None
+    result = stored.result if stored else disturbances.pending_result(job)
+    state = State.DONE if result else job.state  # The verdict is in, even if its time is to be measured again.
     return SubmissionStatus(
         id=submission.public_id,
-        state=job.state,
-        phase=job.phase,
-        position=queue.position(db, job) if job.state is State.QUEUED else None,
-        result=result_for(stored.result, viewer, sight) if stored else None,
+        state=state,
+        phase=None if result else job.phase,
+        position=queue.position(db, job) if state is State.QUEUED else None,
+        result=result_for(result, viewer, sight) if result else None,
         review=stored.review if stored else None,
-        confirmation=confirmations.describe(db, job.version, stored) if stored else None,
+        confirmation=confirmations.describe(db, job, stored, result),
         problem=job.version.definition["slug"],
         user=submission.user.name,
         mode=submission.mode,

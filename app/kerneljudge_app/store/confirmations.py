@@ -6,8 +6,9 @@ A user's uploads of one file share one confirmation, so sending the file again c
 from sqlalchemy import ColumnElement, Select, func, select, update
 from sqlalchemy.orm import Session, aliased
 
+from kerneljudge.contract import Result
 from kerneljudge.contract.service import Confirmation, ConfirmationState, Review, State
-from kerneljudge_app.store import contenders, problems, ranking, repeats
+from kerneljudge_app.store import contenders, disturbances, problems, ranking, repeats
 from kerneljudge_app.store.contenders import IS_UNCONFIRMED, Condition
 from kerneljudge_app.store.models import (
     Job,
@@ -63,16 +64,24 @@ def jobs_for(rejudge_id: int) -> ColumnElement[bool]:
     return Job.confirmation_id.in_(select(StoredConfirmation.id).filter_by(rejudge_id=rejudge_id))
 
 
-def describe(session: Session, version: ProblemVersion, stored: StoredResult) -> Confirmation | None:
-    """Returns None if the result is not one for a board, or was ranked by a judge that confirms no times."""
-    if not (stored.time_us and stored.counts) or stored.review in (Review.HELD, Review.REFUSED):
+def describe(session: Session, job: Job, stored: StoredResult | None, result: Result | None) -> Confirmation | None:
+    """Says what becomes of the time of `result`, which is the job's stored one or else its pending one.
+
+    Returns None if the result is not one for a board, or was ranked by a judge that confirms no times.
+    """
+    if result and result.is_disturbed:
+        return disturbances.describe(is_final=stored is not None)
+    if not (stored and stored.time_us and stored.counts) or stored.review in (Review.HELD, Review.REFUSED):
         return None
     if (confirmation := stored.confirmation) is None:
         if stored.ranked_us:
             return None
-        is_waiting = contenders.would_improve(session, version.rules, stored)
+        is_waiting = contenders.would_improve(session, job.version.rules, stored)
         state = ConfirmationState.CONFIRMING if is_waiting else ConfirmationState.NOT_NEEDED
         return Confirmation(state=state, message=_MESSAGES[state])
+    if confirmation.state is ConfirmationState.CONFIRMING and (cause := _disturbance_of(session, confirmation)):
+        message = f"The time is being confirmed. The last try was disturbed, and will be made again. {cause}"
+        return Confirmation(state=ConfirmationState.DISTURBED, message=message)
     if confirmation.state in _MESSAGES:
         return Confirmation(state=confirmation.state, message=_MESSAGES[confirmation.state])
     measured = _measurements(session, confirmation)
@@ -88,6 +97,13 @@ def describe(session: Session, version: ProblemVersion, stored: StoredResult) ->
     failure = measured[-1].result
     message = f"The time is not ranked. Judged again, this file got {failure.verdict} and no time: {failure.message}"
     return Confirmation(state=confirmation.state, message=message)
+
+
+def _disturbance_of(session: Session, confirmation: StoredConfirmation) -> str | None:
+    disturbed = select(Job).where(Job.confirmation_id == confirmation.id, Job.disturbances > 0)
+    job = session.scalar(disturbed.order_by(Job.id.desc()).limit(1))
+    result = disturbances.pending_result(job) if job else None
+    return result.disturbance if result else None
 
 
 def _results_of(version: ProblemVersion, rejudge_id: int | None) -> Condition:

@@ -15,10 +15,10 @@ from sqlalchemy.sql.dml import ReturningUpdate
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
 from kerneljudge.contract.result import CLOCK_VERSION
 from kerneljudge.contract.service import State
-from kerneljudge_app.store import problems, results, usage
+from kerneljudge_app.store import disturbances, problems, results, usage
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.devices import has_gpu
-from kerneljudge_app.store.models import Job, Priority
+from kerneljudge_app.store.models import Job, JobKind, Priority
 from kerneljudge_app.store.usage import NO_BUDGETS, Budgets
 
 _ORDER = (Job.priority, Job.turn, Job.id)
@@ -89,7 +89,8 @@ def position(session: Session, job: Job) -> int:
     """Among the waiting jobs that ask for the same device, or for none."""
     is_ahead = tuple_(*_ORDER) < tuple_(literal(job.priority), literal(job.turn), literal(job.id))
     competes = Job.device.is_(None) | (Job.device == job.device) if job.device else true()
-    return 1 + (session.scalar(select(func.count()).where(Job.state == State.QUEUED, is_ahead, competes)) or 0)
+    ahead = select(func.count()).where(Job.state == State.QUEUED, disturbances.IS_DUE, is_ahead, competes)
+    return 1 + (session.scalar(ahead) or 0)
 
 
 def waiting(session: Session) -> dict[Priority, int]:
@@ -150,7 +151,7 @@ def _claiming(
     worker: str, names: tuple[str, ...], lease_s: float, budgets: Budgets, *, is_gpu: bool
 ) -> ReturningUpdate[Job]:
     fits = or_(Job.device.in_(names), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
-    first = select(Job.id).where(Job.state == State.QUEUED, fits, usage.may_run(budgets)).order_by(*_ORDER).limit(1)
+    first = select(Job.id).where(_may_start(budgets), fits).order_by(*_ORDER).limit(1)
     return (
         update(Job)
         .where(Job.id == first.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)
@@ -159,6 +160,10 @@ def _claiming(
         )
         .returning(Job)
     )
+
+
+def _may_start(budgets: Budgets) -> ColumnElement[bool]:
+    return (Job.state == State.QUEUED) & disturbances.IS_DUE & usage.may_run(budgets)
 
 
 def renew(session: Session, lease: Lease, lease_s: float, phase: Phase | None = None) -> bool:
@@ -175,10 +180,21 @@ def release(session: Session, lease: Lease) -> None:
 def finish(
     session: Session, lease: Lease, result: Result | CheckReport, max_attempts: int, confirmations: int = 0
 ) -> bool:
-    """Stores the result, or queues the job again after a fault of the judge. False if the lease was lost.
+    """Stores the result, or queues the job again after a fault of the judge or a disturbed time.
+
+    Returns False if the lease was lost.
 
     `confirmations` is how many more times a file is judged before its time may improve its user's place.
     """
+    if isinstance(result, Result) and result.is_disturbed:
+        if (job := session.scalar(select(Job).where(_holds(lease)))) is None:
+            return False
+        if job.disturbances < disturbances.MAX_RETRIES:
+            later = disturbances.postponement(job.disturbances, result)
+            return _change(session, _holds(lease), state=State.QUEUED, **later, **_UNHELD) is not None
+        if job.kind is not JobKind.SUBMISSION:  # As a fault of the judge, it leaves the submission where it stands.
+            gave_up = fault(job.version.problem, result.mode, "The time was disturbed on every try")
+            return _finish(session, _holds(lease), gave_up, 0, confirmations)
     return _finish(session, _holds(lease), result, max_attempts, confirmations)
 
 
@@ -230,17 +246,23 @@ def _finish(
     failures = Job.failures + int(failed)
     ending = {"failures": failures, **_UNHELD}
     again = _change(session, condition & (failures < max_attempts), state=State.QUEUED, **ending) if failed else None
-    if (job := again or _change(session, condition, state=State.DONE, **ending)) is None:
+    if (job := again or _change(session, condition, state=State.DONE, disturbed_body=None, **ending)) is None:
         return False
     if not again and isinstance(result, Result):
         results.store(session, job, result, confirmations)
     elif not again and isinstance(result, CheckReport):
         problems.conclude(session, job.version, result)
-    # A judge error is free, unless the reference came with the submission and so is its most likely cause.
-    if job.user_id and (job.version.is_inline or not _is_judge_error(result)):
+    if job.user_id and _is_charged(job, result):
         seconds = result.device_s if isinstance(result, Result) else session.scalar(select(Now() - job.started_s))
         usage.charge(session, job.user_id, seconds)
     return True
+
+
+def _is_charged(job: Job, result: Result | CheckReport) -> bool:
+    """A judge error is free, unless the reference came with the submission and so is its most likely cause."""
+    if isinstance(result, Result) and result.is_disturbed:
+        return False
+    return job.version.is_inline or not _is_judge_error(result)
 
 
 def _holds(lease: Lease) -> ColumnElement[bool]:

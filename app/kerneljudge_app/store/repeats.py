@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kerneljudge.contract import Verdict
+from kerneljudge.contract.result import MOST_MARGIN
 from kerneljudge_app.store.models import Job, Priority, StoredResult
 
 # A fault of the judge says nothing about the submission, so it is not a failure.
@@ -47,10 +48,13 @@ def pool(results: Sequence[StoredResult]) -> PooledTime | None:
     """Returns the medians of the repeats that have a time, or None if none has.
 
     The submission's first time is not among them: it was chosen for being the least, so it is likely to be a lucky one.
+    The margin is the median repeat's own, widened if need be until the interval holds the time of every repeat.
     """
     times = sorted((each.time_us, each.margin_us) for each in results if each.time_us)
     if not times:
         return None
     time_us, margin_us = times[len(times) // 2]
+    spread_us = max(time_us - times[0][0], times[-1][0] - time_us)
+    margin_us = max(margin_us, min(spread_us, MOST_MARGIN * time_us))
     baseline_us = statistics.median(each.time_us * each.speedup for each in results if each.time_us and each.speedup)
     return PooledTime(time_us, margin_us, baseline_us)

@@ -13,6 +13,7 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
     """With no confirmations wanted, a time is ranked as it was measured."""
     assert job.submission is not None
     environment = result.environment
+    time_us = None if result.is_disturbed else result.time_us  # A disturbed time is kept in the body alone.
     session.add(
         stored := StoredResult(
             job_id=job.id,
@@ -22,19 +23,19 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
             verdict=result.verdict,
             device_kind=environment and environment.device,
             device_name=environment and environment.device_name,
-            time_us=result.time_us,
+            time_us=time_us,
             margin_us=result.margin_us or 0,
-            speedup=result.speedup,
+            speedup=result.speedup if time_us else None,
             clock_version=result.clock_version,
             review=_review(job.submission, result) if job.rejudge_id else Review.HELD if result.held else None,
             counts=job.stands and not job.version.is_inline,
             body=result.model_dump(mode="json"),
         )
     )
-    if job.version.is_inline or job.submission.mode is not Mode.RANKED or (job.stands and not result.time_us):
+    if job.version.is_inline or job.submission.mode is not Mode.RANKED or (job.stands and not time_us):
         return
-    if result.time_us and not wanted_confirmations:
-        stored.ranked_us = result.time_us
+    if time_us and not wanted_confirmations:
+        stored.ranked_us = time_us
         stored.ranked_margin_us = stored.margin_us
         stored.ranked_baseline_us = result.baseline_us
     # A rejudge changes no board before it is applied, and discarding one takes this lock and its jobs' in reverse.

@@ -1,9 +1,9 @@
 """Submissions, their jobs and results, and the workers."""
 
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contract import DeviceKind, Mode, Phase, Result, Verdict
@@ -69,6 +69,14 @@ class Priority(IntEnum):
     REJUDGE = 2
 
 
+class JobKind(StrEnum):
+    CHECK = "check"  # of a problem's version or a proposal
+    SUBMISSION = "submission"  # the first judgement of an upload or of a batch's item
+    CONFIRMATION = "confirmation"
+    FINAL = "final"  # measures a contest's leader again
+    REJUDGE = "rejudge"
+
+
 class Job(Base):
     """One judging of a submission against one version of its problem or, with no submission, that version's check."""
 
@@ -96,12 +104,26 @@ class Job(Base):
     started_s: Mapped[float | None]
     lease_ends_s: Mapped[float | None]  # both in Unix time, on the database's clock
     phase: Mapped[Phase | None]
+    disturbances: Mapped[int] = mapped_column(default=0, server_default="0")  # attempts whose time was disturbed
+    not_before_s: Mapped[float | None]  # when it may be claimed again after the last of them, on the same clock
+    disturbed_body: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)  # its result
 
     submission: Mapped[Submission | None] = relationship(back_populates="jobs")
     version: Mapped[ProblemVersion] = relationship()
     rejudge: Mapped[Rejudge | None] = relationship()
     confirmation: Mapped[StoredConfirmation | None] = relationship()
     stored_result: Mapped["StoredResult | None"] = relationship()
+
+    @property
+    def kind(self) -> JobKind:
+        """Follows from what the job is linked to, so the two cannot disagree."""
+        if self.submission_id is None:
+            return JobKind.CHECK
+        if self.confirmation_id:
+            return JobKind.CONFIRMATION
+        if self.contest_id:
+            return JobKind.FINAL
+        return JobKind.REJUDGE if self.rejudge_id else JobKind.SUBMISSION
 
 
 IS_FIRST_JOB = Job.rejudge_id.is_(None) & Job.contest_id.is_(None) & Job.confirmation_id.is_(None)  # of its submission
