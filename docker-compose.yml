@@ -40,7 +40,7 @@ services:
       interval: 5s
       start_period: 1m
 
-  redis:  # holds only wake-ups, so it keeps nothing on disk
+  redis:  # holds only tasks that can be sent again, so it keeps nothing on disk
     <<: *confined
     image: redis:7
     user: redis

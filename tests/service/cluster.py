@@ -181,8 +181,13 @@ class Cluster(ExitStack):
 
     def message_delivered_twice(self):
         self.busy_worker()
-        celery = broker.make_celery(self.redis.url)
-        assert all(broker.send_wakeup(celery) for _ in range(20))
+        assert broker.send_tasks(broker.make_celery(self.redis.url), {"cpu": 20})
+
+    def worker_killed_while_redis_is_down(self):
+        self.redis.stop(signal.SIGKILL)
+        self.worker_killed()
+        assert self.client.wait(self.send()).result.verdict == "accepted"
+        self.redis.start()
 
 
 def _limit_file_size(pids, limit):
@@ -204,4 +209,10 @@ EVERYWHERE = [
     Cluster.result_after_its_lease,
     Cluster.disk_full,
 ]
-DISTRIBUTED = [*EVERYWHERE, Cluster.redis_restarted_empty, Cluster.postgres_restarted, Cluster.message_delivered_twice]
+DISTRIBUTED = [
+    *EVERYWHERE,
+    Cluster.redis_restarted_empty,
+    Cluster.postgres_restarted,
+    Cluster.message_delivered_twice,
+    Cluster.worker_killed_while_redis_is_down,
+]

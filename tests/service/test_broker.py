@@ -1,7 +1,18 @@
-import subprocess
+"""Judgements as Celery tasks, on a real Redis. The engine is replaced, so the results are made up."""
 
-from kerneljudge_app.broker import make_celery, send_wakeup
-from tests.processes import Server, free_port, is_listening, program
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+import redis
+
+from kerneljudge_app import broker
+from kerneljudge_app.broker import make_celery, send_tasks
+from kerneljudge_app.store import devices, usage
+from tests.processes import Server, eventually, free_port, is_listening, program, redis_server, running
+from tests.service.store import GPU
 
 
 def test_over_tls_only_a_redis_with_a_trusted_certificate_is_spoken_to(tmp_path, caplog):
@@ -12,6 +23,69 @@ def test_over_tls_only_a_redis_with_a_trusted_certificate_is_spoken_to(tmp_path,
     tls = ["--tls-port", str(port), "--tls-cert-file", own, "--tls-key-file", "key.pem", "--tls-auth-clients", "no"]
     command = [program("redis-server"), "--bind", "127.0.0.1", "--port", "0", "--save", "", *tls]
     with Server(command, lambda: is_listening(port), cwd=tmp_path, stdout=subprocess.DEVNULL):
-        assert not send_wakeup(make_celery(f"rediss://127.0.0.1:{port}/0"))
+        assert not send_tasks(make_celery(f"rediss://127.0.0.1:{port}/0"), {"cpu": 1})
         assert "certificate verify failed" in caplog.text
-        assert send_wakeup(make_celery(f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={own}"))
+        assert send_tasks(make_celery(f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={own}"), {"cpu": 1})
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_each_devices_queue_gets_one_message_for_each_job_that_could_start(store, monkeypatch):
+    monkeypatch.setattr(broker, "MAX_MESSAGES", 3)
+    store.do(devices.announce, "worker", [GPU])
+    for device in [None, "cuda", GPU.device_name, *["cpu"] * 5]:
+        store.submit(device=device)
+    with redis_server() as server, redis.from_url(server.url) as connection:
+
+        def lengths():
+            return [connection.llen(f"kerneljudge.{name}") for name in ("cuda", GPU.device_name, "cpu")]
+
+        dispatcher = broker.Dispatcher(server.url, store.sessions, usage.NO_BUDGETS)
+        dispatcher.wake()
+        eventually(lambda: lengths() == [2, 1, 3], timeout_s=30)
+        store.submit(device=GPU.device_name)
+        dispatcher.wake()
+        eventually(lambda: lengths()[1] == 2, timeout_s=30)
+        assert lengths() == [2, 2, 3]
+
+
+# A judgement lasts until the file that its source names is there, and logs whether Celery is running it.
+WORKER = """
+import os, time, celery
+from kerneljudge_worker import health, loop, main
+from tests.service.store import GPU, result
+
+def judge(problem, source, **_):
+    while not os.path.exists(source):
+        time.sleep(0.01)
+    return result(log="task" if celery.current_task else "poll")
+
+loop.judge, loop.stand_ready, health.check_device = judge, lambda _: None, lambda *_: None
+main.describe_device, main._require_sandbox = lambda *_: GPU, lambda *_, **__: None
+main.run_worker(None, [], 2, quiet=False, allow_escape=False, embedded=False)
+"""
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_celery_lists_running_judgements_and_the_poll_judges_while_redis_is_down(settings, store, monkeypatch):
+    gate = settings.data / "gate"
+
+    def judged_by(ids):
+        return [eventually(lambda id=id: store.job(id)[1]).log for id in ids]
+
+    with redis_server() as server, redis.from_url(server.url) as connection:
+        for name, value in {"DATA": settings.data, "REDIS_URL": server.url, "POLL_S": 9999}.items():
+            monkeypatch.setenv(f"KERNELJUDGE_{name}", str(value))
+        with running([sys.executable, "-c", WORKER]) as worker:
+            eventually(lambda: any(client["cmd"] == "brpop" for client in connection.client_list()))
+            time.sleep(1)  # The worker polls once as it starts.
+            ids = [store.submit(source=str(gate)).public_id for _ in range(3)]
+            broker.Dispatcher(server.url, store.sessions, usage.NO_BUDGETS).wake()
+            eventually(lambda: store.job(ids[1])[0].state == "running")
+            inspect = [sys.executable, "-m", "celery", "-b", server.url, "inspect", "active", "--json", "--timeout=3"]
+            (active,) = json.loads(subprocess.run(inspect, check=True, capture_output=True).stdout).values()
+            routes = [(task["name"], task["delivery_info"]["routing_key"]) for task in active]
+            assert (routes, connection.llen("kerneljudge.cuda")) == ([("kerneljudge.judge", "kerneljudge.cuda")] * 2, 1)
+            server.stop()
+            gate.touch()
+            assert judged_by(ids) == ["task", "task", "poll"]
+        assert worker.returncode == 0

@@ -80,7 +80,7 @@ def test_embedded_a_cpp_solution_reaches_the_board_and_outlives_a_restart(tmp_pa
         assert board(url) == before
 
 
-def test_distributed_a_cpp_solution_reaches_the_board_through_a_wake_up(postgres_url):
+def test_distributed_a_cpp_solution_reaches_the_board_through_a_task(postgres_url):
     with redis_server() as server:
         redis_url = server.url
         # The worker never polls, so only Celery's message can get the job claimed.
@@ -91,7 +91,7 @@ def test_distributed_a_cpp_solution_reaches_the_board_through_a_wake_up(postgres
             "KERNELJUDGE_CONFIRMATIONS": "0",
         }
         with worker(**shared) as process, serving(**shared) as (_, url), redis.from_url(redis_url) as broker:
-            eventually(lambda: broker.pubsub_numpat() or broker.pubsub_channels())
+            eventually(lambda: any(client["cmd"] == "brpop" for client in broker.client_list()))
             assert_cpp_reaches_the_board(url, add_user("alpha", **shared))
         assert process.returncode == 0
 

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import threading
 import time
-from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import select
@@ -111,15 +110,14 @@ def test_an_idle_worker_looks_at_the_queue_once_and_one_wake_up_fills_its_slots(
 def test_a_worker_that_can_start_no_more_threads_judges_its_jobs_one_by_one(store, monkeypatch):
     judges = []
 
-    class Refused(threading.Thread):
-        def start(self):
-            raise RuntimeError("can't start new thread")
+    def refuse(*_):
+        raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(loop, "judge", lambda *_, **__: judges.append(threading.current_thread()) or result())
     monkeypatch.setattr(health, "check_device", lambda *_: None)
     ids = [store.submit().public_id for _ in range(3)]
     worker = loop.Worker(Settings(), store.sessions, [GPU], 3)
-    monkeypatch.setattr(loop, "threading", SimpleNamespace(Thread=Refused, Event=threading.Event))
+    monkeypatch.setattr(loop.ThreadPoolExecutor, "submit", refuse)
     with worker:
         eventually(lambda: all(store.job(id)[1] for id in ids))
     assert [(job.attempt, judged.verdict) for job, judged in map(store.job, ids)] == [(1, "accepted")] * 3
@@ -189,3 +187,12 @@ def test_the_first_admins_link_has_an_address_that_a_browser_opens():
         "http://192.0.2.1:80",
         "http://[2001:db8::1]:80",
     ]
+
+
+@pytest.mark.slow
+def test_the_commands_work_in_a_folder_that_has_an_app_py_and_a_worker_py(store, tmp_path):
+    for name in ("app.py", "worker.py"):
+        (tmp_path / name).write_text("raise SystemExit('The wrong module was imported.')")
+    command = [*KERNELJUDGE, "worker", "--check", "--data", tmp_path]  # It imports the service and the worker.
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == "Error: No worker on this host has been heard from lately.\n"

@@ -48,7 +48,7 @@ commands.serve(["--no-worker", "--port=0"])
     [
         ("after(main, '_await_schema', Finalized)", 0),
         ("after(main.Worker, '__enter__', lambda: signal.raise_signal(signal.SIGTERM))", 0),
-        ("after(main, 'consume_wakeups', to_another_thread)", 0),
+        ("after(main, 'consume_tasks', to_another_thread)", 0),
         ("WorkController.start = lambda _: 1 / 0", 1),
     ],
     ids=["in-a-finalizer", "as-its-threads-start", "to-another-thread", "celery-gives-up"],

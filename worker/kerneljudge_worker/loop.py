@@ -1,4 +1,4 @@
-"""One thread claims jobs, one for each job judges it, and a heartbeat keeps their leases."""
+"""`Worker.judge_next` claims a job and judges it. A poll looks for jobs, and a heartbeat keeps their leases."""
 
 import logging
 import math
@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
@@ -16,15 +17,16 @@ from sqlalchemy.orm import Session
 from kerneljudge.authoring.check import check_problem
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Phase, Result
 from kerneljudge.supervisor import Cancelled, judge, measure_compiled, stand_ready
+from kerneljudge_app.broker import Dispatcher
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import devices, queue
 from kerneljudge_app.store.database import Sessions
 from kerneljudge_app.store.queue import CheckClaim, Claim, Lease
-from kerneljudge_worker import memory
 from kerneljudge_worker.health import RECHECK_S, Health
 
 _RETRY_S, _JOBS_POLL_S = 1, 0.05
 _BEAT_S = 2  # at most; it is how soon a cancelled job stops
+_CELERY_GRACE_S = 0.5  # how long the poll leaves a job to Celery before it takes the job itself
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +44,22 @@ class Worker:
 
     def __init__(self, settings: Settings, sessions: Sessions, environments: Sequence[Environment], slots: int) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self._settings, self._sessions, self._environments, self._slots = settings, sessions, environments, slots
+        self.slots = slots
+        self.devices = [name for each in environments for name in (each.device.value, each.device_name)]
+        self._settings = settings
+        self._sessions = sessions
+        self._environments = environments
+        self._dispatcher = Dispatcher(settings.redis_url, sessions, settings.budgets) if settings.redis_url else None
         self._running: dict[Lease, _Running] = {}
-        self._stopping, self._beat_now, self._wakeup = threading.Event(), threading.Event(), threading.Event()
-        self._trusting_health = threading.Lock()  # held from a look at the health until the claim that rests on it
+        self._claims = 0
+        self._stopping = threading.Event()
+        self._beat_now = threading.Event()
+        self._wakeup = threading.Event()
+        self._claiming = threading.Lock()  # held from a look at the health until the claim that rests on it
         self._health = Health(environments, settings.min_free_mib, self._stopping)
         self._announced_fault: str | None = None
         self._has_stood_ready = False  # since its last job, so that a try that fails is not made at every poll
-        self._threads = [threading.Thread(target=self._work), threading.Thread(target=self._beat)]
+        self._threads = [threading.Thread(target=self._poll), threading.Thread(target=self._beat)]
 
     def __enter__(self) -> Self:
         self._try(self._announce_and_sweep)
@@ -61,6 +71,10 @@ class Worker:
         self.stop()
         for thread in self._threads:
             thread.join()
+        with self._claiming:  # A task may be in the middle of a claim.
+            pass
+        while self._running:
+            time.sleep(_JOBS_POLL_S)
         self._try(lambda db: devices.leave(db, self.name, self._settings.lease_s))
 
     def stop(self) -> None:
@@ -74,57 +88,18 @@ class Worker:
     def wake(self) -> None:
         self._wakeup.set()
 
-    def _work(self) -> None:
-        """A thread that outlived its job would keep its stack, and a cache of malloc's that only fills."""
-        while claim := self._await_claim():
-            if claim.lease.follows_a_loss:
-                self._run_alone(claim)
-            elif not _start(self._run, claim):
-                self._run(claim)
-        while self._running:
-            time.sleep(_JOBS_POLL_S)
+    def judge_next(self) -> bool:
+        """Claims the job that is next for this worker's devices, judges it and stores the result.
 
-    def _run_alone(self, claim: Claim | CheckClaim) -> None:
-        """So that a job that kills its worker does not use up its neighbours' attempts too."""
-        while len(self._running) > 1 and not self._stopping.wait(_JOBS_POLL_S):
-            pass
-        self._run(claim)
-
-    def _await_claim(self) -> Claim | CheckClaim | None:
-        """None once the worker is stopping."""
-        while True:
-            self._wakeup.clear()  # before looking, so that what comes just after still wakes this thread
-            with self._trusting_health:
-                claim = self._claim()
-            if claim or self._stopping.is_set():
-                return claim
-            if not (self._has_stood_ready or self._running or self._health.fault):
-                self._has_stood_ready = True
-                _start(self._stand_ready)
-            self._wakeup.wait(min(self._settings.poll_interval_s, RECHECK_S if self._health.fault else math.inf))
-
-    def _stand_ready(self) -> None:
-        if any(each.device is DeviceKind.CUDA for each in self._environments):
-            stand_ready(DeviceKind.CUDA)
-        memory.hand_back()
-
-    def _claim(self) -> Claim | CheckClaim | None:
-        if self._stopping.is_set() or len(self._running) >= self._slots or not self._health.allows_work():
-            return None
-        settings = self._settings
-        claim = self._try(lambda db: queue.claim(db, self.name, self._environments, settings.lease_s, settings.budgets))
-        if claim:
-            self._running[claim.lease] = _Running()
-        return claim
-
-    def _run(self, claim: Claim | CheckClaim) -> None:
-        running = self._running[claim.lease]
-        if self._stopping.is_set():
-            running.cancel.set()
+        Returns False if there is no such job, or the worker is full or unfit. Any thread may call it.
+        """
+        if (claim := self._claim()) is None:
+            return False
+        self.wake()  # There may be a job for the next slot too.
         try:
-            outcome = self._outcome(claim, running)
+            outcome = self._outcome(claim, self._await_turn(claim.lease))
             if queue.is_fault(outcome):
-                with self._trusting_health:  # before the job is queued again, or a slot could take it straight back
+                with self._claiming:  # before the job is queued again, or a slot could take it straight back
                     self._health.suspect()
             self._store(claim, outcome)
         except Cancelled:
@@ -133,6 +108,70 @@ class Worker:
             self._has_stood_ready = False
             del self._running[claim.lease]
             self.wake()
+        return True
+
+    def _claim(self) -> Claim | CheckClaim | None:
+        settings = self._settings
+        with self._claiming:
+            if not self._may_claim():
+                return None
+            claim = self._try(
+                lambda db: queue.claim(db, self.name, self._environments, settings.lease_s, settings.budgets)
+            )
+            if claim:
+                self._running[claim.lease] = _Running()
+                self._claims += 1
+            return claim
+
+    def _may_claim(self) -> bool:
+        has_room = len(self._running) < self.slots and not any(lease.follows_a_loss for lease in list(self._running))
+        return has_room and not self._stopping.is_set() and self._health.allows_work()
+
+    def _await_turn(self, lease: Lease) -> _Running:
+        """A job that may have killed a worker runs alone, so that it cannot use up its neighbours' attempts too."""
+        while lease.follows_a_loss and len(self._running) > 1 and not self._stopping.wait(_JOBS_POLL_S):
+            pass
+        if self._stopping.is_set():
+            raise Cancelled
+        return self._running[lease]
+
+    def _poll(self) -> None:
+        """Starts every job when there is no Redis, and otherwise those that no Celery task comes for."""
+        with ThreadPoolExecutor(self.slots + 1) as pool:  # The extra thread is for standing ready.
+            while not self._stopping.is_set():
+                self._wakeup.clear()  # before looking, so that what comes just after still wakes this thread
+                with self._claiming:
+                    may_claim = self._may_claim()
+                if not self._leaves_it_to_celery() and may_claim:
+                    self._start(pool)
+                if not self._stopping.is_set():
+                    recheck_s = RECHECK_S if self._health.fault else math.inf
+                    self._wakeup.wait(min(self._settings.poll_interval_s, recheck_s))
+
+    def _leaves_it_to_celery(self) -> bool:
+        """Sends tasks for the jobs that wait, and returns whether one of them soon claimed a job here."""
+        if self._dispatcher is None:
+            return False
+        claims = self._claims
+        self._dispatcher.wake()
+        if not self._dispatcher.reaches_redis:
+            return False
+        self._stopping.wait(_CELERY_GRACE_S)
+        return self._claims > claims
+
+    def _start(self, pool: ThreadPoolExecutor) -> None:
+        try:
+            pool.submit(self._judge_or_stand_ready).add_done_callback(lambda done: done.result())  # It logs a failure.
+        except RuntimeError as error:
+            log.warning("The next job is judged in the polling thread: %s", error)
+            self.judge_next()
+
+    def _judge_or_stand_ready(self) -> None:
+        if self.judge_next() or self._has_stood_ready or self._running or self._stopping.is_set():
+            return
+        self._has_stood_ready = True
+        if DeviceKind.CUDA in self.devices:
+            stand_ready(DeviceKind.CUDA)
 
     def _outcome(self, claim: Claim | CheckClaim, running: _Running) -> Result | CheckReport:
         try:
@@ -214,15 +253,6 @@ class Worker:
         except Exception:
             log.exception("A transaction failed.")
         return None
-
-
-def _start(work: Callable[..., None], *arguments: object) -> bool:
-    """False if the host has no thread to spare."""
-    try:
-        threading.Thread(target=work, args=arguments).start()
-    except RuntimeError:
-        return False
-    return True
 
 
 def _check(claim: CheckClaim, cancel: threading.Event) -> CheckReport:

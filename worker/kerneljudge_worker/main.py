@@ -20,9 +20,8 @@ from kerneljudge_app.ops import startup
 from kerneljudge_app.ops.shutdown import Stop
 from kerneljudge_app.store import database
 from kerneljudge_app.store.devices import workers
-from kerneljudge_worker import memory
 from kerneljudge_worker.loop import Worker
-from kerneljudge_worker.wakeups import consume_wakeups
+from kerneljudge_worker.tasks import consume_tasks
 
 # On a CPU there is one, since a build would disturb the timing.
 _GPU_SLOTS = min(max(len(os.sched_getaffinity(0)), 2), 32)
@@ -34,7 +33,6 @@ log = logging.getLogger(__name__)
 def run_worker(
     data: Path | None, devices: Sequence[str], slots: int | None, *, quiet: bool, allow_escape: bool, embedded: bool
 ) -> None:
-    memory.share_one_heap()
     settings = startup.read_settings(data)
     if not quiet:
         startup.start_logging(settings)
@@ -51,7 +49,6 @@ def run_worker(
             raise click.ClickException(str(error)) from error
         slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
         _await_schema(engine)
-        memory.collect_promptly()
         stop.interrupt_no_more()
         with Worker(settings, database.sessions(engine), environments, slots) as worker:
             log.info(
@@ -61,7 +58,7 @@ def run_worker(
                 click.echo("ready")
                 threading.Thread(target=_follow_parent, args=(worker, stop), daemon=True).start()
             if settings.redis_url:
-                consume_wakeups(worker, settings.redis_url, on_failure=lambda: stop.ask(1))
+                consume_tasks(worker, settings.redis_url, on_end=lambda: stop.ask(1))
             sys.exit(stop.wait())
 
 

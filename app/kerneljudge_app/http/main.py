@@ -22,9 +22,9 @@ def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], N
     app.state.settings, app.state.sessions = settings, database.sessions(engine)
     app.state.standings = RecentStandings()
     app.state.connections = Semaphore(database.CONNECTIONS)
-    app.state.wake_workers = (
-        broker.Waker(settings.redis_url).wake if settings.redis_url else wake_embedded or _wake_nobody
-    )
+    app.state.wake_workers = wake_embedded or _wake_nobody
+    if settings.redis_url:
+        app.state.wake_workers = broker.Dispatcher(settings.redis_url, app.state.sessions, settings.budgets).wake
     app.include_router(api.router)
     web.install(app)
     app.add_middleware(Guards)

@@ -3,6 +3,7 @@
 Each change of state is one conditional UPDATE, so that two workers, or a worker and a sweeper, cannot both win.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -96,6 +97,16 @@ def position(session: Session, job: Job) -> int:
 def waiting(session: Session) -> dict[Priority, int]:
     rows = select(Job.priority, func.count()).where(Job.state == State.QUEUED).group_by(Job.priority)
     return dict.fromkeys(Priority, 0) | {Priority(each): count for each, count in session.execute(rows)}
+
+
+def count_startable(session: Session, budgets: Budgets) -> Counter[str]:
+    """Counts the jobs that a worker could claim now, by the kind or model of device that they would go to."""
+    default = DeviceKind.CUDA if session.scalar(select(has_gpu())) else DeviceKind.CPU
+    rows = session.execute(select(Job.device, func.count()).where(_may_start(budgets)).group_by(Job.device))
+    counts = Counter[str]()
+    for device, count in rows:
+        counts[device or default.value] += count
+    return counts
 
 
 def tally(session: Session) -> dict[State, int]:
