@@ -81,6 +81,27 @@ def standings(slug: str, live: bool, csv: Path | None, as_json: bool) -> None:
         _show_standings(found)
 
 
+@contest.command()
+@click.argument("slug")
+@options.limit
+@options.as_json
+def submissions(slug: str, limit: int, as_json: bool) -> None:
+    """List what your team has sent to a contest, newest first."""
+    with connect() as client:
+        past = client.team_submissions(slug, limit)
+    rows = [
+        (
+            *(each.id, each.user, each.problem, each.verdict or each.state),
+            *(f"{each.time_us:,.1f} µs" if each.time_us else "", local_time(each.submitted_at)),
+        )
+        for each in past
+    ]
+    if as_json:
+        show_json(past)
+    else:
+        show_table((">id", "by", "problem", "verdict", ">time", "submitted"), rows, "There is none yet.")
+
+
 def _show_standings(found: Standings) -> None:
     rows = [
         (rank_of(row), row.team, f"{row.score:.2f}×", str(row.solved), *map(_cell, row.cells)) for row in found.rows
@@ -100,4 +121,6 @@ def _cell(cell: Cell) -> str:
 
 
 def _describe(team: TeamInfo) -> str:
+    if team.disqualified:
+        return f"Your team {team.name} is disqualified, so its uploads do not count: {team.disqualified}"
     return f"You are in the team {team.name}, of {', '.join(team.members)}. Its code is {team.code}."

@@ -5,6 +5,7 @@ from functools import partial
 from kerneljudge.client.transport import Transport, poll, route
 from kerneljudge.contract.contest import ContestInfo, Standings, TeamInfo
 from kerneljudge.contract.proposal import Draft, ProposalState, ProposalStatus, ProposalSummary
+from kerneljudge.contract.service import PastSubmission
 
 
 class Contests(Transport):
@@ -21,6 +22,12 @@ class Contests(Transport):
     def standings(self, contest: str, *, live: bool = False) -> Standings:
         """With `live`, an organizer sees behind the freeze."""
         return self._call(Standings, "GET", route("contests", contest, "standings"), params={"live": live})
+
+    def team_submissions(self, contest: str, limit: int = 100) -> list[PastSubmission]:
+        """What your team has sent to the contest, newest first."""
+        return self._call(
+            list[PastSubmission], "GET", route("contests", contest, "submissions"), params={"limit": limit}
+        )
 
     def propose(self, draft: Draft) -> ProposalStatus:
         return self._call(ProposalStatus, "POST", "proposals", json=draft.model_dump(mode="json"))

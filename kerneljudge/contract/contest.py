@@ -75,6 +75,7 @@ class Announcement(Frozen):
 class ContestInfo(Frozen):
     slug: str
     rules: Rules
+    revision: int = Field(default=0, description="Rises with each change to the rules")
     stage: Stage
     is_sealed: bool = Field(description="It has frozen, and has not been revealed")
     may_enter: bool = Field(description="Whether the caller may see its announcements and standings")
@@ -121,6 +122,7 @@ class Standings(Frozen):
     is_final: bool
     columns: list[Column]
     rows: list[Standing]
+    total: int = Field(default=0, description="The number of teams, of which `rows` may be a page")
 
 
 class Closing(Frozen):
@@ -130,3 +132,4 @@ class Closing(Frozen):
     unjudged: int = Field(description="Uploads that count and have no result yet, or whose time is being confirmed")
     held: int = Field(description="Times that wait for an organizer's review")
     measuring: int = Field(description="Leaders' solutions that have yet to be measured again")
+    proposals: int = Field(default=0, description="That are undecided. They do not hold final results back")

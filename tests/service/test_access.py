@@ -49,7 +49,7 @@ RULES = {
     "POST /account/tokens/{id}/revoke": ["owner", "admin"],
     **dict.fromkeys(("GET /contests", "GET /contests/{slug}"), ANYONE),
     **dict.fromkeys(("POST /contests/{slug}/enter", "POST /api/v1/contests/{slug}/entry"), ("owner",)),  # or by a code
-    **dict.fromkeys(("POST /contests/{slug}/leave", "DELETE /api/v1/contests/{slug}/entry"), USERS),
+    **dict.fromkeys(("GET /contests/{slug}/submissions", "GET /api/v1/contests/{slug}/submissions"), ("owner",)),
     "GET /contests/{slug}/standings": OWNER,  # of a contest by invitation
     **dict.fromkeys(("GET /proposals", "GET /proposals/new", "POST /proposals"), USERS),
     "GET /proposals/{id}": OWNER,
@@ -62,7 +62,7 @@ RULES = {
     "POST /organize/contests": ORGANIZERS,
     **for_organizers("POST /organize/contests/{slug}", "", "/now", "/reveal", "/finalize", "/reopen", "/invitation"),
     **for_organizers(
-        "POST /organize/contests/{slug}", "/announce", "/announcements/{id}/retract", "/remove", "/delete"
+        "POST /organize/contests/{slug}", "/announce", "/announcements/{id}/retract", "/remove", "/let-in", "/delete"
     ),
     **for_organizers("POST /organize/contests/{slug}/teams/{id}", "/disqualify", "/requalify"),
     "POST /api/v1/signup": ANYONE,
@@ -74,10 +74,10 @@ RULES = {
     **dict.fromkeys(("GET /api/v1/contests", "GET /api/v1/contests/{slug}"), ANYONE),
     "GET /api/v1/contests/{slug}/standings": OWNER,
     "GET /api/v1/contests/{slug}/standings.csv": OWNER,
-    **for_organizers("GET /api/v1/contests/{slug}", "/teams", "/final"),
+    **for_organizers("GET /api/v1/contests/{slug}", "/teams", "/kept-out", "/final"),
     **for_organizers("POST /api/v1/contests/{slug}", "/invitation", "/announcements", "/reveal", "/final"),
     **for_organizers("PUT /api/v1/contests/{slug}", "", "/teams/{id}/disqualification"),
-    **for_organizers("DELETE /api/v1/contests/{slug}", "", "/announcements/{id}", "/members", "/final"),
+    **for_organizers("DELETE /api/v1/contests/{slug}", "", "/announcements/{id}", "/members", "/kept-out", "/final"),
     **dict.fromkeys(("GET /api/v1/proposals", "POST /api/v1/proposals", "GET /api/v1/submissions"), USERS),
     "GET /api/v1/proposals/{id}": OWNER,
     "GET /api/v1/problems/{slug}/records": ANYONE,
@@ -116,6 +116,8 @@ RULES = {
     "GET /api/v1/batches/{id}/results": OWNER,
     "POST /api/v1/batches/{id}/cancel": OWNER,
     "POST /api/v1/batches/{id}/items": ["owner"],
+    # These come last, since they take the owner out of the contest.
+    **dict.fromkeys(("POST /contests/{slug}/leave", "DELETE /api/v1/contests/{slug}/entry"), USERS),
 }
 
 

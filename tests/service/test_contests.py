@@ -26,7 +26,7 @@ def test_the_time_of_upload_decides_and_not_that_of_judging(http, store):
     store.submit("b", at=hours(-4))
     cup.change(ends=-3)
     assert [row["cells"][0]["pending"] for row in cup.standings()["rows"]] == [0, 1, 0]
-    assert cup.post("final").json() == {"is_final": False, "unjudged": 1, "held": 0, "measuring": 1}
+    assert cup.post("final").json() == {"is_final": False, "unjudged": 1, "held": 0, "measuring": 1, "proposals": 0}
     store.do(queue.finish, store.claim().lease, result(time_us=25), 1)
     assert cup.table() == [(1, "b", 4), (2, "a", 2), (3, "c", 0.1)]
     cup.change(ends=-1)

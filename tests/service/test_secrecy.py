@@ -64,7 +64,7 @@ def test_boards_follow_a_freeze_that_is_moved_and_another_contests_freeze(http, 
         assert (board(http)["entries"][0]["time_us"], cup.table()[0][2]) == (best, 100 / best)
     assert cup.post("reveal").status_code == 409
     http.post("/api/v1/contests", json={"slug": "other", "rules": rules(freezes=-5)}, headers=cup.boss)
-    assert (board(http)["entries"][0]["time_us"], cup.table()[0][2]) == (80, 1.25)
+    assert (board(http)["entries"][0]["time_us"], cup.table()[0][2]) == (80, 10)  # a contest heeds only its own freeze
     http.delete("/api/v1/contests/other", headers=cup.boss)
     assert board(http)["entries"][0]["time_us"] == 10
 

@@ -67,7 +67,7 @@ def test_two_teams_compete_through_a_freeze_and_the_export_matches_the_page(tmp_
         press(organizer, "Check and publish")
         organizer.get_by_role("heading", name="Published").wait_for()
         organizer.goto("/organize/new-contest")
-        organizer.get_by_label("Small", exact=True).check()
+        organizer.get_by_label("Small small", exact=True).check()
         deadline = {"Deadline": f"{hours(8 + 30):%Y-%m-%dT%H:%M}", "Largest team": "2"}  # Shanghai is 8 hours ahead
         fill(organizer, "Make the contest", Slug="cup", Title="The Cup", **deadline)
         ends_at = organizer.request.get("/api/v1/contests/cup").json()["rules"]["ends_at"]

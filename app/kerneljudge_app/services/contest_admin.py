@@ -1,7 +1,9 @@
 """Contests, as organizers run them."""
 
+import json
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from sqlalchemy.orm import Session
@@ -11,9 +13,13 @@ from kerneljudge_app.services.contests import describe_notice, describe_team
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.store import audit, contests, devices, finals, teams
 from kerneljudge_app.store.models import Contest, User, now
-from kerneljudge_app.store.refusals import Conflict, NotFound
+from kerneljudge_app.store.refusals import Conflict, Invalid, NotFound
 
 MomentName = Literal["starts_at", "freezes_at", "ends_at"]
+Step = Literal["measure", "final"]
+
+_CHANGE = "change contest"
+_CHANGES_TOLD = 5
 
 
 def create(db: Session, actor: User, slug: str, rules: Rules) -> Contest:
@@ -24,14 +30,30 @@ def create(db: Session, actor: User, slug: str, rules: Rules) -> Contest:
     return contest
 
 
-def change(db: Session, actor: User, contest: Contest, rules: Rules) -> None:
+def change(db: Session, actor: User, contest: Contest, rules: Rules, revision: int | None = None) -> None:
+    """`revision` is that of the rules that the actor started from, if it is known."""
     require_organizer(actor)
+    contests.lock_unless_final(db, contest)
+    before = contests.rules_of(contest)
+    if rules == before:
+        return
+    if revision is not None and revision != contest.revision:
+        raise Conflict(
+            f"The contest has changed since you opened it, so nothing was saved.{_since(db, contest, revision)}"
+        )
     if rules.device != contest.device:
         devices.check_device(db, rules.device)
-    before = contests.rules_of(contest)
     contests.change(db, contest, rules)
-    changed = ", ".join(name for name, value in rules if value != getattr(before, name))
-    audit.commit(db, actor, "change contest", f"{contest.slug}: {changed or 'nothing'}")
+    record_change(db, actor, contest, before)
+    db.commit()
+
+
+def record_change(db: Session, actor: User, contest: Contest, before: Rules) -> None:
+    """Writes the one audit entry that each revision has, with the old and the new value of all that it changed."""
+    old, new = (each.model_dump(mode="json") for each in (before, contests.rules_of(contest)))
+    spell = partial(json.dumps, ensure_ascii=False)
+    changes = (f"{name} from {spell(old[name])} to {spell(new[name])}" for name in new if new[name] != old[name])
+    audit.record(db, actor, _CHANGE, f"{contest.slug}: {'; '.join(changes)}")
 
 
 def move_to_now(db: Session, actor: User, contest: Contest, moment: MomentName) -> None:
@@ -58,8 +80,12 @@ def delete(db: Session, actor: User, contest: Contest) -> None:
     audit.commit(db, actor, "delete contest", slug)
 
 
-def renew_invitation(db: Session, actor: User, contest: Contest) -> None:
+def renew_invitation(db: Session, actor: User, contest: Contest, seen: str | None = None) -> None:
+    """`seen` is the code that the actor means to replace, if that is known."""
     require_organizer(actor)
+    contests.lock(db, contest)
+    if seen and seen != contest.invitation:
+        raise Conflict("That link has been replaced already. The present one is below.")
     contest.invitation = contests.new_code()
     audit.commit(db, actor, "renew invitation", contest.slug)
 
@@ -78,31 +104,54 @@ def retract(db: Session, actor: User, contest: Contest, notice_id: int) -> None:
     audit.commit(db, actor, "retract", f"{notice_id} in {contest.slug}")
 
 
-def list_teams(actor: User, contest: Contest) -> list[TeamInfo]:
+def list_teams(
+    db: Session, actor: User, contest: Contest, search: str = "", limit: int | None = None, offset: int = 0
+) -> list[TeamInfo]:
     require_organizer(actor)
-    return [describe_team(team) for team in contest.teams]
+    return [describe_team(team) for team in teams.listed(db, contest, search, limit, offset)]
 
 
 def disqualify(db: Session, actor: User, contest: Contest, team_id: int, reason: str | None) -> TeamInfo:
     """With no reason, takes the disqualification back."""
     require_organizer(actor)
-    if (team := next((each for each in contest.teams if each.id == team_id), None)) is None:
-        raise NotFound(f"There is no team {team_id} in this contest.")
-    teams.disqualify(db, contest, team, reason)
-    audit.commit(db, actor, "disqualify" if reason else "requalify", f"{team.name} in {contest.slug}")
+    team = teams.lock(db, contest, team_id)
+    if reason is not None and not (reason := reason.strip()):
+        raise Invalid("A disqualification needs a reason.")
+    if reason != team.disqualified:
+        team.disqualified = reason
+        subject = f"{team.name} in {contest.slug}" + (f": {reason}" if reason else "")
+        audit.commit(db, actor, "disqualify" if reason else "requalify", subject)
     return describe_team(team)
 
 
-def remove_member(db: Session, actor: User, contest: Contest, user: User) -> None:
+def remove_member(db: Session, actor: User, contest: Contest, user: User, *, keep_out: bool) -> None:
+    """A member of a disqualified team is always kept out, since their uploads would count again in a new team."""
     require_organizer(actor)
-    teams.leave(db, contest, user)
-    audit.commit(db, actor, "remove member", f"{user.name} from {contest.slug}")
+    team = teams.leave(db, contest, user)
+    is_kept_out = keep_out or team.disqualified is not None
+    if is_kept_out:
+        teams.keep_out(db, contest, user)
+    action = "remove and keep out" if is_kept_out else "remove member"
+    audit.commit(db, actor, action, f"{user.name} from {contest.slug}")
+
+
+def kept_out(db: Session, actor: User, contest: Contest) -> list[str]:
+    require_organizer(actor)
+    return list(teams.kept_out(db, contest))
+
+
+def let_in(db: Session, actor: User, contest: Contest, user: User) -> None:
+    require_organizer(actor)
+    teams.let_in(db, contest, user)
+    audit.commit(db, actor, "let back in", f"{user.name} to {contest.slug}")
 
 
 def reveal(db: Session, actor: User, contest: Contest) -> None:
     require_organizer(actor)
-    contests.reveal(db, contest)
-    audit.commit(db, actor, "reveal", contest.slug)
+    contests.lock(db, contest)
+    if not contest.is_revealed:
+        contests.reveal(db, contest)
+        audit.commit(db, actor, "reveal", contest.slug)
 
 
 def closing(db: Session, actor: User, contest: Contest) -> Closing:
@@ -110,18 +159,45 @@ def closing(db: Session, actor: User, contest: Contest) -> Closing:
     return finals.closing(db, contest)
 
 
-def finalize(db: Session, actor: User, contest: Contest, wake: Callable[[], None]) -> Closing:
-    """Has the leaders measured again or, once they are, makes the results final."""
+def finalize(db: Session, actor: User, contest: Contest, wake: Callable[[], None], step: Step | None = None) -> Closing:
+    """Has the leaders measured again or, once they are, makes the results final. New times can bring new leaders.
+
+    `step` is the one of those that the actor means to take, if that is known.
+    """
     require_organizer(actor)
-    state = finals.finalize(db, contest)
-    if db.new or db.dirty:
-        audit.commit(db, actor, "finalize" if state.is_final else "measure leaders", contest.slug)
+    contests.lock(db, contest)
+    if now() < contest.ends_at:
+        raise Conflict("The results can be made final once the contest has ended.")
+    state = finals.closing(db, contest)
+    if state.is_final or state.unjudged or state.held:
+        return state
+    if state.measuring and step == "final":
+        raise Conflict("There are new leaders since you opened this page, and they must be measured again first.")
+    if not state.measuring and step == "measure":
+        raise Conflict("The leaders have already been measured again. The results are not final yet.")
+    if not state.measuring:
+        finals.make_final(db, contest)
+        audit.commit(db, actor, "finalize", contest.slug)
+    elif finals.measure_again(db, contest):
+        audit.commit(db, actor, "measure leaders", contest.slug)
         wake()
-    return state
+    return state.model_copy(update={"is_final": contest.is_final})
 
 
 def reopen(db: Session, actor: User, contest: Contest) -> Closing:
     require_organizer(actor)
-    finals.reopen(db, contest)
-    audit.commit(db, actor, "reopen", contest.slug)
+    contests.lock(db, contest)
+    if contest.is_final:
+        finals.reopen(db, contest)
+        audit.commit(db, actor, "reopen", contest.slug)
     return finals.closing(db, contest)
+
+
+def _since(db: Session, contest: Contest, revision: int) -> str:
+    """Says who has changed what since that revision."""
+    prefix = f"{contest.slug}: "
+    count = min(max(contest.revision - revision, 0), _CHANGES_TOLD)
+    return "".join(
+        f" {entry.user.name if entry.user else 'The host'} changed {entry.subject.removeprefix(prefix)[:500]}."
+        for entry in reversed(audit.about(db, _CHANGE, prefix, count))
+    )

@@ -3,34 +3,22 @@
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.contest import Announcement, ContestInfo, Stage, Standings, TeamInfo
+from kerneljudge.contract.service import PastSubmission
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.services.standings_cache import RecentStandings
-from kerneljudge_app.store import contests, teams
+from kerneljudge_app.store import contests, entries, submissions, teams
 from kerneljudge_app.store.models import Contest, Notice, Team, User
 from kerneljudge_app.store.refusals import Conflict, Forbidden, Unauthenticated
 
 
-def listed(db: Session, viewer: User | None) -> list[ContestInfo]:
+def listed(db: Session, viewer: User | None, limit: int | None = None, offset: int = 0) -> list[ContestInfo]:
     """The latest first."""
-    return [describe(db, viewer, contest) for contest in contests.all_contests(db)]
+    own = teams.by_contest(db, viewer) if viewer else {}
+    return [_describe(viewer, each, own.get(each.id)) for each in contests.all_contests(db, limit, offset)]
 
 
 def describe(db: Session, viewer: User | None, contest: Contest) -> ContestInfo:
-    team = teams.team_of(db, contest, viewer)
-    rules = contests.rules_of(contest)
-    organizes = viewer is not None and viewer.organizes
-    may_enter = admits(db, viewer, contest)
-    shows_problems = organizes or (may_enter and contest.stage is not Stage.UPCOMING)
-    return ContestInfo(
-        slug=contest.slug,
-        rules=rules if shows_problems else rules.model_copy(update={"problems": ()}),
-        stage=contest.stage,
-        is_sealed=contest.is_sealed,
-        may_enter=may_enter,
-        team=describe_team(team) if team else None,
-        invitation=contest.invitation if organizes else None,
-        announcements=[describe_notice(notice) for notice in contest.notices] if may_enter else [],
-    )
+    return _describe(viewer, contest, teams.team_of(db, contest, viewer))
 
 
 def enter(db: Session, actor: User, contest: Contest, name: str | None, code: str | None) -> TeamInfo:
@@ -40,30 +28,38 @@ def enter(db: Session, actor: User, contest: Contest, name: str | None, code: st
 
 
 def leave(db: Session, actor: User, contest: Contest) -> None:
-    if contest.stage is not Stage.UPCOMING or ((team := teams.team_of(db, contest, actor)) and team.disqualified):
+    contests.lock(db, contest)
+    if (team := teams.team_of(db, contest, actor)) and not teams.may_leave(db, contest, team):
         raise Conflict("Only an organizer can take you out of this contest now.")
     teams.leave(db, contest, actor)
     db.commit()
 
 
+def team_uploads(db: Session, actor: User, contest: Contest, limit: int, offset: int) -> list[PastSubmission]:
+    """Returns the uploads that the actor's team has sent to the contest, newest first."""
+    if (team := teams.team_of(db, contest, actor)) is None:
+        raise Forbidden("You are not in this contest.")
+    return submissions.past(db, None, None, limit, offset, among=entries.of_team(team))
+
+
 def standings(
-    db: Session, viewer: User | None, contest: Contest, cache: RecentStandings, *, is_live: bool
+    db: Session,
+    viewer: User | None,
+    contest: Contest,
+    cache: RecentStandings,
+    *,
+    is_live: bool,
+    limit: int | None = None,
+    offset: int = 0,
 ) -> Standings:
     """`is_live` asks for what a freeze hides too."""
     if viewer is None and (is_live or contest.by_invitation):
         raise Unauthenticated
     if viewer and is_live:
         require_organizer(viewer)
-    if not admits(db, viewer, contest):
+    if not _admits(viewer, contest, teams.team_of(db, contest, viewer)):
         raise Forbidden("This contest is by invitation, and its standings are for those who are in it.")
-    return cache.get(db, contest, is_live=is_live)
-
-
-def admits(db: Session, viewer: User | None, contest: Contest) -> bool:
-    """Returns whether the viewer may see the contest's problems, announcements and standings."""
-    if not contest.by_invitation or (viewer and viewer.organizes):
-        return True
-    return teams.team_of(db, contest, viewer) is not None
+    return cache.get(db, contest, is_live=is_live, limit=limit, offset=offset)
 
 
 def describe_team(team: Team) -> TeamInfo:
@@ -73,3 +69,26 @@ def describe_team(team: Team) -> TeamInfo:
 
 def describe_notice(notice: Notice) -> Announcement:
     return Announcement(id=notice.id, text=notice.text, at=notice.created_at)
+
+
+def _describe(viewer: User | None, contest: Contest, team: Team | None) -> ContestInfo:
+    rules = contests.rules_of(contest)
+    organizes = viewer is not None and viewer.organizes
+    may_enter = _admits(viewer, contest, team)
+    shows_problems = organizes or (may_enter and contest.stage is not Stage.UPCOMING)
+    return ContestInfo(
+        slug=contest.slug,
+        rules=rules if shows_problems else rules.model_copy(update={"problems": ()}),
+        revision=contest.revision,
+        stage=contest.stage,
+        is_sealed=contest.is_sealed,
+        may_enter=may_enter,
+        team=describe_team(team) if team else None,
+        invitation=contest.invitation if organizes else None,
+        announcements=[describe_notice(notice) for notice in contest.notices] if may_enter else [],
+    )
+
+
+def _admits(viewer: User | None, contest: Contest, team: Team | None) -> bool:
+    """Returns whether the viewer, who is in `team`, may see the contest's problems, announcements and standings."""
+    return not contest.by_invitation or team is not None or (viewer is not None and viewer.organizes)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import CheckReport
-from kerneljudge.contract.proposal import Decision, Draft, ProposalStatus, ProposalSummary
+from kerneljudge.contract.proposal import Decision, Draft, ProposalState, ProposalStatus, ProposalSummary
+from kerneljudge_app.services.contest_admin import record_change
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.store import audit, contests, proposals, teams
 from kerneljudge_app.store.models import Proposal, User
@@ -24,8 +25,9 @@ def propose(db: Session, actor: User, draft: Draft, wake: Callable[[], None]) ->
 
 def open_contests(db: Session, actor: User) -> dict[str, str]:
     """Returns the title, by its slug, of each contest that the actor may propose to."""
+    own = teams.by_contest(db, actor)
     entered = (contest for contest, _ in teams.entered_by(db, actor))
-    return {contest.slug: contest.title for contest in entered if proposals.takes_proposals(contest)}
+    return {each.slug: each.title for each in entered if proposals.may_propose(each, own.get(each.id))}
 
 
 def listed(db: Session, actor: User, limit: int, offset: int) -> list[ProposalSummary]:
@@ -37,10 +39,21 @@ def describe(db: Session, actor: User, proposal_id: int) -> ProposalStatus:
     return _status(_find(db, actor, proposal_id))
 
 
-def decide(db: Session, actor: User, proposal_id: int, decision: Decision, wake: Callable[[], None]) -> ProposalStatus:
+def decide(
+    db: Session,
+    actor: User,
+    proposal_id: int,
+    decision: Decision,
+    wake: Callable[[], None],
+    seen: ProposalState | None = None,
+) -> ProposalStatus:
+    """`seen` is the state in which the actor saw the proposal, if that is known."""
     require_organizer(actor)
     proposal = _find(db, actor, proposal_id)
-    proposals.decide(db, proposal, decision)
+    proposals.decide(db, proposal, decision, seen)
+    if proposal.contest and decision.accept and decision.counts:
+        rules = contests.rules_of(proposal.contest)
+        record_change(db, actor, proposal.contest, rules.model_copy(update={"problems": rules.problems[:-1]}))
     audit.commit(db, actor, "accept proposal" if decision.accept else "decline proposal", str(proposal.id))
     wake()
     return _status(proposal)

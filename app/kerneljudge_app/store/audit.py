@@ -1,5 +1,7 @@
 """What organizers and operators have done. An entry is written in the transaction of its action."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, joinedload
 
@@ -19,6 +21,12 @@ def commit(session: Session, user: User, action: str, subject: str) -> None:
 
 def latest(session: Session) -> int | None:
     return session.scalar(select(func.max(Audit.id)))
+
+
+def about(session: Session, action: str, prefix: str, limit: int) -> Sequence[Audit]:
+    """Returns the latest entries of one action whose subject starts with `prefix`, newest first."""
+    rows = select(Audit).where(Audit.action == action, func.substr(Audit.subject, 1, len(prefix)) == prefix)
+    return session.scalars(rows.order_by(Audit.id.desc()).limit(limit)).all()
 
 
 def entries(session: Session, limit: int, offset: int) -> list[AuditEntry]:

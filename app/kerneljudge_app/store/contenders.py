@@ -24,9 +24,11 @@ def periods(session: Session, problem_id: int) -> list[Condition]:
     for contest in session.scalars(its_contests):
         failures = select(StoredResult.submission_id).join(Job).where(Job.contest_id == contest.id, repeats.HAS_FAILED)
         is_in_time = (Submission.created_at >= contest.starts_at) & (Submission.created_at < contest.ends_at)
-        found.append(is_in_time & Submission.id.not_in(failures.correlate(None)))
+        found.append(counts := is_in_time & Submission.id.not_in(failures.correlate(None)))
+        if contest.freezes_at and not contest.is_revealed:
+            found.append(counts & (Submission.created_at < contest.freezes_at))
     if freeze := secrecy.freeze_of(session, problem_id):
-        found += [period & (Submission.created_at < freeze) for period in found]
+        found.append(Submission.created_at < freeze)
     return found
 
 

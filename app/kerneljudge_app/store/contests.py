@@ -2,24 +2,65 @@
 
 import secrets
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Self
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, selectinload
 
 from kerneljudge.contract.contest import Rules, Stage
-from kerneljudge_app.store import confirmations, ranking
-from kerneljudge_app.store.models import Contest, Job, Notice, Part, ProblemVersion, Proposal, StoredProblem, now
+from kerneljudge.contract.service import VersionState
+from kerneljudge_app.store import confirmations, entries, ranking
+from kerneljudge_app.store.models import (
+    Contest,
+    Job,
+    Member,
+    Notice,
+    Part,
+    ProblemVersion,
+    Proposal,
+    StoredProblem,
+    Team,
+    now,
+)
 from kerneljudge_app.store.refusals import Conflict, Invalid
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """The part of a contest that decides which uploads count in it, and which it seals."""
+
+    problem_ids: frozenset[int]
+    starts_at: datetime
+    ends_at: datetime
+    freezes_at: datetime
+    seals_from: datetime
+
+    @classmethod
+    def of(cls, contest: Contest) -> Self:
+        freezes_at = contest.freezes_at or _NEVER
+        problem_ids = frozenset(part.problem_id for part in contest.parts)
+        seals_from = _NEVER if contest.is_revealed else freezes_at
+        return cls(problem_ids, contest.starts_at, contest.ends_at, freezes_at, seals_from)
+
+    @property
+    def sealed_ids(self) -> frozenset[int]:
+        return frozenset() if self.seals_from == _NEVER else self.problem_ids
 
 
 def find_contest(session: Session, slug: str) -> Contest | None:
     return session.scalar(select(Contest).filter_by(slug=slug)) if slug.isprintable() else None
 
 
-def all_contests(session: Session) -> Sequence[Contest]:
+def all_contests(session: Session, limit: int | None = None, offset: int = 0) -> Sequence[Contest]:
     """The latest first."""
-    return session.scalars(select(Contest).order_by(Contest.starts_at.desc(), Contest.id.desc())).all()
+    rows = select(Contest).options(selectinload(Contest.parts), selectinload(Contest.notices))
+    ordered = rows.order_by(Contest.starts_at.desc(), Contest.id.desc())
+    return session.scalars(ordered.limit(limit).offset(offset)).all()
 
 
 def rules_of(contest: Contest) -> Rules:
@@ -35,42 +76,47 @@ def create(session: Session, slug: str, rules: Rules) -> Contest:
     except IntegrityError as error:
         raise Conflict(f"There is already a contest {slug!r}.") from error
     _set_problems(session, contest, rules.problems)
-    update_boards(session, contest, [problem_id for problem_id, _ in _seals(contest)])
+    _update_boards(session, contest, None)
     return contest
 
 
 def change(session: Session, contest: Contest, rules: Rules) -> None:
-    lock_unless_final(session, contest)
-    if (largest := max((len(team.members) for team in contest.teams), default=0)) > rules.team_size:
+    """The caller holds the contest's lock, and writes the audit entry that goes with the new revision."""
+    before = rules_of(contest)
+    if rules.team_size < before.team_size and (largest := _largest_team(session, contest)) > rules.team_size:
         raise Conflict(f"A team has {largest} members already, which is more than {rules.team_size}.")
-    before, old_rules = _seals(contest), rules_of(contest)
+    earlier = _Reach.of(contest)
     for name, value in rules.model_dump(exclude={"problems"}).items():
         setattr(contest, name, value)
     contest.is_revealed &= rules.ends_at <= now()
+    contest.revision += 1
     _set_problems(session, contest, rules.problems)
-    resealed = {problem_id for problem_id, _ in before ^ _seals(contest)}
-    if resealed or any(
-        getattr(rules, name) != getattr(old_rules, name) for name in ("starts_at", "ends_at", "problems")
-    ):
-        update_boards(session, contest, resealed)
+    _update_boards(session, contest, earlier)
 
 
 def reveal(session: Session, contest: Contest) -> None:
-    lock(session, contest)
+    """The caller holds the contest's lock."""
     if now() < contest.ends_at:
         raise Conflict("The contest can be revealed once it has ended.")
-    sealed, contest.is_revealed = _seals(contest), True
-    update_boards(session, contest, [problem_id for problem_id, _ in sealed])
+    sealed = _Reach.of(contest).sealed_ids
+    contest.is_revealed = True
+    _rebuild_boards(session, sealed, sealed)
 
 
 def remove(session: Session, contest: Contest) -> None:
     lock(session, contest)
     has_history = any(session.scalar(select(each.id).filter_by(contest_id=contest.id)) for each in (Job, Proposal))
-    if has_history or (contest.teams and contest.stage is not Stage.UPCOMING):
+    has_teams = session.scalar(select(Team.id).filter_by(contest_id=contest.id).limit(1))
+    if has_history or (has_teams and contest.stage is not Stage.UPCOMING):
         raise Conflict("A contest that teams have taken part in is kept.")
-    sealed = _seals(contest)
+    sealed = _Reach.of(contest).sealed_ids
     session.delete(contest)
-    update_boards(session, contest, [problem_id for problem_id, _ in sealed])
+    _rebuild_boards(session, sealed, sealed)
+
+
+def confirm_times(session: Session, contest: Contest) -> None:
+    """Has the times confirmed that came to count in the contest while its results were final."""
+    _rebuild_boards(session, _Reach.of(contest).problem_ids, ())
 
 
 def announce(session: Session, contest: Contest, text: str) -> Notice:
@@ -98,8 +144,19 @@ def lock_unless_final(session: Session, contest: Contest) -> None:
         raise Conflict("The contest's results are final. An organizer must reopen them first.")
 
 
+def is_refused(session: Session, problem: StoredProblem) -> bool:
+    """Returns whether every version of the problem has failed its check."""
+    others = select(ProblemVersion.id).where(ProblemVersion.state != VersionState.REFUSED)
+    return not problem.current_number and not session.scalar(others.filter_by(problem_id=problem.id).limit(1))
+
+
 def new_code() -> str:
     return secrets.token_hex(8)
+
+
+def _largest_team(session: Session, contest: Contest) -> int:
+    sizes = select(func.count().label("size")).where(Member.contest_id == contest.id).group_by(Member.team_id)
+    return session.scalar(select(func.max(sizes.subquery().c.size))) or 0
 
 
 def _set_problems(session: Session, contest: Contest, slugs: Sequence[str]) -> None:
@@ -108,23 +165,43 @@ def _set_problems(session: Session, contest: Contest, slugs: Sequence[str]) -> N
     if missing := [slug for slug in slugs if slug not in stored]:
         raise Invalid(f"There is no problem {missing[0]!r}.")
     kept = {part.problem.slug: part for part in contest.parts}
+    for slug in slugs:
+        if slug not in kept and is_refused(session, stored[slug]):
+            raise Invalid(f"The problem {slug!r} failed its check, so it cannot be solved. Push a version that passes.")
     contest.parts = [kept.get(slug) or Part(problem=stored[slug]) for slug in slugs]
     for position, part in enumerate(contest.parts):
         part.position = position
     session.flush()
 
 
-def _seals(contest: Contest) -> set[tuple[int, object]]:
-    is_sealing = contest.freezes_at and not contest.is_revealed
-    return {(part.problem_id, contest.freezes_at) for part in contest.parts if is_sealing}
+def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -> None:
+    """Brings the standings and the boards in step with the contest's rules.
+
+    A moment that moves across no upload changes nothing there. So starting, freezing or ending a contest now is quick.
+    """
+    reach = _Reach.of(contest)
+    earlier = earlier or replace(reach, problem_ids=frozenset())
+    entries.lock_problems(session, reach.problem_ids | earlier.problem_ids)
+
+    def has_moved(moment: str) -> bool:
+        return entries.any_upload_between(session, getattr(earlier, moment), getattr(reach, moment))
+
+    changed = reach.problem_ids ^ earlier.problem_ids
+    resealed = reach.sealed_ids | earlier.sealed_ids
+    if not has_moved("seals_from"):
+        resealed &= changed
+    if any(map(has_moved, ("starts_at", "ends_at", "freezes_at"))):
+        changed |= reach.problem_ids
+    if changed:
+        entries.refresh(session, contest)
+    _rebuild_boards(session, changed | resealed, resealed)
 
 
-def update_boards(session: Session, contest: Contest, resealed: Collection[int] = ()) -> None:
-    """Confirms the times that have come to count in the contest, and rebuilds the boards whose freeze has changed.
+def _rebuild_boards(session: Session, problem_ids: Collection[int], resealed: Collection[int]) -> None:
+    """Confirms the times that have come to count on these problems, and rebuilds the boards whose freeze has changed.
 
     Those of earlier rules are included, since such rules can be pushed again.
     """
-    problem_ids = {*resealed, *(part.problem_id for part in contest.parts)}
     session.flush()
     versions = select(ProblemVersion).where(ProblemVersion.problem_id.in_(problem_ids))
     boards = {(each.problem_id, each.digest): each for each in session.scalars(versions)}

@@ -1,131 +1,140 @@
-"""Which uploads count in a contest, and each team's best on each of its problems."""
+"""The uploads that count in a contest: which are pending, which are a team's, and what became of their repeats."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import ColumnElement, CompoundSelect, Select, Text, case, cast, delete, false, or_, select, true, union
+from sqlalchemy.orm import Session
 
-from kerneljudge.contract import Mode
 from kerneljudge.contract.service import Review, State
-from kerneljudge_app.store import ranking, repeats, secrecy
+from kerneljudge_app.store import problems, ranking, team_bests
+from kerneljudge_app.store.database import dialect_of
 from kerneljudge_app.store.models import (
     Contest,
     Job,
     Member,
-    Part,
     ProblemVersion,
+    SealedCount,
     StoredProblem,
     StoredResult,
     Submission,
+    Team,
+    TeamBest,
+    now,
 )
 
 Place = tuple[int, int]  # a team's id and a problem's
 
 IS_UNJUDGED = Job.state.in_([State.QUEUED, State.RUNNING])
-IS_UNFINISHED = IS_UNJUDGED | ranking.IS_BEING_CONFIRMED
-IS_HELD = StoredResult.review == Review.HELD
+
+_RESULTS = select(StoredResult.job_id)
+_BEING_CONFIRMED = _RESULTS.where(ranking.IS_BEING_CONFIRMED)
+_HELD = _RESULTS.where(StoredResult.review == Review.HELD)
 
 
-@dataclass(frozen=True)
-class TeamBest:
-    submission_id: int
-    public_id: str
-    time_us: float
-    margin_us: float
-    baseline_us: float
-    clock_version: int
-    was_measured_again: bool = False
+def refresh(session: Session, contest: Contest, team: Team | None = None) -> None:
+    """Works out again what the standings keep of one team or of all, after a change to which uploads count."""
+    lock_problems(session, [part.problem_id for part in contest.parts])
+    team_ids = select(Team.id).where(Team.id == team.id if team else Team.contest_id == contest.id)
+    session.execute(delete(TeamBest).where(TeamBest.team_id.in_(team_ids)))
+    theirs = StoredResult.user_id.in_(select(Member.user_id).where(Member.team_id.in_(team_ids)).correlate(None))
+    ranked = ranking.IS_RANKED & StoredResult.counts & theirs & Member.team_id.in_(team_ids)
+    for statement in team_bests.offering(dialect_of(session), ranked):
+        session.connection().execute(statement, {"now": now()})
+    team_bests.recount_sealed(session, team_ids)
 
 
-def count_uploads(session: Session, contest: Contest, which: ColumnElement[bool]) -> dict[Place, int]:
-    place = (Member.team_id, ProblemVersion.problem_id)
-    rows = session.execute(_uploads(contest, *place, func.count()).where(which).group_by(*place))
-    return {(team_id, problem_id): count for team_id, problem_id, count in rows}
+def lock_problems(session: Session, problem_ids: Collection[int]) -> None:
+    """Until the transaction ends, no result of these problems is stored."""
+    slugs = select(StoredProblem.slug).where(StoredProblem.id.in_(problem_ids)).order_by(StoredProblem.id)
+    for slug in session.scalars(slugs).all():
+        problems.lock(session, slug)
 
 
-def bests(
-    session: Session, contest: Contest, freezes: Mapping[int, datetime]
-) -> tuple[str | None, dict[Place, TeamBest]]:
-    """The model of device that the contest is ranked on, and the bests there, of the uploads before the freezes."""
-    again = {} if freezes else measured_again(session, contest)
-    failed = [id for id, results in again.items() if any(map(repeats.has_failed, results))]
-    nth = func.row_number().over(
-        partition_by=(StoredResult.device_name, Member.team_id, ProblemVersion.problem_id),
-        order_by=(StoredResult.ranked_us, Submission.id),
-    )
-    figures = ("ranked_us", "ranked_margin_us", "ranked_baseline_us", "clock_version")
-    result = StoredResult.__table__.c["device_kind", "device_name", *figures]
-    columns = (Member.team_id, ProblemVersion.problem_id, Submission.id, Submission.public_id, *result)
-    ranked = (
-        _uploads(contest, *columns, nth.label("nth"))
-        .where(_by_current_rules(), ranking.IS_RANKED, ~secrecy.sealed_by(freezes), Submission.id.not_in(failed))
-        .subquery()
-    )
-    boards = ranking.busiest_boards(session, ranked, func.count(ranked.c.team_id.distinct()))
-    _, device, _ = ranking.choose_board(boards, contest.device)
-    found: dict[Place, TeamBest] = {}
-    for row in session.execute(select(ranked).where(ranked.c.nth == 1, ranked.c.device_name == device)):
-        best = TeamBest(row.id, row.public_id, *(getattr(row, name) for name in figures))
-        found[row.team_id, row.problem_id] = _with_repeats(best, again.get(row.id, []))
-    return device, found
+def any_upload_between(session: Session, one: datetime, other: datetime) -> bool:
+    is_between = (Submission.created_at >= min(one, other)) & (Submission.created_at < max(one, other))
+    return session.scalar(select(Submission.id).where(is_between).limit(1)) is not None
 
 
-def problems_with_mixed_clocks(session: Session, contest: Contest) -> list[str]:
-    """Returns the slugs of those on which the teams' best times come from several versions of the clock."""
-    versions = defaultdict[int, set[int]](set)
-    for (_, problem_id), best in bests(session, contest, {})[1].items():
-        versions[problem_id].add(best.clock_version)
-    return [part.problem.slug for part in contest.parts if len(versions[part.problem_id]) > 1]
+def of_team(team: Team) -> ColumnElement[bool]:
+    """Selects each `Submission` that counts for the team."""
+    return Submission.id.in_(team_bests.uploads(Submission.id).where(Member.team_id == team.id).correlate(None))
 
 
-def measured_again(session: Session, contest: Contest) -> dict[int, list[StoredResult]]:
-    """For each submission whose repeats are all over, their results."""
+def has_uploads(session: Session, team: Team) -> bool:
+    return session.scalar(team_bests.uploads(Submission.id).where(Member.team_id == team.id).limit(1)) is not None
+
+
+def solved_by(session: Session, contest: Contest, team: Team, versions: Sequence[ProblemVersion]) -> set[int]:
+    """Returns the ids of the problems on which the team has a ranked time."""
+    device = contest.device
+    on_device = or_(TeamBest.device_name == device, cast(TeamBest.device_kind, Text) == device) if device else true()
+    rows = select(TeamBest.problem_id).where(TeamBest.team_id == team.id, by_rules_of(versions), on_device)
+    return set(session.scalars(rows))
+
+
+def by_rules_of(versions: Sequence[ProblemVersion]) -> ColumnElement[bool]:
+    """Selects each `TeamBest` that is on a board of one of these versions."""
+    digests = {version.problem_id: version.digest for version in versions}
+    return TeamBest.digest == case(digests, value=TeamBest.problem_id) if digests else false()
+
+
+def pending(session: Session, contest: Contest, team_ids: Collection[int], *, is_frozen: bool) -> Counter[Place]:
+    """Counts the uploads that are unjudged, being confirmed or held, and with `is_frozen` those that are sealed."""
+    members = select(Member.user_id).where(Member.team_id.in_(team_ids))
+    jobs = union(_unjudged(members), _BEING_CONFIRMED, _HELD)
+    if not is_frozen:
+        return _count(session, contest, jobs)
+    # A sealed upload that has been judged is pending whatever its result, and is counted once.
+    counts = _count(session, contest, jobs, IS_UNJUDGED | team_bests.IS_BEFORE_FREEZE)
+    sealed = select(SealedCount.team_id, SealedCount.problem_id, SealedCount.uploads)
+    for team_id, problem_id, uploads in session.execute(sealed.where(SealedCount.team_id.in_(team_ids))):
+        counts[team_id, problem_id] += uploads
+    return counts
+
+
+def unfinished_and_held(session: Session, contest: Contest) -> tuple[int, int]:
+    """Counts the uploads that final results must wait for. Those of disqualified teams are not among them."""
+    can_rank = Member.team_id.not_in(disqualified(contest))
+    unfinished = _count(session, contest, union(select(Job.id).where(IS_UNJUDGED), _BEING_CONFIRMED), can_rank)
+    return unfinished.total(), _count(session, contest, _HELD, can_rank).total()
+
+
+def disqualified(contest: Contest) -> Select[int]:
+    return select(Team.id).where(Team.contest_id == contest.id, Team.disqualified > "")
+
+
+def measured_again(
+    session: Session, contest: Contest, versions: Sequence[ProblemVersion]
+) -> dict[int, list[StoredResult]]:
+    """For each submission whose final repeats by the rules of these versions are all over, their results."""
+    rules = {version.rules for version in versions}
     rows = session.execute(
-        select(Job.submission_id, IS_UNJUDGED, StoredResult)
+        select(Job.submission_id, IS_UNJUDGED, StoredResult, ProblemVersion.problem_id, ProblemVersion.digest)
         .join(ProblemVersion, ProblemVersion.id == Job.version_id)
         .outerjoin(StoredResult, StoredResult.job_id == Job.id)
-        .where(Job.contest_id == contest.id, Job.state != State.CANCELLED, _by_current_rules())
-    ).all()
-    unfinished, found = {id for id, is_unjudged, _ in rows if is_unjudged}, defaultdict[int, list[StoredResult]](list)
-    for id, _, result in rows:
-        if id is not None and id not in unfinished:
-            found[id].append(result)
-    return dict(found)
-
-
-def _with_repeats(best: TeamBest, results: list[StoredResult]) -> TeamBest:
-    if (pooled := repeats.pool(results)) is None:
-        return best
-    return replace(best, time_us=pooled.time_us, margin_us=pooled.margin_us, was_measured_again=True)
-
-
-def _uploads(contest: Contest, *columns: Any) -> Select[*tuple[Any, ...]]:
-    """Members' ranked uploads to its problems between the start and the deadline, whenever they were judged."""
-    return (
-        select(*columns)
-        .select_from(Member)
-        .join(Submission, Submission.user_id == Member.user_id)
-        .join(Job, (Job.submission_id == Submission.id) & Job.stands)
-        .join(ProblemVersion, ProblemVersion.id == Job.version_id)
-        .join(Part, (Part.problem_id == ProblemVersion.problem_id) & (Part.contest_id == contest.id))
-        .outerjoin(StoredResult, StoredResult.job_id == Job.id)
-        .where(Member.contest_id == contest.id, Submission.mode == Mode.RANKED)
-        .where(Submission.created_at >= contest.starts_at, Submission.created_at < contest.ends_at)
+        .where(Job.contest_id == contest.id, Job.state != State.CANCELLED)
     )
+    unfinished = set()
+    found = defaultdict[int, list[StoredResult]](list)
+    for submission_id, is_unjudged, result, *its_rules in rows:
+        if submission_id and tuple(its_rules) in rules:
+            found[submission_id].append(result)
+            if is_unjudged:
+                unfinished.add(submission_id)
+    return {id: results for id, results in found.items() if id not in unfinished}
 
 
-def _by_current_rules() -> ColumnElement[bool]:
-    current = aliased(ProblemVersion)
-    digest = (
-        select(current.digest)
-        .join(
-            StoredProblem, (StoredProblem.id == current.problem_id) & (StoredProblem.current_number == current.number)
-        )
-        .where(StoredProblem.id == ProblemVersion.problem_id)
-        .correlate(ProblemVersion)
-    )
-    return ProblemVersion.digest == digest.scalar_subquery()
+def _unjudged(user_ids: Select[int]) -> Select[int]:
+    return select(Job.id).where(Job.user_id.in_(user_ids), IS_UNJUDGED)
+
+
+def _count(
+    session: Session, contest: Contest, job_ids: Select[int] | CompoundSelect[int], *more: ColumnElement[bool]
+) -> Counter[Place]:
+    """Starts from the few jobs that are given, so that the contest's finished uploads are not read."""
+    place = (Member.team_id, ProblemVersion.problem_id)
+    few = job_ids.subquery()
+    rows = team_bests.uploads(*place).join(few, few.c[0] == Job.id).where(Contest.id == contest.id, *more)
+    return Counter((team_id, problem_id) for team_id, problem_id in session.execute(rows))

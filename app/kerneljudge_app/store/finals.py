@@ -1,47 +1,54 @@
 """Makes a contest's results final, once everything is judged and its leaders have been measured again."""
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract.contest import Closing
-from kerneljudge_app.store import contests, devices, entries, problems, repeats, standings
-from kerneljudge_app.store.models import Contest, Job, now
+from kerneljudge.contract.contest import Closing, Standings
+from kerneljudge_app.store import contests, devices, entries, problems, proposals, repeats, standings
+from kerneljudge_app.store.models import Contest, FinalRow, Job, Submission
 from kerneljudge_app.store.refusals import Conflict
 
 LEADERS, REPEATS = 10, 3
 
 
 def closing(session: Session, contest: Contest) -> Closing:
+    undecided = proposals.count_undecided(session, contest)
     if contest.is_final:
-        return Closing(is_final=True, unjudged=0, held=0, measuring=0)
-    unjudged, held = (
-        sum(entries.count_uploads(session, contest, which).values())
-        for which in (entries.IS_UNFINISHED, entries.IS_HELD)
+        return Closing(is_final=True, unjudged=0, held=0, measuring=0, proposals=undecided)
+    unjudged, held = entries.unfinished_and_held(session, contest)
+    measuring = len(_unmeasured(session, contest)[1])
+    return Closing(is_final=False, unjudged=unjudged, held=held, measuring=measuring, proposals=undecided)
+
+
+def measure_again(session: Session, contest: Contest) -> bool:
+    """Queues the repeats of the leaders' solutions. Returns False if they were all queued already."""
+    device, wanted = _unmeasured(session, contest)
+    if device not in devices.known_devices(session):
+        raise Conflict(f"The leaders must be measured again on {device}, and no worker has one. Start such a worker.")
+    new = sorted(wanted.keys() - being_measured(session, contest))
+    # Round by round, so that a bad minute on the device cannot fall on all the repeats of one team.
+    session.add_all(
+        repeats.new_job(id, wanted[id], device, contest_id=contest.id) for _ in range(REPEATS) for id in new
     )
-    return Closing(is_final=False, unjudged=unjudged, held=held, measuring=len(_unmeasured(session, contest)[1]))
+    return bool(new)
 
 
-def finalize(session: Session, contest: Contest) -> Closing:
-    """Takes the next step, and is called until the results are final. New times can bring new leaders to measure."""
-    contests.lock(session, contest)
-    if now() < contest.ends_at:
-        raise Conflict("The results can be made final once the contest has ended.")
-    state = closing(session, contest)
-    if state.is_final or state.unjudged or state.held:
-        return state
-    if state.measuring:
-        _measure_again(session, contest)
-        return state
-    final = standings.standings(session, contest, is_live=True).model_copy(update={"is_final": True})
-    contest.final_standings, contest.is_final = final.model_dump(mode="json"), True
-    return state.model_copy(update={"is_final": True})
+def make_final(session: Session, contest: Contest) -> None:
+    final = standings.standings(session, contest, is_live=True)
+    contest.final_standings = final.model_dump(mode="json", exclude={"rows"}) | {"is_final": True}
+    contest.is_final = True
+    session.add_all(
+        FinalRow(contest_id=contest.id, position=position, standing=row.model_dump(mode="json"))
+        for position, row in enumerate(final.rows)
+    )
 
 
 def reopen(session: Session, contest: Contest) -> None:
     """The repeated measurements are kept."""
-    contests.lock(session, contest)
-    contest.final_standings, contest.is_final = None, False
-    contests.update_boards(session, contest)
+    contest.final_standings = None
+    contest.is_final = False
+    session.execute(delete(FinalRow).filter_by(contest_id=contest.id))
+    contests.confirm_times(session, contest)
 
 
 def being_measured(session: Session, contest: Contest) -> set[int | None]:
@@ -49,25 +56,27 @@ def being_measured(session: Session, contest: Contest) -> set[int | None]:
 
 
 def _unmeasured(session: Session, contest: Contest) -> tuple[str | None, dict[int, int]]:
-    """The device, and the leaders' submissions that are still to be measured there, each with its problem."""
-    rows = standings.standings(session, contest, is_live=True).rows
-    leading = {cell.submission_id for row in rows if row.rank and row.rank <= LEADERS for cell in row.cells}
-    device, bests = entries.bests(session, contest, {})
-    done = entries.measured_again(session, contest)
-    return device, {
-        best.submission_id: problem_id
-        for (_, problem_id), best in bests.items()
-        if best.public_id in leading and best.submission_id not in done
+    """The device, and the leaders' submissions that are still to be measured there, each with its version's id."""
+    top = _top(session, contest)
+    versions = problems.versions_in(session, contest)
+    version_ids = {version.definition["slug"]: version.id for version in versions}
+    leading = {
+        cell.submission_id: version_ids[cell.problem]
+        for row in top.rows
+        for cell in row.cells
+        if cell.submission_id and row.rank and row.rank <= LEADERS
     }
+    done = entries.measured_again(session, contest, versions)
+    uploads = session.execute(select(Submission.id, Submission.public_id).where(Submission.public_id.in_(leading)))
+    return top.device, {id: leading[public_id] for id, public_id in uploads if id not in done}
 
 
-def _measure_again(session: Session, contest: Contest) -> None:
-    device, wanted = _unmeasured(session, contest)
-    if device not in devices.known_devices(session):
-        raise Conflict(f"The leaders must be measured again on {device}, and no worker has one. Start such a worker.")
-    versions = {version.problem_id: version.id for version in problems.versions_in(session, contest)}
-    new = sorted(wanted.keys() - being_measured(session, contest))
-    # Round by round, so that a bad minute on the device cannot fall on all the repeats of one team.
-    session.add_all(
-        repeats.new_job(id, versions[wanted[id]], device, contest_id=contest.id) for _ in range(REPEATS) for id in new
-    )
+def _top(session: Session, contest: Contest) -> Standings:
+    """Returns enough rows to hold every leader that has a solution. Ties can make them many."""
+    limit = 2 * LEADERS
+    while True:
+        top = standings.standings(session, contest, is_live=True, limit=limit)
+        last = top.rows[-1] if len(top.rows) == limit else None
+        if not (last and last.solved and last.rank and last.rank <= LEADERS):
+            return top
+        limit *= 4

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import select, true, update
+from sqlalchemy import func, select, true, update
 from sqlalchemy.orm import Session, joinedload
 
 from kerneljudge.contract import Manifest, Package, Problem, Solution, Verdict
 from kerneljudge.contract.contest import Stage
 from kerneljudge.contract.files import to_slug
 from kerneljudge.contract.proposal import Decision, Draft, ProposalState
+from kerneljudge.contract.service import VersionState
 from kerneljudge_app.store import contests, problems, submissions, teams
-from kerneljudge_app.store.models import Contest, Job, Part, Priority, Proposal, User, now
+from kerneljudge_app.store.models import Contest, Job, Priority, ProblemVersion, Proposal, Team, User, now
 from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid, TooMany
 
 _PER_DAY, _DAY = 20, timedelta(days=1)
@@ -22,7 +23,9 @@ def propose(session: Session, user: User, draft: Draft, contest: Contest | None)
     latest = select(Proposal.created_at).where(Proposal.user_id == user.id, Proposal.created_at > now() - _DAY)
     if oldest := session.scalar(latest.order_by(Proposal.created_at.desc()).offset(_PER_DAY - 1).limit(1)):
         raise TooMany(f"The limit is {_PER_DAY} proposals a day.", (oldest + _DAY - now()).total_seconds())
-    if contest and not (takes_proposals(contest) and teams.team_of(session, contest, user)):
+    if contest and not may_propose(contest, team := teams.team_of(session, contest, user)):
+        if team and team.disqualified:
+            raise Forbidden("Your team is disqualified from this contest, so it cannot propose problems to it.")
         raise Forbidden("A proposal can go only to a running contest that takes them, and that you are in.")
     modules = (draft.reference_module,) if draft.reference_module else ()
     manifest = Manifest(
@@ -40,15 +43,26 @@ def propose(session: Session, user: User, draft: Draft, contest: Contest | None)
     return proposal
 
 
-def takes_proposals(contest: Contest) -> bool:
-    return contest.takes_proposals and contest.stage in (Stage.RUNNING, Stage.FROZEN)
+def may_propose(contest: Contest, team: Team | None) -> bool:
+    is_taking = contest.takes_proposals and contest.stage in (Stage.RUNNING, Stage.FROZEN)
+    return is_taking and team is not None and not team.disqualified
 
 
-def decide(session: Session, proposal: Proposal, decision: Decision) -> None:
+def count_undecided(session: Session, contest: Contest) -> int:
+    """Counts the proposals to the contest that are being checked, or wait for an organizer."""
+    undecided = select(func.count()).join_from(Proposal, ProblemVersion).where(Proposal.outcome.is_(None))
+    sound = undecided.where(Proposal.contest_id == contest.id, ProblemVersion.state != VersionState.REFUSED)
+    return session.scalar(sound) or 0
+
+
+def decide(session: Session, proposal: Proposal, decision: Decision, seen: ProposalState | None) -> None:
+    """`seen` is the state in which the organizer saw it, if that is known."""
     session.execute(update(Proposal).filter_by(id=proposal.id).values(title=Proposal.title))  # one decision at a time
     session.refresh(proposal)
     if proposal.outcome is ProposalState.ACCEPTED:
         raise Conflict("The proposal has been accepted. To take it back, hide its problem.")
+    if seen and seen is not proposal.state:
+        raise Conflict(f"The proposal was {seen} when you opened it, and is now {proposal.state}. Nothing was changed.")
     if decision.accept:
         _accept(session, proposal, decision)
     elif not decision.comment.strip():
@@ -59,13 +73,15 @@ def decide(session: Session, proposal: Proposal, decision: Decision) -> None:
 
 def listed(session: Session, author: User | None, limit: int, offset: int) -> Sequence[Proposal]:
     """One author's, or all. The undecided come first, and then the newest."""
-    rows = (
-        select(Proposal)
-        .options(joinedload(Proposal.version))
-        .where(Proposal.user_id == author.id if author else true())
-    )
-    ordered = rows.order_by(Proposal.outcome.is_not(None), Proposal.id.desc())
-    return session.scalars(ordered.limit(limit).offset(offset)).all()
+    whose = Proposal.user_id == author.id if author else true()
+    rows = select(Proposal).options(joinedload(Proposal.version)).where(whose).order_by(Proposal.id.desc())
+    # Two queries, since one that sorted by both would have to read every proposal.
+    is_undecided = Proposal.outcome.is_(None)
+    undecided = session.scalars(rows.where(is_undecided).limit(limit).offset(offset)).all()
+    if len(undecided) == limit:
+        return undecided
+    skipped = max(offset - (session.scalar(select(func.count()).where(whose, is_undecided)) or 0), 0)
+    return [*undecided, *session.scalars(rows.where(~is_undecided).limit(limit - len(undecided)).offset(skipped))]
 
 
 def proposer_of(session: Session, problem_id: int) -> str | None:
@@ -91,11 +107,16 @@ def _accept(session: Session, proposal: Proposal, decision: Decision) -> None:
     contest = proposal.contest if decision.counts else None
     if contest:
         contests.lock_unless_final(session, contest)
+        team = teams.team_of(session, contest, proposal.user)
+        if team is None or team.disqualified:
+            why = "team is disqualified" if team else "place in the contest was taken away"
+            raise Conflict(f"Its author's {why}, so it can be accepted only without counting in the contest.")
     slug = decision.slug or proposal.version.definition["slug"]
     version = problems.adopt(session, proposal.version, slug, proposal.user, is_hidden=contest is not None)
     proposal.problem = version.owner
     if contest:
-        contest.parts.append(Part(problem=version.owner, position=len(contest.parts)))
+        rules = contests.rules_of(contest)
+        contests.change(session, contest, rules.model_copy(update={"problems": (*rules.problems, slug)}))
     solution = version.package.solutions[0]
     upload = submissions.Upload(solution.source, "solution.py", entry=solution.setting("entry"))
     # As of when it was proposed, so that an organizer's delay cannot push it past a deadline.

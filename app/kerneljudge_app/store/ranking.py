@@ -25,7 +25,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.service import ConfirmationState, Entry, Leaderboard, Record, Review
-from kerneljudge_app.store import problems, secrecy
+from kerneljudge_app.store import problems, secrecy, team_bests
 from kerneljudge_app.store.database import dialect_of, upsert
 from kerneljudge_app.store.models import (
     Best,
@@ -190,6 +190,7 @@ def offer(
 ) -> None:
     """Puts results on the boards, where they are a user's best or a record, unless a freeze seals them.
 
+    It also keeps those that are a team's best in a contest.
     They are one result, those of one confirmation, or by default all.
     """
     chosen_by = "id" if result_id else "confirmation_id" if confirmation_id else None
@@ -199,8 +200,10 @@ def offer(
 
 
 @lru_cache(maxsize=64)  # building these takes longer than running them
-def _offering(dialect: str, rules: RuleSet, freeze: datetime | None, chosen_by: str | None) -> tuple[Insert, Insert]:
+def _offering(dialect: str, rules: RuleSet, freeze: datetime | None, chosen_by: str | None) -> list[Insert]:
     among = StoredResult.counts & (getattr(StoredResult, chosen_by) == bindparam("chosen") if chosen_by else true())
+    on_boards = StoredResult.version_id.in_(problems.with_same_rules(rules).correlate(None))
+    in_contests = team_bests.offering(dialect, on_boards & IS_RANKED & among)
     if freeze:
         early = select(Submission.id).where(Submission.id == StoredResult.submission_id, Submission.created_at < freeze)
         among &= early.exists()
@@ -215,7 +218,8 @@ def _offering(dialect: str, rules: RuleSet, freeze: datetime | None, chosen_by: 
         where=tuple_(new.time_us, new.submission_id) < tuple_(Best.time_us, Best.submission_id),
     )
     rows = _records(rules, among).add_columns(*board)
-    return bests, insert(StoredRecord).from_select(["device_name", "submission_id", "time_us", *_BOARD], rows)
+    records = insert(StoredRecord).from_select(["device_name", "submission_id", "time_us", *_BOARD], rows)
+    return [bests, records, *in_contests]
 
 
 def rebuild(session: Session, version: ProblemVersion) -> None:
@@ -223,6 +227,7 @@ def rebuild(session: Session, version: ProblemVersion) -> None:
     problems.lock(session, version.owner.slug)
     for table in (Best, StoredRecord):
         session.execute(delete(table).where(_on_boards_of(version.rules, table)))
+    team_bests.reset(session, version.rules)
     offer(session, version.rules)
 
 

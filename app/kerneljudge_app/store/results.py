@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Result, Verdict
 from kerneljudge.contract.service import RejudgeState, Review
-from kerneljudge_app.store import confirmations, problems, ranking, secrecy
+from kerneljudge_app.store import confirmations, problems, ranking, repeats, secrecy, team_bests
 from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission
 
 
@@ -32,16 +32,22 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
             body=result.model_dump(mode="json"),
         )
     )
-    if job.version.is_inline or job.submission.mode is not Mode.RANKED or (job.stands and not time_us):
+    if job.version.is_inline or job.submission.mode is not Mode.RANKED:
         return
     if time_us and not wanted_confirmations:
         stored.ranked_us = time_us
         stored.ranked_margin_us = stored.margin_us
         stored.ranked_baseline_us = result.baseline_us
     # A rejudge changes no board before it is applied, and discarding one takes this lock and its jobs' in reverse.
-    if not confirmations.rejudge_of(job):
+    if job.contest_id and repeats.has_failed(stored):
+        ranking.rebuild(session, job.version)
+    elif not confirmations.rejudge_of(job):
         problems.hold(session, job.version.problem_id)  # else a reveal at this moment could leave it off its board
     session.flush()
+    if job.stands:
+        team_bests.count_sealed(session, job)
+        if not time_us:
+            return
     confirmations.after_result(session, job, stored, wanted_confirmations)
     if stored.ranked_us and stored.counts:
         ranking.offer(session, job.version.rules, result_id=stored.id)

@@ -1,107 +1,259 @@
-"""The one place that ranks a contest, for its page, its route and its exports."""
+"""The one place that ranks a contest, for its page, its route and its exports.
+
+It reads each team's best results, which `team_bests` keeps. SQL puts the teams in order, and only those from the top
+to the end of the page are scored here.
+"""
 
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Double, case, func, select, true
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from kerneljudge.contract.contest import Cell, Column, Scoring, Stage, Standing, Standings
-from kerneljudge_app.store import entries, problems, secrecy
-from kerneljudge_app.store.entries import TeamBest
-from kerneljudge_app.store.models import Contest, Team
+from kerneljudge_app.store import entries, problems, ranking, repeats, teams
+from kerneljudge_app.store.models import Contest, FinalRow, Member, ProblemVersion, Submission, Team, TeamBest, User
 from kerneljudge_app.store.ties import Bound, shared_ranks
 
+_TEAMS_AT_ONCE = 500  # A statement takes only so many parameters.
+_SAME_SCORE = 1e-9  # Sums of the same speedups in another order differ by less, and must sort as equal.
 
-def standings(session: Session, contest: Contest, *, is_live: bool = False) -> Standings:
-    """`is_live` is the organizers' view: with the problems before the start, and the uploads since a freeze."""
-    own = {part.problem_id for part in contest.parts}
-    # Another contest's freeze counts too, if it seals uploads that count in this one.
-    begun = {} if is_live else secrecy.freezes(session)
-    freezes = {id: at for id, at in begun.items() if id in own and at < contest.ends_at}
-    if contest.is_final and not freezes:
-        return Standings.model_validate(contest.final_standings)
+
+class _Best(NamedTuple):
+    public_id: str
+    time_us: float
+    margin_us: float
+    speedup: float
+    was_measured_again: bool
+
+
+@dataclass(frozen=True)
+class _Scored:
+    team_id: int
+    bests: Mapping[int, _Best]  # by problem
+    score: float
+    low: float
+    high: float
+
+
+def standings(
+    session: Session, contest: Contest, *, is_live: bool = False, limit: int | None = None, offset: int = 0
+) -> Standings:
+    """`is_live` is the organizers' view: with the problems before the start, and the uploads since the freeze."""
+    is_frozen = contest.is_sealed and not is_live
+    if contest.is_final and not is_frozen:
+        return _final(session, contest, limit, offset)
     is_unopened = contest.stage is Stage.UPCOMING and not is_live
     versions = [] if is_unopened else problems.versions_in(session, contest)
-    device, bests = entries.bests(session, contest, freezes)
-    pending = entries.count_uploads(
-        session, contest, entries.IS_UNFINISHED | entries.IS_HELD | secrecy.sealed_by(freezes)
-    )
-    teams, columns = contest.teams, {}
-    for version in versions:
-        times_us = [best.baseline_us for team in teams if (best := bests.get((team.id, version.problem_id)))]
-        columns[version.problem_id] = Column(
-            problem=version.definition["slug"],
-            title=version.definition["manifest"]["title"],
-            baseline_us=statistics.median(times_us) if times_us else None,
-        )
-    rows = [
-        _standing(
-            team,
-            [_cell(column, bests.get((team.id, id)), pending.get((team.id, id), 0)) for id, column in columns.items()],
-            contest.unsolved_speedup,
-        )
-        for team in teams
+    out = list(session.scalars(entries.disqualified(contest).order_by(Team.id)))
+    in_view = _in_view(contest, is_frozen=is_frozen)
+    can_rank = TeamBest.team_id.not_in(out) if out else true()
+    device = _device(session, contest, in_view, can_rank & entries.by_rules_of(versions))
+    in_view &= TeamBest.device_name == device
+    columns = {version.problem_id: _column(session, version, in_view & can_rank) for version in versions}
+    baselines_us = {id: column.baseline_us for id, column in columns.items() if column.baseline_us}
+    repeated = {} if is_frozen else entries.measured_again(session, contest, versions)
+    pooled = {id: time for id, results in repeated.items() if (time := repeats.pool(results))}
+
+    # From the top, and one past the page, since a tie can reach beyond it on either side.
+    end = None if limit is None else offset + limit
+    wanted = None if end is None else end + 1 + len(out)
+    bests = _bests(session, contest, in_view & entries.by_rules_of(versions), baselines_us, pooled, out, wanted)
+    scored = [
+        _score(id, bests.get(id, {}), len(columns), contest.unsolved_speedup)
+        for id in _in_order(session, contest, bests, out, wanted)
     ]
+    ranks = shared_ranks(_interval(each, contest.scoring) for each in scored[: len(scored) - len(out)])
+    page = list(zip(scored, [*ranks, *[(None, False)] * len(out)], strict=True))[offset:end]
     return Standings(
         contest=contest.slug,
         device=device,
-        frozen_at=min(freezes.values(), default=None),
+        frozen_at=contest.freezes_at if is_frozen else None,
         is_final=False,
         columns=list(columns.values()),
-        rows=[
-            *_ranked([row for row in rows if not row.disqualified], contest),
-            *filter(lambda r: r.disqualified, rows),
-        ],
+        rows=list(_rows(session, contest, columns, page, is_frozen=is_frozen)),
+        total=teams.count(session, contest),
     )
 
 
-def _cell(column: Column, best: TeamBest | None, pending: int) -> Cell:
-    if best is None or column.baseline_us is None:
+def problems_with_mixed_clocks(session: Session, contest: Contest) -> list[str]:
+    """Returns the slugs of those on which the teams' best times come from several versions of the clock."""
+    versions = problems.versions_in(session, contest)
+    in_view = _in_view(contest, is_frozen=False)
+    in_view &= TeamBest.device_name == _device(session, contest, in_view, entries.by_rules_of(versions))
+    return [
+        version.definition["slug"]
+        for version in versions
+        if _varies(session, TeamBest.clock_version, in_view & _on_board_of(version))
+    ]
+
+
+def _in_view(contest: Contest, *, is_frozen: bool) -> ColumnElement[bool]:
+    return (TeamBest.contest_id == contest.id) & (TeamBest.is_frozen == is_frozen)
+
+
+def _on_board_of(version: ProblemVersion) -> ColumnElement[bool]:
+    return (TeamBest.problem_id == version.problem_id) & (TeamBest.digest == version.digest)
+
+
+def _varies(session: Session, column: InstrumentedAttribute[Any], which: ColumnElement[bool]) -> bool:
+    """Reads only the two ends of an index."""
+    ends = (select(column).where(which).order_by(order).limit(1) for order in (column.asc(), column.desc()))
+    least, greatest = session.execute(select(*(each.scalar_subquery() for each in ends))).one()
+    return bool(least != greatest)
+
+
+def _final(session: Session, contest: Contest, limit: int | None, offset: int) -> Standings:
+    rows = select(FinalRow.standing).where(FinalRow.contest_id == contest.id, FinalRow.position >= offset)
+    page = session.scalars(rows.order_by(FinalRow.position).limit(limit)).all()
+    return Standings.model_validate({**(contest.final_standings or {}), "rows": page})
+
+
+def _device(
+    session: Session, contest: Contest, in_view: ColumnElement[bool], counts: ColumnElement[bool]
+) -> str | None:
+    """Returns the model of device that the contest is ranked on: of those that it allows, the one most teams used."""
+    used = select(TeamBest.device_kind, TeamBest.device_name, TeamBest.team_id).where(in_view, counts)
+    named = used.where(TeamBest.device_name == contest.device).limit(1)
+    if not _varies(session, TeamBest.device_name, in_view):
+        used = used.limit(1)  # With only one model, the teams need not be counted.
+    elif contest.device and session.execute(named).first():
+        used = named
+    rows = used.subquery()
+    boards = ranking.busiest_boards(session, rows, func.count(rows.c.team_id.distinct()))
+    return ranking.choose_board(boards, contest.device)[1]
+
+
+def _column(session: Session, version: ProblemVersion, which: ColumnElement[bool]) -> Column:
+    on_board = which & _on_board_of(version)
+    total = session.scalar(select(func.count()).where(on_board)) or 0
+    in_order = select(TeamBest.baseline_us).where(on_board).order_by(TeamBest.baseline_us)
+    middle = session.scalars(in_order.offset(max(total - 1, 0) // 2).limit(2 - total % 2)).all()
+    return Column(
+        problem=version.definition["slug"],
+        title=version.definition["manifest"]["title"],
+        baseline_us=statistics.fmean(middle) if middle else None,
+    )
+
+
+def _bests(
+    session: Session,
+    contest: Contest,
+    which: ColumnElement[bool],
+    baselines_us: Mapping[int, float],
+    pooled: Mapping[int, repeats.PooledTime],
+    out: Collection[int],
+    limit: int | None,
+) -> dict[int, dict[int, _Best]]:
+    """Returns the bests of the first teams that have any, in the order of the standings. Those that are `out` lead."""
+    if not baselines_us:
+        return {}
+    time_us: ColumnElement[float] = TeamBest.time_us.expression
+    if pooled:
+        again = case({id: each.time_us for id, each in pooled.items()}, value=TeamBest.submission_id)
+        time_us = case((TeamBest.submission_id.in_(pooled), again), else_=time_us)
+    # A team's score rises with the sum of the logarithms of how far its times beat those that count as unsolved.
+    floors_us = {id: baseline_us / contest.unsolved_speedup for id, baseline_us in baselines_us.items()}
+    gain = func.ln(case(floors_us, value=TeamBest.problem_id) / time_us, type_=Double)
+    total = func.round(func.sum(gain + func.abs(gain)) / _SAME_SCORE)  # Adding its size leaves a loss out.
+    keys = [total, func.count()] if contest.scoring is Scoring.SPEEDUP else [func.count(), total]
+    labelled = [key.label(f"key_{at}") for at, key in enumerate([TeamBest.team_id.in_(out), *keys] if out else keys)]
+    order = select(TeamBest.team_id, *labelled).where(which).group_by(TeamBest.team_id)
+    top = order.order_by(*(key.desc() for key in labelled), TeamBest.team_id).limit(limit).subquery()
+    rows = session.execute(
+        select(TeamBest.team_id, TeamBest.problem_id, TeamBest.submission_id, Submission.public_id)
+        .add_columns(TeamBest.time_us, TeamBest.margin_us)
+        .join_from(top, TeamBest, TeamBest.team_id == top.c.team_id)
+        .join(Submission, Submission.id == TeamBest.submission_id)
+        .where(which)
+        .order_by(*(top.c[key.name].desc() for key in labelled), top.c.team_id)
+    )
+    found = defaultdict[int, dict[int, _Best]](dict)
+    for row in rows:
+        if row.problem_id in baselines_us:  # Only a disqualified team can have solved a problem that has none.
+            time = pooled.get(row.submission_id, row)
+            speedup = baselines_us[row.problem_id] / time.time_us
+            best = _Best(row.public_id, time.time_us, time.margin_us, speedup, row.submission_id in pooled)
+            found[row.team_id][row.problem_id] = best
+    return found
+
+
+def _in_order(
+    session: Session, contest: Contest, solvers: Collection[int], out: Sequence[int], limit: int | None
+) -> list[int]:
+    """Returns the ids of the teams that have solved something, then of the others, and then of the disqualified."""
+    ordered = dict.fromkeys(solvers)
+    if limit is None or len(ordered) < limit:
+        first = select(Team.id).filter_by(contest_id=contest.id).order_by(Team.id).limit(limit)
+        ordered |= dict.fromkeys(session.scalars(first))
+    for id in out:
+        ordered.pop(id, None)
+    return [*ordered, *out]
+
+
+def _score(team_id: int, bests: Mapping[int, _Best], problem_count: int, floor: float) -> _Scored:
+    def mean(side: int) -> float:
+        """With each time moved to one end of its interval, or with 0 left where it is."""
+        speedups = [max(best.speedup / (1 + side * best.margin_us / best.time_us), floor) for best in bests.values()]
+        return _geometric_mean(speedups + [floor] * (problem_count - len(bests)) or [floor])
+
+    return _Scored(team_id, bests, score=mean(0), low=mean(+1), high=mean(-1))
+
+
+def _interval(team: _Scored, scoring: Scoring) -> tuple[Bound, Bound, Bound]:
+    solved = len(team.bests) if scoring is Scoring.SOLVED else 0
+    return (-solved, -team.high), (-solved, -team.score), (-solved, -team.low)
+
+
+def _rows(
+    session: Session,
+    contest: Contest,
+    columns: Mapping[int, Column],
+    page: Sequence[tuple[_Scored, tuple[int | None, bool]]],
+    *,
+    is_frozen: bool,
+) -> Iterator[Standing]:
+    for start in range(0, len(page), _TEAMS_AT_ONCE):
+        part = page[start : start + _TEAMS_AT_ONCE]
+        ids = [team.team_id for team, _ in part]
+        pending = entries.pending(session, contest, ids, is_frozen=is_frozen)
+        people = select(Team.id, Team.name, Team.disqualified, User.name.label("member"))
+        people = people.join_from(Team, Member).join(User)
+        members = defaultdict(list)
+        for row in session.execute(people.where(Team.id.in_(ids)).order_by(Member.id)):
+            members[row.id].append(row)
+        for team, (rank, is_tied) in part:
+            if rows := members[team.team_id]:  # It may have been dissolved since it was scored.
+                yield Standing(
+                    rank=rank,
+                    is_tied=is_tied,
+                    team=rows[0].name,
+                    members=[row.member for row in rows],
+                    solved=len(team.bests),
+                    score=team.score,
+                    low=team.low,
+                    high=team.high,
+                    cells=[_cell(each, team.bests.get(id), pending[team.team_id, id]) for id, each in columns.items()],
+                    disqualified=rows[0].disqualified,
+                )
+
+
+def _cell(column: Column, best: _Best | None, pending: int) -> Cell:
+    if best is None:
         return Cell(problem=column.problem, pending=pending)
     return Cell(
         problem=column.problem,
         time_us=best.time_us,
         margin_us=best.margin_us,
-        speedup=column.baseline_us / best.time_us,
+        speedup=best.speedup,
         submission_id=best.public_id,
         was_measured_again=best.was_measured_again,
         pending=pending,
     )
-
-
-def _standing(team: Team, cells: list[Cell], floor: float) -> Standing:
-    def mean(side: int) -> float:
-        """With each time moved to one end of its interval, or with 0 left where it is."""
-        speedups = (
-            cell.speedup / (1 + side * (cell.margin_us or 0) / cell.time_us) if cell.speedup and cell.time_us else 0
-            for cell in cells
-        )
-        return _geometric_mean([max(speedup, floor) for speedup in speedups] or [floor])
-
-    return Standing(
-        rank=None,
-        team=team.name,
-        members=[member.user.name for member in team.members],
-        solved=sum(cell.time_us is not None for cell in cells),
-        score=mean(0),
-        low=mean(+1),
-        high=mean(-1),
-        cells=cells,
-        disqualified=team.disqualified,
-    )
-
-
-def _ranked(rows: Iterable[Standing], contest: Contest) -> list[Standing]:
-    def bound(row: Standing, score: float) -> Bound:
-        return (-row.solved if contest.scoring is Scoring.SOLVED else 0, -score)
-
-    ordered = sorted(rows, key=lambda row: bound(row, row.score))
-    ranks = shared_ranks((bound(row, row.high), bound(row, row.score), bound(row, row.low)) for row in ordered)
-    return [
-        row.model_copy(update={"rank": rank, "is_tied": is_tied})
-        for row, (rank, is_tied) in zip(ordered, ranks, strict=True)
-    ]
 
 
 def _geometric_mean(values: Sequence[float]) -> float:

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import func, insert, select, true
+from sqlalchemy import ColumnElement, func, insert, select, true
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Verdict
@@ -66,8 +66,16 @@ def find_submission(session: Session, public_id: str) -> Submission | None:
     return session.scalar(select(Submission).filter_by(public_id=public_id)) if public_id.isalnum() else None
 
 
-def past(session: Session, user: User | None, problem: str | None, limit: int, offset: int = 0) -> list[PastSubmission]:
-    """One user's or everyone's, newest first. Those of batches are left to their batches."""
+def past(
+    session: Session,
+    user: User | None,
+    problem: str | None,
+    limit: int,
+    offset: int = 0,
+    *,
+    among: ColumnElement[bool] | None = None,
+) -> list[PastSubmission]:
+    """One user's or everyone's, newest first. Those of batches are left out, unless `among` chooses them."""
     of_job = (Job.state, func.coalesce(StoredResult.device_name, Job.device).label("device"))
     rows = (
         select(Submission.public_id.label("id"), Submission.created_at.label("submitted_at"), *of_job)
@@ -78,7 +86,8 @@ def past(session: Session, user: User | None, problem: str | None, limit: int, o
         .join(ProblemVersion, ProblemVersion.id == Job.version_id)
         .join(StoredProblem)
         .outerjoin(StoredResult, StoredResult.job_id == Job.id)
-        .where(Submission.batch_id.is_(None), Submission.user_id == user.id if user else true())
+        .where(Submission.batch_id.is_(None) if among is None else among)
+        .where(Submission.user_id == user.id if user else true())
         .where(StoredProblem.slug == problem if problem else true())
         .order_by(Submission.id.desc())
     )
@@ -86,7 +95,7 @@ def past(session: Session, user: User | None, problem: str | None, limit: int, o
     return [PastSubmission.model_validate(row, from_attributes=True) for row in found]
 
 
-def solved(session: Session, user: User, since: datetime | None = None) -> set[int]:
+def solved(session: Session, user: User) -> set[int]:
     """The ids of the problems for which the user has an accepted submission."""
     accepted = (
         select(ProblemVersion.problem_id)
@@ -94,7 +103,6 @@ def solved(session: Session, user: User, since: datetime | None = None) -> set[i
         .join(ProblemVersion, ProblemVersion.id == Job.version_id)
         .join(StoredResult, (StoredResult.job_id == Job.id) & (StoredResult.verdict == Verdict.ACCEPTED))
         .where(Submission.user_id == user.id, Submission.batch_id.is_(None), Submission.mode == Mode.RANKED)
-        .where(Submission.created_at >= since if since else true())
     )
     return set(session.scalars(accepted.distinct()))
 

@@ -3,12 +3,13 @@
 import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge_app.store import contests, users
-from kerneljudge_app.store.models import Contest, Member, Part, Team, User, now
-from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid
+from kerneljudge_app.store import contests, entries, users
+from kerneljudge_app.store.database import insert_if_absent
+from kerneljudge_app.store.models import Contest, Exclusion, Member, Part, Team, User, now
+from kerneljudge_app.store.refusals import Conflict, Forbidden, NotFound
 
 
 def team_of(session: Session, contest: Contest, user: User | None) -> Team | None:
@@ -19,6 +20,21 @@ def team_of(session: Session, contest: Contest, user: User | None) -> Team | Non
 
 def count(session: Session, contest: Contest) -> int:
     return session.scalar(select(func.count()).where(Team.contest_id == contest.id)) or 0
+
+
+def listed(session: Session, contest: Contest, search: str, limit: int | None, offset: int) -> Sequence[Team]:
+    """Those whose name, or a member's, holds `search`, in the order in which they entered."""
+    rows = select(Team).filter_by(contest_id=contest.id).order_by(Team.id)
+    if part := users.fold("".join(filter(str.isprintable, search)).strip()):
+        named = select(Member.id).join(User).where(Member.team_id == Team.id)
+        has_member = named.where(User.folded_name.contains(part, autoescape=True)).exists()
+        rows = rows.where(Team.folded_name.contains(part, autoescape=True) | has_member)
+    return session.scalars(rows.limit(limit).offset(offset)).all()
+
+
+def by_contest(session: Session, user: User) -> dict[int, Team]:
+    """Returns the user's teams, by the ids of their contests."""
+    return {team.contest_id: team for team in session.scalars(select(Team).join(Member).filter_by(user_id=user.id))}
 
 
 def entered_by(session: Session, user: User) -> Sequence[tuple[Contest, str]]:
@@ -43,6 +59,8 @@ def enter(session: Session, contest: Contest, user: User, name: str | None, code
         raise Conflict("The contest has ended. Its problems are open for practice.")
     if own := team_of(session, contest, user):
         raise Conflict(f"You are in this contest already, in the team {own.name!r}.")
+    if session.scalar(select(Exclusion.id).filter_by(contest_id=contest.id, user_id=user.id)):
+        raise Forbidden("An organizer has removed you from this contest, and only an organizer can let you back in.")
     code = (code or "").strip().lower()
     team = session.scalar(select(Team).filter_by(contest_id=contest.id, code=code)) if code.isalnum() else None
     if team is None:
@@ -51,30 +69,58 @@ def enter(session: Session, contest: Contest, user: User, name: str | None, code
         if contest.by_invitation and not code:
             raise Forbidden("This contest is by invitation. Give the code that an organizer or your team sent you.")
         team = _found(session, contest, (name or "").strip() or user.name)
+    elif team.disqualified:
+        raise Conflict(f"The team {team.name!r} is disqualified.")
     elif len(team.members) >= contest.team_size:
         raise Conflict(f"The team {team.name!r} is full: the limit is {contest.team_size}.")
     team.members.append(Member(contest_id=contest.id, user=user))
-    session.flush()
+    entries.refresh(session, contest, team)
     return team
 
 
-def leave(session: Session, contest: Contest, user: User) -> None:
-    """The user's uploads stop counting. A team with nobody left is removed."""
+def may_leave(session: Session, contest: Contest, team: Team) -> bool:
+    """After the start, only someone who is alone and has sent nothing may, so that a mistake at entering is undone."""
+    if team.disqualified or now() >= contest.ends_at:
+        return False
+    return now() < contest.starts_at or (len(team.members) == 1 and not entries.has_uploads(session, team))
+
+
+def leave(session: Session, contest: Contest, user: User) -> Team:
+    """The user's uploads stop counting. A team with nobody left is removed. Returns the team that they were in."""
     contests.lock_unless_final(session, contest)
     if (team := team_of(session, contest, user)) is None:
         raise Conflict(f"{user.name!r} is not in this contest.")
+    entries.lock_problems(session, [part.problem_id for part in contest.parts])
     team.members = [member for member in team.members if member.user_id != user.id]
     team.code = contests.new_code()  # or whoever was removed could walk back in
-    if not team.members:
+    if team.members:
+        entries.refresh(session, contest, team)
+    else:
         session.delete(team)
+    return team
 
 
-def disqualify(session: Session, contest: Contest, team: Team, reason: str | None) -> None:
-    """With no reason, takes it back."""
+def keep_out(session: Session, contest: Contest, user: User) -> None:
+    insert_if_absent(session, Exclusion, contest_id=contest.id, user_id=user.id)
+
+
+def let_in(session: Session, contest: Contest, user: User) -> None:
+    exclusion = delete(Exclusion).filter_by(contest_id=contest.id, user_id=user.id)
+    if session.scalar(exclusion.returning(Exclusion.id)) is None:
+        raise Conflict(f"{user.name!r} is not kept out of this contest.")
+
+
+def kept_out(session: Session, contest: Contest) -> Sequence[str]:
+    names = select(User.name).join(Exclusion).where(Exclusion.contest_id == contest.id)
+    return session.scalars(names.order_by(User.folded_name)).all()
+
+
+def lock(session: Session, contest: Contest, team_id: int) -> Team:
     contests.lock_unless_final(session, contest)
-    if reason is not None and not reason.strip():
-        raise Invalid("A disqualification needs a reason.")
-    team.disqualified = reason and reason.strip()
+    team = select(Team).filter_by(contest_id=contest.id, id=team_id).execution_options(populate_existing=True)
+    if found := session.scalar(team):
+        return found
+    raise NotFound(f"There is no team {team_id} in this contest.")
 
 
 def _found(session: Session, contest: Contest, name: str) -> Team:

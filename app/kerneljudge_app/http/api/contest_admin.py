@@ -3,13 +3,13 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, Request
+from fastapi import APIRouter, Body, Depends, Query, Request
 
 from kerneljudge.contract.base import Prose
 from kerneljudge.contract.contest import Announcement, Closing, ContestInfo, Rules, TeamInfo
 from kerneljudge.contract.problem import Slug
 from kerneljudge_app.http.dependencies import Db, Organizer, require_organizer
-from kerneljudge_app.http.lookup import Id, NamedContest, find_user
+from kerneljudge_app.http.lookup import Id, Limit, NamedContest, Offset, find_user
 from kerneljudge_app.services import contest_admin, contests
 
 router = APIRouter(prefix="/contests", tags=["running contests"], dependencies=[Depends(require_organizer)])
@@ -21,9 +21,17 @@ def create_contest(db: Db, organizer: Organizer, slug: Annotated[Slug, Body()], 
 
 
 @router.put("/{slug}")
-def change_contest(db: Db, organizer: Organizer, contest: NamedContest, rules: Rules) -> ContestInfo:
+def change_contest(
+    db: Db,
+    organizer: Organizer,
+    contest: NamedContest,
+    rules: Rules,
+    revision: Annotated[
+        int | None, Query(description="Of the rules that you read. If they have changed since, you get 409")
+    ] = None,
+) -> ContestInfo:
     """The standings follow at once: a later deadline lets in the uploads that had missed the earlier one."""
-    contest_admin.change(db, organizer, contest, rules)
+    contest_admin.change(db, organizer, contest, rules, revision)
     return contests.describe(db, organizer, contest)
 
 
@@ -53,8 +61,16 @@ def retract(db: Db, organizer: Organizer, contest: NamedContest, id: Id) -> None
 
 
 @router.get("/{slug}/teams")
-def list_teams(organizer: Organizer, contest: NamedContest) -> list[TeamInfo]:
-    return contest_admin.list_teams(organizer, contest)
+def list_teams(
+    db: Db,
+    organizer: Organizer,
+    contest: NamedContest,
+    search: str = "",
+    limit: Limit | None = None,
+    offset: Offset = 0,
+) -> list[TeamInfo]:
+    """Those whose name, or a member's, holds `search`. Without a `limit`, all of them."""
+    return contest_admin.list_teams(db, organizer, contest, search, limit, offset)
 
 
 @router.put("/{slug}/teams/{id}/disqualification")
@@ -69,9 +85,20 @@ def disqualify(
 
 
 @router.delete("/{slug}/members", status_code=HTTPStatus.NO_CONTENT)
-def remove_member(db: Db, organizer: Organizer, contest: NamedContest, user: str) -> None:
-    """Their uploads stop counting for their team."""
-    contest_admin.remove_member(db, organizer, contest, find_user(db, user))
+def remove_member(db: Db, organizer: Organizer, contest: NamedContest, user: str, keep_out: bool = False) -> None:
+    """Their uploads stop counting. With `keep_out`, or if their team is disqualified, they cannot enter again."""
+    contest_admin.remove_member(db, organizer, contest, find_user(db, user), keep_out=keep_out)
+
+
+@router.get("/{slug}/kept-out")
+def list_kept_out(db: Db, organizer: Organizer, contest: NamedContest) -> list[str]:
+    """The names of the users who may not enter again."""
+    return contest_admin.kept_out(db, organizer, contest)
+
+
+@router.delete("/{slug}/kept-out", status_code=HTTPStatus.NO_CONTENT)
+def let_back_in(db: Db, organizer: Organizer, contest: NamedContest, user: str) -> None:
+    contest_admin.let_in(db, organizer, contest, find_user(db, user))
 
 
 @router.post("/{slug}/reveal")

@@ -7,8 +7,9 @@ from fastapi import APIRouter, Body, Query, Request, Response
 
 from kerneljudge.contract.contest import ContestInfo, Standings, TeamInfo
 from kerneljudge.contract.export import standings_csv
+from kerneljudge.contract.service import PastSubmission
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
-from kerneljudge_app.http.lookup import NamedContest
+from kerneljudge_app.http.lookup import Limit, NamedContest, Offset
 from kerneljudge_app.services import contests
 
 router = APIRouter(prefix="/contests", tags=["contests"])
@@ -17,9 +18,9 @@ Live = Annotated[bool, Query(description="For organizers: with the uploads that 
 
 
 @router.get("")
-def list_contests(db: Db, viewer: Viewer) -> list[ContestInfo]:
+def list_contests(db: Db, viewer: Viewer, limit: Limit | None = None, offset: Offset = 0) -> list[ContestInfo]:
     """The latest first."""
-    return contests.listed(db, viewer)
+    return contests.listed(db, viewer, limit, offset)
 
 
 @router.get("/{slug}")
@@ -40,13 +41,32 @@ def enter_contest(
 
 @router.delete("/{slug}/entry", status_code=HTTPStatus.NO_CONTENT)
 def leave_contest(db: Db, caller: Caller, contest: NamedContest) -> None:
-    """Only before the start."""
+    """After the start, only if you are alone in your team and have sent nothing."""
     contests.leave(db, caller, contest)
 
 
+@router.get("/{slug}/submissions")
+def list_team_submissions(
+    db: Db, caller: Caller, contest: NamedContest, limit: Limit = 100, offset: Offset = 0
+) -> list[PastSubmission]:
+    """What your team has sent to the contest, newest first."""
+    return contests.team_uploads(db, caller, contest, limit, offset)
+
+
 @router.get("/{slug}/standings")
-def get_standings(request: Request, db: Db, viewer: Viewer, contest: NamedContest, live: Live = False) -> Standings:
-    return contests.standings(db, viewer, contest, request.app.state.standings, is_live=live)
+def get_standings(
+    request: Request,
+    db: Db,
+    viewer: Viewer,
+    contest: NamedContest,
+    live: Live = False,
+    limit: Limit | None = None,
+    offset: Offset = 0,
+) -> Standings:
+    """Without a `limit`, those of every team."""
+    return contests.standings(
+        db, viewer, contest, request.app.state.standings, is_live=live, limit=limit, offset=offset
+    )
 
 
 @router.get("/{slug}/standings.csv", response_class=Response)

@@ -2,7 +2,7 @@
 
 from kerneljudge_app.store.models.base import Base, UtcDateTime, now
 from kerneljudge_app.store.models.boards import Best, StoredRecord
-from kerneljudge_app.store.models.contests import Contest, Member, Notice, Part, Proposal, Team
+from kerneljudge_app.store.models.contests import Contest, Exclusion, Member, Notice, Part, Proposal, Team
 from kerneljudge_app.store.models.judging import (
     IS_FIRST_JOB,
     Batch,
@@ -17,6 +17,7 @@ from kerneljudge_app.store.models.judging import (
 )
 from kerneljudge_app.store.models.people import Attempt, Audit, Login, Pass, Token, Usage, User
 from kerneljudge_app.store.models.problems import ProblemVersion, RuleSet, StoredProblem
+from kerneljudge_app.store.models.standings import FinalRow, SealedCount, TeamBest
 
 __all__ = [
     "IS_FIRST_JOB",
@@ -26,6 +27,8 @@ __all__ = [
     "Batch",
     "Best",
     "Contest",
+    "Exclusion",
+    "FinalRow",
     "Job",
     "JobKind",
     "Login",
@@ -38,12 +41,14 @@ __all__ = [
     "Proposal",
     "Rejudge",
     "RuleSet",
+    "SealedCount",
     "StoredConfirmation",
     "StoredProblem",
     "StoredRecord",
     "StoredResult",
     "Submission",
     "Team",
+    "TeamBest",
     "Token",
     "Usage",
     "User",

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contract.contest import Scoring, Stage
@@ -34,9 +34,10 @@ class Contest(Base):
     releases_sources: Mapped[bool]
     takes_proposals: Mapped[bool]
     invitation: Mapped[str]
+    revision: Mapped[int] = mapped_column(default=0)  # rises with each change to the rules
     is_revealed: Mapped[bool] = mapped_column(default=False)
     is_final: Mapped[bool] = mapped_column(default=False)
-    final_standings: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    final_standings: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # The rows are `FinalRow`s.
 
     parts: Mapped[list["Part"]] = relationship(order_by="Part.position", cascade="all, delete-orphan")
     teams: Mapped[list["Team"]] = relationship(order_by="Team.id", cascade="all, delete-orphan")
@@ -68,7 +69,11 @@ class Part(Base):
 
 class Team(Base):
     __tablename__ = "teams"
-    __table_args__ = (UniqueConstraint("contest_id", "folded_name"),)
+    __table_args__ = (
+        UniqueConstraint("contest_id", "folded_name"),
+        Index(None, "contest_id", "id"),
+        Index(None, "contest_id", "disqualified"),
+    )
 
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"))
     name: Mapped[str]
@@ -85,9 +90,19 @@ class Member(Base):
 
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"))
     team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"), index=True)
-    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
 
     user: Mapped[User] = relationship(lazy="joined")
+
+
+class Exclusion(Base):
+    """A user whom an organizer has removed from a contest, and who may not enter it again."""
+
+    __tablename__ = "exclusions"
+    __table_args__ = (UniqueConstraint("contest_id", "user_id"),)
+
+    contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id", ondelete="CASCADE"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
 
 
 class Notice(Base):
@@ -99,6 +114,7 @@ class Notice(Base):
 
 class Proposal(Base):
     __tablename__ = "proposals"
+    __table_args__ = (Index(None, "outcome", "id"), Index(None, "contest_id", "outcome"))
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"))

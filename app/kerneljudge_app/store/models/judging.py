@@ -34,7 +34,11 @@ class Rejudge(Base):
 
 class Submission(Base):
     __tablename__ = "submissions"
-    __table_args__ = (UniqueConstraint("user_id", "key"), Index(None, "user_id", "batch_id", "created_at"))
+    __table_args__ = (
+        UniqueConstraint("user_id", "key"),
+        Index(None, "user_id", "batch_id", "created_at"),
+        Index(None, "created_at"),
+    )
 
     public_id: Mapped[str] = mapped_column(unique=True)
     view_key: Mapped[str]  # in the link that shows its source and log

@@ -1,44 +1,42 @@
-from datetime import datetime, timedelta
+from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Form, Request, Response
-from sqlalchemy.orm import Session
 
 from kerneljudge.contract.base import Prose
 from kerneljudge.contract.contest import Rules
 from kerneljudge.contract.problem import Slug
 from kerneljudge_app.http.dependencies import Db, Organizer
-from kerneljudge_app.http.lookup import Id, NamedContest, find_user
-from kerneljudge_app.http.web.forms import done, parse, site_router
-from kerneljudge_app.http.web.rendering import page
+from kerneljudge_app.http.lookup import Id, NamedContest, Offset, find_user
+from kerneljudge_app.http.web.forms import done, site_router
+from kerneljudge_app.http.web.organize import rules_form
+from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import contest_admin, contests
-from kerneljudge_app.store import devices, entries, finals, problems
+from kerneljudge_app.store import finals, standings
 from kerneljudge_app.store.models import now
 
 router = site_router(for_organizers=True)
 
 
-async def _rules(request: Request) -> Rules:
-    """A box that is not ticked, and a field that is empty, are not sent."""
-    form = await request.form()
-    switches = {name: name in form for name, field in Rules.model_fields.items() if field.annotation is bool}
-    typed = {name: form[name] for name in Rules.model_fields if form.get(name)}
-    return parse(Rules, typed | switches | {"problems": form.getlist("problems")})
+async def _sent_rules(request: Request) -> Rules:
+    return rules_form.read(await request.form())
 
 
-SentRules = Annotated[Rules, Depends(_rules)]
+SentRules = Annotated[Rules, Depends(_sent_rules)]
 
 
 @router.get("/organize/contests")
-def contests_page(request: Request, db: Db, organizer: Organizer) -> Response:
-    return page(request, "organize/contests.html", contests=contests.listed(db, organizer))
+def contests_page(request: Request, db: Db, organizer: Organizer, offset: Offset = 0) -> Response:
+    rows = contests.listed(db, organizer, PAGE_SIZE + 1, offset)
+    return page(request, "organize/contests.html", contests=rows, offset=offset)
 
 
 @router.get("/organize/new-contest")
 def new_contest_page(request: Request, db: Db) -> Response:
     start = now().replace(minute=0, second=0, microsecond=0) + timedelta(days=1)
     rules = Rules.model_construct(title="", starts_at=start, ends_at=start + timedelta(days=7))
-    return page(request, "organize/new_contest.html", rules=rules, **_choices(db, rules))
+    return page(request, "organize/new_contest.html", rules=rules, **rules_form.choices(db, rules))
 
 
 @router.post("/organize/contests")
@@ -48,30 +46,36 @@ def create(request: Request, db: Db, organizer: Organizer, slug: Annotated[Slug,
 
 
 @router.get("/organize/contests/{slug}")
-def contest_page(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
+def contest_page(
+    request: Request, db: Db, organizer: Organizer, contest: NamedContest, search: str = "", offset: Offset = 0
+) -> Response:
     info = contests.describe(db, organizer, contest)
     return page(
         request,
         "organize/contest.html",
         contest=info,
-        teams=contest_admin.list_teams(organizer, contest),
+        teams=contest_admin.list_teams(db, organizer, contest, search, PAGE_SIZE + 1, offset),
+        search=search,
+        offset=offset,
+        kept_out=contest_admin.kept_out(db, organizer, contest),
         closing=contest_admin.closing(db, organizer, contest) if now() >= contest.ends_at else None,
-        mixed_clocks=[] if contest.is_final else entries.problems_with_mixed_clocks(db, contest),
+        mixed_clocks=[] if contest.is_final else standings.problems_with_mixed_clocks(db, contest),
         being_measured=len(finals.being_measured(db, contest)),
-        **_choices(db, info.rules),
+        merged=partial(rules_form.merged, info),
+        **rules_form.choices(db, info.rules),
     )
 
 
 @router.post("/organize/contests/{slug}")
-def change(request: Request, db: Db, organizer: Organizer, contest: NamedContest, rules: SentRules) -> Response:
-    """The form holds whole seconds, which must not move a moment that a button set."""
-    stored = contests.describe(db, organizer, contest).rules
-    kept = {
-        name: at
-        for name, at in stored
-        if isinstance(at, datetime) and at.replace(microsecond=0) == getattr(rules, name)
-    }
-    contest_admin.change(db, organizer, contest, parse(Rules, dict(rules) | kept))
+def change(
+    request: Request,
+    db: Db,
+    organizer: Organizer,
+    contest: NamedContest,
+    rules: SentRules,
+    revision: Annotated[int, Form()],
+) -> Response:
+    contest_admin.change(db, organizer, contest, rules, revision)
     return done(request, "The settings are saved.")
 
 
@@ -94,8 +98,10 @@ def reveal(request: Request, db: Db, organizer: Organizer, contest: NamedContest
 
 
 @router.post("/organize/contests/{slug}/finalize")
-def finalize(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
-    closing = contest_admin.finalize(db, organizer, contest, request.app.state.wake_workers)
+def finalize(
+    request: Request, db: Db, organizer: Organizer, contest: NamedContest, step: Annotated[contest_admin.Step, Form()]
+) -> Response:
+    closing = contest_admin.finalize(db, organizer, contest, request.app.state.wake_workers, step)
     return done(request, "The results are final." if closing.is_final else "")
 
 
@@ -106,8 +112,10 @@ def reopen(request: Request, db: Db, organizer: Organizer, contest: NamedContest
 
 
 @router.post("/organize/contests/{slug}/invitation")
-def renew_invitation(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
-    contest_admin.renew_invitation(db, organizer, contest)
+def renew_invitation(
+    request: Request, db: Db, organizer: Organizer, contest: NamedContest, seen: Annotated[str, Form()] = ""
+) -> Response:
+    contest_admin.renew_invitation(db, organizer, contest, seen)
     return done(request, "The old link no longer works.")
 
 
@@ -141,20 +149,26 @@ def requalify(request: Request, db: Db, organizer: Organizer, contest: NamedCont
 
 @router.post("/organize/contests/{slug}/remove")
 def remove_member(
+    request: Request,
+    db: Db,
+    organizer: Organizer,
+    contest: NamedContest,
+    user: Annotated[str, Form()],
+    keep_out: Annotated[bool, Form()] = False,
+) -> Response:
+    contest_admin.remove_member(db, organizer, contest, find_user(db, user), keep_out=keep_out)
+    return done(request)
+
+
+@router.post("/organize/contests/{slug}/let-in")
+def let_back_in(
     request: Request, db: Db, organizer: Organizer, contest: NamedContest, user: Annotated[str, Form()]
 ) -> Response:
-    contest_admin.remove_member(db, organizer, contest, find_user(db, user))
-    return done(request)
+    contest_admin.let_in(db, organizer, contest, find_user(db, user))
+    return done(request, "They may enter again.")
 
 
 @router.post("/organize/contests/{slug}/delete")
 def delete(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Response:
     contest_admin.delete(db, organizer, contest)
     return done(request, "The contest is deleted.", "/organize/contests")
-
-
-def _choices(db: Session, rules: Rules) -> dict[str, object]:
-    """The contest's own problems come first, so that saving keeps their order."""
-    titles = {each.owner.slug: each.definition["manifest"]["title"] for each in problems.latest_versions(db)}
-    known = dict.fromkeys([*devices.known_devices(db), *([rules.device] if rules.device else [])])
-    return {"titles": dict.fromkeys(rules.problems) | titles, "devices": list(known)}

@@ -5,31 +5,42 @@ from fastapi import Form, Request, Response
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import NamedContest, Offset
 from kerneljudge_app.http.web.forms import done, site_router
-from kerneljudge_app.http.web.rendering import page
+from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import contests
-from kerneljudge_app.store import problems, proposals, submissions
+from kerneljudge_app.store import entries, problems, proposals, teams
+from kerneljudge_app.store.refusals import Invalid
 
 router = site_router()
 
 
 @router.get("/contests")
-def contests_page(request: Request, db: Db, viewer: Viewer) -> Response:
-    return page(request, "contests/list.html", contests=contests.listed(db, viewer))
+def contests_page(request: Request, db: Db, viewer: Viewer, offset: Offset = 0) -> Response:
+    rows = contests.listed(db, viewer, PAGE_SIZE + 1, offset)
+    return page(request, "contests/list.html", contests=rows, offset=offset)
 
 
 @router.get("/contests/{slug}")
 def contest_page(request: Request, db: Db, viewer: Viewer, contest: NamedContest, code: str = "") -> Response:
     info = contests.describe(db, viewer, contest)
+    team = teams.team_of(db, contest, viewer)
     versions = problems.versions_in(db, contest) if info.rules.problems else []
-    solved = submissions.solved(db, viewer, contest.starts_at) if viewer else set()
+    solved = entries.solved_by(db, contest, team, versions) if team else set()
     return page(
         request,
         "contests/contest.html",
         contest=info,
         problems=[(version.problem, version.problem_id in solved) for version in versions],
-        may_propose=info.team is not None and proposals.takes_proposals(contest),
+        may_propose=proposals.may_propose(contest, team),
+        may_leave=team is not None and teams.may_leave(db, contest, team),
         code=code,
     )
+
+
+@router.get("/contests/{slug}/submissions")
+def team_uploads_page(request: Request, db: Db, caller: Caller, contest: NamedContest, offset: Offset = 0) -> Response:
+    rows = contests.team_uploads(db, caller, contest, PAGE_SIZE + 1, offset)
+    info = contests.describe(db, caller, contest)
+    return page(request, "contests/submissions.html", contest=info, rows=rows, offset=offset)
 
 
 @router.post("/contests/{slug}/enter")
@@ -38,9 +49,11 @@ def enter(
     db: Db,
     caller: Caller,
     contest: NamedContest,
-    team: Annotated[str | None, Form()] = None,
-    code: Annotated[str | None, Form()] = None,
+    team: Annotated[str, Form()] = "",
+    code: Annotated[str, Form()] = "",
 ) -> Response:
+    if contest.team_size > 1 and not team.strip() and code.strip().lower() in ("", contest.invitation):
+        raise Invalid("Give a name to found a team, or a team's code to join it.")
     contests.enter(db, caller, contest, team, code)
     return done(request, "You are in.", f"/contests/{contest.slug}")
 
@@ -55,6 +68,7 @@ def leave(request: Request, db: Db, caller: Caller, contest: NamedContest) -> Re
 def standings_page(
     request: Request, db: Db, viewer: Viewer, contest: NamedContest, live: bool = False, offset: Offset = 0
 ) -> Response:
-    standings = contests.standings(db, viewer, contest, request.app.state.standings, is_live=live)
+    cache = request.app.state.standings
+    standings = contests.standings(db, viewer, contest, cache, is_live=live, limit=PAGE_SIZE, offset=offset)
     info = contests.describe(db, viewer, contest)
     return page(request, "contests/standings.html", contest=info, standings=standings, live=live, offset=offset)

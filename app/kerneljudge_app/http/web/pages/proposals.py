@@ -5,7 +5,7 @@ from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import UnusableSubmission, decode_source
 from kerneljudge.contract.files import to_slug
-from kerneljudge.contract.proposal import Decision, Draft, module_name
+from kerneljudge.contract.proposal import Decision, Draft, ProposalState, module_name
 from kerneljudge_app.http import upload_limits
 from kerneljudge_app.http.dependencies import Caller, Db, Organizer
 from kerneljudge_app.http.lookup import Id, Offset
@@ -74,7 +74,8 @@ def decide(
     comment: Typed = "",
     slug: Typed = "",
     counts: Annotated[bool, Form()] = False,
+    seen: Annotated[ProposalState | None, Form()] = None,
 ) -> Response:
     decision = parse(Decision, {"accept": accept, "comment": comment, "slug": slug.strip() or None, "counts": counts})
-    proposals.decide(db, organizer, id, decision, request.app.state.wake_workers)
+    proposals.decide(db, organizer, id, decision, request.app.state.wake_workers, seen)
     return done(request)

@@ -1,0 +1,130 @@
+"""Keeps the tables that standings read in step with the results. Callers hold the locks of the problems concerned."""
+
+from functools import cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Insert, Select, bindparam, delete, func, literal, select, tuple_
+from sqlalchemy.orm import Session, aliased
+
+from kerneljudge.contract import Mode, Verdict
+from kerneljudge.contract.service import State
+from kerneljudge_app.store.database import dialect_of, upsert
+from kerneljudge_app.store.models import (
+    Contest,
+    Job,
+    Member,
+    Part,
+    ProblemVersion,
+    RuleSet,
+    SealedCount,
+    StoredResult,
+    Submission,
+    TeamBest,
+    UtcDateTime,
+    now,
+)
+
+_NOW = bindparam("now", type_=UtcDateTime)
+_KEY = ("team_id", "is_frozen", "problem_id", "digest", "device_name")
+_FIGURES = {
+    "submission_id": StoredResult.submission_id,
+    "time_us": StoredResult.ranked_us,
+    "margin_us": StoredResult.ranked_margin_us,
+    "baseline_us": StoredResult.ranked_baseline_us,
+    "clock_version": StoredResult.clock_version,
+}
+
+IS_BEFORE_FREEZE = Submission.created_at < func.coalesce(Contest.freezes_at, Contest.ends_at)
+
+
+def in_contests(rows: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    """Joins each `Submission` and its `ProblemVersion` to every `Contest` and `Member` that the upload counts for.
+
+    An upload counts if it is ranked and a member sent it between the start and the deadline, whenever it is judged.
+    """
+    return (
+        rows.join(Part, Part.problem_id == ProblemVersion.problem_id)
+        .join(Contest, Contest.id == Part.contest_id)
+        .join(Member, (Member.contest_id == Contest.id) & (Member.user_id == Submission.user_id))
+        .where(Submission.mode == Mode.RANKED)
+        .where(Submission.created_at >= Contest.starts_at, Submission.created_at < Contest.ends_at)
+    )
+
+
+def uploads(*columns: Any) -> Select[*tuple[Any, ...]]:
+    """Selects from the uploads that count in contests, each with the `Job` that stands for it."""
+    return in_contests(
+        select(*columns)
+        .select_from(Submission)
+        .join(Job, (Job.submission_id == Submission.id) & Job.stands)
+        .join(ProblemVersion, ProblemVersion.id == Job.version_id)
+    )
+
+
+def offering(dialect: str, ranked: ColumnElement[bool]) -> list[Insert]:
+    """Returns the statements that keep those of these results that are a team's best. They take the parameter `now`."""
+    return [_offering(dialect, ranked, is_frozen=False), _offering(dialect, ranked & IS_BEFORE_FREEZE, is_frozen=True)]
+
+
+def reset(session: Session, rules: RuleSet) -> None:
+    """Forgets the bests by these rules, for the caller to offer the results again, and recounts the sealed uploads."""
+    session.execute(delete(TeamBest).filter_by(problem_id=rules.problem_id, digest=rules.digest))
+    session.execute(delete(SealedCount).filter_by(problem_id=rules.problem_id))
+    session.connection().execute(_counting(dialect_of(session), Part.problem_id == rules.problem_id), {"now": now()})
+
+
+def count_sealed(session: Session, job: Job) -> None:
+    """Adds a job that has just been judged, if it stands for an upload that a contest's freeze seals."""
+    session.connection().execute(_counting_one(dialect_of(session)), {"job": job.id, "now": now()})
+
+
+def recount_sealed(session: Session, team_ids: Select[int]) -> None:
+    session.execute(delete(SealedCount).where(SealedCount.team_id.in_(team_ids)))
+    counting = _counting(dialect_of(session), Member.team_id.in_(team_ids.correlate(None)))
+    session.connection().execute(counting, {"now": now()})
+
+
+def _offering(dialect: str, ranked: ColumnElement[bool], *, is_frozen: bool) -> Insert:
+    board = (ProblemVersion.problem_id, ProblemVersion.digest, StoredResult.device_name)
+    nth = func.row_number().over(
+        partition_by=(Member.team_id, *board), order_by=(StoredResult.ranked_us, StoredResult.submission_id)
+    )
+    figures = (column.label(name) for name, column in _FIGURES.items())
+    results = (
+        select(Member.contest_id, Member.team_id, *board, StoredResult.device_kind, *figures, nth.label("nth"))
+        .select_from(StoredResult)
+        .join(Submission, Submission.id == StoredResult.submission_id)
+        .join(ProblemVersion, ProblemVersion.id == StoredResult.version_id)
+    )
+    repeat = aliased(StoredResult)
+    has_failed = repeat.time_us.is_(None) & (repeat.verdict != Verdict.JUDGE_ERROR)
+    failures = (
+        select(Job.id).join(repeat, repeat.job_id == Job.id).where(Job.submission_id == Submission.id, has_failed)
+    )
+    found = in_contests(results).where(ranked, ~failures.where(Job.contest_id == Contest.id).exists()).subquery()
+    names = [name for name in found.c.keys() if name != "nth"]  # noqa: SIM118 (iterating gives the columns)
+    # In one order, so that the results of two teammates cannot wait for each other's rows.
+    rows = select(*found.c[*names], literal(is_frozen), _NOW).where(found.c.nth == 1).order_by(found.c.team_id)
+    bests = upsert(dialect, TeamBest).from_select([*names, "is_frozen", "created_at"], rows)
+    new = bests.excluded
+    return bests.on_conflict_do_update(
+        index_elements=_KEY,
+        set_={name: new[name] for name in _FIGURES},
+        where=tuple_(new.time_us, new.submission_id) < tuple_(TeamBest.time_us, TeamBest.submission_id),
+    )
+
+
+@cache  # Building the statement takes longer than running it.
+def _counting_one(dialect: str) -> Insert:
+    return _counting(dialect, Job.id == bindparam("job"))
+
+
+def _counting(dialect: str, which: ColumnElement[bool]) -> Insert:
+    place = (Member.team_id, ProblemVersion.problem_id)
+    rows = uploads(*place, func.count(), _NOW).where(which, Job.state == State.DONE, ~IS_BEFORE_FREEZE)
+    counts = upsert(dialect, SealedCount).from_select(
+        ["team_id", "problem_id", "uploads", "created_at"], rows.group_by(*place).order_by(*place)
+    )
+    return counts.on_conflict_do_update(
+        index_elements=["team_id", "problem_id"], set_={"uploads": SealedCount.uploads + counts.excluded.uploads}
+    )
