@@ -9,6 +9,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from kerneljudge.contract.package import Package, ProblemError, Solution
+from kerneljudge.contract.parsing import TooComplex, load_toml
 from kerneljudge.contract.problem import Manifest, Problem
 from kerneljudge.contract.result import Verdict
 from kerneljudge.contract.submission import UnusableSubmission, decode_source
@@ -73,7 +74,9 @@ def package_files(package: Package) -> dict[str, bytes]:
 
 def _parse_manifest(text: str, faults: list[str]) -> Manifest | None:
     try:
-        return Manifest.model_validate(tomllib.loads(text))
+        return Manifest.model_validate(load_toml(text))
+    except TooComplex as error:
+        faults.append(f"{MANIFEST} {error}")
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         faults.append(f"{MANIFEST} is not valid TOML: {error}")
     except ValidationError as error:

@@ -1,6 +1,7 @@
 """Turns, limits, cancelling, repeated uploads, and following a submission."""
 
 import json
+import re
 import socket
 
 import httpx
@@ -165,3 +166,26 @@ def test_an_answer_is_not_held_back_behind_its_headers():
         accepted, _ = listener.accept()
         with accepted:
             assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_every_route_that_takes_json_refuses_a_body_of_countless_keys_before_it_is_parsed(http, store):
+    (root,) = store.people("root")
+    routes = [
+        (method, re.sub(r"\{\w+\}", "1", path))
+        for path, methods in http.get("/openapi.json").json()["paths"].items()
+        for method, route in methods.items()
+        if "application/json" in route.get("requestBody", {}).get("content", {})
+    ]
+    keys = json.dumps(dict.fromkeys(map(str, range(30_000)), 0))
+    bodies = [(method, path, keys, "20,000 keys") for method, path in routes]
+    bodies += [
+        ("post", "/api/v1/batches/1/items", "[{" + '"k":0,' * 1_000_000 + '"k":0}]', "20,000 keys"),
+        ("post", "/api/v1/proposals", keys.encode("utf-16"), "20,000 keys"),
+        ("post", "/api/v1/login", "[" * 100_000, "32 levels"),
+        ("post", "/api/v1/login", '{"name": %s}' % ("9" * 5000), "100 digits"),
+    ]
+    assert len(routes) > 10
+    for method, path, body, reason in bodies:
+        answer = http.request(method, path, content=body, headers=root | {"Content-Type": "application/json"})
+        assert (answer.status_code, f"the limit of {reason}" in answer.json()["detail"]) == (422, True), path

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import tempfile
 import threading
 import time
 
@@ -13,6 +14,7 @@ from sqlalchemy import select
 
 from kerneljudge.contract import load_problem
 from kerneljudge.supervisor import check_device
+from kerneljudge_app.ops import backups
 from kerneljudge_app.ops.server import address_of
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import devices, problems, queue, users
@@ -178,6 +180,22 @@ def test_a_backup_moves_an_embedded_instance_to_postgresql_and_back_whole(store,
         (["backup", tmp_path / "third", "--data", tmp_path / "typo"], "There is no database"),
     ]:
         assert reason in cli_in_process(*arguments).stderr
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_backup_or_a_restore_that_is_stopped_leaves_nothing_behind(store, tmp_path, monkeypatch, request, how):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(backups, "_continue_numbering", lambda *_: signal.raise_signal(how))
+    # Were the signal left alone, the command would run on to its end, and the tests would not end with it.
+    earlier = signal.signal(how, signal.default_int_handler if how == signal.SIGINT else lambda *_: None)
+    request.addfinalizer(lambda: signal.signal(how, earlier))
+    for arguments in (
+        ["backup", scratch / "judge.bak", "--data", tmp_path],
+        ["restore", tmp_path / "kerneljudge.db", "--data", tmp_path / "new"],
+    ):
+        done = cli_in_process(*arguments)
+        assert (done.returncode != 0, list(scratch.iterdir())) == (True, [])
 
 
 def test_the_first_admins_link_has_an_address_that_a_browser_opens():

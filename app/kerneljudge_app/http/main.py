@@ -10,6 +10,7 @@ from sqlalchemy import Engine
 from kerneljudge.version import __version__
 from kerneljudge_app import broker
 from kerneljudge_app.http import api, errors, web
+from kerneljudge_app.http.json_limits import JsonLimits
 from kerneljudge_app.http.middleware import Guards
 from kerneljudge_app.services.standings_cache import RecentStandings
 from kerneljudge_app.settings import Settings
@@ -27,6 +28,7 @@ def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], N
         app.state.wake_workers = broker.Dispatcher(settings.redis_url, app.state.sessions, settings.budgets).wake
     app.include_router(api.router)
     web.install(app)
+    app.add_middleware(JsonLimits)
     app.add_middleware(Guards)
     for kind in errors.KINDS:
         app.add_exception_handler(kind, _refuse)

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, delete, func, select, text
 from sqlalchemy.exc import DatabaseError
 
 from kerneljudge_app.ops import startup
+from kerneljudge_app.ops.shutdown import interrupted_by_signals
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import database
 from kerneljudge_app.store.models import Base, Submission, User
@@ -26,7 +27,7 @@ def back_up(settings: Settings, file: Path) -> int:
         raise click.ClickException(f"{file} already exists.")
     if url.get_backend_name() == "sqlite" and not os.path.exists(url.database or ""):
         raise click.ClickException(f"There is no database at {url.database}. Give its folder with --data.")
-    with _worded("back up"), tempfile.TemporaryDirectory(dir=file.parent) as folder:
+    with _worded("back up"), _scratch_folder(file.parent) as folder:
         with startup.open_database(settings, migrate=False) as engine:
             if not database.is_migrated(engine):  # copying would migrate it, and so change what is being saved
                 raise click.ClickException("The database is from an older release. Back it up with that one.")
@@ -37,7 +38,7 @@ def back_up(settings: Settings, file: Path) -> int:
 
 
 def restore(settings: Settings, file: Path) -> int:
-    with _worded("restore"), tempfile.TemporaryDirectory() as folder:
+    with _worded("restore"), _scratch_folder(None) as folder:
         with closing(sqlite3.connect(file)) as given, closing(sqlite3.connect(Path(folder, "kerneljudge.db"))) as own:
             given.execute("SELECT version_num FROM alembic_version")
             given.backup(own)  # migrations must not change the file that was given
@@ -69,6 +70,12 @@ def _copy(source: Settings, target: Settings) -> int:
 def _continue_numbering(connection: Connection, table: str) -> None:
     if connection.dialect.name == "postgresql":
         connection.execute(text(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), MAX(id)) FROM {table}"))
+
+
+@contextmanager
+def _scratch_folder(parent: Path | None) -> Iterator[str]:
+    with interrupted_by_signals(), tempfile.TemporaryDirectory(prefix="kerneljudge-partial-", dir=parent) as folder:
+        yield folder
 
 
 @contextmanager

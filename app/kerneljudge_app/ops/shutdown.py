@@ -1,7 +1,8 @@
 """How the main thread learns that the process is to stop."""
 
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
 _WAKE_S = 0.2
@@ -40,3 +41,15 @@ class Stop:
         while True:
             with suppress(Empty):
                 return self._statuses.get(timeout=_WAKE_S)
+
+
+@contextmanager
+def interrupted_by_signals() -> Iterator[None]:
+    """Makes TERM and HUP act as Ctrl-C does, so that a command that is stopped still cleans up."""
+    numbers = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN]
+    earlier = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
