@@ -20,7 +20,7 @@ from kerneljudge.version import __version__
 
 _OWN_VERBS = (
     *("batch", "cancel", "completion", "contest", "doctor", "judge", "leaderboard", "login", "logout", "prepare"),
-    *("problem", "proposal", "show", "signup", "submissions", "submit", "token"),
+    *("problem", "proposal", "show", "signup", "submissions", "submit", "token", "unrank"),
 )
 _PLUGIN_GROUP = "kerneljudge.commands"
 _OBJECTS_PER_COLLECTION = 50_000  # with Python's own 700, collecting is an eighth of a server's imports

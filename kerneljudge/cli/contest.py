@@ -8,6 +8,7 @@ from kerneljudge.cli.leaderboard import rank_of
 from kerneljudge.cli.terminal import answer, local_time, say, show_json, show_table
 from kerneljudge.contract.contest import Cell, Standings, TeamInfo
 from kerneljudge.contract.export import standings_csv
+from kerneljudge.contract.wording import speedup_words
 
 
 @click.group()
@@ -104,7 +105,8 @@ def submissions(slug: str, limit: int, as_json: bool) -> None:
 
 def _show_standings(found: Standings) -> None:
     rows = [
-        (rank_of(row), row.team, f"{row.score:.2f}×", str(row.solved), *map(_cell, row.cells)) for row in found.rows
+        (rank_of(row), row.team, speedup_words(row.score), str(row.solved), *map(_cell, row.cells))
+        for row in found.rows
     ]
     headings = (">rank", "team", ">score", ">solved", *(f">{column.problem}" for column in found.columns))
     show_table(headings, rows, "Nobody has entered yet.")
@@ -117,7 +119,7 @@ def _show_standings(found: Standings) -> None:
 
 
 def _cell(cell: Cell) -> str:
-    return (f"{cell.speedup:.2f}×" if cell.speedup else "-") + (f" (+{cell.pending})" if cell.pending else "")
+    return (speedup_words(cell.speedup) if cell.speedup else "-") + (f" (+{cell.pending})" if cell.pending else "")
 
 
 def _describe(team: TeamInfo) -> str:

@@ -5,6 +5,7 @@ from kerneljudge.cli.connection import connect
 from kerneljudge.cli.terminal import local_time, say, show_json, show_table
 from kerneljudge.contract.contest import Standing
 from kerneljudge.contract.service import Entry, Leaderboard
+from kerneljudge.contract.wording import speedup_words
 
 
 @click.command()
@@ -24,7 +25,7 @@ def leaderboard(problem: str, device: str | None, limit: int, as_json: bool) -> 
 
 def show_leaderboard(board: Leaderboard) -> None:
     rows = [
-        (rank_of(each), each.user, f"{each.time_us:,.1f} µs", f"± {each.margin_us:,.2f}", f"{each.speedup:.2f}×")
+        (rank_of(each), each.user, f"{each.time_us:,.1f} µs", f"± {each.margin_us:,.2f}", speedup_words(each.speedup))
         for each in board.entries
     ]
     if rows:

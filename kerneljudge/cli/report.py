@@ -6,7 +6,7 @@ from rich.text import Text
 
 from kerneljudge.cli.terminal import plain, show_json
 from kerneljudge.contract import CaseResult, Result, Verdict, Withheld
-from kerneljudge.contract.wording import metric_rows
+from kerneljudge.contract.wording import metric_rows, speedup_words
 
 _LOG_LINES = 30
 
@@ -80,7 +80,9 @@ def _case_table(cases: list[CaseResult]) -> Table:
             for check in case.checks
         )
         times = (
-            [f"{case.time_us:,.1f} µs", f"{case.baseline_us:,.1f} µs", f"{case.speedup:.2f}×"] if case.time_us else []
+            [f"{case.time_us:,.1f} µs", f"{case.baseline_us:,.1f} µs", speedup_words(case.speedup)]
+            if case.speedup
+            else []
         )
         table.add_row(plain(case.name), str(case.calls_checked), errors, *times)
     return table

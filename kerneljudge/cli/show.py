@@ -12,10 +12,14 @@ from kerneljudge.cli.terminal import answer
 @click.command()
 @click.argument("id")
 @click.option("--source", "wants_source", is_flag=True, help="Print its source instead.")
+@click.option("--revoke-link", "revokes_link", is_flag=True, help="Instead, stop its link from showing the source.")
 @options.as_json
-def show(id: str, wants_source: bool, as_json: bool) -> None:
+def show(id: str, wants_source: bool, revokes_link: bool, as_json: bool) -> None:
     """Show a submission's verdict. Waits for it, and exits as `submit` does."""
     with connect() as client:
+        if revokes_link:
+            answer(client.revoke_link(id), "Earlier links no longer show the source.", as_json)
+            return
         if not wants_source:
             result = await_and_show(client, client.submission(id), as_json=as_json)
             sys.exit(exit_status(result))

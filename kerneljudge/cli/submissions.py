@@ -3,6 +3,7 @@ import click
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.terminal import local_time, show_json, show_table
+from kerneljudge.contract.wording import speedup_words
 
 
 @click.command()
@@ -15,8 +16,8 @@ def submissions(problem: str | None, limit: int, as_json: bool) -> None:
         past = client.submissions(problem, limit)
     rows = [
         (
-            *(each.id, each.problem, each.verdict or each.state),
-            *((f"{each.time_us:,.1f} µs", f"{each.speedup:.2f}×") if each.time_us else ("", "")),
+            *(each.id, each.problem, "unranked" if each.unranked else each.verdict or each.state),
+            *((f"{each.time_us:,.1f} µs", speedup_words(each.speedup)) if each.time_us and each.speedup else ("", "")),
             *(each.filename, local_time(each.submitted_at)),
         )
         for each in past

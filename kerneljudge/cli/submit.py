@@ -12,6 +12,7 @@ from kerneljudge.client import Client
 from kerneljudge.contract import Result
 from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.service import SubmissionStatus
+from kerneljudge.contract.wording import time_words
 
 
 @click.command()
@@ -29,6 +30,7 @@ def submit(
     with connect() as client:
         status = client.submit(problem, file, mode=mode, device=device, entry=entry)
         say(f"Submitted: {client.url}{status.page}", err=True)
+        say(f"Anyone with that link can read the source, until `kerneljudge show {status.id} --revoke-link`.", err=True)
         if not wait:
             answer(status, status.id, as_json)
             return
@@ -46,7 +48,12 @@ def await_and_show(client: Client, submitted: SubmissionStatus, *, as_json: bool
         sys.exit(130)
     if status.result is None:
         raise click.ClickException("The submission was cancelled.")
-    show_result(status.result, as_json=as_json)
+    shown = status.result
+    if status.time_us and status.baseline_us and not as_json:  # over its board's baseline, as on the site
+        shown = shown.model_copy(update={"message": time_words(status.time_us, status.baseline_us)})
+    show_result(shown, as_json=as_json)
+    if status.unranked:
+        say(f"An organizer has taken it off the leaderboard: {status.unranked}", err=True)
     if status.confirmation:
         say(status.confirmation.message, err=True)
     return status.result

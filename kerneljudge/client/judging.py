@@ -70,6 +70,10 @@ class Judging(Transport):
     def cancel(self, id: str) -> SubmissionStatus:
         return self._call(SubmissionStatus, "POST", route("submissions", id, "cancel"))
 
+    def revoke_link(self, id: str) -> SubmissionStatus:
+        """Links with the submission's present key stop showing its source. The answer's `page` has a new key."""
+        return self._call(SubmissionStatus, "DELETE", route("submissions", id, "key"))
+
     def submission(self, id: str) -> SubmissionStatus:
         return self._call(SubmissionStatus, "GET", route("submissions", id))
 

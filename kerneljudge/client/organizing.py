@@ -12,20 +12,31 @@ from kerneljudge.contract.proposal import Decision, ProposalStatus
 from kerneljudge.contract.service import (
     RejudgeState,
     RejudgeStatus,
+    SubmissionStatus,
     VersionState,
     VersionStatus,
 )
 
 
 class Organizing(Transport):
-    def push(self, package: Package, device: str | None = None, *, hidden: bool = False) -> VersionStatus:
-        """Sends a new version of a problem, which opens once a worker has checked it on `device`."""
-        form = {"slug": package.problem.slug, "hidden": hidden} | ({"device": device} if device else {})
-        archive = ("problem.zip", pack(package_files(package)))
+    def push(
+        self, package: Package, device: str | None = None, *, hidden: bool = False, slug: str | None = None
+    ) -> VersionStatus:
+        """Sends a new version of a problem, which opens once a worker has checked it on `device`.
+
+        Without `slug` it goes under the package's own, and is refused if that seems to be another problem's.
+        """
+        given = {"slug": slug, "hidden": hidden, "device": device}
+        form = {name: value for name, value in given.items() if value is not None}
+        archive = (f"{package.problem.slug}.zip", pack(package_files(package)))
         return self._call(VersionStatus, "POST", "problems", data=form, files={"file": archive})
 
     def versions(self, problem: str) -> list[VersionStatus]:
         return self._call(list[VersionStatus], "GET", route("problems", problem, "versions"))
+
+    def restore_version(self, problem: str, number: int) -> VersionStatus:
+        """Opens a copy of an old version as the newest."""
+        return self._call(VersionStatus, "POST", route("problems", problem, "versions", number, "restore"))
 
     def wait_for_check(self, pushed: VersionStatus) -> VersionStatus:
         path = route("problems", pushed.problem, "versions", pushed.number)
@@ -44,6 +55,13 @@ class Organizing(Transport):
 
     def discard_rejudge(self, id: int) -> RejudgeStatus:
         return self._call(RejudgeStatus, "DELETE", route("rejudges", id))
+
+    def unrank(self, submission: str, reason: str) -> SubmissionStatus:
+        path = route("submissions", submission, "unranking")
+        return self._call(SubmissionStatus, "PUT", path, json={"reason": reason})
+
+    def restore_submission(self, submission: str) -> SubmissionStatus:
+        return self._call(SubmissionStatus, "DELETE", route("submissions", submission, "unranking"))
 
     def create_contest(self, slug: str, rules: Rules) -> ContestInfo:
         return self._call(ContestInfo, "POST", "contests", json={"slug": slug, "rules": rules.model_dump(mode="json")})

@@ -1,5 +1,7 @@
 """What the HTTP API returns."""
 
+import re
+import unicodedata
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, Self
@@ -105,6 +107,11 @@ class WorkerStatus(Frozen):
     fault: str | None = Field(description="Why it is unhealthy. For organizers")
 
 
+def _searchable(text: str) -> str:
+    """So that "layernorm" finds "Layer norm", and "3x3" finds "3 × 3"."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", text).casefold().replace("×", "x"))
+
+
 class ProblemSummary(Frozen):
     slug: str
     title: str
@@ -120,8 +127,8 @@ class ProblemSummary(Frozen):
     def matches(self, search: str, tag: str) -> bool:
         """Each word of `search` is in its slug, title or tags. `tag` may be a difficulty."""
         tags = (*self.tags, self.difficulty or "")
-        text = " ".join((self.slug, self.title, *tags)).casefold()
-        return (not tag or tag in tags) and all(word in text for word in search.casefold().split())
+        text = " ".join(map(_searchable, (self.slug, self.title, *tags)))
+        return (not tag or tag in tags) and all(_searchable(word) in text for word in search.split())
 
 
 class VersionStatus(Frozen):
@@ -134,6 +141,7 @@ class VersionStatus(Frozen):
     author: str | None = Field(description="Null if it is bundled")
     pushed_at: datetime
     report: CheckReport | None
+    ranked: int = Field(default=0, description="How many entries the boards of its rules have")
     page: str = Field(description="The path of its page, with a key")
 
 
@@ -151,11 +159,15 @@ class SubmissionStatus(Frozen):
     state: State
     phase: Phase | None = Field(description="While it is running")
     position: int | None = Field(default=None, description="While it is queued: 1 if it is the next for its device")
-    result: Result | None = Field(description="Once it is done. Its log is empty except for its owner and organizers")
+    result: Result | None = Field(description="Once it is done. Without the source, the verdict and the times alone")
     review: Review | None = Field(default=None, description="Null unless the time was held. It is ranked once cleared")
     confirmation: Confirmation | None = Field(
         default=None, description="Null if there is no time to rank, or the judge ranked it without confirming it"
     )
+    time_us: float | None = Field(default=None, description="The confirmed time if there is one, else the result's")
+    baseline_us: float | None = Field(default=None, description="Its board's one baseline, or with no board its own")
+    speedup: float | None = Field(default=None, description="Of those two, so that speedups follow ranks")
+    unranked: str | None = Field(default=None, description="Why an organizer took it off the boards and contests")
     problem: str
     user: str
     mode: Mode
@@ -176,8 +188,9 @@ class PastSubmission(Frozen):
     state: State
     verdict: Verdict | None
     device: str | None = Field(description="The model that it was judged on, or else what it asked for")
-    time_us: float | None
-    speedup: float | None
+    time_us: float | None = Field(description="The confirmed time, if there is one")
+    speedup: float | None = Field(description="Over its board's one baseline, or with no board over its own")
+    unranked: str | None = Field(default=None, description="Why an organizer took it off the boards and contests")
     submitted_at: datetime
 
 
@@ -225,6 +238,7 @@ class Change(Frozen):
     user: str
     old_verdict: Verdict | None
     new_verdict: Verdict
+    new_message: str = ""
     old_time_us: float | None
     new_time_us: float | None
 

@@ -1,5 +1,6 @@
 """Results and users' text in words, the same in a terminal and on a page."""
 
+import math
 import re
 
 from kerneljudge.contract.problem import Family
@@ -27,6 +28,16 @@ def spelled_out(text: str) -> str:
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def speedup_words(speedup: float) -> str:
+    """With two decimals, or more where those would show fewer than two digits."""
+    decimals = max(2, 1 - math.floor(math.log10(speedup))) if speedup > 0 else 2
+    return f"{speedup:.{decimals}f}×"
+
+
+def time_words(time_us: float, baseline_us: float) -> str:
+    return f"{time_us:,.1f} µs against the reference's {baseline_us:,.1f} µs: {speedup_words(baseline_us / time_us)}."
+
+
 def toolchain_of(environment: Environment) -> str:
     versions = {"driver": environment.driver, **environment.versions}
     return " · ".join(f"{name} {version}" for name, version in versions.items() if version)
@@ -43,10 +54,12 @@ def metric_rows(metrics: Metrics) -> dict[str, str]:
     if rates and rates.roofline_share is not None:
         rows["Roofline"] = f"{100 * rates.roofline_share:.3g}%" + (f", bound by {rates.bound}" if rates.bound else "")
     if metrics.speedup_over_compiled:
-        rows["Over torch.compile"] = f"{metrics.speedup_over_compiled:.2f}×"
+        rows["Over torch.compile"] = speedup_words(metrics.speedup_over_compiled)
     if metrics.peak_memory_bytes is not None:
         rows["Peak memory"] = scaled(metrics.peak_memory_bytes, "B")
-    return rows | {"Building": f"{metrics.build_s:.1f} s", "Running": f"{metrics.run_s:.2f} s"}
+    if metrics.build_s or metrics.run_s:
+        rows |= {"Building": f"{metrics.build_s:.1f} s", "Running": f"{metrics.run_s:.2f} s"}
+    return rows
 
 
 def scaled(value: float, unit: str) -> str:

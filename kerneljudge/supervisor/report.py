@@ -19,6 +19,7 @@ from kerneljudge.contract import (
     Withheld,
 )
 from kerneljudge.contract.result import CLOCK_VERSION
+from kerneljudge.contract.wording import time_words
 from kerneljudge.protocol import Ruling, Work
 from kerneljudge.supervisor import advice, rates
 from kerneljudge.supervisor.findings import Rejection
@@ -107,7 +108,7 @@ class Report:
                 statistics.geometric_mean(case.baseline_us for case in cases if case.baseline_us),
             )
             times["margin_us"] = times["time_us"] * statistics.mean(case.timing.margin for case in cases if case.timing)
-            message = "{time_us:,.1f} µs against the reference's {baseline_us:,.1f} µs: {speedup:.2f}×.".format(**times)
+            message = time_words(times["time_us"], times["baseline_us"])
         else:
             message = "The outputs are right. They were not timed."
         masked = [

@@ -78,3 +78,10 @@ def store(settings):
 def http(settings, store):
     with TestClient(create_app(settings, store.engine)) as client:
         yield client
+
+
+@pytest.fixture
+def boss(http, store):
+    """Calls the API as an organizer."""
+    (headers,) = store.people("boss")
+    return lambda method, path, **options: http.request(method, f"/api/v1/{path}", headers=headers, **options)

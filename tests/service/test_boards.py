@@ -145,7 +145,9 @@ def test_a_file_that_fails_when_judged_again_gives_way_to_the_next_best_however_
     again = send(store, "a", "flaky", 9)
     assert (times(http), store.claim()) == ([("a", 50)], None)
     assert [confirmation(http, id)["state"] for id in (flaky, again)] == ["failed", "failed"]
-    assert "got wrong_answer and no time: Off by &lt;b&gt;one." in http.get(f"/submissions/{flaky}").text
+    own, public = (http.get(f"/submissions/{flaky}", headers=each).text for each in (*store.people("boss"), {}))
+    assert "got wrong_answer and no time: Off by &lt;b&gt;one." in own
+    assert "got wrong_answer and no time." in public
 
 
 def test_a_confirmation_outlives_its_worker_and_a_judge_that_keeps_failing_costs_no_place(http, store):
@@ -174,7 +176,7 @@ def test_a_held_time_is_confirmed_once_cleared_and_a_held_confirmation_needs_a_r
     finish(store, 51, 51, 51)
     late = [send(store, "b", "late", 60, too_fast, too_fast, too_fast), send(store, "b", "late", 60)]
     assert (times(http), [each["id"] for each in http.get("/api/v1/held", headers=boss).json()]) == ([("a", 51)], late)
-    assert "When the file was timed again" in http.get(f"/submissions/{late[0]}").text
+    assert "When the file was timed again" in http.get(f"/submissions/{late[0]}", headers=boss).text
 
 
 @on_sqlite

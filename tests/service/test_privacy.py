@@ -45,7 +45,7 @@ def test_a_held_time_is_ranked_only_once_an_organizer_clears_it(http, store, bea
         return [each["id"] for each in http.get("/api/v1/held", headers=bearer["chair"]).json()]
 
     assert (best_us(), waiting()) == ([50], [held])
-    assert "It is too fast." in http.get(f"/submissions/{held}").text
+    assert "It is too fast." in http.get(f"/submissions/{held}", headers=bearer["alpha"]).text
     assert [review(held, "cleared", viewer).status_code for viewer in (None, "alpha")] == [401, 403]
     assert [http.get("/api/v1/held", headers=bearer[viewer]).status_code for viewer in (None, "alpha")] == [401, 403]
     assert (review(usual, "refused").status_code, review(held, "maybe").status_code, best_us()) == (409, 422, [50])

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from kerneljudge.authoring.scaffold import new_problem
 from kerneljudge.client import Client
 from kerneljudge.contract import CheckReport, Remark, load_package, load_problem
@@ -20,16 +18,10 @@ PASSED = CheckReport(problem="p", problem_version="v")
 FLAWED = PASSED.model_copy(update={"flaws": (Remark(kind="zero", message="Zeros."),)})
 
 
-@pytest.fixture
-def boss(http, store):
-    headers = bearer(store.token("boss", "organizer"))
-    return lambda method, path, **options: http.request(method, f"/api/v1/{path}", headers=headers, **options)
-
-
 def push(boss, slug="softmax", **changes):
     package = load_package("softmax")
     package = package.model_copy(update={"problem": package.problem.model_copy(update=changes)})
-    return boss("POST", "problems", files={"file": (f"{slug}.zip", pack(package_files(package)))})
+    return boss("POST", "problems", data={"slug": slug}, files={"file": (f"{slug}.zip", pack(package_files(package)))})
 
 
 def finish(store, outcome, device=GPU, attempts=1):

@@ -12,7 +12,16 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 
-from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid, NotFound, Refusal, TooMany, Unauthenticated
+from kerneljudge_app.store.refusals import (
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    Refusal,
+    TooLarge,
+    TooMany,
+    Unauthenticated,
+)
 
 KINDS = (HTTPException, Refusal, RequestValidationError, OperationalError, PoolTimeoutError)
 _CODES = {
@@ -20,6 +29,7 @@ _CODES = {
     Conflict: HTTPStatus.CONFLICT,
     Forbidden: HTTPStatus.FORBIDDEN,
     NotFound: HTTPStatus.NOT_FOUND,
+    TooLarge: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
 }
 
 log = logging.getLogger(__name__)

@@ -1,29 +1,25 @@
 """The things that a request names, or its refusal. What the viewer may not know of seems not to exist."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, HTTPException, Path, Query
+from fastapi import Depends, HTTPException, Path, Query, UploadFile
 from sqlalchemy.orm import Session
 
 from kerneljudge_app.http.dependencies import Db, Viewer
-from kerneljudge_app.services.visibility import Sight, sight_of
-from kerneljudge_app.store import contests, problems, submissions, users
-from kerneljudge_app.store.models import Base, Contest, ProblemVersion, Submission, User
+from kerneljudge_app.services import visibility
+from kerneljudge_app.services.visibility import VisibleSubmission
+from kerneljudge_app.store import contests, users
+from kerneljudge_app.store.models import Base, Contest, ProblemVersion, User
 
 BoardDevice = Annotated[str | None, Query(description="`cuda`, `cpu`, or a model from `devices`")]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+RejudgeId = Annotated[int | None, Query(ge=1, lt=2**31, description="For organizers: its result in this rejudge")]
 Id = Annotated[int, Path(ge=1, lt=2**31)]
 
 Row = TypeVar("Row", bound=Base)
-
-
-@dataclass(frozen=True)
-class Seen:
-    submission: Submission
-    sight: Sight
 
 
 def absent(what: str, hint: str = "") -> HTTPException:
@@ -31,28 +27,26 @@ def absent(what: str, hint: str = "") -> HTTPException:
 
 
 def find_problem(db: Db, viewer: Viewer, slug: str) -> ProblemVersion:
-    if version := problems.open_version(db, slug, viewer):
-        return version
-    raise no_problem(db, viewer, slug)
+    return visibility.find_problem(db, viewer, slug)
 
 
-def no_problem(db: Session, viewer: User | None, slug: str) -> HTTPException:
-    known = ", ".join(version.definition["slug"] for version in problems.open_versions(db, viewer)[:20])
-    return absent(f"problem {slug[:100]!r}", f" There are: {known}." if known else "")
+def find_version(db: Db, viewer: Viewer, slug: str, number: Id) -> ProblemVersion:
+    return visibility.find_version(db, viewer, slug, number)
 
 
-def find_version(db: Db, slug: str, number: Id) -> ProblemVersion:
-    if version := problems.find_version(db, slug, number):
-        return version
-    raise absent(f"version {number} of a problem {slug[:100]!r}")
+def find_board_version(
+    db: Db,
+    viewer: Viewer,
+    slug: str,
+    version: Annotated[int | None, Query(ge=1, lt=2**31, description="For organizers: an old version's number")] = None,
+) -> ProblemVersion:
+    return visibility.find_version(db, viewer, slug, version) if version else visibility.find_problem(db, viewer, slug)
 
 
 def find_submission(
     db: Db, viewer: Viewer, id: str, key: Annotated[str, Query(description="From the owner's `page`")] = ""
-) -> Seen:
-    if (submission := submissions.find_submission(db, id)) and (sight := sight_of(db, submission, viewer, key)):
-        return Seen(submission, sight)
-    raise absent(f"submission {id[:100]!r}")
+) -> VisibleSubmission:
+    return visibility.find_submission(db, viewer, id, key)
 
 
 def find_contest(db: Db, slug: str) -> Contest:
@@ -67,6 +61,11 @@ def find_user(db: Db, name: str) -> User:
     raise absent(f"user named {name[:100]!r}")
 
 
+def read_files(files: Sequence[UploadFile]) -> list[tuple[str, bytes]]:
+    """A browser sends a file field that was left empty as a file with no name."""
+    return [(file.filename, file.file.read()) for file in files if file.filename]
+
+
 def find_row(db: Session, table: type[Row], id: int) -> Row:
     if row := db.get(table, id):
         return row
@@ -75,5 +74,6 @@ def find_row(db: Session, table: type[Row], id: int) -> Row:
 
 NamedProblem = Annotated[ProblemVersion, Depends(find_problem)]
 NamedVersion = Annotated[ProblemVersion, Depends(find_version)]
-NamedSubmission = Annotated[Seen, Depends(find_submission)]
+BoardVersion = Annotated[ProblemVersion, Depends(find_board_version)]
+NamedSubmission = Annotated[VisibleSubmission, Depends(find_submission)]
 NamedContest = Annotated[Contest, Depends(find_contest)]

@@ -1,18 +1,14 @@
 """Refuses an upload before its body is read: for who sends it, and for the limits on how much they may send."""
 
-import time
 from collections.abc import Callable, Coroutine
-from datetime import timedelta
 from typing import Any
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials
-from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract.service import State
 from kerneljudge_app.http.dependencies import (
     bearer,
     identify,
@@ -21,26 +17,11 @@ from kerneljudge_app.http.dependencies import (
     require_caller,
     require_organizer,
 )
-from kerneljudge_app.store import submissions, usage
-from kerneljudge_app.store.models import Job, Submission, User, now
-from kerneljudge_app.store.refusals import TooMany
+from kerneljudge_app.services import uploads
+from kerneljudge_app.store.models import User
 
 Rule = Callable[[Request, Session, User], None]
-_MINUTE = timedelta(minutes=1)
-_FULL_QUEUE_RETRY_S = 30
 _SMALL_BYTES = 32 << 10  # the server has taken in this much of a body before it calls the application
-
-_NTH_LATEST_UPLOAD = (
-    select(Submission.created_at)
-    .where(Submission.user_id == bindparam("user"), Submission.batch_id.is_(None))
-    .where(Submission.created_at > bindparam("since"))
-    .order_by(Submission.created_at.desc())
-    .offset(bindparam("uploads"))
-)
-_NTH_WAITING = (
-    select(Job.turn).where(Job.user_id == bindparam("user"), Job.state == State.QUEUED).offset(bindparam("jobs"))
-)
-_LIMITS_REACHED = select(*(each.limit(1).scalar_subquery() for each in (_NTH_LATEST_UPLOAD, _NTH_WAITING)))
 
 
 def admitting(rule: Rule) -> type[APIRoute]:
@@ -76,34 +57,15 @@ def organizers_only(request: Request, db: Session, user: User) -> None:
 
 
 def within_limits(request: Request, db: Session, user: User) -> None:
-    """An upload that repeats an earlier one's key adds nothing, and so is let through."""
-    try:
-        check_limits(request, db, user)
-    except TooMany:
-        key = request.headers.get("Idempotency-Key")
-        if not (key and key.isprintable() and submissions.find_by_key(db, user, key)):
-            raise
+    uploads.check_limits(db, request.app.state.settings, user, key=request.headers.get("Idempotency-Key"))
 
 
 def within_batch_limits(request: Request, db: Session, user: User) -> None:
-    check_limits(request, db, user, is_batch=True)
+    uploads.check_limits(db, request.app.state.settings, user, is_batch=True)
 
 
-def check_limits(request: Request, db: Session, user: User, *, is_batch: bool = False) -> None:
-    settings, since = request.app.state.settings, now() - _MINUTE
-    counts = {"uploads": settings.uploads_per_minute - 1, "jobs": settings.max_waiting - 1}
-    oldest, last_turn = db.connection().execute(_LIMITS_REACHED, {"user": user.id, "since": since, **counts}).one()
-    if oldest and not is_batch:
-        reason = f"The limit is {settings.uploads_per_minute} uploads a minute. For many files, use a batch."
-        raise TooMany(reason, (oldest - since).total_seconds())
-    if last_turn is not None:
-        reason = f"You have {settings.max_waiting:,} submissions waiting, which is the limit."
-        raise TooMany(reason, _FULL_QUEUE_RETRY_S)
-    budgets = settings.budgets
-    for whose, user_id, budget_s in (("Your", user.id, budgets.user_s), ("The service's", usage.ALL, budgets.total_s)):
-        if budget_s and usage.spent_s(db, user_id) >= budget_s:
-            reason = f"{whose} budget of {budget_s:,g} GPU seconds a day is spent. It is renewed at midnight UTC."
-            raise TooMany(reason, -time.time() % usage.DAY_S)
+def check_limits(request: Request, db: Session, user: User) -> None:
+    uploads.check_limits(db, request.app.state.settings, user)
 
 
 def _is_small(request: Request) -> bool:

@@ -1,40 +1,90 @@
-"""From an upload to a version that waits for its check, for the API and the site. None of its code runs here."""
+"""Pushing, hiding and restoring the versions of a problem. None of a problem's code runs here."""
 
-from collections.abc import Sequence
-from http import HTTPStatus
+from collections.abc import Callable, Sequence
 
-from fastapi import HTTPException, UploadFile
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract import CheckReport, ProblemError
+from kerneljudge.contract import CheckReport, Package, ProblemError
 from kerneljudge.contract.archives import read_archive, read_tree
-from kerneljudge.contract.service import VersionStatus
-from kerneljudge_app.store import audit, devices, problems
-from kerneljudge_app.store.models import ProblemVersion, User
+from kerneljudge.contract.service import VersionState, VersionStatus
+from kerneljudge_app.services.rights import require_organizer
+from kerneljudge_app.store import audit, confirmations, devices, problems, queue, ranking
+from kerneljudge_app.store.models import Job, ProblemVersion, User
+from kerneljudge_app.store.refusals import Conflict, Invalid, NotFound
 
 
 def push(
-    db: Session, author: User, files: Sequence[UploadFile], slug: str | None, device: str | None, *, is_hidden: bool
+    db: Session,
+    actor: User,
+    files: Sequence[tuple[str, bytes]],
+    wake: Callable[[], None],
+    *,
+    slug: str | None = None,
+    device: str | None = None,
+    hides: bool = False,
 ) -> VersionStatus:
-    """`files` is one zip archive, or a folder's files under their paths. Commits."""
-    named = [(file.filename, file.file.read()) for file in files if file.filename]
-    try:
-        if not named:
-            raise ProblemError("Give a zip archive of the problem's folder, or the folder's files.")
-        if len(named) == 1:
-            package = read_archive(named[0][1], named[0][0], slug or None)
-        else:
-            package = read_tree(named, "problem", slug or None)
-    except ProblemError as error:
-        raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from error
-    version = problems.push(db, package, author, devices.check_device(db, device))
-    version.owner.is_hidden |= is_hidden  # a later push must not uncover it by leaving the option out
-    status = status_of_version(version)
-    audit.commit(db, author, "push", f"{status.problem}, version {status.number}")
-    return status
+    """`files` is one zip archive, or a folder's files under their paths. With no `slug`, their name gives one."""
+    require_organizer(actor)
+    package = _read_package(files, slug or None)
+    latest = problems.lock_latest(db, package.problem.slug)
+    if latest and not slug:
+        _refuse_another_problem(actor, package, latest)
+    version = problems.push(db, package, actor, devices.check_device(db, device), hides=hides)
+    if version is not latest or hides:
+        audit.record(db, actor, "push", _subject(version) + (", hidden" if hides else ""))
+    db.commit()
+    wake()
+    return status_of(db, version)
 
 
-def status_of_version(version: ProblemVersion) -> VersionStatus:
+def versions(db: Session, actor: User, slug: str) -> list[VersionStatus]:
+    """Newest first."""
+    return [status_of(db, version) for version in _versions(db, actor, slug)]
+
+
+def set_hidden(db: Session, actor: User, slug: str, *, is_hidden: bool) -> VersionStatus:
+    """Returns the latest version."""
+    latest = _versions(db, actor, slug)[0]
+    problems.lock(db, slug)
+    problems.set_hidden(db, latest.owner, is_hidden=is_hidden)
+    audit.commit(db, actor, "hide problem" if is_hidden else "show problem", slug)
+    return status_of(db, latest)
+
+
+def restore(
+    db: Session, actor: User, old: ProblemVersion, wake: Callable[[], None], *, seen_latest: int | None = None
+) -> VersionStatus:
+    """Opens a copy of an old version as the newest. `seen_latest` is the number of the newest that was shown."""
+    require_organizer(actor)
+    latest = problems.lock_latest(db, old.owner.slug)
+    assert latest is not None
+    if latest.state is VersionState.PUBLISHED and latest.package == old.package:
+        db.commit()
+        return status_of(db, latest)
+    if seen_latest not in (None, latest.number):
+        raise Conflict(f"Version {latest.number} has been pushed since this page was opened. Look at it first.")
+    version = problems.restore(db, old, actor)
+    confirmations.after_change(db, version)
+    audit.commit(db, actor, "restore version", f"{_subject(old)}, as version {version.number}")
+    wake()
+    return status_of(db, version)
+
+
+def cancel_check(db: Session, actor: User, version: ProblemVersion) -> None:
+    """The version, or the proposal that it holds, is then refused."""
+    require_organizer(actor)
+    if queue.cancel(db, (Job.version_id == version.id) & Job.submission_id.is_(None)):
+        reason = "An organizer cancelled it."
+        report = CheckReport(problem=version.definition["slug"], problem_version=version.digest, judge_error=reason)
+        problems.conclude(db, version, report)
+        audit.record(db, actor, "cancel check", _subject(version))
+    db.commit()
+    db.refresh(version)
+    if version.state is VersionState.PUBLISHED:
+        raise Conflict("The check has already passed, so it cannot be cancelled.")
+
+
+def status_of(db: Session, version: ProblemVersion) -> VersionStatus:
     slug = version.owner.slug
     return VersionStatus(
         problem=slug,
@@ -46,5 +96,43 @@ def status_of_version(version: ProblemVersion) -> VersionStatus:
         author=version.author.name if version.author else None,
         pushed_at=version.created_at,
         report=CheckReport.model_validate(version.report) if version.report else None,
+        ranked=ranking.count_places(db, version.rules),
         page=f"/problems/{slug}/versions/{version.number}?key={version.view_key}",
     )
+
+
+def _read_package(files: Sequence[tuple[str, bytes]], slug: str | None) -> Package:
+    if not files:
+        raise Invalid("Give a zip archive of the problem's folder, or the folder's files.")
+    try:
+        if len(files) == 1:
+            name, content = files[0]
+            return read_archive(content, name, slug)
+        return read_tree(files, "problem", slug)
+    except ProblemError as error:
+        raise Invalid(str(error)) from error
+
+
+def _refuse_another_problem(actor: User, package: Package, latest: ProblemVersion) -> None:
+    """A file's name may be another problem's slug by chance, so it alone does not replace that problem."""
+    slug = package.problem.slug
+    old, new = latest.problem, package.problem
+    is_related = latest.author_id == actor.id or old.reference == new.reference or "" != old.statement == new.statement
+    if old.manifest.title != new.manifest.title or not is_related:
+        origin = f"by {latest.author.name}" if latest.author else "bundled"
+        raise Conflict(
+            f"There is already a problem {slug!r} ({old.manifest.title}, {origin}), and this seems to be another. "
+            f"To replace it, give the slug {slug!r} explicitly. To keep both, give another slug."
+        )
+
+
+def _versions(db: Session, actor: User, slug: str) -> Sequence[ProblemVersion]:
+    require_organizer(actor)
+    if found := problems.versions(db, slug):
+        return found
+    raise NotFound(f"There is no problem {slug[:100]!r}.")
+
+
+def _subject(version: ProblemVersion) -> str:
+    slug = version.definition["slug"]
+    return f"the proposal {slug}" if version.is_inline else f"{slug}, version {version.number}"

@@ -1,19 +1,37 @@
 """From an upload to a queued submission, for the API and the site."""
 
-from http import HTTPStatus
+import time
+from collections.abc import Callable
+from datetime import timedelta
 
-from fastapi import HTTPException, Request
+from sqlalchemy import bindparam, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract import MAX_SOURCE_BYTES, UnusableSubmission, check_entry, decode_source
+from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, UnusableSubmission, check_entry, decode_source
 from kerneljudge.contract.service import State, SubmissionStatus
-from kerneljudge_app.http import lookup, upload_limits
 from kerneljudge_app.services import visibility
-from kerneljudge_app.store import devices, problems, submissions
-from kerneljudge_app.store.models import User
-from kerneljudge_app.store.refusals import Conflict
+from kerneljudge_app.services.submissions import own_status, page_of
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import devices, submissions, usage
+from kerneljudge_app.store.models import Job, Submission, User, now
+from kerneljudge_app.store.refusals import Conflict, Invalid, TooLarge, TooMany
 from kerneljudge_app.store.submissions import Upload
+
+_MINUTE = timedelta(minutes=1)
+_FULL_QUEUE_RETRY_S = 30
+
+_NTH_LATEST_UPLOAD = (
+    select(Submission.created_at)
+    .where(Submission.user_id == bindparam("user"), Submission.batch_id.is_(None))
+    .where(Submission.created_at > bindparam("since"))
+    .order_by(Submission.created_at.desc())
+    .offset(bindparam("uploads"))
+)
+_NTH_WAITING = (
+    select(Job.turn).where(Job.user_id == bindparam("user"), Job.state == State.QUEUED).offset(bindparam("jobs"))
+)
+_LIMITS_REACHED = select(*(each.limit(1).scalar_subquery() for each in (_NTH_LATEST_UPLOAD, _NTH_WAITING)))
 
 
 def read_upload(content: bytes | str, entry: str | None) -> tuple[str, str | None]:
@@ -21,42 +39,83 @@ def read_upload(content: bytes | str, entry: str | None) -> tuple[str, str | Non
     try:
         return decode_source(content), check_entry(entry) if entry else None
     except UnusableSubmission as error:
-        is_too_large = len(content) > MAX_SOURCE_BYTES
-        code = HTTPStatus.REQUEST_ENTITY_TOO_LARGE if is_too_large else HTTPStatus.UNPROCESSABLE_ENTITY
-        raise HTTPException(code, str(error)) from error
+        refusal = TooLarge if len(content) > MAX_SOURCE_BYTES else Invalid
+        raise refusal(str(error)) from error
 
 
-def take(
-    request: Request, db: Session, caller: User, slug: str, upload: Upload, device: str | None
+def submit(
+    db: Session,
+    actor: User,
+    slug: str,
+    upload: Upload,
+    device: str | None,
+    settings: Settings,
+    wake: Callable[[], None],
 ) -> SubmissionStatus:
-    """Commits. With no `device`, it goes to the one that the caller's contest is ranked on, if there is such."""
-    upload_limits.within_limits(request, db, caller)
-    if (target := problems.target(db, slug, caller)) is None:
-        raise lookup.no_problem(db, caller, slug)
+    """With no `device`, it goes to the one that the actor's contest is ranked on, if there is such."""
+    check_limits(db, settings, actor, key=upload.key)
+    target = visibility.find_target(db, actor, slug)
     device = devices.check_device(db, device) or target.device
     try:
-        receipt = submissions.submit(db, caller, target.version_id, upload, device)
+        receipt = submissions.submit(db, actor, target.version_id, upload, device)
         db.commit()
     except IntegrityError:
         db.rollback()
-        if not (upload.key and (earlier := submissions.find_by_key(db, caller, upload.key))):
+        if not (upload.key and (earlier := submissions.find_by_key(db, actor, upload.key))):
             raise
         first = earlier.jobs[0]
         sent = (first.version.problem_id, first.device, earlier.source, earlier.mode, earlier.entry)
         if sent != (target.problem_id, device, upload.source, upload.mode, upload.entry):
             raise Conflict("That Idempotency-Key was used for another upload.") from None
-        return visibility.status_of(db, earlier, caller)
-    request.app.state.wake_workers()
+        return own_status(db, actor, earlier)
+    wake()
     return SubmissionStatus(
         id=receipt.public_id,
         state=State.QUEUED,
         phase=None,
         result=None,
         problem=slug,
-        user=caller.name,
+        user=actor.name,
         mode=upload.mode,
         device=device,
         entry=upload.entry,
         submitted_at=receipt.created_at,
-        page=visibility.page_of(receipt.public_id, receipt.view_key),
+        page=page_of(receipt.public_id, receipt.view_key),
     )
+
+
+def profile(
+    db: Session, actor: User, visible: visibility.VisibleSubmission, settings: Settings, wake: Callable[[], None]
+) -> SubmissionStatus:
+    """Sends the same file again, in the mode that lists its kernels."""
+    old = visibility.require(actor, visible, visibility.Access.SOURCE)
+    upload = Upload(old.source, old.filename, Mode.PROFILE, old.entry)
+    return submit(db, actor, old.job.version.owner.slug, upload, old.job.device, settings, wake)
+
+
+def check_limits(
+    db: Session, settings: Settings, user: User, *, key: str | None = None, is_batch: bool = False
+) -> None:
+    """An upload that repeats an earlier one's `key` adds nothing, and so is let through."""
+    try:
+        _check_limits(db, settings, user, is_batch=is_batch)
+    except TooMany:
+        if not (key and key.isprintable() and submissions.find_by_key(db, user, key)):
+            raise
+
+
+def _check_limits(db: Session, settings: Settings, user: User, *, is_batch: bool) -> None:
+    since = now() - _MINUTE
+    counts = {"uploads": settings.uploads_per_minute - 1, "jobs": settings.max_waiting - 1}
+    oldest, last_turn = db.connection().execute(_LIMITS_REACHED, {"user": user.id, "since": since, **counts}).one()
+    if oldest and not is_batch:
+        reason = f"The limit is {settings.uploads_per_minute} uploads a minute. For many files, use a batch."
+        raise TooMany(reason, (oldest - since).total_seconds())
+    if last_turn is not None:
+        reason = f"You have {settings.max_waiting:,} submissions waiting, which is the limit."
+        raise TooMany(reason, _FULL_QUEUE_RETRY_S)
+    budgets = settings.budgets
+    for whose, user_id, budget_s in (("Your", user.id, budgets.user_s), ("The service's", usage.ALL, budgets.total_s)):
+        if budget_s and usage.spent_s(db, user_id) >= budget_s:
+            reason = f"{whose} budget of {budget_s:,g} GPU seconds a day is spent. It is renewed at midnight UTC."
+            raise TooMany(reason, -time.time() % usage.DAY_S)

@@ -1,71 +1,237 @@
-"""How much of a problem, a submission or a result each viewer is shown."""
+"""Who may see what. Every page, route, stream and export gets its problems, submissions and results through here.
+
+`access_to` decides how much of a submission a viewer is shown, and `result_for` cuts a result down to that.
+"""
 
 import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 
-from sqlalchemy.orm import Session
+from sqlalchemy import BindParameter, bindparam, func, select
+from sqlalchemy.orm import Session, aliased
 
-from kerneljudge.contract import Problem, Result
-from kerneljudge.contract.service import State, SubmissionStatus
-from kerneljudge_app.http.dependencies import organizes
-from kerneljudge_app.store import confirmations, disturbances, queue, secrecy
-from kerneljudge_app.store.models import ProblemVersion, Submission, User
+from kerneljudge.contract import Mode, Problem, Result
+from kerneljudge.contract.service import ProblemSummary, State
+from kerneljudge.contract.wording import time_words
+from kerneljudge_app.store import problems, seals, submissions
+from kerneljudge_app.store.models import (
+    Contest,
+    Member,
+    Part,
+    ProblemVersion,
+    Proposal,
+    StoredProblem,
+    Submission,
+    Team,
+    User,
+    UtcDateTime,
+    now,
+)
+from kerneljudge_app.store.refusals import Forbidden, NotFound, Unauthenticated
 
 
-class Sight(IntEnum):
-    """Each level includes those before it."""
+class Access(IntEnum):
+    """To one submission. Each level includes those before it."""
 
-    NOTHING = 0  # its problem is unopened, or a freeze seals it
-    VERDICT = 1
-    SOURCE = 2  # and the log: for teammates, whoever has the owner's link, and all once a contest releases it
-    OWNER = 3  # and organizers
+    NONE = 0  # it seems not to exist
+    VERDICT = 1  # what the judge itself found, and nothing that the submission or its author could write
+    SOURCE = 2  # the file, its names, its log and its messages
+    OWNER = 3  # its key, and the right to cancel it
+    ORGANIZER = 4  # what the hidden cases gave
 
 
-def sight_of(db: Session, submission: Submission, viewer: User | None, key: str = "") -> Sight:
-    if organizes(viewer) or (viewer and viewer.id == submission.user_id):
-        return Sight.OWNER
-    has_key = secrets.compare_digest(key.encode(errors="replace"), submission.view_key.encode())
-    if has_key or secrecy.is_shared(db, submission, viewer):
-        return Sight.SOURCE
-    is_open = secrecy.is_open(db, submission.job.version.problem_id, viewer)
-    return Sight.VERDICT if is_open and not secrecy.is_sealed(db, submission) else Sight.NOTHING
+@dataclass(frozen=True)
+class VisibleSubmission:
+    submission: Submission
+    access: Access
+
+
+# The fields of a result that `Access.VERDICT` shows. A new field is private until it is listed here.
+_PUBLIC_FIELDS = {
+    *("verdict", "time_us", "margin_us", "baseline_us", "speedup", "clock_version"),
+    *("disturbance", "unsound", "environment", "problem", "problem_version", "mode"),
+}
+_PUBLIC_CASE_FIELDS = {
+    *("name", "hidden", "passed", "families"),
+    *("time_us", "baseline_us", "speedup", "timing", "baseline_timing", "rates"),
+}
+_PUBLIC_METRICS = {"rates", "roofline", "compiled_us", "speedup_over_compiled"}
+_NO_DURATIONS = {"build_s": 0, "run_s": 0}
+
+# These are parameters, so that each statement is built once. `_given` has their values.
+_VIEWER: BindParameter[int] = bindparam("viewer")
+_NOW = bindparam("now", type_=UtcDateTime)
+
+_own = aliased(Member)
+_IS_MEMBER = select(_own.id).where(_own.contest_id == Contest.id, _own.user_id == _VIEWER).correlate(Contest).exists()
+_ADMITS = ~Contest.by_invitation | _IS_MEMBER
+_ITS_CONTESTS = select(Contest.id).join(Part).where(Part.problem_id == StoredProblem.id).correlate(StoredProblem)
+_OPENS_IT = (Contest.starts_at <= _NOW) & ((Contest.ends_at > _NOW) | Part.allows_practice)
+_IS_KEPT_FOR_A_CONTEST = _ITS_CONTESTS.where(Contest.hides_problems, Contest.ends_at > _NOW).exists()
+# Whether a viewer who is no organizer may see a `StoredProblem`.
+_IS_OPEN = _ITS_CONTESTS.where(_OPENS_IT, _ADMITS).exists() | ~(StoredProblem.is_hidden | _IS_KEPT_FOR_A_CONTEST)
+_OPEN = problems.CURRENT.where(_IS_OPEN)
+_OPEN_OF_SLUG = problems.CURRENT_OF_SLUG.where(_IS_OPEN)
+_CONTEST_DEVICE = (
+    _ITS_CONTESTS.with_only_columns(func.min(Contest.device))
+    .where(Contest.starts_at <= _NOW, Contest.ends_at > _NOW, _IS_MEMBER)
+    .scalar_subquery()
+)
+_TARGET = problems.CURRENT_OF_SLUG.with_only_columns(
+    ProblemVersion.id, ProblemVersion.problem_id, _CONTEST_DEVICE, _IS_OPEN
+).order_by(None)
+
+
+def access_to(db: Session, viewer: User | None, submission: Submission, key: str = "") -> Access:
+    """`key` is that of the owner's link."""
+    if viewer and (viewer.organizes or viewer.id == submission.user_id):
+        return own_access(viewer)
+    if is_key(key, submission.view_key):
+        return Access.SOURCE
+    problem_id = submission.job.version.problem_id
+    entered = seals.contests_entered(problem_id)
+    mate = aliased(Member)
+    has_released = Contest.releases_sources & (Contest.ends_at <= _NOW)
+    is_revealed = Contest.is_revealed | Contest.freezes_at.is_(None)
+    facts = select(
+        entered.join(mate, (mate.team_id == Member.team_id) & (mate.user_id == _VIEWER)).exists(),
+        select(StoredProblem.id).where(StoredProblem.id == problem_id, _IS_OPEN).exists(),
+        seals.is_private(problem_id) & ~entered.where(_IS_MEMBER).exists(),
+        entered.join(Team, Team.id == Member.team_id)
+        .where(has_released, is_revealed, _ADMITS, Team.disqualified.is_(None))
+        .exists(),
+    ).where(Submission.id == submission.id)
+    is_teammate, is_open, is_kept_from_viewer, is_released = db.execute(facts, _given(viewer)).one()
+    if is_teammate:
+        return Access.SOURCE
+    if not is_open or is_kept_from_viewer or seals.is_sealed(db, submission):
+        return Access.NONE
+    return Access.SOURCE if is_released and _may_be_released(db, submission) else Access.VERDICT
+
+
+def own_access(user: User) -> Access:
+    """Returns what a user is shown of their own submissions."""
+    return Access.ORGANIZER if user.organizes else Access.OWNER
+
+
+def find_submission(db: Session, viewer: User | None, id: str, key: str = "") -> VisibleSubmission:
+    if (submission := submissions.find_submission(db, id)) and (access := access_to(db, viewer, submission, key)):
+        return VisibleSubmission(submission, access)
+    raise NotFound(f"There is no submission {id[:100]!r}.")
+
+
+def require(viewer: User | None, visible: VisibleSubmission, access: Access) -> Submission:
+    if visible.access >= access:
+        return visible.submission
+    raise Forbidden("This is for the submission's owner, and for organizers.") if viewer else Unauthenticated()
+
+
+def result_for(result: Result, version: ProblemVersion, access: Access) -> Result:
+    """`version` is the one that it was judged by."""
+    if access is Access.ORGANIZER:
+        return result
+    hidden: dict[str, object] = {"withheld": None}
+    if version.public_digest != version.digest:
+        hidden["problem_version"] = version.public_digest
+    if result.withheld:  # A submission that has seen a hidden case can spell its sizes out in how long it takes.
+        hidden["phases_s"] = {}
+        hidden["metrics"] = result.metrics and result.metrics.model_copy(update=_NO_DURATIONS)
+    result = result.model_copy(update=hidden)
+    return result if access >= Access.SOURCE else _verdict_alone(result)
+
+
+def open_problems(db: Session, viewer: User | None) -> Sequence[ProblemVersion]:
+    """Returns the current version of each problem that the viewer may see."""
+    if viewer and viewer.organizes:
+        return problems.current_versions(db)
+    return db.scalars(_OPEN, _given(viewer)).all()
+
+
+def find_problem(db: Session, viewer: User | None, slug: str) -> ProblemVersion:
+    """Returns its current version."""
+    if (viewer and viewer.organizes) or not slug.isprintable():
+        version = problems.current_version(db, slug)
+    else:
+        version = db.scalar(_OPEN_OF_SLUG, {"slug": slug, **_given(viewer)})
+    if version is None:
+        raise _no_problem(db, viewer, slug)
+    return version
+
+
+def find_target(db: Session, sender: User, slug: str) -> problems.Target:
+    """As `find_problem`, for an upload, which need not read the problem itself."""
+    row = db.connection().execute(_TARGET, {"slug": slug, **_given(sender)}).first() if slug.isprintable() else None
+    if row and (row[3] or sender.organizes):
+        return problems.Target(*row[:3])
+    raise _no_problem(db, sender, slug)
+
+
+def find_version(db: Session, viewer: User | None, slug: str, number: int, key: str = "") -> ProblemVersion:
+    """A version's check is for organizers, and for the link that its push gave."""
+    version = problems.find_version(db, slug, number)
+    if version and ((viewer and viewer.organizes) or is_key(key, version.view_key)):
+        return version
+    hint = "" if viewer and viewer.organizes else " A version is for organizers, and for the link that its push gave."
+    raise NotFound(f"There is no version {number} of a problem {slug[:100]!r}.{hint}")
+
+
+def digest_for(version: ProblemVersion, viewer: User | None) -> str:
+    return version.digest if viewer and viewer.organizes else version.public_digest
+
+
+def summary_of(version: ProblemVersion, viewer: User | None) -> ProblemSummary:
+    manifest = version.definition["manifest"]
+    shown = {name: manifest.get(name) for name in ("title", "tags", "difficulty")}
+    return ProblemSummary(slug=version.definition["slug"], version=digest_for(version, viewer), **shown)
 
 
 def problem_for(version: ProblemVersion, viewer: User | None) -> Problem:
-    return version.problem if organizes(viewer) else version.problem.without_hidden_cases()
+    return version.problem if viewer and viewer.organizes else version.problem.without_hidden_cases()
 
 
-def result_for(result: Result, viewer: User | None, sight: Sight) -> Result:
-    unseen: dict[str, object] = {} if organizes(viewer) else {"withheld": None}
-    if sight < Sight.SOURCE:  # these say much of the source
-        cases = [case.model_copy(update={"profile": None}) for case in result.cases]
-        unseen |= {"log": "", "diagnostics": [], "cases": cases}
-    return result.model_copy(update=unseen)
+def contests_opening(db: Session, problem_id: int) -> Sequence[Contest]:
+    """Returns the contests that open the problem to those whom they admit, though it may be hidden."""
+    opening = select(Contest).join(Part).where(Part.problem_id == problem_id, _OPENS_IT)
+    return db.scalars(opening.order_by(Contest.starts_at), {"now": now()}).all()
 
 
-def status_of(db: Session, submission: Submission, viewer: User | None, sight: Sight = Sight.OWNER) -> SubmissionStatus:
-    job = submission.job
-    # By the state that was read first: a result may be committed between the two queries.
-    stored = job.stored_result if job.state is State.DONE else None
-    result = stored.result if stored else disturbances.pending_result(job)
-    state = State.DONE if result else job.state  # The verdict is in, even if its time is to be measured again.
-    return SubmissionStatus(
-        id=submission.public_id,
-        state=state,
-        phase=None if result else job.phase,
-        position=queue.position(db, job) if state is State.QUEUED else None,
-        result=result_for(result, viewer, sight) if result else None,
-        review=stored.review if stored else None,
-        confirmation=confirmations.describe(db, job, stored, result),
-        problem=job.version.definition["slug"],
-        user=submission.user.name,
-        mode=submission.mode,
-        device=job.device,
-        entry=submission.entry,
-        submitted_at=submission.created_at,
-        page=page_of(submission.public_id, submission.view_key if sight is Sight.OWNER else None),
+def shows_device_seconds(db: Session, viewer: User | None) -> bool:
+    """The day's total rises by each upload's own seconds, which a freeze seals."""
+    return (viewer is not None and viewer.organizes) or not seals.freezes(db)
+
+
+def is_key(given: str, key: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), key.encode())
+
+
+def _given(viewer: User | None) -> dict[str, object]:
+    return {"viewer": viewer.id if viewer else 0, "now": now()}
+
+
+def _may_be_released(db: Session, submission: Submission) -> bool:
+    """A contest releases the uploads that counted in it. A proposer's solution counts, but was promised privacy."""
+    if submission.mode is not Mode.RANKED or submission.job.state is State.CANCELLED or submission.unranking:
+        return False
+    its_proposal = select(Proposal.id).filter_by(
+        problem_id=submission.job.version.problem_id, user_id=submission.user_id, created_at=submission.created_at
     )
+    return db.scalar(its_proposal) is None
 
 
-def page_of(public_id: str, key: str | None) -> str:
-    return f"/submissions/{public_id}" + (f"?key={key}" if key else "")
+def _verdict_alone(result: Result) -> Result:
+    shown = result.model_dump(include=_PUBLIC_FIELDS)
+    shown["cases"] = [case.model_dump(include=_PUBLIC_CASE_FIELDS) | {"calls_checked": 0} for case in result.cases]
+    if result.metrics:
+        measured = result.metrics.model_dump(include=_PUBLIC_METRICS)
+        shown["metrics"] = measured | _NO_DURATIONS | {"peak_memory_bytes": None}
+    if result.time_us and result.baseline_us:
+        shown["message"] = time_words(result.time_us, result.baseline_us)
+    else:
+        shown["message"] = "The details are for the submission's owner."
+    return Result.model_validate(shown)
+
+
+def _no_problem(db: Session, viewer: User | None, slug: str) -> NotFound:
+    known = ", ".join(version.definition["slug"] for version in open_problems(db, viewer)[:20])
+    return NotFound(f"There is no problem {slug[:100]!r}." + (f" There are: {known}." if known else ""))

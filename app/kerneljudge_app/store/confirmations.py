@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from kerneljudge.contract import Result
-from kerneljudge.contract.service import Confirmation, ConfirmationState, Review, State
+from kerneljudge.contract.service import FINAL_STATES, Confirmation, ConfirmationState, Review
 from kerneljudge_app.store import contenders, disturbances, problems, ranking, repeats
 from kerneljudge_app.store.contenders import IS_UNCONFIRMED, Condition
 from kerneljudge_app.store.models import (
@@ -64,10 +64,13 @@ def jobs_for(rejudge_id: int) -> ColumnElement[bool]:
     return Job.confirmation_id.in_(select(StoredConfirmation.id).filter_by(rejudge_id=rejudge_id))
 
 
-def describe(session: Session, job: Job, stored: StoredResult | None, result: Result | None) -> Confirmation | None:
+def describe(
+    session: Session, job: Job, stored: StoredResult | None, result: Result | None, *, with_reason: bool
+) -> Confirmation | None:
     """Says what becomes of the time of `result`, which is the job's stored one or else its pending one.
 
-    Returns None if the result is not one for a board, or was ranked by a judge that confirms no times.
+    Returns None if the result is not one for a board, or was ranked by a judge that confirms no times. The
+    reason for a failure can quote the submission, so it is given only `with_reason`.
     """
     if result and result.is_disturbed:
         return disturbances.describe(is_final=stored is not None)
@@ -95,7 +98,8 @@ def describe(session: Session, job: Job, stored: StoredResult | None, result: Re
             state=confirmation.state, message=message, time_us=pooled.time_us, margin_us=pooled.margin_us
         )
     failure = measured[-1].result
-    message = f"The time is not ranked. Judged again, this file got {failure.verdict} and no time: {failure.message}"
+    message = f"The time is not ranked. Judged again, this file got {failure.verdict} and no time"
+    message += f": {failure.message}" if with_reason else "."
     return Confirmation(state=confirmation.state, message=message)
 
 
@@ -116,7 +120,7 @@ def _results_of(version: ProblemVersion, rejudge_id: int | None) -> Condition:
 
 def _is_still_rejudged(session: Session, rejudge_id: int, user_id: int) -> bool:
     """Until all of a user's uploads are rejudged, it is not known which is their best."""
-    unfinished = select(Job.id).where(Job.rejudge_id == rejudge_id, Job.state != State.DONE)
+    unfinished = select(Job.id).where(Job.rejudge_id == rejudge_id, Job.state.not_in(FINAL_STATES))
     return session.scalar(unfinished.join(Submission).where(Submission.user_id == user_id).limit(1)) is not None
 
 
@@ -202,7 +206,7 @@ def _share(session: Session, version: ProblemVersion, confirmation: StoredConfir
         values["review"] = func.coalesce(StoredResult.review, Review.HELD.value)
     session.execute(update(StoredResult).where(which).values(values).execution_options(synchronize_session="fetch"))
     if "ranked_us" in values:
-        ranking.offer(session, version.rules, confirmation_id=confirmation.id)
+        ranking.update_boards(session, version.rules, confirmation_id=confirmation.id)
 
 
 def _measurements(session: Session, confirmation: StoredConfirmation) -> list[StoredResult]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, case, func, select, true
+from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge_app.store import problems, ranking, repeats, secrecy
+from kerneljudge_app.store import problems, ranking, repeats, seals
 from kerneljudge_app.store.models import Contest, Job, Part, RuleSet, StoredResult, Submission
 
 Condition = ColumnElement[bool]  # on a `StoredResult` and its `Submission`
@@ -19,7 +19,7 @@ def periods(session: Session, problem_id: int) -> list[Condition]:
     A contest counts only its own uploads, and a freeze only those before it. So a time can be the best there though
     the user has a better one on the board. Who is in a contest is not asked, since anyone may enter until its deadline.
     """
-    found: list[Condition] = [true()]
+    found: list[Condition] = [~seals.is_private(problem_id)]
     its_contests = select(Contest).join(Part).where(Part.problem_id == problem_id, ~Contest.is_final)
     for contest in session.scalars(its_contests):
         failures = select(StoredResult.submission_id).join(Job).where(Job.contest_id == contest.id, repeats.HAS_FAILED)
@@ -27,8 +27,8 @@ def periods(session: Session, problem_id: int) -> list[Condition]:
         found.append(counts := is_in_time & Submission.id.not_in(failures.correlate(None)))
         if contest.freezes_at and not contest.is_revealed:
             found.append(counts & (Submission.created_at < contest.freezes_at))
-    if freeze := secrecy.freeze_of(session, problem_id):
-        found.append(Submission.created_at < freeze)
+    if freeze := seals.freeze_of(session, problem_id):
+        found.append(found[0] & (Submission.created_at < freeze))
     return found
 
 

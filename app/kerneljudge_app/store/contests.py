@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from kerneljudge.contract.contest import Rules, Stage
 from kerneljudge.contract.service import VersionState
-from kerneljudge_app.store import confirmations, entries, ranking
+from kerneljudge_app.store import confirmations, entries, ranking, seals
 from kerneljudge_app.store.models import (
     Contest,
     Job,
@@ -22,7 +22,10 @@ from kerneljudge_app.store.models import (
     ProblemVersion,
     Proposal,
     StoredProblem,
+    StoredResult,
+    Submission,
     Team,
+    User,
     now,
 )
 from kerneljudge_app.store.refusals import Conflict, Invalid
@@ -39,13 +42,14 @@ class _Reach:
     ends_at: datetime
     freezes_at: datetime
     seals_from: datetime
+    by_invitation: bool
 
     @classmethod
     def of(cls, contest: Contest) -> Self:
         freezes_at = contest.freezes_at or _NEVER
         problem_ids = frozenset(part.problem_id for part in contest.parts)
         seals_from = _NEVER if contest.is_revealed else freezes_at
-        return cls(problem_ids, contest.starts_at, contest.ends_at, freezes_at, seals_from)
+        return cls(problem_ids, contest.starts_at, contest.ends_at, freezes_at, seals_from, contest.by_invitation)
 
     @property
     def sealed_ids(self) -> frozenset[int]:
@@ -117,6 +121,20 @@ def remove(session: Session, contest: Contest) -> None:
 def confirm_times(session: Session, contest: Contest) -> None:
     """Has the times confirmed that came to count in the contest while its results were final."""
     _rebuild_boards(session, _Reach.of(contest).problem_ids, ())
+
+
+def follow_membership(session: Session, contest: Contest, user: User) -> None:
+    """Rebuilds the public boards where a user's entering or leaving makes their uploads private, or public again."""
+    private = seals.in_private_contests(session, _Reach.of(contest).problem_ids)
+    timed = (
+        select(ProblemVersion.problem_id)
+        .join_from(StoredResult, ProblemVersion)
+        .join(Submission, Submission.id == StoredResult.submission_id)
+        .where(StoredResult.user_id == user.id, StoredResult.time_us > 0, ProblemVersion.problem_id.in_(private))
+        .where(Submission.created_at >= contest.starts_at, Submission.created_at < contest.ends_at)
+    )
+    affected = set(session.scalars(timed.distinct()))
+    _rebuild_boards(session, affected, affected)
 
 
 def announce(session: Session, contest: Contest, text: str) -> Notice:
@@ -194,6 +212,10 @@ def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -
         changed |= reach.problem_ids
     if changed:
         entries.refresh(session, contest)
+    # The public boards leave out the uploads of a contest by invitation.
+    if earlier.by_invitation != reach.by_invitation:
+        resealed |= reach.problem_ids | earlier.problem_ids
+    resealed |= changed if reach.by_invitation else seals.in_private_contests(session, changed)
     _rebuild_boards(session, changed | resealed, resealed)
 
 

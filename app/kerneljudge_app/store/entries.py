@@ -30,7 +30,7 @@ IS_UNJUDGED = Job.state.in_([State.QUEUED, State.RUNNING])
 
 _RESULTS = select(StoredResult.job_id)
 _BEING_CONFIRMED = _RESULTS.where(ranking.IS_BEING_CONFIRMED)
-_HELD = _RESULTS.where(StoredResult.review == Review.HELD)
+_HELD = _RESULTS.where(StoredResult.review == Review.HELD, ~ranking.IS_UNRANKED)
 
 
 def refresh(session: Session, contest: Contest, team: Team | None = None) -> None:

@@ -4,23 +4,28 @@ import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Select, bindparam, func, select, update
+from sqlalchemy import Select, bindparam, func, select, true, update
 from sqlalchemy.orm import Session, aliased, contains_eager
 
 from kerneljudge.contract import CheckReport, Package, Problem, bare_problem
 from kerneljudge.contract.service import VersionState
-from kerneljudge_app.store import secrecy
 from kerneljudge_app.store.database import insert_if_absent
-from kerneljudge_app.store.models import Contest, Job, Part, ProblemVersion, RuleSet, StoredProblem, User
+from kerneljudge_app.store.models import (
+    Contest,
+    Job,
+    Part,
+    ProblemVersion,
+    RuleSet,
+    StoredProblem,
+    StoredResult,
+    User,
+    now,
+)
 from kerneljudge_app.store.refusals import Conflict
 
 _VERSIONS = select(ProblemVersion).join(StoredProblem).where(ProblemVersion.number > 0)
-_CURRENT = _VERSIONS.where(ProblemVersion.number == StoredProblem.current_number).order_by(StoredProblem.slug)
-_CURRENT_OF_SLUG = _CURRENT.where(StoredProblem.slug == bindparam("slug"))
-_OPEN, _OPEN_OF_SLUG = (each.where(secrecy.IS_OPEN) for each in (_CURRENT, _CURRENT_OF_SLUG))
-_TARGET = _CURRENT_OF_SLUG.with_only_columns(
-    ProblemVersion.id, ProblemVersion.problem_id, secrecy.CONTEST_DEVICE, secrecy.IS_OPEN
-).order_by(None)
+CURRENT = _VERSIONS.where(ProblemVersion.number == StoredProblem.current_number).order_by(StoredProblem.slug)
+CURRENT_OF_SLUG = CURRENT.where(StoredProblem.slug == bindparam("slug"))
 
 
 class Target(NamedTuple):
@@ -31,19 +36,48 @@ class Target(NamedTuple):
     device: str | None  # that its sender's running contest is ranked on
 
 
-def push(session: Session, package: Package, author: User, device: str | None = None) -> ProblemVersion:
-    """Queues the check of a new version. Pushing what was pushed last changes nothing, unless that was refused."""
-    latest = _lock(session, package.problem.slug)
+def push(
+    session: Session, package: Package, author: User, device: str | None = None, *, hides: bool = False
+) -> ProblemVersion:
+    """Queues the check of a new version. Pushing what was pushed last adds none, unless that was refused.
+
+    With `hides`, the problem is hidden when the version opens. So a refused push leaves an open problem as it is.
+    """
+    latest = lock_latest(session, package.problem.slug)
     if latest and latest.state is not VersionState.REFUSED and latest.package == package:
-        return latest
-    version = _add(session, package.problem.slug, package, latest.number + 1 if latest else 1, author)
-    session.add(Job(version=version, device=device))
+        version = latest
+    else:
+        version = _add(session, package.problem.slug, package, latest.number + 1 if latest else 1, author)
+        version.hides = latest is not None and latest.state is VersionState.CHECKING and latest.hides
+        session.add(Job(version=version, device=device))
+    version.hides |= hides
+    if hides and (version.state is VersionState.PUBLISHED or version.owner.current_number is None):
+        set_hidden(session, version.owner, is_hidden=True)
     return version
+
+
+def restore(session: Session, old: ProblemVersion, author: User) -> ProblemVersion:
+    """Opens a copy of a version as the newest. It needs no check, since it has passed one."""
+    if old.state is not VersionState.PUBLISHED:
+        raise Conflict("Only a version that has passed its check can be restored.")
+    latest = lock_latest(session, old.owner.slug) or old
+    version = _add(session, old.owner.slug, old.package, latest.number + 1, author)
+    version.report = old.report
+    _open(session, version)
+    return version
+
+
+def set_hidden(session: Session, problem: StoredProblem, *, is_hidden: bool) -> None:
+    """Hiding it also ends the practice on it that past contests allow. Contests that have not ended still open it."""
+    problem.is_hidden = is_hidden
+    has_ended = Part.contest_id.in_(select(Contest.id).where(Contest.ends_at <= now()))
+    parts = update(Part).where(Part.problem_id == problem.id, has_ended if is_hidden else true())
+    session.execute(parts.values(allows_practice=not is_hidden))
 
 
 def publish(session: Session, problem: Problem) -> ProblemVersion:
     """Opens a bundled problem with no check, unless an organizer has taken its slug over."""
-    latest = _lock(session, problem.slug)
+    latest = lock_latest(session, problem.slug)
     current = current_version(session, problem.slug)
     if current and (current.author_id or current.problem == problem):
         return current
@@ -59,7 +93,13 @@ def inline(session: Session, reference: str) -> ProblemVersion:
     problem = bare_problem("inline", reference)
     insert_if_absent(session, StoredProblem, slug=(name := f"inline:{problem.version}"))
     owner_id = session.scalar(select(StoredProblem.id).filter_by(slug=name))
-    fixed = {"number": 0, "solutions": [], "view_key": "", "state": VersionState.PUBLISHED}
+    fixed = {
+        "number": 0,
+        "solutions": [],
+        "view_key": "",
+        "public_digest": problem.version,
+        "state": VersionState.PUBLISHED,
+    }
     definition = problem.model_dump(mode="json")
     insert_if_absent(
         session, ProblemVersion, problem_id=owner_id, digest=problem.version, definition=definition, **fixed
@@ -77,7 +117,7 @@ def adopt(session: Session, checked: ProblemVersion, slug: str, author: User, *,
     """Opens a version that was set aside as a new problem."""
     if checked.state is not VersionState.PUBLISHED:
         raise Conflict("Only a proposal that has passed its check can be accepted.")
-    if _lock(session, slug):
+    if lock_latest(session, slug):
         raise Conflict(f"There is already a problem {slug!r}. Choose another slug.")
     manifest = checked.problem.manifest.model_copy(update={"torch_compile": True})
     problem = checked.problem.model_copy(update={"slug": slug, "manifest": manifest})
@@ -95,36 +135,16 @@ def conclude(session: Session, version: ProblemVersion, report: CheckReport) -> 
 
 
 def current_version(session: Session, slug: str) -> ProblemVersion | None:
-    return session.scalar(_CURRENT_OF_SLUG, {"slug": slug}) if slug.isprintable() else None
+    return session.scalar(CURRENT_OF_SLUG, {"slug": slug}) if slug.isprintable() else None
 
 
 def current_versions(session: Session) -> Sequence[ProblemVersion]:
-    return session.scalars(_CURRENT).all()
-
-
-def open_version(session: Session, slug: str, viewer: User | None) -> ProblemVersion | None:
-    """The current one, if the viewer may see the problem."""
-    if (viewer and viewer.organizes) or not slug.isprintable():
-        return current_version(session, slug)
-    return session.scalar(_OPEN_OF_SLUG, {"slug": slug, **secrecy.given(viewer)})
-
-
-def target(session: Session, slug: str, sender: User) -> Target | None:
-    """As `open_version`, without reading the problem itself."""
-    given = {"slug": slug, **secrecy.given(sender)}
-    row = session.connection().execute(_TARGET, given).first() if slug.isprintable() else None
-    return Target(*row[:3]) if row and (row[3] or sender.organizes) else None
-
-
-def open_versions(session: Session, viewer: User | None) -> Sequence[ProblemVersion]:
-    if viewer and viewer.organizes:
-        return current_versions(session)
-    return session.scalars(_OPEN, secrecy.given(viewer)).all()
+    return session.scalars(CURRENT).all()
 
 
 def versions_in(session: Session, contest: Contest) -> Sequence[ProblemVersion]:
     """The current ones of its problems, in its order."""
-    listed = _CURRENT.join(Part, Part.problem_id == StoredProblem.id).where(Part.contest_id == contest.id)
+    listed = CURRENT.join(Part, Part.problem_id == StoredProblem.id).where(Part.contest_id == contest.id)
     return session.scalars(listed.order_by(None).order_by(Part.position)).all()
 
 
@@ -161,8 +181,8 @@ def hold(session: Session, problem_id: int) -> None:
     session.execute(select(StoredProblem.id).filter_by(id=problem_id).with_for_update(read=True))
 
 
-def _lock(session: Session, slug: str) -> ProblemVersion | None:
-    """Returns the latest version."""
+def lock_latest(session: Session, slug: str) -> ProblemVersion | None:
+    """As `lock`, for a slug that may be new. Returns its latest version."""
     insert_if_absent(session, StoredProblem, slug=slug)
     lock(session, slug)
     return session.scalar(_newest_first(slug).limit(1))
@@ -174,10 +194,12 @@ def _newest_first(slug: str) -> Select[ProblemVersion]:
 
 def _add(session: Session, slug: str, package: Package, number: int, author: User | None) -> ProblemVersion:
     stored = package.model_dump(mode="json")
+    owner = session.scalars(select(StoredProblem).filter_by(slug=slug)).one()
     version = ProblemVersion(
-        owner=session.scalars(select(StoredProblem).filter_by(slug=slug)).one(),
+        owner=owner,
         number=number,
         digest=package.problem.version,
+        public_digest=_public_digest(session, owner, package.problem),
         definition=stored["problem"],
         solutions=stored["solutions"],
         author=author,
@@ -189,10 +211,30 @@ def _add(session: Session, slug: str, package: Package, number: int, author: Use
     return version
 
 
+def _public_digest(session: Session, owner: StoredProblem, problem: Problem) -> str:
+    if not any(case.hidden for case in problem.manifest.cases):
+        return problem.version
+    earlier = select(ProblemVersion.public_digest).filter_by(problem_id=owner.id, digest=problem.version)
+    return session.scalar(earlier.limit(1)) or secrets.token_hex(8)
+
+
 def _open(session: Session, version: ProblemVersion) -> None:
     """A later version whose check ended sooner stays the current one."""
     version.state = VersionState.PUBLISHED
     is_later = func.coalesce(StoredProblem.current_number, 0) < version.number
-    session.execute(
-        update(StoredProblem).filter_by(id=version.problem_id).where(is_later).values(current_number=version.number)
+    opening = update(StoredProblem).filter_by(id=version.problem_id).where(is_later)
+    if session.scalar(opening.values(current_number=version.number).returning(StoredProblem.id)):
+        _bring_back_results(session, version.rules)
+    if version.hides:
+        set_hidden(session, version.owner, is_hidden=True)
+
+
+def _bring_back_results(session: Session, rules: RuleSet) -> None:
+    """When old rules return, so do their boards. Each submission on them must then show the result that it ranks by."""
+    replaced = (
+        select(StoredResult.job_id, StoredResult.submission_id)
+        .join(Job)
+        .where(StoredResult.version_id.in_(with_same_rules(rules)), StoredResult.counts, ~Job.is_current)
     )
+    for job_id, submission_id in session.execute(replaced).all():
+        session.execute(update(Job).filter_by(submission_id=submission_id).values(is_current=Job.id == job_id))

@@ -25,7 +25,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.service import ConfirmationState, Entry, Leaderboard, Record, Review
-from kerneljudge_app.store import problems, secrecy, team_bests
+from kerneljudge_app.store import problems, seals, team_bests
 from kerneljudge_app.store.database import dialect_of, upsert
 from kerneljudge_app.store.models import (
     Best,
@@ -36,7 +36,9 @@ from kerneljudge_app.store.models import (
     StoredRecord,
     StoredResult,
     Submission,
+    Unranking,
     User,
+    UtcDateTime,
     now,
 )
 from kerneljudge_app.store.ties import shared_ranks
@@ -53,8 +55,11 @@ _COLUMNS = (*_PLACE, *_FIGURES)
 _BOARD = ("problem_id", "digest", "created_at")
 _UPLOAD = (User.name.label("user"), Submission.public_id, Submission.created_at.label("submitted_at"))
 
-MAY_BE_RANKED = StoredResult.time_us.is_not(None) & (
-    StoredResult.review.is_(None) | (StoredResult.review == Review.CLEARED)
+IS_UNRANKED = StoredResult.submission_id.in_(select(Unranking.submission_id))
+MAY_BE_RANKED = (
+    StoredResult.time_us.is_not(None)
+    & (StoredResult.review.is_(None) | (StoredResult.review == Review.CLEARED))
+    & ~IS_UNRANKED
 )
 IS_RANKED = MAY_BE_RANKED & StoredResult.ranked_us.is_not(None)
 IS_BEING_CONFIRMED = MAY_BE_RANKED & StoredResult.confirmation_id.in_(
@@ -75,8 +80,8 @@ def leaderboard(
 
     `among` chooses other results than those that are public now, to show what a board would be.
     """
-    kept = select(*(getattr(Best, name) for name in _COLUMNS)).where(_on_boards_of(version.rules, Best)).subquery()
-    best = kept if among is None else _bests(version.rules, among)
+    rules = version.rules
+    best = _stored_bests(rules) if among is None else _bests(rules, among & _is_public(rules, None))
     boards = busiest_boards(session, best, func.count())
     kind, name, total = choose_board(boards, device)
     on_board = best.c.device_name == name
@@ -93,10 +98,10 @@ def leaderboard(
     )
     page = list(zip(times, ranks, strict=True))[offset : offset + limit]
     uploads = _uploads(session, [row.submission_id for row, _ in page])
-    freeze = secrecy.freeze_of(session, version.problem_id) if among is None else None
+    freeze = seals.freeze_of(session, version.problem_id) if among is None else None
     return Leaderboard(
         problem=version.definition["slug"],
-        problem_version=version.digest,
+        problem_version=version.public_digest,
         device=name,
         devices=[str(name) for _, name, _ in boards],
         total=total,
@@ -114,6 +119,18 @@ def leaderboard(
     )
 
 
+def baseline_of(session: Session, rules: RuleSet, device_name: str | None) -> float | None:
+    """Returns the one baseline of a board, or None if nothing is on it."""
+    best = _stored_bests(rules)
+    on_board = best.c.device_name == device_name
+    return _median_baseline(session, best, on_board, session.scalar(select(func.count()).where(on_board)) or 0)
+
+
+def count_places(session: Session, rules: RuleSet) -> int:
+    """Returns how many entries the boards of these rules have together."""
+    return session.scalar(select(func.count()).where(_on_boards_of(rules, Best))) or 0
+
+
 def _median_baseline(session: Session, best: Subquery, on_board: ColumnElement[bool], total: int) -> float | None:
     """Each user has one say in it, so that nobody can move it by uploading often."""
     in_order = select(best.c.baseline_us).where(on_board).order_by(best.c.baseline_us)
@@ -124,9 +141,8 @@ def _median_baseline(session: Session, best: Subquery, on_board: ColumnElement[b
 def _count_confirming(session: Session, rules: RuleSet, device: str | None, freeze: datetime | None) -> int:
     rows = (
         select(StoredResult.device_kind, StoredResult.device_name, StoredResult.user_id)
-        .join(Submission)
         .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), StoredResult.counts, IS_BEING_CONFIRMED)
-        .where(Submission.created_at < freeze if freeze else true())
+        .where(_is_public(rules, freeze))
     )
     return len({user_id for kind, name, user_id in session.execute(rows.distinct()) if device in (None, kind, name)})
 
@@ -185,29 +201,27 @@ def places_of(session: Session, user: User, versions: Sequence[ProblemVersion]) 
     return found
 
 
-def offer(
+def update_boards(
     session: Session, rules: RuleSet, *, result_id: int | None = None, confirmation_id: int | None = None
 ) -> None:
-    """Puts results on the boards, where they are a user's best or a record, unless a freeze seals them.
+    """Puts results on the boards, where they are a user's best or a record, unless a contest keeps them off.
 
     It also keeps those that are a team's best in a contest.
     They are one result, those of one confirmation, or by default all.
     """
     chosen_by = "id" if result_id else "confirmation_id" if confirmation_id else None
-    freeze = secrecy.freeze_of(session, rules.problem_id)
-    for statement in _offering(dialect_of(session), rules, freeze, chosen_by):
+    freeze = seals.freeze_of(session, rules.problem_id)
+    for statement in _board_updates(dialect_of(session), rules, freeze, chosen_by):
         session.connection().execute(statement, {"chosen": result_id or confirmation_id, "now": now()})
 
 
 @lru_cache(maxsize=64)  # building these takes longer than running them
-def _offering(dialect: str, rules: RuleSet, freeze: datetime | None, chosen_by: str | None) -> list[Insert]:
+def _board_updates(dialect: str, rules: RuleSet, freeze: datetime | None, chosen_by: str | None) -> list[Insert]:
     among = StoredResult.counts & (getattr(StoredResult, chosen_by) == bindparam("chosen") if chosen_by else true())
     on_boards = StoredResult.version_id.in_(problems.with_same_rules(rules).correlate(None))
     in_contests = team_bests.offering(dialect, on_boards & IS_RANKED & among)
-    if freeze:
-        early = select(Submission.id).where(Submission.id == StoredResult.submission_id, Submission.created_at < freeze)
-        among &= early.exists()
-    board = (literal(rules.problem_id), literal(rules.digest), secrecy.NOW)
+    among &= _is_public(rules, freeze)
+    board = (literal(rules.problem_id), literal(rules.digest), bindparam("now", type_=UtcDateTime))
     # SQLite would take ON CONFLICT for part of a join, were there no WHERE.
     rows = select(*board, *_bests(rules, among).c[_COLUMNS]).where(true())
     bests = upsert(dialect, Best).from_select([*_BOARD, *_COLUMNS], rows)
@@ -228,11 +242,22 @@ def rebuild(session: Session, version: ProblemVersion) -> None:
     for table in (Best, StoredRecord):
         session.execute(delete(table).where(_on_boards_of(version.rules, table)))
     team_bests.reset(session, version.rules)
-    offer(session, version.rules)
+    update_boards(session, version.rules)
 
 
 def _on_boards_of(rules: RuleSet, table: type[Best | StoredRecord]) -> ColumnElement[bool]:
     return (table.problem_id == rules.problem_id) & (table.digest == rules.digest)
+
+
+def _stored_bests(rules: RuleSet) -> Subquery:
+    return select(*(getattr(Best, name) for name in _COLUMNS)).where(_on_boards_of(rules, Best)).subquery()
+
+
+def _is_public(rules: RuleSet, freeze: datetime | None) -> ColumnElement[bool]:
+    """Whether a `StoredResult` is of an upload that neither a freeze nor a contest by invitation keeps from view."""
+    upload = select(Submission.id).where(Submission.id == StoredResult.submission_id).correlate(StoredResult)
+    is_early = Submission.created_at < freeze if freeze else true()
+    return upload.where(is_early, ~seals.is_private(rules.problem_id)).exists()
 
 
 def _ranked(rules: RuleSet, among: ColumnElement[bool], *more: ColumnElement[Any]) -> Subquery:

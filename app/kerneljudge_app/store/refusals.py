@@ -26,6 +26,10 @@ class Unauthenticated(Refusal):
         super().__init__(reason)
 
 
+class TooLarge(Refusal):
+    pass
+
+
 class TooMany(Refusal):
     def __init__(self, reason: str, retry_s: float) -> None:
         super().__init__(reason)

@@ -36,7 +36,7 @@ def new_job(
         contest_id=contest_id,
         confirmation_id=confirmation_id,
         priority=priority,
-        stands=False,
+        is_current=False,
     )
 
 

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Result, Verdict
 from kerneljudge.contract.service import RejudgeState, Review
-from kerneljudge_app.store import confirmations, problems, ranking, repeats, secrecy, team_bests
+from kerneljudge_app.store import confirmations, problems, ranking, repeats, seals, team_bests
 from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission
 
 
@@ -28,7 +28,7 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
             speedup=result.speedup if time_us else None,
             clock_version=result.clock_version,
             review=_review(job.submission, result) if job.rejudge_id else Review.HELD if result.held else None,
-            counts=job.stands and not job.version.is_inline,
+            counts=job.is_current and not job.version.is_inline,
             body=result.model_dump(mode="json"),
         )
     )
@@ -44,18 +44,18 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
     elif not confirmations.rejudge_of(job):
         problems.hold(session, job.version.problem_id)  # else a reveal at this moment could leave it off its board
     session.flush()
-    if job.stands:
+    if job.is_current:
         team_bests.count_sealed(session, job)
         if not time_us:
             return
     confirmations.after_result(session, job, stored, wanted_confirmations)
     if stored.ranked_us and stored.counts:
-        ranking.offer(session, job.version.rules, result_id=stored.id)
+        ranking.update_boards(session, job.version.rules, result_id=stored.id)
 
 
-def history(submission: Submission) -> list[Result]:
+def history(submission: Submission) -> list[StoredResult]:
     return [
-        stored.result
+        stored
         for job in submission.jobs
         if (stored := job.stored_result)
         and job.contest_id is None
@@ -67,11 +67,11 @@ def history(submission: Submission) -> list[Result]:
 def tally(session: Session) -> dict[Verdict, int]:
     """Without those that a freeze seals, since it is public."""
     counts = select(StoredResult.verdict, func.count()).group_by(StoredResult.verdict)
-    if freezes := secrecy.freezes(session):
+    if freezes := seals.freezes(session):
         counts = counts.join_from(StoredResult, Submission).join(
             ProblemVersion, ProblemVersion.id == StoredResult.version_id
         )
-        counts = counts.where(~secrecy.sealed_by(freezes))
+        counts = counts.where(~seals.sealed_by(freezes))
     return dict(session.execute(counts).all())
 
 

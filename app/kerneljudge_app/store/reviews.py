@@ -1,13 +1,15 @@
-"""Times that are held for an organizer's review, and the decisions on them."""
+"""Organizers' decisions on submissions: on a time that was held for review, and to take one off the boards."""
 
 from collections.abc import Sequence
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from kerneljudge.contract import Mode
 from kerneljudge.contract.service import Review
 from kerneljudge_app.store import confirmations, problems, ranking
-from kerneljudge_app.store.models import Job, StoredResult, Submission
+from kerneljudge_app.store.models import Job, StoredResult, Submission, Unranking
+from kerneljudge_app.store.refusals import Conflict
 
 
 def held(session: Session, limit: int) -> Sequence[Submission]:
@@ -15,19 +17,67 @@ def held(session: Session, limit: int) -> Sequence[Submission]:
     waiting = (
         select(StoredResult.submission_id)
         .join(Job)
-        .where(StoredResult.review == Review.HELD, Job.stands, StoredResult.counts)
+        .where(StoredResult.review == Review.HELD, Job.is_current, StoredResult.counts, ~ranking.IS_UNRANKED)
     )
     return session.scalars(
         select(Submission).where(Submission.id.in_(waiting)).order_by(Submission.id).limit(limit)
     ).all()
 
 
-def decide(session: Session, submission: Submission, review: Review) -> bool:
-    """False if the submission's result was never held. A decision can be changed."""
-    problems.lock(session, submission.job.version.owner.slug)  # Workers too lock the problem before its results.
-    was_held = (StoredResult.job_id == submission.job.id) & StoredResult.review.is_not(None)
-    if session.scalar(update(StoredResult).where(was_held).values(review=review).returning(StoredResult.id)) is None:
+def decide(session: Session, submission: Submission, review: Review, seen: Review | None = None) -> bool:
+    """Returns whether that changed anything. `seen` is the review that was shown to whoever decides.
+
+    The decision is about the file, so it goes for the submission's results by other rules, and in an open rejudge.
+    """
+    _lock(session, submission)
+    standing = (stored := submission.job.stored_result) and stored.review
+    if standing is None:
+        raise Conflict("This submission's time was never held, so there is nothing to review.")
+    if standing is review:
         return False
-    ranking.rebuild(session, submission.job.version)
-    confirmations.after_change(session, submission.job.version)
+    if seen not in (None, standing):
+        raise Conflict(f"The time has been {standing} since this page was opened.")
+    own = [job.id for job in submission.jobs if job.contest_id is None and job.confirmation_id is None]
+    affected = StoredResult.time_us if review is Review.REFUSED else StoredResult.review
+    session.execute(
+        update(StoredResult).where(StoredResult.job_id.in_(own), affected.is_not(None)).values(review=review)
+    )
+    _update_boards(session, submission)
     return True
+
+
+def unrank(session: Session, submission: Submission, reason: str) -> bool:
+    """Returns whether that changed anything."""
+    _lock(session, submission)
+    if submission.mode is not Mode.RANKED or submission.job.version.is_inline:
+        raise Conflict("This submission was not sent to be ranked, so it is on no board.")
+    if earlier := submission.unranking:
+        if earlier.reason != reason:
+            raise Conflict(f"It has already been unranked, for this reason: {earlier.reason}")
+        return False
+    submission.unranking = Unranking(reason=reason)
+    _update_boards(session, submission)
+    return True
+
+
+def restore(session: Session, submission: Submission) -> bool:
+    """Returns whether that changed anything."""
+    _lock(session, submission)
+    if submission.unranking is None:
+        return False
+    submission.unranking = None
+    _update_boards(session, submission)
+    return True
+
+
+def _lock(session: Session, submission: Submission) -> None:
+    problems.lock(session, submission.job.version.owner.slug)  # Workers too lock the problem before its results.
+    session.expire_all()
+
+
+def _update_boards(session: Session, submission: Submission) -> None:
+    """Those of earlier rules are included, since such rules can come back."""
+    session.flush()
+    for version in {job.version.digest: job.version for job in submission.jobs}.values():
+        ranking.rebuild(session, version)
+        confirmations.after_change(session, version)

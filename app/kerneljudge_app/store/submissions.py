@@ -3,21 +3,24 @@
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
 
 from sqlalchemy import ColumnElement, func, insert, select, true
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Verdict
 from kerneljudge.contract.service import PastSubmission
-from kerneljudge_app.store import queue
+from kerneljudge_app.store import queue, ranking
 from kerneljudge_app.store.models import (
     Batch,
     Job,
     Priority,
     ProblemVersion,
+    RuleSet,
     StoredProblem,
     StoredResult,
     Submission,
+    Unranking,
     User,
     now,
 )
@@ -54,12 +57,16 @@ def submit(
 ) -> Receipt:
     """Raises `IntegrityError` if the user has used the upload's key before. It goes past the ORM, for speed."""
     name = "".join(filter(str.isprintable, upload.filename.replace("\\", "/").rpartition("/")[2]))
-    receipt = Receipt(secrets.token_hex(8), secrets.token_urlsafe(16), at or now())
+    receipt = Receipt(secrets.token_hex(8), new_key(), at or now())
     row = vars(upload) | vars(receipt) | {"user_id": user.id, "batch_id": batch and batch.id}
     row["filename"] = name[:_MAX_FILENAME_LENGTH] or "submission.py"
     id = session.connection().execute(_INSERT, row).scalar_one()
     queue.enqueue(session, id, version_id, user.id, device, Priority.BATCH if batch else Priority.INTERACTIVE)
     return receipt
+
+
+def new_key() -> str:
+    return secrets.token_urlsafe(16)
 
 
 def find_submission(session: Session, public_id: str) -> Submission | None:
@@ -77,32 +84,43 @@ def past(
 ) -> list[PastSubmission]:
     """One user's or everyone's, newest first. Those of batches are left out, unless `among` chooses them."""
     of_job = (Job.state, func.coalesce(StoredResult.device_name, Job.device).label("device"))
+    # With a user, this is the order of an index. By id alone, SQLite would read through everyone's.
+    newest_first = (Submission.created_at.desc(), Submission.id.desc()) if user else (Submission.id.desc(),)
     rows = (
         select(Submission.public_id.label("id"), Submission.created_at.label("submitted_at"), *of_job)
         .add_columns(Submission.filename, Submission.mode, User.name.label("user"), StoredProblem.slug.label("problem"))
-        .add_columns(StoredResult.verdict, StoredResult.time_us, StoredResult.speedup)
+        .add_columns(StoredResult.verdict, func.coalesce(StoredResult.ranked_us, StoredResult.time_us).label("time_us"))
+        .add_columns(StoredResult.speedup, ProblemVersion.problem_id, ProblemVersion.digest)
+        .add_columns(Unranking.reason.label("unranked"))
         .join_from(Submission, User)
-        .join(Job, (Job.submission_id == Submission.id) & Job.stands)
+        .join(Job, (Job.submission_id == Submission.id) & Job.is_current)
         .join(ProblemVersion, ProblemVersion.id == Job.version_id)
         .join(StoredProblem)
         .outerjoin(StoredResult, StoredResult.job_id == Job.id)
+        .outerjoin(Unranking, Unranking.submission_id == Submission.id)
         .where(Submission.batch_id.is_(None) if among is None else among)
         .where(Submission.user_id == user.id if user else true())
         .where(StoredProblem.slug == problem if problem else true())
-        .order_by(Submission.id.desc())
+        .order_by(*newest_first)
     )
-    found = session.execute(rows.limit(limit).offset(offset))
-    return [PastSubmission.model_validate(row, from_attributes=True) for row in found]
+    baseline_of = cache(partial(ranking.baseline_of, session))
+    found = []
+    for row in session.execute(rows.limit(limit).offset(offset)).all():
+        baseline_us = row.time_us and baseline_of(RuleSet(row.problem_id, row.digest), row.device)
+        speedup = baseline_us / row.time_us if baseline_us else row.speedup
+        found.append(PastSubmission.model_validate({**row._mapping, "speedup": speedup}))
+    return found
 
 
 def solved(session: Session, user: User) -> set[int]:
     """The ids of the problems for which the user has an accepted submission."""
     accepted = (
         select(ProblemVersion.problem_id)
-        .join_from(Submission, Job, (Job.submission_id == Submission.id) & Job.stands)
+        .join_from(Submission, Job, (Job.submission_id == Submission.id) & Job.is_current)
         .join(ProblemVersion, ProblemVersion.id == Job.version_id)
         .join(StoredResult, (StoredResult.job_id == Job.id) & (StoredResult.verdict == Verdict.ACCEPTED))
         .where(Submission.user_id == user.id, Submission.batch_id.is_(None), Submission.mode == Mode.RANKED)
+        .where(~ranking.IS_UNRANKED)
     )
     return set(session.scalars(accepted.distinct()))
 

@@ -56,7 +56,7 @@ def uploads(*columns: Any) -> Select[*tuple[Any, ...]]:
     return in_contests(
         select(*columns)
         .select_from(Submission)
-        .join(Job, (Job.submission_id == Submission.id) & Job.stands)
+        .join(Job, (Job.submission_id == Submission.id) & Job.is_current)
         .join(ProblemVersion, ProblemVersion.id == Job.version_id)
     )
 

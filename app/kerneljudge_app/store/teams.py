@@ -75,6 +75,7 @@ def enter(session: Session, contest: Contest, user: User, name: str | None, code
         raise Conflict(f"The team {team.name!r} is full: the limit is {contest.team_size}.")
     team.members.append(Member(contest_id=contest.id, user=user))
     entries.refresh(session, contest, team)
+    contests.follow_membership(session, contest, user)
     return team
 
 
@@ -97,6 +98,7 @@ def leave(session: Session, contest: Contest, user: User) -> Team:
         entries.refresh(session, contest, team)
     else:
         session.delete(team)
+    contests.follow_membership(session, contest, user)
     return team
 
 

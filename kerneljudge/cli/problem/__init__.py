@@ -2,7 +2,7 @@
 
 import click
 
-from kerneljudge.cli.problem import check, get, importing, listing, new, push, rejudge
+from kerneljudge.cli.problem import check, get, importing, listing, new, push, rejudge, restore
 
 
 @click.group(
@@ -14,6 +14,7 @@ from kerneljudge.cli.problem import check, get, importing, listing, new, push, r
         new.new,
         push.push,
         rejudge.rejudge,
+        restore.restore,
     ]
 )
 def problem() -> None:

@@ -9,7 +9,7 @@ from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
 from kerneljudge.cli.terminal import bad_argument, plain, show_json
 from kerneljudge.contract import CheckReport, ProblemError, Remark
-from kerneljudge.contract.wording import family_words
+from kerneljudge.contract.wording import family_words, speedup_words
 
 
 @click.command()
@@ -58,7 +58,7 @@ def show_report(report: CheckReport) -> None:
         table.columns[0].overflow = "fold"
         for trial in report.trials:
             style = "yellow" if trial.is_skipped else "green" if trial.verdict is trial.expected else "bold red"
-            speedup = f"{trial.speedup:.2f}×" if trial.speedup else ""
+            speedup = speedup_words(trial.speedup) if trial.speedup else ""
             table.add_row(plain(trial.path), plain("skipped" if trial.is_skipped else trial.verdict, style), speedup)
         console.print(table)
     lines = [("skipped", "yellow", f"{each.path}: {each.message}") for each in report.trials if each.is_skipped]

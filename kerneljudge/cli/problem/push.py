@@ -17,8 +17,9 @@ from kerneljudge.contract import ProblemError, load_package
 )
 @click.option("--wait/--no-wait", default=True, show_default=True, help="For the check.")
 @click.option("--hidden", is_flag=True, help="Hide it from all but organizers, and its contests from their start.")
+@click.option("--slug", help="To publish it under, even if that replaces another problem.  [default: its name]")
 @options.as_json
-def push(problem: str, device: str | None, wait: bool, hidden: bool, as_json: bool) -> None:
+def push(problem: str, device: str | None, wait: bool, hidden: bool, slug: str | None, as_json: bool) -> None:
     """Send PROBLEM to the service as a new version, which opens once a worker has checked it.
 
     It needs an organizer's token. Takes what `check` takes, and exits as it does.
@@ -28,7 +29,7 @@ def push(problem: str, device: str | None, wait: bool, hidden: bool, as_json: bo
     except ProblemError as error:
         raise bad_argument("PROBLEM", error) from error
     with connect() as client:
-        status = client.push(package, device, hidden=hidden)
+        status = client.push(package, device, hidden=hidden, slug=slug)
         say(f"Pushed as version {status.number}: {client.url}{status.page}", err=True)
         if wait:
             with progress() as show:
@@ -41,7 +42,11 @@ def push(problem: str, device: str | None, wait: bool, hidden: bool, as_json: bo
         show_report(status.report)
     if status.is_current:
         say(f"{'Hidden' if status.is_hidden else 'Open'} at {client.url}/problems/{status.problem}", err=True)
-        if next((each.version for each in others if each.state == "published"), status.version) != status.version:
-            advice = f"New rules start new boards. To fill them: kerneljudge problem rejudge {status.problem}"
-            say(advice, err=True)
+        old = next((each for each in others if each.state == "published"), status)
+        if old.version != status.version:
+            say(
+                f"New rules have their own boards. Entries there: {status.ranked}, against {old.ranked} on those of "
+                f"version {old.number}. To fill them: kerneljudge problem rejudge {status.problem}",
+                err=True,
+            )
     sys.exit(exit_status(status.report) if status.report else 0)

@@ -44,6 +44,9 @@ def _show(status: RejudgeStatus) -> None:
             said = (f"{time_us:,.1f} µs" if time_us else verdict or "no result" for verdict, time_us in sides)
             table.add_row(plain(each.submission_id), plain(each.user), *said)
         console.print(table)
+        for each in status.changes:
+            if not each.new_time_us:
+                console.print(plain(f"{each.submission_id}: {each.new_message}"), soft_wrap=True)
     for board in status.boards:
         show_leaderboard(board.model_copy(update={"devices": []}))
     faults = f" {status.faults} met a fault of the judge, and keep their old results." if status.faults else ""

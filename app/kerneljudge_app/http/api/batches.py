@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract.batch import MAX_CHUNK_ITEMS, BatchStatus, Item, ItemResult
 from kerneljudge.contract.service import Review
-from kerneljudge_app.http import dependencies, lookup, upload_limits
+from kerneljudge_app.http import dependencies, upload_limits
 from kerneljudge_app.http.dependencies import Caller, Db
 from kerneljudge_app.services import visibility
 from kerneljudge_app.store import audit, batches, devices, problems, queue, submissions
@@ -93,7 +93,7 @@ def get_results(
             submission_id=id,
             cursor=stored.id,
             cleared=stored.review is Review.CLEARED,
-            result=visibility.result_for(stored.result, caller, visibility.Sight.OWNER),
+            result=visibility.result_for(stored.result, stored.version, visibility.own_access(caller)),
         )
         for name, id, stored in batches.results(db, batch, after, limit)
     )
@@ -110,9 +110,7 @@ def cancel_batch(db: Db, caller: Caller, batch: OwnBatch) -> BatchStatus:
 
 def _target(db: Session, caller: User, reference: str, slug: str) -> problems.Target:
     if not reference:
-        if (target := problems.target(db, slug, caller)) is None:
-            raise lookup.no_problem(db, caller, slug)
-        return target
+        return visibility.find_target(db, caller, slug)
     if not (caller.may_send_references or caller.organizes):
         raise HTTPException(HTTPStatus.FORBIDDEN, "Sending references is a right that an organizer must grant you.")
     version = problems.inline(db, reference)

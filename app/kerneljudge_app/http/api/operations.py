@@ -6,8 +6,9 @@ from sqlalchemy import func, select
 
 from kerneljudge.contract import Verdict
 from kerneljudge.contract.service import AuditEntry, State, WorkerStatus
-from kerneljudge_app.http.dependencies import Db, Organizer
+from kerneljudge_app.http.dependencies import Db, Organizer, Viewer
 from kerneljudge_app.http.lookup import Limit, Offset
+from kerneljudge_app.services import visibility
 from kerneljudge_app.store import audit, devices, queue, results, usage
 from kerneljudge_app.store.models import Job
 
@@ -22,7 +23,7 @@ def get_health(db: Db) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response)
-def get_metrics(request: Request, db: Db) -> Response:
+def get_metrics(request: Request, db: Db, viewer: Viewer) -> Response:
     """For Prometheus. Read from the database, so that every API process gives the same figures."""
     registry = CollectorRegistry()
     jobs = Gauge("kerneljudge_jobs", "Number of jobs by state", ["state"], registry=registry)
@@ -38,7 +39,9 @@ def get_metrics(request: Request, db: Db) -> Response:
     Gauge("kerneljudge_oldest_wait_seconds", "Of a waiting job", registry=registry).set(
         (datetime.now(UTC) - oldest).total_seconds() if oldest else 0
     )
-    Gauge("kerneljudge_device_seconds_today", "Charged to users", registry=registry).set(usage.spent_s(db, usage.ALL))
+    if visibility.shows_device_seconds(db, viewer):
+        spent = Gauge("kerneljudge_device_seconds_today", "Charged to users", registry=registry)
+        spent.set(usage.spent_s(db, usage.ALL))
     states = [worker.state for worker in devices.workers(db, request.app.state.settings.lease_s)]
     workers = Gauge("kerneljudge_workers", "Heard from in the last day", ["state"], registry=registry)
     for health in ("working", "unhealthy", "gone"):

@@ -3,34 +3,36 @@ from fastapi import APIRouter
 from kerneljudge.contract import Problem
 from kerneljudge.contract.service import Leaderboard, ProblemSummary, Record
 from kerneljudge_app.http.dependencies import Db, Viewer
-from kerneljudge_app.http.lookup import BoardDevice, Limit, NamedProblem, Offset
-from kerneljudge_app.services.visibility import problem_for
-from kerneljudge_app.store import problems, ranking
+from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, Limit, NamedProblem, Offset
+from kerneljudge_app.services import visibility
+from kerneljudge_app.store import ranking
 
 router = APIRouter(prefix="/problems", tags=["problems"])
 
 
 @router.get("")
 def list_problems(db: Db, viewer: Viewer) -> list[ProblemSummary]:
-    return [ProblemSummary.of(version.problem) for version in problems.open_versions(db, viewer)]
+    return [visibility.summary_of(version, viewer) for version in visibility.open_problems(db, viewer)]
 
 
 @router.get("/{slug}")
 def get_problem(version: NamedProblem, viewer: Viewer) -> Problem:
     """The manifest, statement, reference and starters. Hidden cases are shown to organizers alone."""
-    return problem_for(version, viewer)
+    return visibility.problem_for(version, viewer)
 
 
 @router.get("/{slug}/leaderboard")
 def get_leaderboard(
     db: Db,
-    version: NamedProblem,
+    viewer: Viewer,
+    shown: BoardVersion,
     device: BoardDevice = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Leaderboard:
     """Each user's best time on one model of device."""
-    return ranking.leaderboard(db, version, device or None, limit=limit, offset=offset)
+    board = ranking.leaderboard(db, shown, device or None, limit=limit, offset=offset)
+    return board.model_copy(update={"problem_version": visibility.digest_for(shown, viewer)})
 
 
 @router.get("/{slug}/records")

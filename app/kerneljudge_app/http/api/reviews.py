@@ -1,13 +1,12 @@
-from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Body, HTTPException
+from fastapi import APIRouter, Body, Request
 
+from kerneljudge.contract.base import Line
 from kerneljudge.contract.service import Review, SubmissionStatus
 from kerneljudge_app.http.dependencies import Db, Organizer
 from kerneljudge_app.http.lookup import Limit, NamedSubmission
-from kerneljudge_app.services.visibility import status_of
-from kerneljudge_app.store import audit, reviews
+from kerneljudge_app.services import reviews
 
 router = APIRouter(tags=["reviews"])
 
@@ -15,17 +14,34 @@ router = APIRouter(tags=["reviews"])
 @router.get("/held")
 def list_held(db: Db, organizer: Organizer, limit: Limit = 100) -> list[SubmissionStatus]:
     """Submissions whose time waits for review, oldest first."""
-    return [status_of(db, submission, organizer) for submission in reviews.held(db, limit)]
+    return reviews.held(db, organizer, limit)
 
 
 @router.put("/submissions/{id}/review")
 def put_review(
-    db: Db, organizer: Organizer, seen: NamedSubmission, review: Annotated[Review, Body(embed=True)]
+    request: Request,
+    db: Db,
+    organizer: Organizer,
+    visible: NamedSubmission,
+    review: Annotated[Review, Body(embed=True)],
 ) -> SubmissionStatus:
     """`cleared` ranks a held time, and `refused` keeps it off the board."""
-    if not reviews.decide(db, submission := seen.submission, review):
-        raise HTTPException(
-            HTTPStatus.CONFLICT, "This submission's time was never held, so there is nothing to review."
-        )
-    audit.commit(db, organizer, "review", f"{submission.public_id}: {review}")
-    return status_of(db, submission, organizer)
+    return reviews.decide(db, organizer, visible.submission, review, request.app.state.wake_workers)
+
+
+@router.put("/submissions/{id}/unranking")
+def unrank_submission(
+    request: Request,
+    db: Db,
+    organizer: Organizer,
+    visible: NamedSubmission,
+    reason: Annotated[Line, Body(embed=True, description="Shown to whoever may see the submission")],
+) -> SubmissionStatus:
+    """Takes it off every board and out of every contest that is not final. Rejudges do not undo that."""
+    return reviews.unrank(db, organizer, visible.submission, reason, request.app.state.wake_workers)
+
+
+@router.delete("/submissions/{id}/unranking")
+def restore_submission(request: Request, db: Db, organizer: Organizer, visible: NamedSubmission) -> SubmissionStatus:
+    """Lets an unranked submission count again."""
+    return reviews.restore(db, organizer, visible.submission, request.app.state.wake_workers)

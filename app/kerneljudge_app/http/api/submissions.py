@@ -3,7 +3,7 @@ from http import HTTPStatus
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Form, Header, HTTPException, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Header, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from sqlalchemy.exc import SQLAlchemyError
@@ -11,14 +11,15 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Phase, Result
 from kerneljudge.contract.problem import Slug
-from kerneljudge.contract.service import FINAL_STATES, PastSubmission, State, SubmissionStatus
-from kerneljudge_app.http import dependencies, lookup, upload_limits
+from kerneljudge.contract.service import FINAL_STATES, PastSubmission, SubmissionStatus
+from kerneljudge_app.http import dependencies, upload_limits
 from kerneljudge_app.http.dependencies import Caller, Credentials, Db, Viewer
-from kerneljudge_app.http.lookup import Limit, NamedSubmission, Offset, Seen
-from kerneljudge_app.services import uploads, visibility
-from kerneljudge_app.services.visibility import Sight
-from kerneljudge_app.store import audit, queue, results, submissions
-from kerneljudge_app.store.models import Job, User
+from kerneljudge_app.http.lookup import Limit, NamedSubmission, Offset, RejudgeId
+from kerneljudge_app.services import submissions, uploads, visibility
+from kerneljudge_app.services.visibility import Access
+from kerneljudge_app.store.models import User
+from kerneljudge_app.store.refusals import NotFound
+from kerneljudge_app.store.submissions import Upload
 
 _RUNNING_POLL_S, _QUEUED_POLL_S, _KEEP_ALIVE_S = 0.1, 0.5, 15
 _TIMING_POLL_S = 0.025  # the verdict is near, and each device times one submission at once
@@ -51,8 +52,9 @@ def create_submission(
         dependencies.identify(db, credentials)
     )  # as a dependency it would take a thread too
     source, entry = uploads.read_upload(file.file.read(MAX_SOURCE_BYTES + 1), entry)
-    upload = submissions.Upload(source, file.filename or "", mode, entry, idempotency_key or None)
-    status = uploads.take(request, db, caller, problem, upload, device)
+    upload = Upload(source, file.filename or "", mode, entry, idempotency_key or None)
+    state = request.app.state
+    status = uploads.submit(db, caller, problem, upload, device, state.settings, state.wake_workers)
     response.headers["Location"] = f"{request.url.path}/{status.id}"
     return status
 
@@ -67,62 +69,56 @@ def list_submissions(
     offset: Offset = 0,
 ) -> list[PastSubmission]:
     """Your own, newest first. A batch's are left out."""
-    if everyone:
-        dependencies.require_organizer(caller)
-    return submissions.past(db, None if everyone else caller, problem, limit, offset)
+    return submissions.listed(db, caller, problem, limit, offset, everyone=everyone)
 
 
 @router.get("/{id}")
-def get_submission(db: Db, seen: NamedSubmission, viewer: Viewer) -> SubmissionStatus:
-    return visibility.status_of(db, seen.submission, viewer, seen.sight)
+def get_submission(db: Db, visible: NamedSubmission, rejudge: RejudgeId = None) -> SubmissionStatus:
+    return submissions.status_of(db, visible, submissions.job_for(visible, rejudge))
 
 
 @router.get("/{id}/source", response_class=Response)
-def get_source(seen: NamedSubmission, viewer: Viewer) -> Response:
-    require_sight(seen, viewer, Sight.SOURCE)
-    return Response(seen.submission.source, media_type="text/plain")
+def get_source(visible: NamedSubmission, viewer: Viewer) -> Response:
+    return Response(visibility.require(viewer, visible, Access.SOURCE).source, media_type="text/plain")
 
 
 @router.get("/{id}/results")
-def list_results(seen: NamedSubmission, viewer: Viewer) -> list[Result]:
+def list_results(visible: NamedSubmission) -> list[Result]:
     """Its first result, and that of each rejudge that was applied to it."""
-    return [visibility.result_for(result, viewer, seen.sight) for result in results.history(seen.submission)]
+    return submissions.history(visible)
 
 
 @router.post("/{id}/cancel")
-def cancel_submission(db: Db, caller: Caller, seen: NamedSubmission) -> SubmissionStatus:
+def cancel_submission(db: Db, caller: Caller, visible: NamedSubmission) -> SubmissionStatus:
     """Waiting or running. Time that it has had on a worker is charged."""
-    require_sight(seen, caller, Sight.OWNER)
-    submission = seen.submission
-    if queue.cancel(db, Job.id == submission.job.id) and caller.id != submission.user_id:
-        audit.record(db, caller, "cancel", submission.public_id)
-    db.commit()
-    db.refresh(submission.job)
-    if submission.job.state is State.DONE:
-        raise HTTPException(HTTPStatus.CONFLICT, "The submission has been judged, so it cannot be cancelled.")
-    return visibility.status_of(db, submission, caller)
+    return submissions.cancel(db, caller, visible)
+
+
+@router.delete("/{id}/key")
+def revoke_link(db: Db, caller: Caller, visible: NamedSubmission) -> SubmissionStatus:
+    """Links with its present key stop showing the source. The answer's `page` has a new key."""
+    return submissions.revoke_link(db, caller, visible)
 
 
 @router.get("/{id}/events", response_class=StreamingResponse)
-def stream_events(request: Request, seen: NamedSubmission, viewer: Viewer) -> StreamingResponse:
+def stream_events(request: Request, visible: NamedSubmission, viewer: Viewer) -> StreamingResponse:
     """Server-sent events: the submission's status whenever it changes, until it is done or cancelled."""
-    events = _events(request, seen.submission.public_id, viewer and User(id=viewer.id, role=viewer.role))
+    events = _events(request, visible.submission.public_id, viewer and User(id=viewer.id, role=viewer.role))
     return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
 async def _events(request: Request, id: str, viewer: User | None) -> AsyncIterator[str]:
     def read(db: Session) -> SubmissionStatus:
-        with db:  # its sight is found anew each time, since a freeze can be moved to before it
-            return get_submission(
-                db, lookup.find_submission(db, viewer, id, request.query_params.get("key", "")), viewer
-            )
+        with db:  # its access is found anew each time, since a freeze can be moved to before it
+            key = request.query_params.get("key", "")
+            return submissions.status_of(db, visibility.find_submission(db, viewer, id, key))
 
     last, sent_s = None, anyio.current_time()
     while True:
         try:
             async with dependencies.open_session(request) as db:
                 status = await run_in_threadpool(read, db)
-        except (SQLAlchemyError, HTTPException):
+        except (SQLAlchemyError, NotFound):
             return  # a client connects again
         if status != last or anyio.current_time() > sent_s + _KEEP_ALIVE_S:
             yield f"data: {status.model_dump_json()}\n\n" if status != last else ":\n\n"
@@ -136,9 +132,3 @@ def _poll_s(status: SubmissionStatus) -> float:
     if status.phase is Phase.TIMING:
         return _TIMING_POLL_S
     return _QUEUED_POLL_S if (status.position or 0) > 1 else _RUNNING_POLL_S
-
-
-def require_sight(seen: Seen, viewer: User | None, sight: Sight) -> None:
-    if seen.sight < sight:
-        dependencies.require_caller(viewer)
-        raise HTTPException(HTTPStatus.FORBIDDEN, "This is for the submission's owner, and for organizers.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
@@ -15,13 +16,14 @@ from starlette.datastructures import ImmutableMultiDict
 
 from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.service import Account
-from kerneljudge.contract.wording import family_words, metric_rows, spelled_out, toolchain_of
+from kerneljudge.contract.wording import family_words, metric_rows, speedup_words, spelled_out, time_words, toolchain_of
 from kerneljudge_app.http.dependencies import Viewer
 from kerneljudge_app.http.errors import Refused
 from kerneljudge_app.http.web import charts, cookies
 from kerneljudge_app.http.web.highlighting import highlighted_lines
 
 PAGE_SIZE = 100
+_KEPT_TEXTS = 64
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
@@ -70,6 +72,7 @@ def _with_query(request: Request, changes: dict[str, object]) -> str:
     return quote(request.scope["path"]) + (f"?{urlencode(query)}" if query else "")
 
 
+@lru_cache(maxsize=_KEPT_TEXTS)  # A long statement takes seconds, and is the same for every viewer.
 def _render_markdown(text: str) -> Markup:
     """Its headings go below the page's own."""
     tokens = _markdown.parse(spelled_out(text))
@@ -100,13 +103,13 @@ _environment = Environment(
     auto_reload=False,
     finalize=lambda value: spelled_out(value) if type(value) is str else value,
 )
-_environment.globals.update(charts=charts, page_size=PAGE_SIZE)
+_environment.globals.update(charts=charts, time_words=time_words, page_size=PAGE_SIZE)
 _environment.filters.update(
     family_words=family_words,
     markdown=_render_markdown,
-    highlighted_lines=highlighted_lines,
+    highlighted_lines=lru_cache(maxsize=_KEPT_TEXTS)(highlighted_lines),
     microseconds=lambda time_us: f"{time_us:,.1f}\N{NO-BREAK SPACE}µs",
-    times=lambda speedup: f"{speedup:.2f}\N{MULTIPLICATION SIGN}",
+    times=speedup_words,
     words=lambda name: name.replace("_", " "),
     segment=lambda text: quote(text, safe=""),
     moment=_moment,

@@ -13,6 +13,7 @@ from kerneljudge_app.store.models.judging import (
     StoredConfirmation,
     StoredResult,
     Submission,
+    Unranking,
     WorkerDevice,
 )
 from kerneljudge_app.store.models.people import Attempt, Audit, Login, Pass, Token, Usage, User
@@ -50,6 +51,7 @@ __all__ = [
     "Team",
     "TeamBest",
     "Token",
+    "Unranking",
     "Usage",
     "User",
     "UtcDateTime",

@@ -63,6 +63,8 @@ class Part(Base):
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"), index=True)
     problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
     position: Mapped[int]
+    # Whether the contest keeps the problem open after its deadline. Hiding the problem then ends that.
+    allows_practice: Mapped[bool] = mapped_column(default=True)
 
     problem: Mapped[StoredProblem] = relationship(lazy="joined")
 

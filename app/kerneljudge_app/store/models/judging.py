@@ -52,10 +52,20 @@ class Submission(Base):
 
     user: Mapped[User] = relationship()
     jobs: Mapped[list["Job"]] = relationship(back_populates="submission", order_by="Job.id")
+    unranking: Mapped["Unranking | None"] = relationship(cascade="all, delete-orphan", lazy="joined")
 
     @property
     def job(self) -> "Job":
-        return next(job for job in self.jobs if job.stands)
+        return next(job for job in self.jobs if job.is_current)
+
+
+class Unranking(Base):
+    """An organizer's decision to keep a submission off the boards and out of contests, whatever its results are."""
+
+    __tablename__ = "unrankings"
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), unique=True)
+    reason: Mapped[str]
 
 
 class StoredConfirmation(Base):
@@ -95,7 +105,8 @@ class Job(Base):
     rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)
     contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"), index=True)  # measures a leader again
     confirmation_id: Mapped[int | None] = mapped_column(ForeignKey("confirmations.id"), index=True)
-    stands: Mapped[bool] = mapped_column(default=True)  # a submission's first job, until a rejudge is applied
+    # A submission's first job is its current one, until a rejudge is applied.
+    is_current: Mapped[bool] = mapped_column(default=True)
     priority: Mapped[int] = mapped_column(default=Priority.INTERACTIVE)
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # whose turn and budget it takes, if anyone's
     turn: Mapped[int] = mapped_column(default=0)
@@ -163,6 +174,7 @@ class StoredResult(Base):
     ranked_baseline_us: Mapped[float | None]
 
     confirmation: Mapped[StoredConfirmation | None] = relationship()
+    version: Mapped[ProblemVersion] = relationship()
 
     @property
     def result(self) -> Result:

@@ -35,6 +35,9 @@ class ProblemVersion(Base):
     problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
     number: Mapped[int]
     digest: Mapped[str]
+    # What contestants are shown in its place. Hidden sizes could be found from the real one, by trying them all.
+    public_digest: Mapped[str]
+    hides: Mapped[bool] = mapped_column(default=False)  # its problem, once it has passed its check
     definition: Mapped[dict[str, Any]]
     solutions: Mapped[list[Any]] = mapped_column(JSON, deferred=True)
     author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # null if it is bundled

@@ -2,12 +2,13 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from kerneljudge.contract.base import Line
 from kerneljudge.contract.service import Review
-from kerneljudge_app.http.api import reviews as api
 from kerneljudge_app.http.dependencies import Db, Organizer
 from kerneljudge_app.http.lookup import NamedSubmission, Offset
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
+from kerneljudge_app.services import reviews
 from kerneljudge_app.store import audit, queue
 
 router = site_router(for_organizers=True)
@@ -20,15 +21,34 @@ def queue_page(request: Request, db: Db) -> Response:
 
 @router.get("/organize/held")
 def held_page(request: Request, db: Db, organizer: Organizer) -> Response:
-    return page(request, "organize/held.html", rows=api.list_held(db, organizer, PAGE_SIZE))
+    return page(request, "organize/held.html", rows=reviews.held(db, organizer, PAGE_SIZE))
 
 
 @router.post("/submissions/{id}/review")
 def review(
-    request: Request, db: Db, organizer: Organizer, seen: NamedSubmission, review: Annotated[Review, Form()]
+    request: Request,
+    db: Db,
+    organizer: Organizer,
+    visible: NamedSubmission,
+    review: Annotated[Review, Form()],
+    seen: Annotated[Review | None, Form()] = None,
 ) -> Response:
-    api.put_review(db, organizer, seen, review)
+    reviews.decide(db, organizer, visible.submission, review, request.app.state.wake_workers, seen=seen)
     return done(request, f"The time is {review}.")
+
+
+@router.post("/submissions/{id}/unrank")
+def unrank(
+    request: Request, db: Db, organizer: Organizer, visible: NamedSubmission, reason: Annotated[Line, Form()]
+) -> Response:
+    reviews.unrank(db, organizer, visible.submission, reason, request.app.state.wake_workers)
+    return done(request, "The submission is unranked. A contest's final results change only if they are reopened.")
+
+
+@router.post("/submissions/{id}/restore")
+def restore(request: Request, db: Db, organizer: Organizer, visible: NamedSubmission) -> Response:
+    reviews.restore(db, organizer, visible.submission, request.app.state.wake_workers)
+    return done(request, "The submission counts again.")
 
 
 @router.get("/organize/audit")

@@ -1,17 +1,15 @@
-import secrets
 from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
 
-from kerneljudge_app.http.api import rejudges as rejudges_api
-from kerneljudge_app.http.api import versions as api
-from kerneljudge_app.http.api.rejudges import NamedRejudge
-from kerneljudge_app.http.dependencies import Db, Organizer, Viewer, organizes
-from kerneljudge_app.http.lookup import Id, NamedProblem, Offset, absent
+from kerneljudge_app.http.dependencies import Db, Organizer, Viewer
+from kerneljudge_app.http.lookup import Id, NamedProblem, NamedVersion, Offset, find_row, read_files
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
-from kerneljudge_app.services import publishing
-from kerneljudge_app.store import devices, problems, ranking, rejudges
+from kerneljudge_app.services import publishing, rejudges, visibility
+from kerneljudge_app.store import devices, problems, ranking
+from kerneljudge_app.store.models import ProblemVersion
+from kerneljudge_app.store.rejudges import open_rejudge, toolchains
 
 router, shared = site_router(for_organizers=True), site_router()
 
@@ -37,57 +35,88 @@ def publish(
     device: Annotated[str | None, Form()] = None,
     hidden: Annotated[bool, Form()] = False,
 ) -> Response:
-    status = publishing.push(db, organizer, file, slug.strip(), device, is_hidden=hidden)
-    request.app.state.wake_workers()
+    wake = request.app.state.wake_workers
+    status = publishing.push(db, organizer, read_files(file), wake, slug=slug.strip(), device=device, hides=hidden)
     return done(request, to=status.page)
 
 
 @router.get("/organize/problems/{slug}")
-def problem_page(request: Request, db: Db, slug: str) -> Response:
-    versions, current = api.list_versions(db, slug), problems.current_version(db, slug)
-    rejudge = current and rejudges.open_rejudge(db, current.problem_id)
-    toolchains = rejudges.toolchains(db, current) if current else []
-    context = {"versions": versions, "is_open": current is not None, "rejudge": rejudge, "toolchains": toolchains}
-    has_mixed_clocks = current is not None and current.problem_id in ranking.problems_with_mixed_clocks(db)
-    return page(request, "organize/problem.html", slug=slug, has_mixed_clocks=has_mixed_clocks, **context)
+def problem_page(request: Request, db: Db, organizer: Organizer, slug: str) -> Response:
+    versions = publishing.versions(db, organizer, slug)
+    current = problems.current_version(db, slug)
+    return page(
+        request,
+        "organize/problem.html",
+        slug=slug,
+        versions=versions,
+        rejudge=current and open_rejudge(db, current.problem_id),
+        toolchains=toolchains(db, current) if current else [],
+        contests=visibility.contests_opening(db, current.problem_id) if current else [],
+        has_mixed_clocks=current is not None and current.problem_id in ranking.problems_with_mixed_clocks(db),
+    )
 
 
 @router.post("/organize/problems/{slug}/visibility")
 def set_visibility(
     request: Request, db: Db, organizer: Organizer, slug: str, hidden: Annotated[bool, Form()]
 ) -> Response:
-    api.put_visibility(db, organizer, slug, hidden)
+    publishing.set_hidden(db, organizer, slug, is_hidden=hidden)
     return done(request)
 
 
 @shared.get("/problems/{slug}/versions/{number}")
 def version_page(request: Request, db: Db, viewer: Viewer, slug: str, number: Id, key: str = "") -> Response:
     """The link that a push gives works without logging in."""
-    version = problems.find_version(db, slug, number)
-    if not (version and (organizes(viewer) or secrets.compare_digest(key.encode(), version.view_key.encode()))):
-        raise absent("such version for you", " Its page is for organizers, and for the link that its push gave.")
-    status = publishing.status_of_version(version)
-    return page(request, "organize/version.html", status=status, title=version.problem.manifest.title)
+    version = visibility.find_version(db, viewer, slug, number, key)
+    return page(
+        request,
+        "organize/version.html",
+        status=publishing.status_of(db, version),
+        title=version.problem.manifest.title,
+        version_id=version.id,
+        versions=publishing.versions(db, viewer, slug) if viewer and viewer.organizes else [],
+    )
+
+
+@router.post("/organize/problems/{slug}/versions/{number}/restore")
+def restore_version(
+    request: Request,
+    db: Db,
+    organizer: Organizer,
+    version: NamedVersion,
+    latest: Annotated[int | None, Form()] = None,
+) -> Response:
+    status = publishing.restore(db, organizer, version, request.app.state.wake_workers, seen_latest=latest)
+    notice = f"Version {version.number} is open again, as version {status.number}."
+    return done(request, notice, to=f"/organize/problems/{status.problem}")
+
+
+@router.post("/organize/checks/{id}/cancel")
+def cancel_check(request: Request, db: Db, organizer: Organizer, id: Id) -> Response:
+    """By the version's id, since a proposal's has no slug and no number."""
+    publishing.cancel_check(db, organizer, find_row(db, ProblemVersion, id))
+    return done(request, "The check is cancelled.")
 
 
 @router.post("/organize/problems/{slug}/rejudge")
 def start_rejudge(request: Request, db: Db, organizer: Organizer, version: NamedProblem) -> Response:
-    return done(request, to=f"/organize/rejudges/{rejudges_api.create_rejudge(request, db, organizer, version).id}")
+    status = rejudges.start(db, organizer, version, request.app.state.wake_workers)
+    return done(request, to=f"/organize/rejudges/{status.id}")
 
 
 @router.get("/organize/rejudges/{id}")
-def rejudge_page(request: Request, db: Db, rejudge: NamedRejudge, offset: Offset = 0) -> Response:
-    status = rejudges_api.get_rejudge(db, rejudge, PAGE_SIZE, offset)
+def rejudge_page(request: Request, db: Db, organizer: Organizer, id: Id, offset: Offset = 0) -> Response:
+    status = rejudges.status_of(db, organizer, id, PAGE_SIZE, offset)
     return page(request, "organize/rejudge.html", rejudge=status, offset=offset)
 
 
 @router.post("/organize/rejudges/{id}/apply")
-def apply_rejudge(request: Request, db: Db, organizer: Organizer, rejudge: NamedRejudge) -> Response:
-    rejudges_api.apply_rejudge(db, organizer, rejudge)
+def apply_rejudge(request: Request, db: Db, organizer: Organizer, id: Id) -> Response:
+    rejudges.apply(db, organizer, id, request.app.state.wake_workers)
     return done(request)
 
 
 @router.post("/organize/rejudges/{id}/discard")
-def discard_rejudge(request: Request, db: Db, organizer: Organizer, rejudge: NamedRejudge) -> Response:
-    rejudges_api.discard_rejudge(db, organizer, rejudge)
+def discard_rejudge(request: Request, db: Db, organizer: Organizer, id: Id) -> Response:
+    rejudges.discard(db, organizer, id)
     return done(request)

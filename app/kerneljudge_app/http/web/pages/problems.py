@@ -4,14 +4,13 @@ from typing import Annotated
 from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import Mode
-from kerneljudge.contract.service import ProblemSummary
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
-from kerneljudge_app.http.lookup import BoardDevice, NamedProblem, Offset, find_submission
+from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, NamedProblem, Offset
 from kerneljudge_app.http.web.forms import done, file_or_text, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
-from kerneljudge_app.services import uploads
-from kerneljudge_app.services.visibility import Sight
-from kerneljudge_app.store import devices, problems, proposals, ranking, submissions, teams
+from kerneljudge_app.services import uploads, visibility
+from kerneljudge_app.services.visibility import Access
+from kerneljudge_app.store import devices, proposals, ranking, submissions, teams
 
 _LEADERS, _OWN, _TAGS = 5, 5, 20
 
@@ -23,7 +22,7 @@ router = site_router()
 def problems_page(
     request: Request, db: Db, viewer: Viewer, search: str = "", tag: str = "", offset: Offset = 0
 ) -> Response:
-    listed = [(version, ProblemSummary.of(version.problem)) for version in problems.open_versions(db, viewer)]
+    listed = [(version, visibility.summary_of(version, viewer)) for version in visibility.open_problems(db, viewer)]
     found = [(version, summary) for version, summary in listed if summary.matches(search, tag)]
     solved = submissions.solved(db, viewer) if viewer else set()
     rows = [
@@ -47,7 +46,13 @@ def problem_page(
     again: str = "",
 ) -> Response:
     """The form starts from a `starter`, or from the submission `again`."""
-    problem, seen = version.problem, find_submission(db, viewer, again) if again else None
+    problem = version.problem
+    filled = submissions.Upload(problem.starters.get(starter, ""), starter)
+    filled_device = None
+    if again and (visible := visibility.find_submission(db, viewer, again)).access >= Access.SOURCE:
+        old = visible.submission
+        filled = submissions.Upload(old.source, old.filename, old.mode, old.entry)
+        filled_device = old.job.device
     return page(
         request,
         "problem.html",
@@ -58,7 +63,8 @@ def problem_page(
         own=submissions.past(db, viewer, problem.slug, _OWN) if viewer else [],
         contests=teams.running_contests(db, version.problem_id, viewer),
         proposer=proposals.proposer_of(db, version.problem_id),
-        source=seen.submission.source if seen and seen.sight >= Sight.SOURCE else problem.starters.get(starter, ""),
+        filled=filled,
+        filled_device=filled_device,
     )
 
 
@@ -73,17 +79,28 @@ def submit(
     mode: Annotated[Mode, Form()] = Mode.RANKED,
     device: Annotated[str | None, Form()] = None,
     entry: Annotated[str, Form()] = "",
+    name: Annotated[str, Form()] = "",
 ) -> Response:
     content, filename = file_or_text(file, source, "Choose a file, or paste its source.")
     text, called = uploads.read_upload(content, entry.strip())
-    status = uploads.take(request, db, caller, slug, submissions.Upload(text, filename, mode, called), device)
+    is_pasted = isinstance(content, str)
+    upload = submissions.Upload(text, name if is_pasted and name else filename, mode, called)
+    state = request.app.state
+    status = uploads.submit(db, caller, slug, upload, device, state.settings, state.wake_workers)
     return done(request, to=f"/submissions/{status.id}")
 
 
 @router.get("/problems/{slug}/leaderboard")
 def leaderboard_page(
-    request: Request, db: Db, version: NamedProblem, device: BoardDevice = None, offset: Offset = 0
+    request: Request, db: Db, viewer: Viewer, shown: BoardVersion, device: BoardDevice = None, offset: Offset = 0
 ) -> Response:
-    board = ranking.leaderboard(db, version, device or None, limit=PAGE_SIZE, offset=offset)
-    records = ranking.records(db, version, board.device)
-    return page(request, "leaderboard.html", problem=version.problem, board=board, records=records, offset=offset)
+    board = ranking.leaderboard(db, shown, device or None, limit=PAGE_SIZE, offset=offset)
+    return page(
+        request,
+        "leaderboard.html",
+        problem=visibility.summary_of(shown, viewer),
+        old_number=None if shown.number == shown.owner.current_number else shown.number,
+        board=board,
+        records=ranking.records(db, shown, board.device),
+        offset=offset,
+    )

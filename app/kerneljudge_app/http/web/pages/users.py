@@ -4,8 +4,8 @@ from kerneljudge_app.http.dependencies import Db, Viewer
 from kerneljudge_app.http.lookup import find_user
 from kerneljudge_app.http.web.forms import site_router
 from kerneljudge_app.http.web.rendering import page
-from kerneljudge_app.services import contests
-from kerneljudge_app.store import problems, ranking, teams
+from kerneljudge_app.services import contests, visibility
+from kerneljudge_app.store import ranking, teams
 
 router = site_router()
 
@@ -18,6 +18,6 @@ def user_page(request: Request, db: Db, viewer: Viewer, name: str) -> Response:
         request,
         "user.html",
         user=user,
-        places=ranking.places_of(db, user, problems.open_versions(db, viewer)),
+        places=ranking.places_of(db, user, visibility.open_problems(db, viewer)),
         contests=[(contest, team) for contest, team in entered if contest.may_enter],
     )

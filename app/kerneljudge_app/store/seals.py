@@ -1,0 +1,65 @@
+"""Which uploads a contest keeps off the public boards: those since its freeze, and those of a contest by invitation."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Select, bindparam, false, func, or_, select
+from sqlalchemy.orm import Session
+
+from kerneljudge_app.store.models import Contest, Member, Part, ProblemVersion, Submission, now
+
+_FREEZES = (
+    select(Part.problem_id, func.min(Contest.freezes_at).label("at"))
+    .join(Contest)
+    .where(~Contest.is_revealed, Contest.freezes_at.is_not(None))
+    .group_by(Part.problem_id)
+)
+_FREEZE = _FREEZES.where(Part.problem_id == bindparam("problem"))
+
+
+def freeze_of(session: Session, problem_id: int) -> datetime | None:
+    """From when the problem's uploads are sealed, which may lie ahead.
+
+    That goes for everyone's, and for those after the deadline: else a team's practice would give its last times away.
+    """
+    row = session.execute(_FREEZE, {"problem": problem_id}).first()
+    return row.at if row else None
+
+
+def freezes(session: Session) -> dict[int, datetime]:
+    """Those that have begun, by problem."""
+    return {problem_id: at for problem_id, at in session.execute(_FREEZES) if at and at <= now()}
+
+
+def sealed_by(freezes: Mapping[int, datetime]) -> ColumnElement[bool]:
+    """Of a `Submission` and its `ProblemVersion`."""
+    after = ((ProblemVersion.problem_id == id) & (Submission.created_at >= at) for id, at in freezes.items())
+    return or_(false(), *after)
+
+
+def is_sealed(session: Session, submission: Submission) -> bool:
+    freeze = freeze_of(session, submission.job.version.problem_id)
+    return freeze is not None and submission.created_at >= freeze
+
+
+def contests_entered(problem_id: int) -> Select[int]:
+    """Selects the contests with this problem that a `Submission` was sent in: by a member, while they were running."""
+    return (
+        select(Contest.id)
+        .join(Part, (Part.contest_id == Contest.id) & (Part.problem_id == problem_id))
+        .join(Member, (Member.contest_id == Contest.id) & (Member.user_id == Submission.user_id))
+        .where(Contest.starts_at <= Submission.created_at, Contest.ends_at > Submission.created_at)
+        .correlate(Submission)
+    )
+
+
+def is_private(problem_id: int) -> ColumnElement[bool]:
+    """Whether a `Submission` to this problem was sent in contests by invitation alone, whose standings are private."""
+    entered = contests_entered(problem_id)
+    return entered.where(Contest.by_invitation).exists() & ~entered.where(~Contest.by_invitation).exists()
+
+
+def in_private_contests(session: Session, problem_ids: Collection[int]) -> set[int]:
+    """Returns those of these problems that a contest by invitation has."""
+    parts = select(Part.problem_id).join(Contest).where(Contest.by_invitation, Part.problem_id.in_(problem_ids))
+    return set(session.scalars(parts))
