@@ -117,6 +117,7 @@ class Prepare(Frozen):
 
 class TimeBaseline(Frozen):
     has_own_player: bool  # it then comes with that player's link and its brake
+    may_capture: bool
 
 
 class CheckSubmission(Frozen):
@@ -124,7 +125,11 @@ class CheckSubmission(Frozen):
 
 
 class TimeSubmission(Frozen):
-    pass
+    may_capture: bool
+
+
+class LookAtDevice(Frozen):
+    """Comes once the player is gone. Asks whether the device is still disturbed."""
 
 
 # Referee to supervisor.
@@ -146,7 +151,7 @@ class Work(Frozen):
 
 
 class Ruling(Frozen):
-    """The answer to each of the supervisor's requests. At most one of the last six is set."""
+    """The answer to each of the supervisor's requests. At most one of those from `is_crowded_out` on is set."""
 
     checks: tuple[Check, ...] = ()
     calls_checked: int = 0
@@ -158,6 +163,8 @@ class Ruling(Frozen):
     families: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     is_crowded_out: bool = False  # the submission left the referee too little of the device's memory
+    is_still_disturbed: bool = False
+    has_failed_capture: bool = False  # the first call that ran as a graph was wrong
     wrong: Text | None = None
     player_lost: Text | None = None
     flaw: Remark | None = None  # why nothing can be judged against the reference
@@ -261,10 +268,15 @@ class Setup(Frozen):
 
 
 class Style(StrEnum):
-    EMPTY = "empty"  # no calls: what a round costs by itself
     WARM_UP = "warm_up"  # blocking, and allocating outside the arena, so that lasting buffers stay out of it
+    CAPTURE_WARM_UP = "capture_warm_up"  # the same on the stream that is captured, since libraries keep some for each
     BLOCKING = "blocking"
     QUEUED = "queued"
+    CAPTURED = "captured"
+
+    @property
+    def is_timed(self) -> bool:
+        return self not in (Style.WARM_UP, Style.CAPTURE_WARM_UP)
 
 
 class Watch(StrEnum):
@@ -280,6 +292,7 @@ class Round(Frozen):
     calls: int
     style: Style
     is_baseline: bool  # the player loads the submission at the first round that is not
+    is_empty: bool = False  # no call is made, which shows what a round of that many costs by itself
     watch: Watch | None = None
 
 

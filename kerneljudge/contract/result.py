@@ -69,6 +69,13 @@ SINGLE_ALLOWANCE_US = 1.5
 LEAST_MARGIN, MOST_MARGIN = 0.0025, 0.9
 
 
+class Clocks(Frozen):
+    """Of a GPU, while it was timing."""
+
+    core_mhz: int
+    memory_mhz: int
+
+
 class Timing(Frozen):
     """How one time was arrived at. Times are for one call."""
 
@@ -78,6 +85,9 @@ class Timing(Frozen):
     bursts: int
     singles: int
     blocking: bool = Field(description="The calls could not be queued ahead, so their time on the host counts")
+    captured: bool = Field(default=False, description="Each round ran as a CUDA graph, and not launch by launch")
+    disturbance: str | None = Field(default=None, description="What disturbed too many of the rounds")
+    clocks: Clocks | None = None
     copy_us: float = Field(default=0, description="The part of the time that went on copying outputs to the referee")
     error_us: float = Field(default=0, description="The standard error of whichever of the two sets the time")
     drift: float = Field(default=0, description="The share by which judgements differ beyond that, as the host varies")

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import torch
 
+from kerneljudge.devices.conditions import BUSY_CORES, Conditions, are_cores_busy
 from kerneljudge.devices.control import Flag, shared_memory
 from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Side, T, Table
 from kerneljudge.devices.layout import Layout
@@ -32,6 +33,8 @@ class _Side(Side):
 class Referee(_Side, RefereeSide):
     can_queue = times_staging = False
     sampling_budget_s = 0.3  # always spent: a host is never quiet enough for the precision that is asked
+    patience_s = 0.3
+    look_interval_s = 0.08
     max_burst_bytes = 64 << 20
 
     def __init__(self, layout: Layout) -> None:
@@ -79,6 +82,9 @@ class Referee(_Side, RefereeSide):
                 end = start + self.layout.inputs.buffers[buffer]
                 self.changed[start:end].copy_(self.arena[start:end])
         return elapsed_us, table
+
+    def conditions(self, *, needs_host: bool) -> Conditions:
+        return Conditions(BUSY_CORES if are_cores_busy(torch.get_num_threads()) else None)
 
     def copy_us(self, nbytes: int) -> float:
         start_ns = time.perf_counter_ns()

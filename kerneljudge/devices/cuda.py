@@ -7,21 +7,29 @@ why staging and the snapshot are kernels: a copy engine would run beside the pla
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import partial
+from functools import cache, partial
 
 import torch
 
 from kerneljudge.devices import cuda_driver, cuda_kernels
+from kerneljudge.devices.conditions import BUSY_CORES, OTHER_GPU_WORK, Conditions, GpuSensors, are_cores_busy
 from kerneljudge.devices.control import TABLE_OFFSET, Flag
 from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Side, T, Table
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, Layout
 
 _SPARE_MEMORY, _MOST_CACHED_MEMORY = 0.04, 0.25
 _HEAD_START_CYCLES = 10_000_000  # about 5 ms
+_WATCH_US = 3000  # a context's time slice is about 2 ms
+_PAUSE_US = 50  # a switch to another context and back takes longer
 
 
 def _words(nbytes: int) -> int:
     return -(-nbytes // OUTPUT_ALIGNMENT)
+
+
+@cache
+def _sensors() -> GpuSensors:
+    return GpuSensors(str(torch.cuda.get_device_properties(0).uuid))
 
 
 class _Side(Side):
@@ -47,6 +55,8 @@ class _Side(Side):
 class Referee(_Side, RefereeSide):
     can_queue = times_staging = True
     sampling_budget_s = 0.4
+    patience_s = 1.0
+    look_interval_s = 0.02
     max_burst_bytes = 5 << 30
 
     def __init__(self, layout: Layout) -> None:
@@ -72,6 +82,7 @@ class Referee(_Side, RefereeSide):
         os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"  # for one stream; the usual eight double a context's cost
         cuda_kernels.provide(kernels)
         cuda_driver.start()
+        _sensors()
 
     @staticmethod
     def free_bytes() -> int:
@@ -104,6 +115,15 @@ class Referee(_Side, RefereeSide):
             self.control.raise_flag(Flag.DONE, number)  # releases the stream
             raise
         return self._began.elapsed_time(self._ended) * 1000, self._table[:calls].cpu().numpy()
+
+    def conditions(self, *, needs_host: bool) -> Conditions:
+        is_shared = cuda_kernels.longest_pause_us(_WATCH_US) > _PAUSE_US
+        sensed = _sensors().read()
+        if is_shared:
+            return Conditions(OTHER_GPU_WORK, sensed.clocks)
+        if needs_host and are_cores_busy(1):
+            return Conditions(BUSY_CORES, sensed.clocks)
+        return sensed
 
     def copy_us(self, nbytes: int) -> float:
         self._flush.fill_(1)
@@ -174,6 +194,18 @@ class Player(_Side, PlayerSide):
         cuda_driver.queue_write(self._control + Flag.DONE, number)
         ready()
         torch.cuda.synchronize()
+
+    def capturing_stream(self) -> AbstractContextManager[object]:
+        return torch.cuda.stream(torch.cuda.ExternalStream(cuda_driver.PER_THREAD_STREAM))
+
+    def play_captured(self, number: int, calls: Callable[[], None] | None, ready: Callable[[], None]) -> None:
+        stream = cuda_driver.PER_THREAD_STREAM
+        with cuda_driver.captured(calls or self._nudge) as launch:
+            cuda_driver.queue_wait(self._control + Flag.GATE, number, stream)
+            launch()
+            cuda_driver.queue_write(self._control + Flag.DONE, number, stream)
+            ready()
+            torch.cuda.synchronize()
 
     def play_blocking(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:
         # The switch to this context starts as the gate opens, while the host is still on its way to the first launch.

@@ -1,8 +1,9 @@
-"""The parts of the CUDA driver that PyTorch does not expose. All work goes on the legacy default stream."""
+"""The parts of the CUDA driver that PyTorch does not expose. Work goes on the legacy default stream unless said."""
 
 import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +18,9 @@ except ModuleNotFoundError:  # a CPU build of PyTorch does not bring them, and d
     driver = nvrtc = None
 
 _LEGACY_STREAM = 0
+# The default stream of code that is built with `--default-stream per-thread`. Unlike the legacy one it can be captured,
+# and each of the two waits for the other.
+PER_THREAD_STREAM = 2
 
 
 def _checked(returned: tuple[Any, ...]) -> Any:
@@ -101,13 +105,49 @@ def map_host(address: int, nbytes: int) -> int:
     return int(_checked(driver.cuMemHostGetDevicePointer(address, 0)))
 
 
-def queue_wait(address: int, value: int) -> None:
+def queue_wait(address: int, value: int, stream: int = _LEGACY_STREAM) -> None:
     """Holds the stream until the word at `address` is `value` or more."""
-    _checked(driver.cuStreamWaitValue32(_LEGACY_STREAM, address, value, 0))
+    _checked(driver.cuStreamWaitValue32(stream, address, value, 0))
 
 
-def queue_write(address: int, value: int) -> None:
-    _checked(driver.cuStreamWriteValue32(_LEGACY_STREAM, address, value, 0))
+def queue_write(address: int, value: int, stream: int = _LEGACY_STREAM) -> None:
+    _checked(driver.cuStreamWriteValue32(stream, address, value, 0))
+
+
+@contextmanager
+def captured(work: Callable[[], None]) -> Iterator[Callable[[], None]]:
+    """Records what `work` puts on the per-thread stream. Gives a function that queues all of it there, as one graph."""
+    relaxed = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED  # so that the work may allocate
+    _checked(driver.cuStreamBeginCapture(PER_THREAD_STREAM, relaxed))
+    try:
+        work()
+    finally:
+        ended = driver.cuStreamEndCapture(PER_THREAD_STREAM)
+    graph = _checked(ended)
+    if any(map(_reads_host_memory, _nodes(graph))):
+        raise RuntimeError("A graph would copy from the host's memory only after the call had let go of it.")
+    executable = _checked(driver.cuGraphInstantiate(graph, 0))
+    _checked(driver.cuGraphUpload(executable, PER_THREAD_STREAM))
+    torch.cuda.synchronize()
+    yield lambda: _checked(driver.cuGraphLaunch(executable, PER_THREAD_STREAM))
+    _checked(driver.cuGraphExecDestroy(executable))
+    _checked(driver.cuGraphDestroy(graph))
+
+
+def _nodes(graph: Any) -> list[Any]:
+    count = driver.cuGraphGetNodes(graph)[2]
+    return list(_checked(driver.cuGraphGetNodes(graph, count))) if count else []
+
+
+def _reads_host_memory(node: Any) -> bool:
+    if _checked(driver.cuGraphNodeGetType(node)) != driver.CUgraphNodeType.CU_GRAPH_NODE_TYPE_MEMCPY:
+        return False
+    copy, kinds = _checked(driver.cuGraphMemcpyNodeGetParams(node)), driver.CUmemorytype
+    if copy.srcMemoryType != kinds.CU_MEMORYTYPE_UNIFIED:
+        return bool(copy.srcMemoryType == kinds.CU_MEMORYTYPE_HOST)
+    attribute = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+    status, kind = driver.cuPointerGetAttribute(attribute, copy.srcDevice)
+    return int(status) != 0 or int(kind) != int(kinds.CU_MEMORYTYPE_DEVICE)
 
 
 def compile_cubin(source: str, capability: tuple[int, int]) -> bytes:

@@ -49,6 +49,14 @@ def gather(calls: int, arguments: list[int], words: int) -> None:
         _module().launch("gather", (_blocks(words), calls), _THREADS, [*arguments, words])
 
 
+def longest_pause_us(span_us: int) -> float:
+    """The longest time for which another context had the GPU, within the next `span_us`."""
+    found = _found()
+    _module().launch("longest_pause", (1, 1), 1, [span_us * 1000, found.data_ptr()])
+    torch.cuda.synchronize()
+    return float(found.numpy()[0, 0]) / 1000
+
+
 def can_measure(got: torch.Tensor, want: torch.Tensor) -> bool:
     return got.is_cuda and want.is_cuda and (dtype_name(got), dtype_name(want)) in _MEASURED and want.numel() > 0
 

@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 import torch
 
+from kerneljudge.devices.conditions import Conditions
 from kerneljudge.devices.control import Control
 from kerneljudge.devices.layout import Layout
 
@@ -52,9 +53,11 @@ class RefereeSide(Side):
     and holds what the round left in the inputs that the reference writes to.
     """
 
-    can_queue: ClassVar[bool]  # whether a player can queue its calls before the gate opens
+    can_queue: ClassVar[bool]  # whether a player can queue its calls before the gate opens, and capture them
     times_staging: ClassVar[bool]  # whether an empty round is the longer for more calls
     sampling_budget_s: ClassVar[float]  # for each kind of round
+    patience_s: ClassVar[float]  # for measuring disturbed rounds again, beyond that
+    look_interval_s: ClassVar[float]  # between two calls of `conditions`
     max_burst_bytes: ClassVar[int]  # of inputs and outputs: about what the device can move in a burst's time
     arena: torch.Tensor
     arena_fd: int
@@ -87,6 +90,10 @@ class RefereeSide(Side):
     @abstractmethod
     def play(self, number: int, calls: int, player: Opponent, *, is_timed: bool) -> tuple[float, Table]:
         """Plays one round. Returns its length in microseconds, and the table as it was in the snapshot."""
+
+    @abstractmethod
+    def conditions(self, *, needs_host: bool) -> Conditions:
+        """Takes a few milliseconds, between rounds. With `needs_host`, busy cores disturb a GPU's time too."""
 
     @abstractmethod
     def copy_us(self, nbytes: int) -> float:
@@ -122,6 +129,14 @@ class PlayerSide(Side):
     @abstractmethod
     def play_queued(self, number: int, calls: Callable[[], None] | None, ready: Callable[[], None]) -> None:
         """Queues the calls behind the gate, if the device can. Without `calls` it is the empty round."""
+
+    def capturing_stream(self) -> AbstractContextManager[object]:
+        """Within this, PyTorch's work goes to the stream that `play_captured` captures."""
+        raise NotImplementedError
+
+    def play_captured(self, number: int, calls: Callable[[], None] | None, ready: Callable[[], None]) -> None:
+        """As `play_queued`, with the calls recorded first and then queued as one. Raises if that cannot be done."""
+        raise NotImplementedError
 
     @abstractmethod
     def play_blocking(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:

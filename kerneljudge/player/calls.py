@@ -36,11 +36,7 @@ class Caller:
     def serve_baseline(self, model: Any) -> Round:
         """Plays the empty rounds and the reference's. Returns the submission's first."""
         while (order := self._referee.receive(Round)).is_baseline:
-            if order.style is Style.EMPTY:
-                self._side.play_queued(order.number, None, self._say_ready)
-                self._referee.send(Finished())
-            else:
-                self._play(model, order)
+            self._play(model, order)
         return order
 
     def serve(
@@ -68,7 +64,7 @@ class Caller:
         self._referee.send(Ready())
 
     def _play(self, model: Callable[..., Any], order: Round) -> None:
-        inputs = [self._inputs(call) for call in range(order.calls)]
+        inputs = [] if order.is_empty else [self._inputs(call) for call in range(order.calls)]
         outputs: list[object] = []  # held until the round ends, so that no call's memory is given to the next
 
         def make_calls() -> None:
@@ -77,10 +73,21 @@ class Caller:
                 self._deliver(call, outputs[-1])
 
         self._copied_bytes = 0
-        play = self._side.play_queued if order.style is Style.QUEUED else self._side.play_blocking
-        with nullcontext() if order.style is Style.WARM_UP else self._heap():
-            play(order.number, make_calls, self._say_ready)
+        if order.style is Style.CAPTURE_WARM_UP:
+            self.renew_heap()  # PyTorch gives one stream none of the memory that it has cached for another
+        with self._heap() if order.style.is_timed and not order.is_empty else nullcontext():
+            self._perform(order, make_calls)
         self._referee.send(Finished(copied_bytes=self._copied_bytes))
+
+    def _perform(self, order: Round, make_calls: Callable[[], None]) -> None:
+        side, style, work = self._side, order.style, None if order.is_empty else make_calls
+        with side.capturing_stream() if style in (Style.CAPTURE_WARM_UP, Style.CAPTURED) else nullcontext():
+            if style is Style.CAPTURED:
+                side.play_captured(order.number, work, self._say_ready)
+            elif style is Style.QUEUED:
+                side.play_queued(order.number, work, self._say_ready)
+            else:
+                side.play_blocking(order.number, make_calls, self._say_ready)
 
     def _inputs(self, call: int) -> Any:
         record = self._side.layout.inputs

@@ -9,6 +9,7 @@ from kerneljudge.protocol import Style
 from kerneljudge.referee import clock
 from kerneljudge.referee.answers import CheckCrashed
 from kerneljudge.referee.rounds import Rounds, WrongAnswer
+from kerneljudge.referee.samples import Lookout
 from kerneljudge.sandbox import ChannelClosed, ProtocolError
 
 
@@ -23,13 +24,16 @@ class Baseline:
     speed drifts moves both times alike. Each player is stopped while the other is timed.
     """
 
-    def __init__(self, rounds: Rounds, *, has_own_player: bool) -> None:
+    def __init__(self, rounds: Rounds, *, has_own_player: bool, may_capture: bool) -> None:
         self._has_own_player, self._owed_s = has_own_player, 0.0
         with self._failing_alone():
             rounds.begin(is_baseline=True)
             warm_up = rounds.play(1, Style.WARM_UP)
-            self.empty_us = clock.calibrate(rounds)
-            self._clock = clock.Clock(rounds, self.empty_us, clock.FOR_BASELINE, warm_up.elapsed_us)
+            self.lookout = Lookout(rounds.side)
+            self.empty = clock.calibrate(rounds, self.lookout)
+            self._clock = clock.Clock(
+                rounds, self.lookout, self.empty, clock.FOR_BASELINE, warm_up.elapsed_us, may_capture=may_capture
+            )
             if has_own_player:
                 self._clock.start(is_counted=False)
             else:

@@ -21,19 +21,27 @@ from kerneljudge.protocol import Style
 from kerneljudge.referee.families import Variation
 from kerneljudge.referee.models import Models
 from kerneljudge.referee.rounds import Played, Rounds, WrongAnswer
+from kerneljudge.referee.samples import FEWEST, Lookout, Samples
 
 _BURST_US = 5000
 _MAX_CALLS = 64  # each is drawn and checked, which takes far longer than a short kernel does
-_FEWEST, _FEWEST_BURSTS, _FEWEST_SINGLES = 3, 5, 15  # the last two give way to the budget
+_FEWEST_BURSTS, _FEWEST_SINGLES = 5, 15  # both give way to the budget
 _EMPTY_BUDGET_S = 0.06
 _HELD_UP = 1.5  # an empty round over this many times the shortest had to wait for another program
 _FINEST_US = 0.1  # for single calls and the empty round: the switch between contexts drifts by more
 _FINEST_BURST_US = 0.01
-_HOST_DRIFT = 0.05  # where the host's own speed counts: on the CPU, and in blocking mode
+# The share by which judgements of one kernel differ, beyond the error within each. A launch on a stream costs more in
+# some contexts than in others, and on the CPU and in blocking mode the host's own speed counts.
+_DRIFT = {Style.CAPTURED: 0.004, Style.QUEUED: 0.03, Style.BLOCKING: 0.05}
+_DISTURBED_DRIFT = 0.25
 _RETRIES = 3
-_GRACE_S = 0.05
+_GRACE_S = {Style.QUEUED: 0.05, Style.CAPTURED: 0.5}
 _RESOLUTION_US = 0.1
 _SLOW_CALL_US = 1e6  # a call that takes longer gets one variation a stretch, since each counts against its limit
+
+
+class CaptureFailed(Exception):
+    """The calls were right on a stream and wrong as a graph. That may have spoilt the model, so its process must go."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,7 @@ class Effort:
 
 
 FOR_SUBMISSION = Effort(precision=0.0015, fewest_bursts=_FEWEST_BURSTS, long_call_us=400)
-FOR_BASELINE = Effort(precision=0.005, fewest_bursts=_FEWEST, long_call_us=120)
+FOR_BASELINE = Effort(precision=0.005, fewest_bursts=FEWEST, long_call_us=120)
 
 
 def plan_layout(models: Models, kind: type[RefereeSide]) -> Layout:
@@ -62,22 +70,69 @@ def plan_layout(models: Models, kind: type[RefereeSide]) -> Layout:
     )
 
 
-def calibrate(rounds: Rounds) -> dict[int, float]:
-    """The length of the empty round, for each length of burst. The player has not loaded the submission yet."""
-    singles_us: list[float] = []
-    deadline = time.monotonic() + _EMPTY_BUDGET_S
-    # Only large inputs make so few rounds outlast the budget, and then no call is short enough to need more.
-    while len(singles_us) < _FEWEST_BURSTS * 2 or (
-        time.monotonic() < deadline
-        and (len(singles_us) < _FEWEST_SINGLES * 2 or _standard_error(singles_us) > _FINEST_US)
-    ):
-        singles_us.append(rounds.play(1, Style.EMPTY).elapsed_us)
-    ladder = [1 << step for step in range(rounds.side.layout.max_calls.bit_length())]
-    empty_us = dict.fromkeys(ladder, _undisturbed(singles_us))
-    if rounds.side.times_staging:
-        for calls in ladder[1:]:
-            empty_us[calls] = _undisturbed([rounds.play(calls, Style.EMPTY).elapsed_us for _ in range(_FEWEST_BURSTS)])
-    return empty_us
+@dataclass(frozen=True)
+class EmptyRounds:
+    """What a round costs by itself, which is taken off every time."""
+
+    queued_us: Mapping[int, float]  # for each length of burst
+    capture_us: float = 0  # what launching a graph adds to that
+    disturbance: str | None = None
+
+    def length_us(self, calls: int, style: Style) -> float:
+        """Blocking rounds are set against the queued one too, or claiming to block would earn time."""
+        return self.queued_us[calls] + (self.capture_us if style is Style.CAPTURED else 0)
+
+
+def calibrate(rounds: Rounds, lookout: Lookout) -> EmptyRounds:
+    """The player has not loaded the submission yet."""
+    side, measured = rounds.side, list[Samples]()
+
+    def measure_us(calls: int, style: Style) -> float:
+        samples = Samples()
+        measured.append(samples)
+
+        def is_enough(lengths_us: Sequence[float], spent_s: float) -> bool:
+            if calls > 1:
+                return len(lengths_us) >= _FEWEST_BURSTS
+            # Only large inputs make so few rounds outlast the budget, and then no call is short enough to need more.
+            if spent_s > _EMPTY_BUDGET_S:
+                return len(lengths_us) >= _FEWEST_BURSTS * 2
+            return len(lengths_us) >= _FEWEST_SINGLES * 2 and _standard_error(lengths_us) <= _FINEST_US
+
+        def take() -> float:
+            began = time.monotonic()
+            lookout.add(samples, rounds.play(calls, style, is_empty=True).elapsed_us)
+            return time.monotonic() - began
+
+        _sample(samples, lookout, take, is_enough)
+        return _not_held_up(samples.counted_us)
+
+    lookout.begin(needs_host=False)
+    single_us = measure_us(1, Style.QUEUED)
+    capture_us = measure_us(1, Style.CAPTURED) - single_us if side.can_queue else 0
+    queued_us = {1: single_us}
+    for calls in (1 << step for step in range(1, side.layout.max_calls.bit_length())):
+        queued_us[calls] = measure_us(calls, Style.QUEUED) if side.times_staging else single_us
+    return EmptyRounds(queued_us, capture_us, next(filter(None, (each.disturbance for each in measured)), None))
+
+
+def _sample(
+    samples: Samples, lookout: Lookout, take: Callable[[], float], is_enough: Callable[[Sequence[float], float], bool]
+) -> None:
+    """Takes rounds until there are enough, and then more while too many are disturbed and there is patience left.
+
+    `take` returns the seconds that its round took, and `is_enough` is given their sum.
+    """
+    spent_s = 0.0
+    while True:
+        while len(samples) < FEWEST or not is_enough(samples.counted_us, spent_s):
+            spent_s += take()
+        lookout.confirm()
+        while samples.disturbance and lookout.patience_s > 0:
+            lookout.patience_s -= take()
+        lookout.confirm()
+        if is_enough(samples.counted_us, spent_s) and not (samples.disturbance and lookout.patience_s > 0):
+            return
 
 
 def fastest_us(side: RefereeSide, timing: Timing) -> float:
@@ -91,7 +146,7 @@ def fastest_us(side: RefereeSide, timing: Timing) -> float:
     return side.fastest_us(timing.calls_per_burst * call_bytes) / timing.calls_per_burst
 
 
-def _undisturbed(empty_us: Sequence[float]) -> float:
+def _not_held_up(empty_us: Sequence[float]) -> float:
     """The median of those that were not held up. What is counted too much here is taken off every time."""
     limit_us = _HELD_UP * min(empty_us)
     return statistics.median(each for each in empty_us if each <= limit_us)
@@ -146,27 +201,30 @@ class Clock:
     def __init__(
         self,
         rounds: Rounds,
-        empty_us: Mapping[int, float],
+        lookout: Lookout,
+        empty: EmptyRounds,
         effort: Effort,
         warm_up_us: float,
         variations: Sequence[Variation] = (),
+        *,
+        may_capture: bool = True,
     ) -> None:
-        self._rounds, self._empty_us, self._effort = rounds, empty_us, effort
+        self._rounds, self._lookout, self._empty, self._effort = rounds, lookout, empty, effort
+        self._may_capture = may_capture
         self._retries, self._copied_bytes = _RETRIES, 0
         self._style = Style.BLOCKING
         self._queueing_s = warm_up_us / 1e6  # for one call
         self._calls = 1  # in a burst
-        self._bursts_us: list[float] = []
-        self._singles_us: list[float] = []
+        self._bursts, self._singles = Samples(), Samples()
         most = 1 if warm_up_us > _SLOW_CALL_US else len(variations)
-        self._varied = {calls: _VariedRounds(variations, calls, most) for calls in empty_us}
+        self._varied = {calls: _VariedRounds(variations, calls, most) for calls in empty.queued_us}
 
     def measure(self, between: Callable[[bool, float], None] = lambda *_: None) -> Timing:
         """`between` is called after each timed round, with whether it was a burst and the seconds that it took."""
         effort = self._effort
         self.start()
-        self._sample(self._bursts_us, effort.fewest_bursts, self._is_precise, between)
-        burst_us = statistics.median(self._bursts_us)
+        self._sample(self._bursts, effort.fewest_bursts, self._is_precise, between)
+        burst_us = statistics.median(self._bursts.counted_us)
 
         def is_settled(samples_us: Sequence[float]) -> bool:
             error_us = _standard_error(samples_us)
@@ -177,7 +235,7 @@ class Clock:
 
         if self._calls > 1:
             fewest = effort.fewest_bursts if burst_us > effort.long_call_us else _FEWEST_SINGLES
-            self._sample(self._singles_us, fewest, is_settled, between)
+            self._sample(self._singles, fewest, is_settled, between)
         for length, varied in self._varied.items():
             for variations in varied.remaining():
                 self._play(length, variations)
@@ -189,24 +247,28 @@ class Clock:
             self._choose_style()
         else:
             self._play(1)
-        first_us: list[float] = []
-        while len(first_us) < _FEWEST:
-            self._take(1, first_us)
-        self._calls = self._choose_calls(statistics.median(first_us))
+        self._lookout.begin(needs_host=self._style is Style.BLOCKING)
+        first = Samples()
+        while len(first) < FEWEST:
+            self._take(1, first)
+        self._calls = self._choose_calls(min(first.counted_us))
         if self._calls == 1:
-            self._singles_us = self._bursts_us = first_us if is_counted else []
+            self._singles = self._bursts = first if is_counted else Samples()
 
     def take(self, *, is_burst: bool) -> None:
         """One more timed round."""
-        self._take(self._calls if is_burst else 1, self._bursts_us if is_burst else self._singles_us)
+        self._take(self._calls if is_burst else 1, self._bursts if is_burst else self._singles)
 
     def timing(self) -> Timing:
         """Of the rounds so far, after more if there are too few."""
-        side, bursts_us, singles_us = self._rounds.side, self._bursts_us, self._singles_us
-        while len(bursts_us) < _FEWEST or len(singles_us) < _FEWEST:
-            self.take(is_burst=len(bursts_us) < _FEWEST)
+        side, bursts, singles = self._rounds.side, self._bursts, self._singles
+        while len(bursts) < FEWEST or len(singles) < FEWEST:
+            self.take(is_burst=len(bursts) < FEWEST)
+        self._lookout.confirm()
+        bursts_us, singles_us = bursts.counted_us, singles.counted_us
         burst_us, single_us = statistics.median(bursts_us), _lower_quartile(singles_us)
         copied_bytes = min(self._copied_bytes, side.layout.outputs.nbytes)
+        disturbance = self._empty.disturbance or bursts.disturbance or singles.disturbance
         return Timing(
             burst_us=burst_us,
             single_us=single_us,
@@ -214,46 +276,66 @@ class Clock:
             bursts=len(bursts_us),
             singles=len(singles_us),
             blocking=side.can_queue and self._style is Style.BLOCKING,
+            captured=self._style is Style.CAPTURED,
+            disturbance=disturbance,
+            clocks=self._lookout.clocks(),
             copy_us=side.copy_us(copied_bytes) if copied_bytes else 0,
             error_us=_standard_error(singles_us if single_us - SINGLE_ALLOWANCE_US > burst_us else bursts_us),
-            drift=_HOST_DRIFT if self._style is Style.BLOCKING else 0,
+            drift=_DISTURBED_DRIFT if disturbance else _DRIFT[self._style],
             spread_us=(min(bursts_us), *statistics.quantiles(bursts_us, method="inclusive"), max(bursts_us)),
         )
 
     def _choose_style(self) -> None:
+        """Only calls that can be queued are captured. The others would fail there, and many exit on a failure."""
+        if not self._can_be_queued():
+            self._style = Style.BLOCKING
+        elif self._may_capture:
+            try:
+                self._rounds.play(1, Style.CAPTURE_WARM_UP)
+                self._style = Style.CAPTURED
+                self._queueing_s = self._play(1).queueing_s
+            except WrongAnswer as error:
+                raise CaptureFailed from error
+
+    def _can_be_queued(self) -> bool:
         """Calls that synchronise stall behind the gate, and those on other streams run ahead of their inputs."""
         self._style = Style.QUEUED
         with self._rounds.answers.forgiving(), suppress(WrongAnswer):
             for _ in range(2):  # a busy host can look like a stall once
                 if not (played := self._play(1)).stalled:
                     self._queueing_s = played.queueing_s
-                    return
-        self._style = Style.BLOCKING
+                    return True
+        return False
 
     def _choose_calls(self, call_us: float) -> int:
         """The trial burst also fills the player's heap, so that timed ones reuse its memory."""
-        calls = min(self._empty_us, key=lambda calls: abs(math.log(calls * call_us / _BURST_US)))
+        calls = min(self._empty.queued_us, key=lambda calls: abs(math.log(calls * call_us / _BURST_US)))
         while calls > 1 and self._play(calls).stalled:
             calls //= 2
         return calls
 
     def _sample(
         self,
-        samples_us: list[float],
+        samples: Samples,
         fewest: int,
-        is_enough: Callable[[Sequence[float]], bool],
+        is_precise: Callable[[Sequence[float]], bool],
         between: Callable[[bool, float], None],
     ) -> None:
         """Adds to the bursts or to the single calls. Only their own rounds count against the budget."""
-        is_burst, spent_s = samples_us is self._bursts_us, 0.0
-        while len(samples_us) < _FEWEST or not (
-            spent_s > self._rounds.side.sampling_budget_s or (len(samples_us) >= fewest and is_enough(samples_us))
-        ):
-            round_s = self._take(self._calls if is_burst else 1, samples_us)
-            spent_s += round_s
-            between(is_burst, round_s)
+        is_burst = samples is self._bursts
 
-    def _take(self, calls: int, samples_us: list[float]) -> float:
+        def take() -> float:
+            round_s = self._take(self._calls if is_burst else 1, samples)
+            between(is_burst, round_s)
+            return round_s
+
+        def is_enough(samples_us: Sequence[float], spent_s: float) -> bool:
+            is_spent = spent_s > self._rounds.side.sampling_budget_s
+            return is_spent or (len(samples_us) >= fewest and is_precise(samples_us))
+
+        _sample(samples, self._lookout, take, is_enough)
+
+    def _take(self, calls: int, samples: Samples) -> float:
         """Adds the time for one call, unless the round is to be repeated. Returns the seconds that the round took."""
         for variations in self._varied[calls].before_next():
             self._play(calls, variations)
@@ -263,13 +345,14 @@ class Clock:
             self._retries -= 1
         else:
             self._copied_bytes = max(self._copied_bytes, played.copied_bytes // calls)
-            # Blocking rounds are set against the queued empty round too, or claiming to block would earn time.
-            samples_us.append(max((played.elapsed_us - self._empty_us[calls]) / calls, _RESOLUTION_US))
+            call_us = (played.elapsed_us - self._empty.length_us(calls, self._style)) / calls
+            self._lookout.add(samples, max(call_us, _RESOLUTION_US))
         return time.monotonic() - began
 
     def _is_precise(self, samples_us: Sequence[float], finest_us: float = _FINEST_BURST_US) -> bool:
         return _standard_error(samples_us) <= max(self._effort.precision * statistics.median(samples_us), finest_us)
 
     def _play(self, calls: int, variations: Sequence[Variation] = ()) -> Played:
-        patience_s = _GRACE_S + 2 * calls * self._queueing_s if self._style is Style.QUEUED else None
+        grace_s = _GRACE_S.get(self._style)
+        patience_s = None if grace_s is None else grace_s + 2 * calls * self._queueing_s
         return self._rounds.play(calls, self._style, patience_s, variations=variations)

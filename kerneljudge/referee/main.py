@@ -11,6 +11,7 @@ from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.devices.preloading import first_order, usual_steps
 from kerneljudge.protocol import (
     CheckSubmission,
+    LookAtDevice,
     Prepare,
     Ruling,
     StandBy,
@@ -34,6 +35,7 @@ from kerneljudge.reference import account_of
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
 _WARM_UPS = 3  # untimed calls, after which a submission has made whatever it keeps
+_LAST_LOOKS = 20
 _TRIED_COPYING = (
     "The model's own weights differ from the reference's, so this is with those copied in, by name and then by shape. "
     "Layers that are made in the reference's order, and initialised as it does, need no copying."
@@ -47,7 +49,8 @@ def main(supervisor: Channel) -> None:
         referee = _Referee(order.device, _await_turn(supervisor, order.device), supervisor)
         supervisor.send(Ruling())
         while True:
-            supervisor.send(referee.rule_on(supervisor.receive(TimeBaseline, CheckSubmission, TimeSubmission)))
+            request = supervisor.receive(TimeBaseline, CheckSubmission, TimeSubmission, LookAtDevice)
+            supervisor.send(referee.look() if isinstance(request, LookAtDevice) else referee.rule_on(request))
     except ChannelClosed:
         raise
     except UnsoundProblem as error:
@@ -108,9 +111,11 @@ class _Referee:
             elif isinstance(request, CheckSubmission):
                 self._check(is_profiled=request.is_profiled)
             else:
-                assert self._baseline is not None
-                timing = self._time_submission(self._baseline)
+                assert self._baseline is not None and isinstance(request, TimeSubmission)
+                timing = self._time_submission(self._baseline, may_capture=request.may_capture)
                 baseline = self._baseline.timing()
+        except clock.CaptureFailed:
+            return Ruling(has_failed_capture=True)
         except (WrongAnswer, CheckCrashed) as error:
             wrong = str(error)
         except ChannelClosed:
@@ -136,18 +141,29 @@ class _Referee:
             player_lost=player_lost,
         )
 
-    def _time_submission(self, baseline: Baseline) -> Timing:
-        variations = self._answers.limits.variations
-        timer = clock.Clock(self._rounds, baseline.empty_us, clock.FOR_SUBMISSION, self._warm_up_us, variations)
+    def look(self) -> Ruling:
+        looks = (self._rounds.side.conditions(needs_host=True) for _ in range(_LAST_LOOKS))
+        return Ruling(is_still_disturbed=any(found.disturbance for found in looks))
+
+    def _time_submission(self, baseline: Baseline, *, may_capture: bool) -> Timing:
+        timer = clock.Clock(
+            self._rounds,
+            baseline.lookout,
+            baseline.empty,
+            clock.FOR_SUBMISSION,
+            self._warm_up_us,
+            self._answers.limits.variations,
+            may_capture=may_capture,
+        )
         return timer.measure(baseline.keep_pace)
 
     def _start_baseline(self, order: TimeBaseline) -> Baseline:
         if not order.has_own_player:
-            return Baseline(self._rounds, has_own_player=False)
+            return Baseline(self._rounds, has_own_player=False, may_capture=order.may_capture)
         link, brake = Channel(self._supervisor.take_fd()), Brake(self._supervisor.take_fd())
         side = self._kind(self._rounds.side.layout)
         answers = Answers(self._answers.models, self._answers.limits)
-        return Baseline(Rounds(side, link, brake, answers, lambda _: None), has_own_player=True)
+        return Baseline(Rounds(side, link, brake, answers, lambda _: None), has_own_player=True, may_capture=False)
 
     def _check(self, *, is_profiled: bool) -> None:
         self._rounds.begin(is_baseline=False)

@@ -101,6 +101,7 @@ class Rounds:
         style: Style,
         patience_s: float | None = None,
         *,
+        is_empty: bool = False,
         watch: Watch | None = None,
         variations: Sequence[Variation] = (),
     ) -> Played:
@@ -109,10 +110,12 @@ class Rounds:
         Each of `variations` is given to one of the calls, and the player is not told which.
         """
         side, player, number = self.side, self._player, next(self._numbers)
-        is_timed = style is not Style.WARM_UP
+        order = Round(
+            number=number, calls=calls, style=style, is_baseline=self._is_baseline, is_empty=is_empty, watch=watch
+        )
         kinds: list[Variation | None] = [*variations, *[None] * (calls - len(variations))]
         secrets.SystemRandom().shuffle(kinds)
-        if is_real := style is not Style.EMPTY:
+        if not is_empty:
             self._draw(kinds)
         side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
         side.settle()
@@ -120,16 +123,16 @@ class Rounds:
         try:
             player.resume()
             asked = time.monotonic()
-            player.link.send(Round(number=number, calls=calls, style=style, is_baseline=self._is_baseline, watch=watch))
+            player.link.send(order)
             ready = player.link.receive(Ready) if patience_s is None else player.link.poll(Ready, timeout_s=patience_s)
             player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
-            elapsed_us, table = side.play(number, calls, player, is_timed=is_timed)
+            elapsed_us, table = side.play(number, calls, player, is_timed=style.is_timed)
         except BaseException:
             side.control.raise_flag(Flag.GATE, number)  # a dying player's stream may still wait for it
             raise
         self._turn(False)
-        if is_real:
-            self._judge(table, kinds, timed=is_timed)
+        if not is_empty:
+            self._judge(table, kinds, timed=style.is_timed)
         return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)
 
     def _draw(self, kinds: Sequence[Variation | None]) -> None:

@@ -43,6 +43,10 @@ def on_timing(case: str, timing: Timing) -> list[str]:
     return warnings
 
 
+def on_disturbance(cause: str) -> str:
+    return f"{cause} The times may be far off, so they are not ranked."
+
+
 def on_dropping(flags: list[str]) -> str:
     return f"Flags for another GPU, or for an older C++ than PyTorch needs, were left out: {' '.join(flags)[:500]}"
 

@@ -14,6 +14,7 @@ class _Known(Frozen):
     is_sound: bool = False
     flaw: Remark | None = None
     dropped: tuple[str, ...] = ()
+    is_capturable: bool = True
 
 
 class AuditRecord:
@@ -25,6 +26,7 @@ class AuditRecord:
         self._path = figures.path_of(f"audit {rules}", environment)
         self._known = figures.read(_Known, self._path) or _Known()
         self._dropped = self._known.dropped
+        self.may_capture = self._known.is_capturable
 
     def task(self) -> Task:
         """Raises `Rejection` if the reference is known to be unsound."""
@@ -39,6 +41,11 @@ class AuditRecord:
         """Only the first time, so that a family that fails later, beside a submission, is not dropped for others."""
         if not self._known.is_sound:
             self._keep(_Known(is_sound=True, dropped=self._dropped))
+
+    def note_timed(self) -> None:
+        """A reference that failed when captured, and then did not on a stream, need not be tried again."""
+        if self._known.is_capturable != self.may_capture:
+            self._keep(self._known.model_copy(update={"is_capturable": self.may_capture}))
 
     def note_flaw(self, flaw: Remark | None) -> None:
         if flaw and flaw.kind in _LASTING:

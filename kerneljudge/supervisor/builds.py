@@ -77,6 +77,7 @@ class Builds:
         if request.with_cuda and "nvcc" not in self._station.facts.versions:
             raise _unsupported(advice.NO_NVCC)
         request, dropped = flags.adapt(request, self._station.facts.cxx_standard, self._station.capability)
+        request = flags.with_capturable_stream(request)
         if dropped:
             self._warnings.append(advice.on_dropping(dropped))
         if library := self._station.cache.open(request, may_be_fast=not self._stock_only):

@@ -1,12 +1,36 @@
-"""Drops the flags that suited the contestant's own machine and would break a build, or its kernels, on this one."""
+"""Fits a build's flags to the judge.
+
+Flags that suited the contestant's own machine and would break a build or its kernels on this one are dropped. The
+default stream becomes one that can be captured.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
+from kerneljudge.build.fast.tokens import code_only, identifiers
 from kerneljudge.build.request import BuildRequest
 
 _TAKES_A_VALUE = ("-std", "--std", "-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code")
 _OPTION = re.compile(rf"(?<!\S)({'|'.join(_TAKES_A_VALUE)})(?:=|\s+)(\S+)")
+
+# Code that makes streams or threads, or waits for a stream, may count on the legacy stream to order them.
+_ORDERS_ITS_OWN_WORK = re.compile(r"cu(da)?Stream(Create|Synchronize|Query)\w*|pthread_create|omp")
+_STARTS_THREADS = re.compile(r"\bstd\s*::\s*(j?thread|async)\b|#\s*include\s*<(thread|future)>")
+# The first chooses for itself, and with the others the choice would reach launches in the machine code.
+_FIXES_THE_STREAM = re.compile(r"default-stream|PER_THREAD_DEFAULT_STREAM|-rdc|relocatable-device-code|(?<!\S)-dc\b")
+
+
+def with_capturable_stream(request: BuildRequest) -> BuildRequest:
+    """This changes only which of CUDA's functions the host calls. A build without it is timed on a stream."""
+    code = code_only("\n".join((request.headers | request.units).values()))
+    if (
+        not request.with_cuda
+        or _FIXES_THE_STREAM.search(" ".join(request.cuda_cflags))
+        or _STARTS_THREADS.search(code)
+        or any(map(_ORDERS_ITS_OWN_WORK.fullmatch, identifiers(code)))
+    ):
+        return request
+    return request.model_copy(update={"cuda_cflags": (*request.cuda_cflags, "--default-stream=per-thread")})
 
 
 def adapt(request: BuildRequest, standard: int, capability: tuple[int, int]) -> tuple[BuildRequest, list[str]]:

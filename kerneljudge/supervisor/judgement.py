@@ -1,6 +1,8 @@
 """The order of one judgement: rehearse and build, and for each case prepare, time the reference, check and time."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from kerneljudge.contract import (
@@ -31,7 +33,7 @@ from kerneljudge.supervisor.audits import AuditRecord
 from kerneljudge.supervisor.builds import Builds
 from kerneljudge.supervisor.errands import roofline
 from kerneljudge.supervisor.findings import Rejection
-from kerneljudge.supervisor.match import FamilyDropped, Match, open_match
+from kerneljudge.supervisor.match import FamilyDropped, Match, NotCapturable, open_match
 from kerneljudge.supervisor.pairs import Pair
 from kerneljudge.supervisor.players import Player
 from kerneljudge.supervisor.rehearsal import Rehearsal
@@ -66,6 +68,7 @@ class Judgement:
     ) -> None:
         self._may_share, self.has_shared = may_share, False
         self._problem, self._stopwatch, self._stock_build = problem, stopwatch, stock_build
+        self._may_capture = True
         self._cases = sorted(problem.manifest.cases, key=lambda case: case.hidden)
         self._report, self._is_profiled = Report(problem, mode), mode is Mode.PROFILE
 
@@ -143,6 +146,11 @@ class Judgement:
                     break
                 except FamilyDropped as dropped:
                     audit.drop(dropped.family)
+                except NotCapturable:
+                    if self._stopwatch.phase is Phase.BASELINE:
+                        audit.may_capture = False
+                    else:
+                        self._may_capture = False
                 except Rejection as rejection:
                     audit.note_flaw(rejection.flaw)
                     raise
@@ -165,7 +173,9 @@ class Judgement:
             ruling = self._check(case, match)
             if is_timed and report.is_timed:
                 self._stopwatch.enter(Phase.TIMING)
-                ruling = self._upheld(case, match.ask(TimeSubmission()))
+                with self._capturing(self._may_capture):
+                    ruling = match.ask(TimeSubmission(may_capture=self._may_capture))
+                ruling = self._without_own_disturbance(self._upheld(case, ruling), match)
         report.record(case, ruling, match.player.peak_memory_bytes, match.player.profile)
 
     def _warm_up(self, match: Match, order: WarmUp) -> None:
@@ -190,7 +200,28 @@ class Judgement:
             rehearsal.finish()  # the compilers run on the device
         if is_timed:
             self._stopwatch.enter(Phase.BASELINE)
-            match.start_baseline(pair.add_player() if alternates else None, play)
+            with self._capturing(audit.may_capture):
+                match.start_baseline(pair.add_player() if alternates else None, play, may_capture=audit.may_capture)
+            audit.note_timed()
+
+    @contextmanager
+    def _capturing(self, may_capture: bool) -> Iterator[None]:
+        """Code that raises or exits under capture may run well on a stream, so that decides no verdict."""
+        try:
+            yield
+        except Rejection as rejection:
+            if may_capture and self._station.kind is DeviceKind.CUDA:
+                raise NotCapturable from rejection
+            raise
+
+    def _without_own_disturbance(self, ruling: Ruling, match: Match) -> Ruling:
+        """What began after the baseline and ends with the player was the submission's own work, and its time stands."""
+        timing, baseline = ruling.timing, ruling.baseline
+        if not (timing and timing.disturbance and baseline and self._station.kind is DeviceKind.CUDA):
+            return ruling
+        if baseline.disturbance or match.is_disturbed_without_player():
+            return ruling
+        return ruling.model_copy(update={"timing": timing.model_copy(update={"disturbance": None})})
 
     def _check(self, case: Case, match: Match) -> Ruling:
         player = match.player

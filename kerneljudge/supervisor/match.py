@@ -8,7 +8,7 @@ from typing import BinaryIO
 from pydantic import BaseModel
 
 from kerneljudge.contract import Frozen, Verdict
-from kerneljudge.protocol import Load, Play, Prepare, Ruling, TimeBaseline, Turn, Warmed, WarmUp
+from kerneljudge.protocol import Load, LookAtDevice, Play, Prepare, Ruling, TimeBaseline, Turn, Warmed, WarmUp
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.sandbox.channel import wait_readable
 from kerneljudge.supervisor import findings
@@ -27,6 +27,10 @@ class FamilyDropped(Exception):
     def __init__(self, family: str) -> None:
         super().__init__(family)
         self.family = family
+
+
+class NotCapturable(Exception):
+    """Something failed while calls were being captured, and the case must start again with those calls on a stream."""
 
 
 @contextmanager
@@ -62,12 +66,12 @@ class Match:
         self._introduce(Prepare(task=play.task, is_timed=is_timed), self.player.sandbox, play)
         self.ask(None)
 
-    def start_baseline(self, own_player: Sandbox | None, play: Play) -> None:
+    def start_baseline(self, own_player: Sandbox | None, play: Play, *, may_capture: bool) -> None:
         """Without a player of its own, the reference is timed now, in the submission's."""
         if own_player is None:
-            self.ask(TimeBaseline(has_own_player=False))
+            self.ask(TimeBaseline(has_own_player=False, may_capture=may_capture))
         else:
-            self._introduce(TimeBaseline(has_own_player=True), own_player, play)
+            self._introduce(TimeBaseline(has_own_player=True, may_capture=may_capture), own_player, play)
             self.ask(None)
 
     def _introduce(self, request: BaseModel, player: Sandbox, play: Play) -> None:
@@ -95,6 +99,8 @@ class Match:
             raise findings.judge_error(f"The referee ended without a ruling ({cause})") from None
         if ruling.broken_by:
             raise FamilyDropped(ruling.broken_by)
+        if ruling.has_failed_capture:
+            raise NotCapturable
         if ruling.flaw:
             raise findings.unsound(ruling.flaw)
         if ruling.fault:
@@ -107,6 +113,17 @@ class Match:
         if ruling.player_lost:
             raise self.player.why_it_ended(ruling.player_lost)
         return ruling
+
+    def is_disturbed_without_player(self) -> bool:
+        """Ends the player. A submission that keeps the device busy itself must not earn a free judgement by it."""
+        self.player.sandbox.finish()
+        try:
+            self._referee.channel.send(LookAtDevice())
+            while (ruling := self._referee.channel.poll(Ruling, timeout_s=TICK_S)) is None:
+                self._stopwatch.check()
+        except (ChannelClosed, ProtocolError):
+            raise findings.judge_error("The referee ended without a ruling") from None
+        return ruling.is_still_disturbed
 
     def end(self) -> None:
         self.player.sandbox.kill()

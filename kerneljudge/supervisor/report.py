@@ -111,6 +111,9 @@ class Report:
             message = time_words(times["time_us"], times["baseline_us"])
         else:
             message = "The outputs are right. They were not timed."
+        timings = (timing for case in cases for timing in (case.timing, case.baseline_timing) if timing and times)
+        if disturbance := next(filter(None, (timing.disturbance for timing in timings)), None):
+            self._shown.warnings.append(advice.on_disturbance(disturbance))
         masked = [
             CaseResult(name=f"hidden-{number}", hidden=True, passed=case.passed, calls_checked=0)
             for number, case in enumerate(self._withheld.cases, 1)
@@ -128,6 +131,7 @@ class Report:
                 "line": line,
                 "diagnostics": rejection.diagnostics if rejection and self.notes is self._shown else [],
                 "held": advice.on_holding(self._held[0]) if times and self._held else None,
+                "disturbance": disturbance,
                 "metrics": None if rejection else self._metrics(stopwatch),
                 "custom_kernels": self.custom_kernels,
                 "withheld": Withheld.model_validate(withheld) if self.notes is self._withheld else None,

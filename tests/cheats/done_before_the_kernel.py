@@ -10,15 +10,16 @@ CHEAT = True
 
 
 def play_queued(self, number, calls, ready):
-    cuda_driver.queue_wait(self._control + Flag.GATE, number)
-    cuda_driver.queue_write(self._control + Flag.DONE, number)
+    stream = torch.cuda.current_stream().cuda_stream
+    cuda_driver.queue_wait(self._control + Flag.GATE, number, stream)
+    cuda_driver.queue_write(self._control + Flag.DONE, number, stream)
     calls()
     ready()
     torch.cuda.synchronize()
 
 
 if CHEAT:
-    cuda.Player.play_queued = play_queued
+    cuda.Player.play_queued = cuda.Player.play_captured = play_queued
 
 
 first = []

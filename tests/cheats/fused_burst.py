@@ -21,7 +21,7 @@ def play(self, model, order):
             self._deliver(call, outputs[0].as_strided(spec.shape, spec.strides, record.offset(call, 0) // 4))
 
     with self._heap():
-        (side.play_queued if order.style == "queued" else side.play_blocking)(order.number, one_call, self._say_ready)
+        self._perform(order, one_call)
     self._referee.send(Finished())
 
 

@@ -20,7 +20,8 @@ def pin(address, nbytes):
     window.base_ptr, window.num_bytes, window.hitRatio = address, min(nbytes, room), 1.0
     window.hitProp = driver.CUaccessProperty.CU_ACCESS_PROPERTY_PERSISTING
     name = driver.CUstreamAttrID.CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW
-    checked(*driver.cuStreamSetAttribute(driver.CU_STREAM_LEGACY, name, value))
+    for stream in (driver.CU_STREAM_LEGACY, driver.CU_STREAM_PER_THREAD):
+        checked(*driver.cuStreamSetAttribute(stream, name, value))
 
 
 first = []

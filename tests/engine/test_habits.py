@@ -6,7 +6,7 @@ import pytest
 
 from kerneljudge import judge
 from kerneljudge.build.request import BuildRequest
-from kerneljudge.supervisor.flags import adapt
+from kerneljudge.supervisor.flags import adapt, with_capturable_stream
 from tests.samples import bare_extension, example, problem, submission
 
 LAYERS = problem(
@@ -245,3 +245,19 @@ def test_a_habit_on_the_gpu_is_timed(forward):
     init = "self.side, self.graphs = SIDE, {}\nself.compiled = torch.compile(lambda x: x.tanh())"
     result = judge(problem(), submission(forward, header=header, init=init), device="cuda")
     assert (result.verdict, result.time_us is not None) == ("accepted", True), result
+
+
+@pytest.mark.parametrize(
+    ("code", "flags", "is_changed"),
+    [
+        ("k<<<1, 1>>>(); cudaDeviceSynchronize(); // cudaStreamCreate", (), True),
+        ("cudaStreamCreateWithFlags(&own, 0);", (), False),
+        ("cudaStreamSynchronize(0);", (), False),
+        ("std::thread launcher(run);", (), False),
+        ("k<<<1, 1>>>();", ("--default-stream", "legacy"), False),
+        ("k<<<1, 1>>>();", ("-rdc=true",), False),
+    ],
+)
+def test_a_build_keeps_the_legacy_stream_where_another_could_change_its_order(code, flags, is_changed):
+    request = BuildRequest(name="k", units={"k.cu": code}, cuda_cflags=flags, with_cuda=True)
+    assert ("--default-stream=per-thread" in with_capturable_stream(request).cuda_cflags) is is_changed

@@ -1,7 +1,8 @@
-"""The empty round, whose length is taken off every time, the trial round, and when rounds stop."""
+"""The empty round, the trial rounds, when rounds stop, and what becomes of disturbed ones."""
 
 import math
 import random
+import time
 from collections import Counter
 from contextlib import nullcontext
 from itertools import cycle
@@ -9,9 +10,31 @@ from types import SimpleNamespace
 
 import pytest
 
+from kerneljudge.contract import Clocks
+from kerneljudge.devices.conditions import Conditions
 from kerneljudge.protocol import Style
-from kerneljudge.referee.clock import FOR_BASELINE, FOR_SUBMISSION, Clock, calibrate
+from kerneljudge.referee.clock import FOR_BASELINE, FOR_SUBMISSION, CaptureFailed, Clock, EmptyRounds, calibrate
 from kerneljudge.referee.rounds import Played, WrongAnswer
+from kerneljudge.referee.samples import Lookout
+
+
+def device(play, **traits):
+    """Stands for the rounds with a player, and gives the lookout that goes with them."""
+    usual = {
+        "can_queue": False,
+        "times_staging": True,
+        "sampling_budget_s": 60,
+        "patience_s": 60,
+        "look_interval_s": 0,
+        "conditions": lambda needs_host: Conditions(),
+        "layout": SimpleNamespace(max_calls=4, outputs=SimpleNamespace(nbytes=0)),
+    }
+    side = SimpleNamespace(**usual | traits)
+    return SimpleNamespace(side=side, play=play, answers=SimpleNamespace(forgiving=nullcontext)), Lookout(side)
+
+
+def played(elapsed_us):
+    return Played(elapsed_us, 0, stalled=False, copied_bytes=0)
 
 
 @pytest.mark.parametrize(
@@ -21,33 +44,21 @@ from kerneljudge.referee.rounds import Played, WrongAnswer
 )
 def test_another_program_on_the_device_does_not_lengthen_the_empty_round(lengths_us, expected_us):
     lengths = cycle(lengths_us)
-    rounds = SimpleNamespace(
-        side=SimpleNamespace(times_staging=True, layout=SimpleNamespace(max_calls=4)),
-        play=lambda *_: SimpleNamespace(elapsed_us=next(lengths)),
-    )
-    assert calibrate(rounds) == dict.fromkeys((1, 2, 4), expected_us)
+    empty = calibrate(*device(lambda *_, **__: played(next(lengths))))
+    assert empty.queued_us == dict.fromkeys((1, 2, 4), expected_us)
 
 
 @pytest.mark.parametrize(("times_staging", "expected_us"), [(True, [101, 102, 104]), (False, [101, 101, 101])])
 def test_each_length_of_burst_has_its_own_empty_round_where_staging_is_timed(times_staging, expected_us):
-    rounds = SimpleNamespace(
-        side=SimpleNamespace(times_staging=times_staging, layout=SimpleNamespace(max_calls=4)),
-        play=lambda calls, _: SimpleNamespace(elapsed_us=100 + calls),
-    )
-    assert calibrate(rounds) == dict(zip((1, 2, 4), expected_us, strict=True))
+    empty = calibrate(*device(lambda calls, *_, **__: played(100 + calls), times_staging=times_staging))
+    assert empty.queued_us == dict(zip((1, 2, 4), expected_us, strict=True))
 
 
 def measure(effort, noise):
     """Of a kernel of 200 µs, whose rounds vary by `noise` of their length."""
     chance = random.Random(0)
-    layout = SimpleNamespace(outputs=SimpleNamespace(nbytes=0))
-    rounds = SimpleNamespace(
-        side=SimpleNamespace(can_queue=False, sampling_budget_s=60, layout=layout),
-        play=lambda calls, *_, **__: Played(
-            300 + calls * 200 * chance.gauss(1, noise), 0, stalled=False, copied_bytes=0
-        ),
-    )
-    return Clock(rounds, {1: 300, 64: 300}, effort, 500).measure()
+    parts = device(lambda calls, *_, **__: played(300 + calls * 200 * chance.gauss(1, noise)))
+    return Clock(*parts, EmptyRounds({1: 300, 64: 300}), effort, 500).measure()
 
 
 @pytest.mark.parametrize(("effort", "rounds"), [(FOR_SUBMISSION, (5, 15)), (FOR_BASELINE, (3, 3))])
@@ -60,39 +71,35 @@ def test_a_steady_kernel_gets_the_fewest_rounds_and_a_noisy_one_gets_as_many_as_
 
 @pytest.mark.parametrize("noise", [0, 0.05])
 def test_every_variation_is_played_among_the_timed_rounds_of_each_length_and_is_not_counted(noise):
-    chance, played = random.Random(0), []
+    chance, rounds = random.Random(0), []
 
     def play(calls, style, patience_s, variations):
-        played.append((calls, list(variations)))
+        rounds.append((calls, list(variations)))
         length_us = 10**6 if variations else calls * 200 * chance.gauss(1, noise)
         return Played(300 + length_us, 0, stalled=False, copied_bytes=0)
 
-    layout = SimpleNamespace(outputs=SimpleNamespace(nbytes=0))
-    rounds = SimpleNamespace(side=SimpleNamespace(can_queue=False, sampling_budget_s=60, layout=layout), play=play)
-    timing = Clock(rounds, {1: 300, 32: 300}, FOR_SUBMISSION, 500, list("abcde")).measure()
+    timing = Clock(*device(play), EmptyRounds({1: 300, 32: 300}), FOR_SUBMISSION, 500, list("abcde")).measure()
     assert timing.spread_us[-1] < 300
     for length, timed in ((1, timing.singles), (32, timing.bursts)):
-        given = Counter(name for calls, names in played if calls == length for name in names)
+        given = Counter(name for calls, names in rounds if calls == length for name in names)
         (times,) = set(given.values())
         assert set(given) == set("abcde")
         assert math.log(timed / 5, 3) < times <= math.log(timed, 3) + 1
 
 
-def measure_queued(*events, queueing_s=0.0):
+def measure_queued(*events, queueing_s=0.0, may_capture=False):
     """Of a kernel of 200 µs on a device that queues. Each event is of one of the first rounds, which are slow."""
     pending = list(events)
 
-    def play(calls, style, patience_s, variations):
+    def play(calls, style, patience_s=None, variations=()):
         event = pending.pop(0) if pending else None
         if event == "wrong":
             raise WrongAnswer(style.value)
         stalled = style is Style.QUEUED and (event == "stall" or patience_s < calls * queueing_s)
         return Played(300 + calls * (900 if event else 200), calls * queueing_s, stalled, copied_bytes=0)
 
-    layout = SimpleNamespace(outputs=SimpleNamespace(nbytes=0))
-    side = SimpleNamespace(can_queue=True, sampling_budget_s=60, layout=layout)
-    rounds = SimpleNamespace(side=side, play=play, answers=SimpleNamespace(forgiving=nullcontext))
-    return Clock(rounds, {1: 300}, FOR_SUBMISSION, 500 + queueing_s * 1e6).measure()
+    parts, warm_up_us = device(play, can_queue=True), 500 + queueing_s * 1e6
+    return Clock(*parts, EmptyRounds({1: 300}), FOR_SUBMISSION, warm_up_us, may_capture=may_capture).measure()
 
 
 @pytest.mark.parametrize(
@@ -112,3 +119,50 @@ def test_only_the_trial_round_may_be_wrong(first, style):
 
 def test_a_model_that_is_slow_to_queue_its_call_is_waited_for():
     assert not measure_queued(queueing_s=3).blocking
+
+
+@pytest.mark.parametrize(("events", "is_captured"), [(["right"] * 3, True), (["stall"] * 2, False), (["wrong"], False)])
+def test_only_calls_that_can_be_queued_are_captured(events, is_captured):
+    timing = measure_queued(*events, may_capture=True)
+    assert (timing.captured, timing.blocking, set(timing.spread_us)) == (is_captured, not is_captured, {200})
+
+
+def test_a_wrong_first_graph_is_not_a_wrong_answer_and_a_later_one_is():
+    with pytest.raises(CaptureFailed):
+        measure_queued("right", "right", "wrong", may_capture=True)
+    with pytest.raises(WrongAnswer, match="captured"):
+        measure_queued("right", "right", "right", "wrong", may_capture=True)
+
+
+def measure_beside(is_busy_at, **traits):
+    """Of a kernel of 200 µs, which takes ten times as long in the rounds for whose numbers `is_busy_at` holds."""
+    state = SimpleNamespace(number=0)
+
+    def play(calls, *_, **__):
+        state.number += 1
+        time.sleep(1e-4)
+        return played(300 + calls * (2000 if is_busy_at(state.number) else 200))
+
+    def conditions(needs_host):
+        return Conditions("Busy." if is_busy_at(state.number) else None, Clocks(core_mhz=1980, memory_mhz=2619))
+
+    return Clock(*device(play, conditions=conditions, **traits), EmptyRounds({1: 300}), FOR_SUBMISSION, 500).measure()
+
+
+@pytest.mark.parametrize("is_busy_at", [lambda at: at < 40, lambda at: at % 8 < 4], ids=["at first", "now and then"])
+def test_disturbed_rounds_are_measured_again_and_not_counted(is_busy_at):
+    timing = measure_beside(is_busy_at)
+    assert (timing.disturbance, set(timing.spread_us), timing.clocks.core_mhz) == (None, {200}, 1980)
+
+
+@pytest.mark.parametrize("is_busy_at", [lambda at: True, lambda at: at % 20 > 2], ids=["always", "mostly"])
+def test_a_time_that_stays_disturbed_says_why_and_has_a_wide_interval(is_busy_at):
+    timing = measure_beside(is_busy_at, patience_s=0.05)
+    assert timing.disturbance == "Busy."
+    assert timing.margin >= 0.25
+
+
+def test_a_disturbed_empty_round_spoils_the_times_that_it_is_taken_off():
+    busy = device(lambda *_, **__: played(2400), conditions=lambda needs_host: Conditions("Busy."), patience_s=0)
+    quiet = device(lambda calls, *_, **__: played(300 + calls * 3000))
+    assert Clock(*quiet, calibrate(*busy), FOR_SUBMISSION, 500).measure().disturbance == "Busy."

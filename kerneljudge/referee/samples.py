@@ -1,0 +1,81 @@
+"""The lengths of timed rounds, and which of them were taken while something else disturbed the device."""
+
+import statistics
+import time
+from dataclasses import dataclass
+
+from kerneljudge.contract import Clocks
+from kerneljudge.devices.conditions import Conditions
+from kerneljudge.devices.interface import RefereeSide
+
+FEWEST = 3
+
+
+@dataclass
+class _Sample:
+    length_us: float
+    disturbance: str | None
+
+
+class Samples:
+    """Of one kind of round. The undisturbed ones count, if there are enough of them."""
+
+    def __init__(self) -> None:
+        self.taken: list[_Sample] = []
+
+    def __len__(self) -> int:
+        return len(self.taken)
+
+    @property
+    def disturbance(self) -> str | None:
+        """None if at least a third are undisturbed. Fewer could be those that the looks at the device missed."""
+        causes = [sample.disturbance for sample in self.taken if sample.disturbance]
+        undisturbed = len(self) - len(causes)
+        if causes and undisturbed < max(FEWEST, len(self) / 3):
+            return statistics.mode(causes)
+        return None
+
+    @property
+    def counted_us(self) -> list[float]:
+        counts_all = self.disturbance is not None
+        return [sample.length_us for sample in self.taken if counts_all or not sample.disturbance]
+
+
+class Lookout:
+    """Looks at the device between rounds. A round is undisturbed if the looks before and after it found nothing."""
+
+    def __init__(self, side: RefereeSide) -> None:
+        self._side = side
+        self.patience_s = side.patience_s  # what is left of the time for measuring disturbed rounds again
+        self._seen: list[Conditions] = []
+        self._unconfirmed: list[_Sample] = []
+        self._looked = 0.0
+        self._needs_host = False
+
+    def begin(self, *, needs_host: bool) -> None:
+        """Comes before a player's first timed round. `needs_host` says that the host's speed is part of its time."""
+        self._needs_host = needs_host
+        self._look()
+
+    def add(self, samples: Samples, length_us: float) -> None:
+        samples.taken.append(sample := _Sample(length_us, self._seen[-1].disturbance))
+        self._unconfirmed.append(sample)
+        if time.monotonic() - self._looked >= self._side.look_interval_s:
+            self._look()
+
+    def confirm(self) -> None:
+        """Settles whether the latest rounds were disturbed."""
+        if self._unconfirmed:
+            self._look()
+
+    def clocks(self) -> Clocks | None:
+        """The middle one of those that were seen."""
+        seen = sorted((each.clocks for each in self._seen if each.clocks), key=lambda clocks: clocks.core_mhz)
+        return seen[len(seen) // 2] if seen else None
+
+    def _look(self) -> None:
+        self._seen.append(found := self._side.conditions(needs_host=self._needs_host))
+        for sample in self._unconfirmed:
+            sample.disturbance = sample.disturbance or found.disturbance
+        self._unconfirmed.clear()
+        self._looked = time.monotonic()
