@@ -6,5 +6,5 @@ from kerneljudge.build.cache import cache_folder
 
 
 def forget_builds() -> None:
-    """Empties the cache of submissions' libraries. The kit stays."""
+    """Empties the cache of submissions' libraries. The prebuilt ones stay."""
     shutil.rmtree(cache_folder() / "builds", ignore_errors=True)

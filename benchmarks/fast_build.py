@@ -20,17 +20,28 @@ from typing import Literal
 import click
 
 from benchmarks.pairs import find_pairs, folder_argument
-from kerneljudge.build.request import BuildRequest, Part
+from kerneljudge.build.request import BuildRequest, Prebuilt
 from kerneljudge.contract import DeviceKind, Frozen, Limits, load_problem
-from kerneljudge.protocol import Build, Built, Compiled, Compiling, Entrant, Failure, Loading, Rehearse, Task
+from kerneljudge.contract.submission import Submission
+from kerneljudge.protocol import (
+    BuildExtension,
+    Built,
+    Compiling,
+    Failure,
+    Fallback,
+    Loading,
+    Precompile,
+    Precompiled,
+    Task,
+)
 from kerneljudge.sandbox import Channel, ChannelClosed
-from kerneljudge.supervisor.station import BUILDER_MEMORY_MIB, REHEARSER, Station, open_station
+from kerneljudge.supervisor.station import BUILDER_MEMORY_MIB, PRECOMPILER, Station, open_station
 from kerneljudge.supervisor.stopwatch import Stopwatch
 
 
 class Trial(Frozen):
     request: BuildRequest
-    kit: str
+    library: str
     with_stock: bool
 
 
@@ -49,7 +60,7 @@ def try_build(channel: Channel) -> None:
 
     trial, began, fast = channel.receive(Trial), time.monotonic(), None
     try:
-        fast = builder.build_fast(trial.request, Path(trial.kit))
+        fast = builder.build_fast(trial.request, Path(trial.library))
         tried = Tried(outcome="fast", seconds=time.monotonic() - began)
     except NotCovered as reason:
         errors = [line for line in str(reason.__context__).splitlines() if "error" in line]
@@ -86,12 +97,13 @@ def requests_of(station: Station, pair: Path) -> list[BuildRequest]:
     """The builds that the file asks for when it is imported, or else when its model is constructed."""
     problem, requests = load_problem(pair / "reference.py"), []
     task = Task(reference=problem.reference, manifest=problem.manifest, sizes={}, device=station.kind, weight_seed=0)
-    entrant = Entrant(source=(pair / "submission.py").read_text())
-    with station.launch(REHEARSER, with_device=False, memory_mib=8192) as player:
-        player.channel.send(Rehearse(task=task, entrant=entrant, capability=(9, 0)))
+    submission = Submission.from_upload((pair / "submission.py").read_bytes())
+    messages = (Loading, BuildExtension, Compiling, Precompiled, Fallback, Failure)
+    with station.launch(PRECOMPILER, with_device=False, memory_mib=8192) as player:
+        player.channel.send(Precompile(task=task, submission=submission, capability=(9, 0)))
         with suppress(ChannelClosed):
-            while message := player.channel.poll(Loading, Build, Compiling, Compiled, Failure, timeout_s=60):
-                if isinstance(message, Build):
+            while message := player.channel.poll(*messages, timeout_s=60):
+                if isinstance(message, BuildExtension):
                     requests.append(message.request)
                     player.channel.send(Built())
     return requests
@@ -103,7 +115,7 @@ def requests_of(station: Station, pair: Path) -> list[BuildRequest]:
 @click.option("--seed", default=0, show_default=True, help="Chooses those files.")
 def main(folder: Path, compare: int, seed: int) -> None:
     station, pairs = open_station(DeviceKind.CPU), find_pairs(folder)
-    kit = station.kit.get(Part.FAST_LIBRARY, Stopwatch(Limits(), None, None))
+    library = station.prebuilt.get(Prebuilt.FAST_LIBRARY, Stopwatch(Limits(), None, None))
     compared = random.Random(seed).sample(pairs, min(compare, len(pairs)))
 
     def try_pair(pair: Path) -> list[Tried]:
@@ -112,7 +124,7 @@ def main(folder: Path, compare: int, seed: int) -> None:
             with station.launch(
                 "benchmarks.fast_build:try_build", with_device=False, memory_mib=BUILDER_MEMORY_MIB
             ) as box:
-                box.channel.send(Trial(request=request, kit=str(kit), with_stock=pair in compared))
+                box.channel.send(Trial(request=request, library=str(library), with_stock=pair in compared))
                 try:
                     tries.append(tried := box.channel.receive(Tried))
                 except ChannelClosed:

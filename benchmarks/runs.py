@@ -21,7 +21,7 @@ from kerneljudge.contract import Frozen, bundled_folder
 UPLOADS_AT_ONCE = 32
 ALONE_ON_DEVICE = ("baseline", "checking", "timing")  # a group prepares together, so those seconds do not add up
 _BASELINE_LIMIT_S = 600
-_FIRST_FILES = {  # they have the kit built
+_FIRST_FILES = {  # they have the judge's own libraries built
     "cuda": bundled_folder() / "softmax/submissions/accepted/cuda_row_in_registers.py",
     "cpu": bundled_folder() / "softmax/submissions/accepted/cpp_rows.py",
 }

@@ -8,10 +8,12 @@ from pydantic import ConfigDict, Field, JsonValue
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import Check, DeviceKind, Frozen, Kernel, Manifest, Precision, Remark, Timing, Verdict
 from kerneljudge.contract.base import Text
+from kerneljudge.contract.submission import Submission
 from kerneljudge.devices.layout import Layout
 
 _MAX_MESSAGE_LENGTH = 4000
 MAX_PROFILE_ROWS = 200
+MAX_FALLBACK_LENGTH = 500
 
 Constant = tuple[str, int, float]  # a weight that starts as a constant: its role, its number of elements and the value
 
@@ -92,6 +94,11 @@ class Audited(Frozen):
 
 class Health(Frozen):
     fault: Text | None = None
+
+
+class SelfChecked(Frozen):
+    self_tests: dict[str, str]  # the languages' submissions, by name
+    private_parts: dict[str, str | None]  # of PyTorch and the compilers, with what is wrong with each
 
 
 class Shrink(Frozen):
@@ -175,37 +182,32 @@ class Ruling(Frozen):
 # Supervisor to player.
 
 
-class Entrant(Frozen):
-    source: str
-    entry: str | None = None
-
-
 class Play(Frozen):
     """Comes with the link to the referee."""
 
     task: Task
-    entrant: Entrant
+    submission: Submission
     runs_baseline: bool
     heap: str | None  # the library of the arena's allocator
 
 
 class Load(Frozen):
-    """Follows the baseline, and must be short, as it is not read at once. Comes with the rehearsal's cache, if any."""
+    """Follows the baseline, and must be short, as it is not read at once. Comes with the artifacts, if any."""
 
-    triton_kit: str | None
-    has_triton_cache: bool
+    prebuilt: dict[str, str]  # a folder for each language that has one
+    has_artifacts: bool
 
 
-class Rehearse(Frozen):
+class Precompile(Frozen):
     """Runs the file without a device, to have its compiling done before the device is taken."""
 
     task: Task
-    entrant: Entrant
+    submission: Submission
     capability: tuple[int, int] | None
 
 
 class Built(Frozen):
-    """Comes with the library, unless there is an `error` or this is a rehearsal."""
+    """Comes with the library, unless there is an `error` or the file is being precompiled."""
 
     error: str | None = None
 
@@ -217,22 +219,30 @@ class Loading(Frozen):
     """The submission's code is about to run: a failure before this is the judge's, and one after it is not."""
 
 
-class Build(Frozen):
+class BuildExtension(Frozen):
     request: BuildRequest
 
 
 class Compiling(Frozen):
-    """Moves the time that passes between the running limit and the building limit."""
+    """Sent as any compiler starts and ends. The time between counts as building, and not as running."""
 
     active: bool
 
 
-class Compiled(Frozen):
-    """Ends a rehearsal. Comes with an archive of Triton's cache, which only this submission's players open."""
+class Precompiled(Frozen):
+    """Ends precompiling. Comes with an archive of the artifacts, which has a folder for each language."""
 
 
 class Launched(Frozen):
-    """The first of the submission's Triton or Pallas kernels is being run."""
+    """The first of the submission's kernels that are compiled in its own process is being run."""
+
+    is_interpreted: bool  # its time then says nothing of the kernel's speed
+
+
+class Fallback(Frozen):
+    """A line for the supervisor's log: something did not work, and the player goes on without it."""
+
+    reason: str = Field(max_length=MAX_FALLBACK_LENGTH)
 
 
 class PeakMemory(Frozen):

@@ -5,8 +5,8 @@ So a new test needs the marker only if it is slow by itself, as one that sleeps 
 
 import pytest
 
-from kerneljudge.build.request import Part
-from kerneljudge.supervisor.kit import Kit
+from kerneljudge.build.request import Prebuilt
+from kerneljudge.supervisor.prebuilt import PrebuiltStore
 
 _is_on = False
 
@@ -14,14 +14,14 @@ _is_on = False
 def turn_on():
     global _is_on
     _is_on = True
-    get_part = Kit.get
+    get_part = PrebuiltStore.get
 
-    def get_quick_part(kit, part, stopwatch):
-        if part in (Part.FAST_LIBRARY, Part.PRECOMPILED_HEADER):
+    def get_quick_part(store, part, stopwatch):
+        if part in (Prebuilt.FAST_LIBRARY, Prebuilt.PRECOMPILED_HEADER):
             skip_for("a library that is built from PyTorch's headers")
-        return get_part(kit, part, stopwatch)
+        return get_part(store, part, stopwatch)
 
-    Kit.get = get_quick_part
+    PrebuiltStore.get = get_quick_part
 
 
 def skip_for(slow_thing):

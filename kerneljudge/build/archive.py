@@ -3,20 +3,23 @@
 import shutil
 import tarfile
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
 
-def pack(folder: Path) -> IO[bytes]:
+def pack(folders: Mapping[str, Path]) -> IO[bytes]:
+    """Each folder goes under its name, or at the top if that is `.`."""
     packed = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     with tarfile.open(fileobj=packed, mode="w") as archive:
-        archive.add(folder, ".")
+        for name, folder in folders.items():
+            archive.add(folder, name)
     packed.flush()
     return packed
 
 
 def unpack(packed: IO[bytes], folder: Path) -> None:
-    """Plain files and folders alone, readable by any user, since each sandbox may have its own."""
+    """Takes only plain files and folders. They are made readable by any user, since each sandbox may have its own."""
     packed.seek(0)
     with tarfile.open(fileobj=packed) as archive:
         for member in archive:

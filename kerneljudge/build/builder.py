@@ -30,13 +30,14 @@ def main(supervisor: Channel) -> None:
         supervisor.send(BuildReport(succeeded=True, is_fast=is_fast, why_stock=why_stock), [fd])
 
 
-def build_fast(request: BuildRequest, kit: Path) -> Path:
+def build_fast(request: BuildRequest, prebuilt: Path) -> Path:
     """Raises `CompileFailed` only for an error that the stock build would have too."""
-    coverage = Coverage.model_validate_json((kit / COVERAGE_FILE).read_bytes())
+    coverage = Coverage.model_validate_json((prebuilt / COVERAGE_FILE).read_bytes())
     coverage.write_headers(request, written := Path("headers").resolve())
     # PyTorch's headers are given as system ones, so these are found first.
     changed = request.extended(
-        include_paths=(str(written), str(headers.INCLUDE)), ldflags=(f"'{kit}/lib{LIBRARY}.so'", f"'-Wl,-rpath,{kit}'")
+        include_paths=(str(written), str(headers.INCLUDE)),
+        ldflags=(f"'{prebuilt}/lib{LIBRARY}.so'", f"'-Wl,-rpath,{prebuilt}'"),
     )
     try:
         return stock.build(changed, Path("fast"))

@@ -1,11 +1,18 @@
 """From a compiler's complaint about a generated file to the line of the file that was uploaded."""
 
 import re
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import NamedTuple
 
 from kerneljudge.contract import Diagnostic
 
-_WINDOW = 4
+_WINDOW = 4  # how many neighbours on each side of a line are compared
+_LONG_LINE = 20  # this many matching characters are enough to believe a place
+_MAX_CANDIDATES = 100
+_MAX_REPEATS = 8  # a line that occurs more often says little about where a source lies
 _MAX_ERRORS = 20
 # nvcc writes `cuda.cu(12): error: ...`, and GCC and Clang write `main.cpp:12:5: error: ...`.
 _ERROR = re.compile(r"(?:^|\s)(?:catastrophic |fatal )?(?:error|fatal)(?: #[\w-]+)?\s*: (?P<text>.*)")
@@ -25,7 +32,7 @@ def error_report(log: str) -> list[str]:
     return [lines[at], *lines[before:at], *lines[at + 1 : after]]
 
 
-def first_error(log: str, files: Mapping[str, str], upload: str) -> tuple[str, int | None]:
+def first_error(log: str, files: Mapping[str, str], places: "SourceMap") -> tuple[str, int | None]:
     """The first error in a build's log, and the line of the upload that it is about, if that can be told."""
     lines = [line[:1000] for line in log.splitlines()]
     at, error = next(((at, found) for at, line in enumerate(lines) if (found := _ERROR.search(line))), (0, None))
@@ -35,47 +42,99 @@ def first_error(log: str, files: Mapping[str, str], upload: str) -> tuple[str, i
     for line in sorted(range(len(lines)), key=lambda index: abs(index - at)):
         for place in _PLACE.finditer(lines[line]):
             if place["file"] in files and (line == at or "warning" not in lines[line]):
-                generated, number = files[place["file"]].split("\n"), int(place["nvcc"] or place["gcc"])
-                return _explain(error["text"], generated, min(max(number, 1), len(generated)), upload)
+                return _explain(error["text"], files[place["file"]], int(place["nvcc"] or place["gcc"]), places)
     return error["text"], None
 
 
-def placed_errors(log: str, files: Mapping[str, str], upload: str) -> list[Diagnostic]:
+def placed_errors(log: str, files: Mapping[str, str], places: "SourceMap") -> list[Diagnostic]:
     """The errors that name a line of the contestant's own code."""
     errors = list(dict.fromkeys(line[:1000] for line in log.splitlines() if _ERROR.search(line[:1000])))
-    placed = (first_error(error, files, upload) for error in errors[:_MAX_ERRORS])
+    placed = (first_error(error, files, places) for error in errors[:_MAX_ERRORS])
     return [Diagnostic(line=line, message=text) for text, line in dict.fromkeys(placed) if line]
 
 
-def _explain(text: str, generated: Sequence[str], number: int, upload: str) -> tuple[str, int | None]:
-    binding = _BINDING.match(generated[number - 1])
-    if binding is None or binding[0] in upload:
-        return text, locate(generated, number, upload)
+def _explain(text: str, generated: str, number: int, places: "SourceMap") -> tuple[str, int | None]:
+    lines = generated.split("\n")
+    number = min(max(number, 1), len(lines))
+    binding = _BINDING.match(lines[number - 1])
+    if binding is None or binding[0] in places.upload:
+        return text, places.locate(generated, number)
     listing = re.compile(rf"""['"]{binding["name"]}['"]""")
-    listed = [at for at, line in enumerate(upload.split("\n"), 1) if listing.search(line)]
+    listed = [at for at, line in enumerate(places.upload.split("\n"), 1) if listing.search(line)]
     advice = f"{text} (each name in `functions` must be declared once in `cpp_sources`)"
     return advice, listed[-1] if listed else None
 
 
-def locate(generated: Sequence[str], number: int, upload: str) -> int | None:
-    """Which line of `upload` became line `number` of `generated`.
+class SourceMap:
+    """Finds which line of an upload became a line of a generated file, in time linear in their sizes.
 
-    By the line's text and its neighbours', since sources are indented, joined and filled in by f-strings.
+    It goes by the lines' text, since sources are indented, joined and filled in by f-strings.
     """
-    uploaded = [_plain(line) for line in upload.split("\n")]
-    shifts = range(max(-_WINDOW, 1 - number), min(_WINDOW, len(generated) - number) + 1)
-    wanted = {shift: text for shift in shifts if (text := _plain(generated[number - 1 + shift]))}
 
-    def score(at: int) -> int:
-        found = [
-            shift for shift, text in wanted.items() if 0 <= at + shift < len(uploaded) and text in uploaded[at + shift]
-        ]
-        return sum(min(len(wanted[shift]), 20) * (3 if shift == 0 else 1) for shift in found)
+    def __init__(self, upload: str) -> None:
+        self.upload = upload
+        self._text = _plain(upload)
+        self._lines = self._text.split("\n")
+        self._ends = list(accumulate(len(line) + 1 for line in self._lines))
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        for at, line in enumerate(self._lines):
+            self._places[line].append(at)
+        # The stretches between triple quotes are numbered, and each source that the file holds is usually one of them.
+        self._stretches = list(accumulate(int('"""' in line or "'''" in line) for line in self._lines))
+        self._alignments: dict[str, _Alignment] = {}
 
-    best = max(range(len(uploaded)), key=score)
-    return best + 1 if score(best) >= 20 else None
+    def locate(self, generated: str, number: int) -> int | None:
+        """The line that matches best, with its neighbours. Among equals, the one whose whole source matches best."""
+        if generated not in self._alignments:
+            self._alignments[generated] = self._align(_plain(generated).split("\n"))
+        lines, votes, strays = self._alignments[generated]
+        index = number - 1
+        shifts = range(max(-_WINDOW, -index), min(_WINDOW + 1, len(lines) - index))
+        wanted = {shift: lines[index + shift] for shift in shifts if lines[index + shift]}
+        inside = range(len(self._lines))
+
+        def likeness(at: int) -> int:
+            found = [
+                shift for shift, text in wanted.items() if at + shift in inside and text in self._lines[at + shift]
+            ]
+            return sum(min(len(wanted[shift]), _LONG_LINE) * (3 if shift == 0 else 1) for shift in found)
+
+        candidates = {at - shift for shift, text in wanted.items() for at in self._holding(text)}
+        candidates |= {index + offset for offset, _ in votes.most_common(_MAX_CANDIDATES)}
+        best = max(
+            sorted(at for at in candidates if at in inside),
+            key=lambda at: (likeness(at), votes[at - index], -strays[self._stretches[at]]),
+            default=None,
+        )
+        return best + 1 if best is not None and likeness(best) >= _LONG_LINE else None
+
+    def _align(self, generated: list[str]) -> "_Alignment":
+        votes: Counter[int] = Counter()
+        for index, line in enumerate(generated):
+            places = self._places.get(line, ())
+            if line and len(places) <= _MAX_REPEATS:
+                votes.update(at - index for at in places)
+        known = {"", *generated}
+        strays = Counter(self._stretches[at] for at, line in enumerate(self._lines) if line not in known)
+        return _Alignment(generated, votes, strays)
+
+    def _holding(self, text: str) -> Iterator[int]:
+        """The first of the upload's lines that hold the text."""
+        start = 0
+        for _ in range(_MAX_CANDIDATES):
+            if (found := self._text.find(text, start)) < 0:
+                return
+            at = bisect_right(self._ends, found)
+            yield at
+            start = self._ends[at]
 
 
-def _plain(line: str) -> str:
+class _Alignment(NamedTuple):
+    lines: list[str]  # of the generated file
+    votes: Counter[int]  # for each offset, how many of those lines occur in the upload that much further on
+    strays: Counter[int]  # for each stretch of the upload, how many of its lines the generated file lacks
+
+
+def _plain(text: str) -> str:
     """Without what a Python string would have spelled another way: spaces, backslashes and doubled braces."""
-    return re.sub(r"([{}])\1+", r"\1", re.sub(r"[\s\\]", "", line))
+    return re.sub(r"([{}])\1+", r"\1", re.sub(r"(?:[^\S\n]|\\)+", "", text))

@@ -36,24 +36,23 @@ class BuildRequest(Frozen):
 
 
 class BuildOrder(Frozen):
-    """With the folders of the kit's parts that the build may use."""
+    """With the folders of the prebuilt libraries that the build may use."""
 
     request: BuildRequest
     fast_library: str | None
     precompiled_header: str | None
 
 
-class Part(StrEnum):
-    """Of the kit."""
+class Prebuilt(StrEnum):
+    """The judge's own libraries, which are built once for a toolchain. A language may add one, under its name."""
 
     HEAP = "heap"
-    TRITON = "triton"  # needs the NVIDIA driver
     FAST_LIBRARY = "fast-library"
     PRECOMPILED_HEADER = "precompiled-header"
 
 
-class KitOrder(Frozen):
-    part: Part
+class PrebuildOrder(Frozen):
+    name: str  # a `Prebuilt`, or a language's
 
 
 class BuildReport(Frozen):

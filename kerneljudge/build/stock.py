@@ -1,15 +1,13 @@
 """PyTorch's own build of one extension, without loading the result."""
 
-import inspect
 import re
 import sysconfig
-from functools import cache
 from pathlib import Path
-from unittest import mock
 
 from torch.utils import cpp_extension
 
 from kerneljudge.build.request import BuildRequest
+from kerneljudge.compat.cpp_extension import building_only, cxx_standard
 
 # Ninja's progress lines and its echo of a failed command: pages of flags, and no help to a contestant.
 _NOISE = re.compile(r"^(?:\[\d+/\d+\] .*|FAILED: .*\n.*|ninja: build stopped.*)\n?", re.MULTILINE)
@@ -25,9 +23,8 @@ def build(request: BuildRequest, folder: Path) -> Path:
     folder.mkdir()
     for name, text in (request.headers | request.units).items():
         (folder / name).write_text(text, encoding="utf-8")
-    cpp_extension.JIT_EXTENSION_VERSIONER.entries.clear()  # else a second build of one name would be renamed
     try:
-        with mock.patch.object(cpp_extension, "_import_module_from_library"):
+        with building_only():
             cpp_extension.load(
                 request.name,
                 [str(folder / name) for name in request.units],
@@ -44,13 +41,6 @@ def build(request: BuildRequest, folder: Path) -> Path:
     return folder / f"{request.name}.so"
 
 
-@cache
-def standard() -> int:
-    """The C++ standard that PyTorch asks for, which it keeps in no variable."""
-    source = inspect.getsource(cpp_extension._write_ninja_file_to_build_library)
-    return max(map(int, re.findall(r"-std=c\+\+(\d+)", source)))
-
-
 def flags() -> list[str]:
     """What the stock build compiles C++ with, less the extension's name."""
     includes = [
@@ -58,7 +48,7 @@ def flags() -> list[str]:
         sysconfig.get_path("include"),
     ]
     return [
-        f"-std=c++{standard()}",
+        f"-std=c++{cxx_standard()}",
         "-DTORCH_API_INCLUDE_EXTENSION_H",
         *(part for path in includes for part in ("-isystem", path)),
     ]

@@ -7,7 +7,12 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-_PASSED_ON = ("CC", "CXX", "CPATH", "LIBRARY_PATH", "LD_LIBRARY_PATH", "TRITON_LIBCUDA_PATH", "TRITON_PTXAS_PATH")
+from kerneljudge.languages import LANGUAGES
+
+_PASSED_ON = (
+    *("CC", "CXX", "CPATH", "LIBRARY_PATH", "LD_LIBRARY_PATH"),
+    *(name for row in LANGUAGES for name in row.operator_variables),
+)
 
 
 @dataclass(frozen=True)

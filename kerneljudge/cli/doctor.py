@@ -19,8 +19,9 @@ _LANGUAGE_STATES = {Verdict.ACCEPTED: "ok", Verdict.UNSUPPORTED: "absent"}
 def doctor(device: str | None, as_json: bool) -> None:
     """Test this machine as a judge.
 
-    Reports the device and the toolchain, tries each of the sandbox's promises, and judges a file in each language.
-    Exits with 1 if anything fails. A language that this host lacks is not a failure.
+    Reports the device and the toolchain, tries each of the sandbox's promises, checks the internals of PyTorch and
+    Triton that the judge relies on, and judges a file in each language. Exits with 1 if anything fails. A language that
+    this host lacks is not a failure.
     """
     with needs_extra("worker"):
         from kerneljudge import supervisor
@@ -28,12 +29,14 @@ def doctor(device: str | None, as_json: bool) -> None:
         with progress() as show:
             show("trying the sandbox")
             environment, trials = supervisor.describe_device(device), supervisor.check_sandbox(device)
+            private_parts = supervisor.check_private_parts(device)
             show("judging a file in each language (the first time, this takes a minute or two)")
             results = supervisor.check_languages(device)
     except supervisor.DeviceUnavailable as error:
         raise click.ClickException(str(error)) from error
     sections = {
         "promises": [_row(each.promise, "FAILED" if each.breach else "ok", each.breach) for each in trials],
+        "internals": [_row(name, "FAILED" if fault else "ok", fault) for name, fault in private_parts.items()],
         "languages": [
             _row(name, _LANGUAGE_STATES.get(result.verdict, "FAILED"), result.message)
             for name, result in results.items()

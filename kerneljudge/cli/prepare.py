@@ -24,6 +24,6 @@ def prepare(problems: tuple[str, ...], as_json: bool) -> None:
                 supervisor.measure_compiled(problem)
     except ProblemError as error:
         raise bad_argument("PROBLEMS", error) from error
-    except (supervisor.KitFailed, supervisor.DeviceUnavailable) as error:
+    except (supervisor.PrebuildFailed, supervisor.DeviceUnavailable) as error:
         raise click.ClickException(str(error)) from error
     answer({"kit": folder}, f"Ready, in {folder}", as_json)

@@ -10,9 +10,10 @@ from pathlib import Path
 import torch
 from torch.utils import cpp_extension
 
-from kerneljudge.build import stock
+from kerneljudge.compat.cpp_extension import cxx_standard
 from kerneljudge.contract import DeviceKind
 from kerneljudge.devices import cuda_driver, cuda_kernels
+from kerneljudge.languages import LANGUAGES
 from kerneljudge.protocol import Probe, Probed
 from kerneljudge.sandbox import Channel
 from kerneljudge.version import __version__
@@ -22,7 +23,7 @@ def main(supervisor: Channel) -> None:
     device = supervisor.receive(Probe).device
     Path(__file__).read_bytes()  # fails where the installation is unreadable to the sandbox's own user
     if device is DeviceKind.CPU:
-        supervisor.send(Probed(name=_processor(), identity="cpu", versions=_versions(), cxx_standard=stock.standard()))
+        supervisor.send(Probed(name=_processor(), identity="cpu", versions=_versions(), cxx_standard=cxx_standard()))
         return
     gpu = torch.cuda.get_device_properties(0)  # makes no context, so it cannot disturb another judgement's timing
     supervisor.send(
@@ -30,7 +31,7 @@ def main(supervisor: Channel) -> None:
             name=gpu.name,
             identity=str(gpu.uuid),
             versions=_versions(),
-            cxx_standard=stock.standard(),
+            cxx_standard=cxx_standard(),
             driver=_find(r"\b(\d+\.\d+[.\d]*)", _read("/proc/driver/nvidia/version")),
             capability=(gpu.major, gpu.minor),
             memory_bytes=gpu.total_memory,
@@ -54,12 +55,16 @@ def _versions() -> dict[str, str]:
         "kerneljudge": __version__,
         "python": platform.python_version(),
         "torch": str(torch.__version__),
-        "triton": next((found.version for found in metadata.distributions(name="triton")), None),
+        **{row.distribution: _installed_version(row.distribution) for row in LANGUAGES if row.distribution},
         "cxx": _find(r"(.+)", _run(cpp_extension.get_cxx_compiler())),
         "nvcc": _find(r"\bV(\d[.\d]*)", _run(f"{home}/bin/nvcc")) if home else None,
         "ninja": _find(r"(\d[.\d]*\d)", _run("ninja")),
     }
     return {name: version for name, version in versions.items() if version}
+
+
+def _installed_version(distribution: str) -> str | None:
+    return next((found.version for found in metadata.distributions(name=distribution)), None)
 
 
 def _find(pattern: str, text: str) -> str | None:

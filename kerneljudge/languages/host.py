@@ -3,16 +3,19 @@
 import shutil
 import tempfile
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
 from kerneljudge.build.request import BuildRequest
+from kerneljudge.contract.submission import MAIN_FILE, Submission
 from kerneljudge.devices.layout import Layout
-from kerneljudge.protocol import Build, Built, Compiling, Task
+from kerneljudge.languages import LANGUAGES
+from kerneljudge.languages.interface import Language
+from kerneljudge.protocol import MAX_FALLBACK_LENGTH, BuildExtension, Built, Compiling, Fallback, Task
 from kerneljudge.sandbox import Channel
 
 
@@ -20,28 +23,41 @@ class BuildFailed(RuntimeError):
     """A `RuntimeError`, as PyTorch's own is, for the files that catch it."""
 
 
+def is_submitted(filename: str) -> bool:
+    """Whether a frame's file is the submission's."""
+    return filename.endswith(f"/scratch/{MAIN_FILE}")
+
+
 class Host:
-    def __init__(self, supervisor: Channel, task: Task, source: str, layout: Layout | None) -> None:
-        self.task, self.source, self.layout = task, source, layout
-        self.rehearsing = layout is None
-        self.foreign_bytes: int | None = 0  # what a call allocates outside PyTorch, if that is known
-        self.uses_torch_compile = False
-        self.extensions: dict[str, Any] = {}  # as loaded, by name
+    def __init__(self, supervisor: Channel, task: Task, submission: Submission, layout: Layout | None) -> None:
+        """`layout` is None while precompiling, when there is no device and so no arena."""
+        self.task = task
+        self.submission = submission
+        self.source = submission.source
+        self.layout = layout
+        self.is_precompiling = layout is None
+        self.foreign_bytes: int | None = 0  # what a call allocates outside PyTorch, or None if that is unknown
         self._supervisor = supervisor
         self._lock = threading.RLock()  # a submission may compile on several threads
         self._compilers = 0
+        self.languages: dict[str, Language] = {row.name: row.load()(self) for row in LANGUAGES}
 
     def tell(self, message: BaseModel, fds: Sequence[int] = ()) -> None:
         with self._lock:
             self._supervisor.send(message, fds)
 
+    def log_fallback(self, what: str, error: BaseException | None = None) -> None:
+        """Writes a line in the supervisor's log. This process's own output belongs to the contestant."""
+        cause = f": {traceback.format_exception_only(error)[-1].strip()}" if error else ""
+        self.tell(Fallback(reason=ascii(what + cause)[1:-1][:MAX_FALLBACK_LENGTH]))
+
     def build(self, request: BuildRequest) -> Path | None:
-        """The library, except in a rehearsal."""
-        with self._lock:
-            self._supervisor.send(Build(request=request))
+        """Has a builder compile a library. While precompiling, the build is only started and this returns None."""
+        with self._lock, nullcontext() if self.is_precompiling else self.compiling():
+            self._supervisor.send(BuildExtension(request=request))
             if error := self._supervisor.receive(Built).error:
                 raise BuildFailed(f"Error building extension '{request.name}': {error}")
-            return None if self.rehearsing else self._take_library(request.name)
+            return None if self.is_precompiling else self._take_library(request.name)
 
     def _take_library(self, name: str) -> Path:
         """Saves the library that came with the supervisor's last message, in a folder of its own."""
@@ -53,14 +69,22 @@ class Host:
 
     @contextmanager
     def compiling(self) -> Iterator[None]:
-        """These may overlap: torch.compile calls Triton's compiler, and threads may compile side by side."""
-        self._count_compilers(+1)
+        """Tells the supervisor that the time within is spent compiling."""
+        self.start_compiling()
         try:
             yield
         finally:
-            self._count_compilers(-1)
+            self.end_compiling()
 
-    def _count_compilers(self, change: int) -> None:
+    def start_compiling(self) -> None:
+        """Compilers may overlap, as when torch.compile calls Triton's. The supervisor hears of the outermost."""
         with self._lock:
-            self._compilers += change
-            self.tell(Compiling(active=self._compilers > 0))
+            self._compilers += 1
+            if self._compilers == 1:
+                self.tell(Compiling(active=True))
+
+    def end_compiling(self) -> None:
+        with self._lock:
+            self._compilers -= 1
+            if self._compilers == 0:
+                self.tell(Compiling(active=False))

@@ -1,5 +1,6 @@
 """CUDA and C++ through `torch.utils.cpp_extension`. PyTorch still writes the sources; a builder compiles them."""
 
+import ast
 import inspect
 import re
 import subprocess
@@ -7,96 +8,115 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import wraps
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 from unittest import mock
 
-from torch.utils import cpp_extension
-
 from kerneljudge.build.request import BuildRequest
+from kerneljudge.compat.cpp_extension import load_library, replace_compiler
 from kerneljudge.contract import Verdict
 from kerneljudge.languages.host import BuildFailed, Host
+from kerneljudge.languages.interface import INDIRECT_CALL, Language
 from kerneljudge.languages.private_tmp import redirected
 from kerneljudge.protocol import Failure
 
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc")
+
+_CPP_SELF_TEST = """
+from torch.utils.cpp_extension import load_inline
+
+kernels = load_inline("doubling", "torch::Tensor twice(torch::Tensor x) { return x + x; }", functions="twice")
+
+def ModelNew(x):
+    return kernels.twice(x)
+"""
+_CUDA_SELF_TEST = """
+from torch.utils.cpp_extension import load_inline
+
+CUDA = '''
+__global__ void twice_kernel(float* x) { x[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }
+
+torch::Tensor twice(torch::Tensor x) {
+  twice_kernel<<<x.numel() / 256, 256>>>(x.data_ptr<float>());
+  return x;
+}
+'''
+kernels = load_inline("doubling", "torch::Tensor twice(torch::Tensor x);", CUDA, functions="twice")
+
+def ModelNew(x):
+    return kernels.twice(x)
+"""
 
 
 class UndefinedSymbol(ImportError):
     pass
 
 
-def install(host: Host) -> None:
-    stock_load_inline: Any = cpp_extension.load_inline
-    stock_compile = cpp_extension._jit_compile
-    variants: defaultdict[str, list[BuildRequest]] = defaultdict(list)
-    loaded = host.extensions
+class LoadInline(Language):
+    self_tests = {"cpp": _CPP_SELF_TEST, "cuda": _CUDA_SELF_TEST}
 
-    @wraps(stock_load_inline)
-    def load_inline(*args: Any, **kwargs: Any) -> Any:
-        arguments = _bind(stock_load_inline, args, kwargs)
-        # Both options would write outside the sandbox.
-        return stock_load_inline(**{**arguments, "build_directory": tempfile.mkdtemp(), "use_pch": False})
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._variants: defaultdict[str, list[BuildRequest]] = defaultdict(list)
+        self._loaded: dict[str, Any] = {}
 
-    def compile_and_load(*args: Any, **kwargs: Any) -> Any:
-        arguments = _bind(stock_compile, args, kwargs)
+    def install(self) -> None:
+        replace_compiler(self._compile_and_load)
+
+    def _compile_and_load(self, arguments: Mapping[str, Any]) -> Any:
         request = _request(arguments)
         # As in PyTorch, a name used again for other sources gets a suffix, and the same sources are loaded once.
-        known = variants[request.name]
+        known = self._variants[request.name]
         if request not in known:
             known.append(request)
         name = f"{request.name}_v{version}" if (version := known.index(request)) else request.name
-        if name not in loaded:
-            library = host.build(request.model_copy(update={"name": name}))
-            loaded[name] = _load(library, arguments["is_python_module"]) if library else mock.MagicMock()
-        return loaded[name]
+        if name not in self._loaded:
+            library = self.host.build(request.model_copy(update={"name": name}))
+            self._loaded[name] = _load(library, arguments["is_python_module"]) if library else mock.MagicMock()
+        return self._loaded[name]
 
-    vars(cpp_extension).update(
-        load_inline=load_inline, _jit_compile=compile_and_load, remove_extension_h_precompiler_headers=lambda: None
-    )
+    def detect(self, tree: ast.Module) -> bool:
+        return "cpp_extension" in self.host.source
 
+    def precompiling(self, capability: tuple[int, int] | None) -> AbstractContextManager[None]:
+        """Running the file is enough. It starts the builds, and the supervisor keeps the libraries."""
+        return nullcontext()
 
-@contextmanager
-def observe(host: Host, mark: Callable[[], None]) -> Iterator[None]:
-    """By Python's profiling hook, so that the functions themselves are left as they are for the timed calls."""
-    modules = [module for module in host.extensions.values() if isinstance(module, ModuleType)]
-    functions = {id(value) for module in modules for value in vars(module).values() if inspect.isbuiltin(value)}
+    @contextmanager
+    def observe(self, mark: Callable[[], None]) -> Iterator[None]:
+        """Uses Python's profiling hook, so that the functions themselves are left as they are for the timed calls."""
+        modules = [module for module in self._loaded.values() if isinstance(module, ModuleType)]
+        functions = {id(value) for module in modules for value in vars(module).values() if inspect.isbuiltin(value)}
 
-    def on_event(_: object, event: str, called: object) -> None:
-        if event[0] == "c" and id(called) in functions:
-            mark()
+        def on_event(_: object, event: str, called: object) -> None:
+            if event[0] == "c" and id(called) in functions:
+                mark()
 
-    before = sys.getprofile()
-    sys.setprofile(on_event if functions else before)
-    try:
-        yield
-    finally:
-        sys.setprofile(before)
+        before = sys.getprofile()
+        sys.setprofile(on_event if functions else before)
+        try:
+            yield
+        finally:
+            sys.setprofile(before)
 
+    def may_launch_unobserved(self) -> bool:
+        return bool(self._loaded and INDIRECT_CALL.search(self.host.source))
 
-def explain(error: BaseException, source: str) -> Failure | None:
-    if isinstance(error, BuildFailed):
-        return Failure(verdict=Verdict.COMPILE_ERROR, message="An extension failed to build.", from_build=True)
-    if isinstance(error, UndefinedSymbol):
+    def explain(self, error: BaseException) -> Failure | None:
+        if isinstance(error, BuildFailed):
+            return Failure(verdict=Verdict.COMPILE_ERROR, message="An extension failed to build.", from_build=True)
+        if not isinstance(error, UndefinedSymbol):
+            return None
+        source = self.host.source
         name = re.split(r"[(<]", str(error))[0].rpartition("::")[2]
-        declared = re.compile(rf"\b{re.escape(name)}\s*\([^{{}};]*\)\s*;")
-        found = declared.search(source)
+        declaration = re.search(rf"\b{re.escape(name)}\s*\([^{{}};]*\)\s*;", source)
         return Failure(
             verdict=Verdict.COMPILE_ERROR,
             message=f"{str(error)[:2000]} is declared but not defined. Check that both have the same parameter types.",
-            line=source.count("\n", 0, found.start()) + 1 if found else None,
+            line=source.count("\n", 0, declaration.start()) + 1 if declaration else None,
         )
-    return None
-
-
-def _bind(function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        return inspect.signature(function).bind(*args, **kwargs).arguments
-    except TypeError as error:
-        raise TypeError(f"{function.__name__}() {error}") from None
 
 
 def _request(arguments: Mapping[str, Any]) -> BuildRequest:
@@ -121,7 +141,7 @@ def _request(arguments: Mapping[str, Any]) -> BuildRequest:
 
 def _load(library: Path, is_python_module: bool) -> Any:
     try:
-        return cpp_extension._import_module_from_library(library.stem, str(library.parent), is_python_module)
+        return load_library(library, is_python_module=is_python_module)
     except ImportError as error:
         if symbol := re.search(r"undefined symbol: (\w+)", str(error)):
             readable = subprocess.run(["c++filt", symbol[1]], capture_output=True, text=True, check=False).stdout

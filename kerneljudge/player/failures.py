@@ -8,14 +8,12 @@ import torch
 from kerneljudge.backward import NoGradient
 from kerneljudge.contract import Verdict
 from kerneljudge.devices.tensors import UnsupportedValue
-from kerneljudge.languages import LANGUAGES
+from kerneljudge.languages.host import Host, is_submitted
 from kerneljudge.protocol import Failure
 from kerneljudge.sandbox import Policy
 
-SUBMISSION_FILE = "submission.py"
 
-
-class Refused(Exception):
+class FailureFound(Exception):
     """A failure that the player found, rather than one that the submission raised."""
 
     def __init__(self, failure: Failure) -> None:
@@ -23,22 +21,23 @@ class Refused(Exception):
         self.failure = failure
 
 
-def wrong_answer(reason: str) -> Refused:
-    return Refused(Failure(verdict=Verdict.WRONG_ANSWER, message=f"{reason[:2000]}."))
+def wrong_answer(reason: str) -> FailureFound:
+    return FailureFound(Failure(verdict=Verdict.WRONG_ANSWER, message=f"{reason[:2000]}."))
 
 
 class NeedsGpu(RuntimeError):
     pass
 
 
-def explain(error: BaseException, source: str) -> Failure:
-    if isinstance(error, Refused):
+def explain(error: BaseException, host: Host) -> Failure:
+    if isinstance(error, FailureFound):
         return error.failure
     if isinstance(error, NoGradient | UnsupportedValue):
         return wrong_answer(str(error)).failure
-    line = _last_own_line(error)
-    for language in LANGUAGES:
-        if failure := language.explain(error, source):
+    lines = (language.faulty_line(error) for language in host.languages.values())
+    line = next(filter(None, lines), None) or _last_own_line(error)
+    for language in host.languages.values():
+        if failure := language.explain(error):
             return failure if failure.line or failure.from_build else failure.model_copy(update={"line": line})
     said = f"{type(error).__name__}: {str(error).strip()[:2000]}".removesuffix(": ")
     if isinstance(error, NeedsGpu):
@@ -68,17 +67,13 @@ def explain(error: BaseException, source: str) -> Failure:
 def print_traceback(error: BaseException) -> None:
     """From the submission's first frame on: the judge's own frames would only distract."""
     trace = error.__traceback__
-    while trace and not _is_own(trace.tb_frame.f_code.co_filename):
+    while trace and not is_submitted(trace.tb_frame.f_code.co_filename):
         trace = trace.tb_next
-    if not isinstance(error, Refused | NoGradient | UnsupportedValue):
+    if not isinstance(error, FailureFound | NoGradient | UnsupportedValue):
         traceback.print_exception(type(error), error, trace)
 
 
-def _is_own(filename: str) -> bool:
-    return filename.endswith(f"/scratch/{SUBMISSION_FILE}")
-
-
 def _last_own_line(error: BaseException) -> int | None:
-    cause = error.__cause__ or error  # Triton's interpreter wraps the error that knows the kernel's line
+    cause = error.__cause__ or error  # an interpreter may wrap the error that knows the kernel's line
     frames = [*traceback.extract_tb(error.__traceback__), *traceback.extract_tb(cause.__traceback__)]
-    return next((frame.lineno or None for frame in reversed(frames) if _is_own(frame.filename)), None)
+    return next((frame.lineno or None for frame in reversed(frames) if is_submitted(frame.filename)), None)

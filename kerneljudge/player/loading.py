@@ -5,16 +5,20 @@ import faulthandler
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import IO, Any
 
+from kerneljudge.build import archive
 from kerneljudge.constant_weights import WeightVariation
 from kerneljudge.contract import Verdict
-from kerneljudge.languages import LANGUAGES, jax, private_tmp, torch_compile
+from kerneljudge.contract.submission import MAIN_FILE
+from kerneljudge.languages import private_tmp
 from kerneljudge.languages.host import Host
-from kerneljudge.player.failures import SUBMISSION_FILE, Refused, explain, print_traceback
+from kerneljudge.player.failures import FailureFound, explain, print_traceback
 from kerneljudge.protocol import Failure, Loading
 from kerneljudge.reference import construct, run_as_module
 from kerneljudge.sandbox import ChannelClosed
@@ -26,10 +30,9 @@ _NOT_ENTRIES = ("get_inputs", "get_init_inputs", "main")
 @contextmanager
 def running_submission(host: Host) -> Iterator[None]:
     """From here on a failure is the submission's, and is reported to the supervisor."""
-    for language in LANGUAGES:
-        language.install(host)
-    torch_compile.install(host)
-    sys.argv = [SUBMISSION_FILE]
+    for language in host.languages.values():
+        language.install()
+    sys.argv = [MAIN_FILE]
     faulthandler.enable(all_threads=False)  # a crash in a kernel's host code then logs the line that called it
     host.tell(Loading())
     try:
@@ -37,16 +40,18 @@ def running_submission(host: Host) -> Iterator[None]:
     except ChannelClosed:
         raise
     except BaseException as error:
-        failure = explain(error, host.source)
+        failure = explain(error, host)
         if not failure.from_build:
-            with suppress(Exception):  # the submission may have closed or replaced stderr
+            try:
                 print_traceback(error)
+            except Exception as trouble:  # the submission may have closed or replaced stderr
+                host.log_fallback("the traceback was not printed", trouble)
         host.tell(failure)
 
 
 def parse(source: str) -> ast.Module:
     try:
-        compile(source, SUBMISSION_FILE, "exec", dont_inherit=True)  # some errors are found only after parsing
+        compile(source, MAIN_FILE, "exec", dont_inherit=True)  # some errors are found only after parsing
         return ast.parse(source)
     except SyntaxError as error:
         is_fence = re.search(r"^\s*```", source, re.MULTILINE)
@@ -54,13 +59,18 @@ def parse(source: str) -> ast.Module:
         message, line = f"The file is not valid Python: {error.msg[:2000]}.{advice}", error.lineno or None
     except (RecursionError, MemoryError):
         message, line = "The file is nested too deeply for Python to read.", None
-    raise Refused(Failure(verdict=Verdict.INVALID, message=message, line=line))
+    raise FailureFound(Failure(verdict=Verdict.INVALID, message=message, line=line))
 
 
-def imports(tree: ast.Module, package: str) -> bool:
-    names = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    return any(name.partition(".")[0] == package for name in names)
+def restore(host: Host, prebuilt: Mapping[str, str], packed: IO[bytes] | None) -> None:
+    """Gives each language what was built ahead for it."""
+    artifacts = {}
+    if packed:
+        unpacked = Path(tempfile.mkdtemp())
+        archive.unpack(packed, unpacked)
+        artifacts = {folder.name: folder for folder in unpacked.iterdir()}
+    for name, language in host.languages.items():
+        language.restore(Path(prebuilt[name]) if name in prebuilt else None, artifacts.get(name))
 
 
 def run_submission(source: str, reference: ModuleType) -> ModuleType:
@@ -69,26 +79,28 @@ def run_submission(source: str, reference: ModuleType) -> ModuleType:
     names.pop(DEFAULT_ENTRY, None)
     if "/tmp" in source:
         private_tmp.install()
-    return run_as_module(SUBMISSION_FILE, source, names)
+    return run_as_module(MAIN_FILE, source, names)
 
 
-def find_entry(module: ModuleType, tree: ast.Module, entry: str | None) -> Callable[..., Any]:
-    name = entry or DEFAULT_ENTRY
+def find_entry(host: Host, module: ModuleType, tree: ast.Module) -> Callable[..., Any]:
+    name = host.submission.entry or DEFAULT_ENTRY
     found: Callable[..., Any] | None = vars(module).get(name)
     if callable(found):
         return found
     definitions = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    others = [node.name for node in definitions if not _is_kernel(node) and node.name not in _NOT_ENTRIES]
+    others = [node.name for node in definitions if not _is_kernel(host, node) and node.name not in _NOT_ENTRIES]
     if others:
         advice = "Define one, or name the entry: " + " or ".join(f"--entry {other[:100]}" for other in others[-3:])
     else:
         advice = f"Define `class {name}(torch.nn.Module)`, with the same constructor and forward as the problem's Model"
     message = f"The file has no class or function named {name}. {advice}."
-    raise Refused(Failure(verdict=Verdict.INVALID, message=message))
+    raise FailureFound(Failure(verdict=Verdict.INVALID, message=message))
 
 
-def _is_kernel(node: ast.FunctionDef | ast.ClassDef) -> bool:
-    return any("jax" not in ast.unparse(decorator) for decorator in node.decorator_list)
+def _is_kernel(host: Host, node: ast.FunctionDef | ast.ClassDef) -> bool:
+    words = [word for language in host.languages.values() for word in language.entry_decorators]
+    decorators = [ast.unparse(decorator) for decorator in node.decorator_list]
+    return any(all(word not in decorator for word in words) for decorator in decorators)
 
 
 def make_model(
@@ -102,7 +114,9 @@ def make_model(
     """A class is constructed. A function gets the inputs, then as many of the constructor's arguments as it needs."""
     if inspect.isclass(entry):
         return construct(entry, arguments, host.task, device, variation)
-    call, written = (jax.adapt(host, entry), inspect.unwrap(entry)) if jax.is_entry(host, entry) else (entry, entry)
+    adapted = next(filter(None, (language.adapt(entry) for language in host.languages.values())), None)
+    call = adapted or entry
+    written = inspect.unwrap(entry) if adapted else entry
     if not inspect.isfunction(written):
         return call
     required = written.__code__.co_argcount - len(written.__defaults__ or ())

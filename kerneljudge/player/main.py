@@ -1,7 +1,6 @@
 """The player's process: the reference's calls first, if they are timed, and then the submission's."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -14,9 +13,8 @@ from kerneljudge.contract import DeviceKind
 from kerneljudge.devices.interface import PlayerSide
 from kerneljudge.devices.kinds import PLAYER_SIDES
 from kerneljudge.devices.preloading import first_order, usual_steps
-from kerneljudge.languages import triton_ahead
 from kerneljudge.languages.host import Host
-from kerneljudge.player import loading, pretend
+from kerneljudge.player import fake_gpu, loading
 from kerneljudge.player.calls import Caller
 from kerneljudge.player.observing import observing
 from kerneljudge.player.overruns import watched_for_overruns
@@ -43,17 +41,16 @@ def main(supervisor: Channel) -> None:
     del baseline
     caller.renew_heap()
     order = supervisor.receive(Load)
-    source = play.entrant.source
-    rehearsed = open(supervisor.take_fd(), "rb") if order.has_triton_cache else None  # noqa: SIM115 (open for good)
-    host = Host(supervisor, task, source, setup.layout)
+    artifacts = open(supervisor.take_fd(), "rb") if order.has_artifacts else None  # noqa: SIM115 (open for good)
+    host = Host(supervisor, task, play.submission, setup.layout)
     with loading.running_submission(host):
-        tree = loading.parse(source)
+        tree = loading.parse(host.source)
         if task.device is DeviceKind.CPU:
-            pretend.refuse_gpu()
-            if loading.imports(tree, "triton"):
-                pretend.treat_as_gpu("cpu")
-        triton_ahead.fill_cache(order.triton_kit, rehearsed)
-        entry = loading.find_entry(loading.run_submission(source, reference), tree, play.entrant.entry)
+            fake_gpu.refuse_gpu()
+            if any(language.is_interpreted_on_cpu and language.detect(tree) for language in host.languages.values()):
+                fake_gpu.treat_as_gpu("cpu")
+        loading.restore(host, order.prebuilt, artifacts)
+        entry = loading.find_entry(host, loading.run_submission(host.source, reference), tree)
         models = _SubmittedModels(host, reference, entry, setup)
         caller.serve(models.first(arguments), first_round, models.with_copied_weights, partial(_watched, host, arena))
 
@@ -72,14 +69,19 @@ class _SubmittedModels:
         return self._callable(self._make(arguments, is_varied=True))
 
     def with_copied_weights(self) -> Any:
-        """None if those are the weights that the first had. It may have kept what it made of them, so this is new."""
-        with suppress(Exception):
+        """A model with the reference's weights, or None if the first one already had them.
+
+        The model is a new one, because the first may have kept something that it computed from its own weights.
+        """
+        try:
             model = self._make(self._arguments(), is_varied=False)
             changed = copy_weights(_make_reference(self._reference, self._task), model)
             if self._constants:
                 changed = copy_weights(model, self._make(self._arguments(), is_varied=True))
             return self._callable(model) if changed else None
-        return None
+        except Exception as error:
+            self._host.log_fallback("the reference's weights were not copied in", error)
+            return None
 
     def _arguments(self) -> list[Any]:
         return init_inputs(self._reference, self._task, self._device)

@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 from kerneljudge.contract import CustomKernels
 from kerneljudge.devices.interface import Mark, PlayerSide
-from kerneljudge.languages import LANGUAGES
 from kerneljudge.languages.host import Host
 from kerneljudge.protocol import PeakMemory
 
 _MAX_MARKS = 2000
-# What cannot be watched: other compilers' kernels, and indirect calls of an extension's or Triton's.
-_OTHER_COMPILERS = re.compile(r"cupy|numba|nvrtc|pycuda|cutlass|tilelang|_compile_kernel|jiterator|\bjax\b")
-_INDIRECT = re.compile(r"ctypes|torch\.ops|CUDAGraph|make_graphed|compile\b|partial\b|Thread")
+# Compilers that the judge has no language for, and whose kernels it therefore cannot see.
+_OTHER_COMPILERS = re.compile(r"cupy|numba|nvrtc|pycuda|cutlass|tilelang|_compile_kernel|jiterator")
 
 
 @contextmanager
 def observing(host: Host, side: PlayerSide) -> Iterator[None]:
-    source = host.source
+    languages = host.languages.values()
     marks: list[Mark | None] = []
     count = 0
 
@@ -29,24 +27,26 @@ def observing(host: Host, side: PlayerSide) -> Iterator[None]:
             marks.append(side.mark())
 
     with ExitStack() as watching:
-        for language in LANGUAGES:
-            watching.enter_context(language.observe(host, mark))
+        for language in languages:
+            watching.enter_context(language.observe(mark))
         side.peak_bytes()
         side.get_ahead()
         began = side.mark()
         yield
-        ended, share = side.mark(), None
+        ended = side.mark()
+    share = None
     if (peak_bytes := side.peak_bytes()) is not None and host.foreign_bytes is not None:
         host.tell(PeakMemory(nbytes=max(peak_bytes, 0) + host.foreign_bytes))
     if began and ended and count <= _MAX_MARKS and all(marks):
-        with suppress(ZeroDivisionError, ValueError):
+        try:
             times = [side.between(began, each) for each in marks if each]
             inside = sum(end - start for start, end in zip(times[::2], times[1::2], strict=True))
             share = round(min(max(inside / side.between(began, ended), 0), 1), 3)
-    has_own = host.extensions or "triton" in source
+        except (ZeroDivisionError, ValueError) as error:
+            host.log_fallback("the share of custom kernels was not measured", error)
     if count:
         host.tell(CustomKernels(ran=True, share=share))
-    elif _OTHER_COMPILERS.search(source) or (has_own and _INDIRECT.search(source)):
+    elif _OTHER_COMPILERS.search(host.source) or any(language.may_launch_unobserved() for language in languages):
         host.tell(CustomKernels(ran=None))
     else:
         host.tell(CustomKernels(ran=False, share=0))

@@ -4,7 +4,6 @@ PyTorch packs tensors end to end, so nothing tells such a write from a neighbour
 output's size is given a tail, filled with a pattern. It finds mistakes: a submission could switch it off.
 """
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -18,15 +17,14 @@ from kerneljudge.dispatch import OperatorWatcher, tensors_in
 from kerneljudge.languages.host import Host
 from kerneljudge.player.failures import wrong_answer
 
-_COMPILES_LATER = re.compile(r"(?<!\bre)\.compile\b|flex_attention")
 _TAIL_BYTES = 1 << 20
 _PATTERN = 0x2B  # a small, ordinary number in each floating-point type, and not what lies beside the inputs
 
 
 def watched_for_overruns(model: Callable[..., Any], outputs: Record, host: Host) -> Callable[..., Any]:
-    """Not if it may use torch.compile, which gives up for good on a function whose operators are being watched."""
-    may_compile = host.uses_torch_compile or _COMPILES_LATER.search(host.source + host.task.reference)
-    return model if may_compile else partial(_call, model, outputs)
+    """Returns the model as it is, if watching its operators would change how it runs afterwards."""
+    may_watch = all(language.allows_watching_operators() for language in host.languages.values())
+    return partial(_call, model, outputs) if may_watch else model
 
 
 def _call(model: Callable[..., Any], outputs: Record, *arguments: object) -> object:

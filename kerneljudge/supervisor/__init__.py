@@ -4,8 +4,8 @@ It runs none of the problem's code and none of the submission's. `judgement` is 
 """
 
 from kerneljudge.supervisor.api import describe_device, judge, measure_compiled, prepare, stand_ready
-from kerneljudge.supervisor.doctor import check_device, check_languages, check_sandbox
-from kerneljudge.supervisor.kit import KitFailed
+from kerneljudge.supervisor.doctor import check_device, check_languages, check_private_parts, check_sandbox
+from kerneljudge.supervisor.prebuilt import PrebuildFailed
 from kerneljudge.supervisor.privacy import keep_private
 from kerneljudge.supervisor.station import DeviceUnavailable
 from kerneljudge.supervisor.stopwatch import Cancelled
@@ -13,9 +13,10 @@ from kerneljudge.supervisor.stopwatch import Cancelled
 __all__ = [
     "Cancelled",
     "DeviceUnavailable",
-    "KitFailed",
+    "PrebuildFailed",
     "check_device",
     "check_languages",
+    "check_private_parts",
     "check_sandbox",
     "describe_device",
     "judge",

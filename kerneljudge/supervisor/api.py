@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from kerneljudge.build.request import Part
+from kerneljudge.build.request import Prebuilt
 from kerneljudge.contract import (
     MAX_SOURCE_BYTES,
     DeviceKind,
@@ -112,18 +112,18 @@ def stand_ready(device: DeviceKind | str | None = None) -> None:
 
 
 def prepare(on_part: Callable[[str], None] | None = None) -> Path:
-    """Makes ahead what judgements would make on first need, and returns the kit's folder. Raises `KitFailed`."""
+    """Builds what judgements would build on first need, and returns its folder. Raises `PrebuildFailed`."""
     station = open_station(None)
 
-    def make(part: Part) -> None:
-        station.kit.get(part, Stopwatch(Limits(), None, None))
+    def make(part: str) -> None:
+        station.prebuilt.get(part, Stopwatch(Limits(), None, None))
         if on_part:
             on_part(part)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(make, [part for part in Part if part is not Part.TRITON or station.kind is DeviceKind.CUDA]))
+        list(pool.map(make, [*Prebuilt, *station.prebuilding_languages]))
     errands.roofline(station, Stopwatch(Limits(), None, None))
-    return station.kit.folder
+    return station.prebuilt.folder
 
 
 def device_kind(device: DeviceKind | str | None) -> DeviceKind | None:

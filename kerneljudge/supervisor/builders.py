@@ -6,14 +6,14 @@ import stat
 from collections.abc import Callable
 from typing import BinaryIO
 
-from kerneljudge.build.request import BuildOrder, BuildReport, KitOrder
+from kerneljudge.build.request import BuildOrder, BuildReport, PrebuildOrder
 from kerneljudge.sandbox import ProtocolError, Sandbox
 from kerneljudge.supervisor.stopwatch import TICK_S
 
 _MAX_FILE_BYTES = 256 << 20
 
 
-def await_report(builder: Sandbox, order: BuildOrder | KitOrder, check: Callable[[], None]) -> BuildReport:
+def await_report(builder: Sandbox, order: BuildOrder | PrebuildOrder, check: Callable[[], None]) -> BuildReport:
     """`check` raises when the wait must end."""
     builder.channel.send(order)
     while (report := builder.channel.poll(BuildReport, timeout_s=TICK_S)) is None:

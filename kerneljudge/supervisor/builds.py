@@ -1,5 +1,6 @@
 """Gets a judgement's extensions from the cache or from builders, several at a time."""
 
+import logging
 import os
 import threading
 import time
@@ -8,16 +9,18 @@ from dataclasses import dataclass
 from typing import BinaryIO, Self
 
 from kerneljudge.build.cache import Library
-from kerneljudge.build.diagnostics import first_error, placed_errors
-from kerneljudge.build.request import BuildOrder, BuildReport, BuildRequest, Part
+from kerneljudge.build.diagnostics import SourceMap, first_error, placed_errors
+from kerneljudge.build.request import BuildOrder, BuildReport, BuildRequest, Prebuilt
 from kerneljudge.contract import Build, DeviceKind, Phase, Verdict
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.supervisor import advice, findings, flags
 from kerneljudge.supervisor.builders import await_report, take_file
 from kerneljudge.supervisor.findings import Rejection
-from kerneljudge.supervisor.kit import KitFailed
+from kerneljudge.supervisor.prebuilt import PrebuildFailed
 from kerneljudge.supervisor.station import BUILDER, BUILDER_MEMORY_MIB, Station
 from kerneljudge.supervisor.stopwatch import TICK_S, Account, Cancelled, Stopwatch
+
+logger = logging.getLogger(__name__)
 
 MAX_EXTENSIONS = 64
 _AT_ONCE = min(max(len(os.sched_getaffinity(0)) // 4, 2), 4)
@@ -25,7 +28,7 @@ _AT_ONCE = min(max(len(os.sched_getaffinity(0)) // 4, 2), 4)
 
 @dataclass
 class FailedBuild(Exception):
-    """It decides the verdict unless the submission catches it and has other kernels to run."""
+    """A build failed. That decides the verdict, unless the submission catches it and has other kernels to run."""
 
     rejection: Rejection
     log: str = ""
@@ -103,13 +106,14 @@ class Builds:
                     stopwatch.check()
 
     def _order(self, request: BuildRequest, stopwatch: Stopwatch) -> tuple[BuildOrder, str | None]:
-        kit, fast_library, why_stock = self._station.kit, None, None
+        prebuilt = self._station.prebuilt
+        fast_library = why_stock = None
         if request.uses_pytorch and not self._stock_only:
             try:
-                fast_library = str(kit.get(Part.FAST_LIBRARY, stopwatch))
-            except KitFailed:
+                fast_library = str(prebuilt.get(Prebuilt.FAST_LIBRARY, stopwatch))
+            except PrebuildFailed:
                 why_stock = "The fast build's library does not compile here. `kerneljudge prepare` shows why."
-        header = kit.find(Part.PRECOMPILED_HEADER)
+        header = prebuilt.find(Prebuilt.PRECOMPILED_HEADER)
         order = BuildOrder(request=request, fast_library=fast_library, precompiled_header=header and str(header))
         return order, why_stock
 
@@ -125,14 +129,17 @@ class Builds:
             seconds=round(time.monotonic() - began, 3),
             why_stock=why_stock or report.why_stock,
         )
+        if why := self._notes[key].why_stock:
+            logger.info("An extension took the stock build: %r", why)
         if made and self._is_secret:
             return Library(made, is_fast)
         if made:
             with made:
                 return self._station.cache.store(request, Library(made, is_fast))
         files = request.headers | request.units
-        text, line = first_error(report.log, files, self._upload)
-        diagnostics = tuple(placed_errors(report.log, files, self._upload))
+        places = SourceMap(self._upload)
+        text, line = first_error(report.log, files, places)
+        diagnostics = tuple(placed_errors(report.log, files, places))
         message = f"The extension {request.name!r} does not compile: {text}"
         raise FailedBuild(Rejection(Verdict.COMPILE_ERROR, message, line, diagnostics), report.log)
 

@@ -1,29 +1,38 @@
 """Does the judge work on this host? Tries the sandbox's promises, and judges a small file in each language."""
 
 import threading
-from contextlib import suppress
-from importlib import resources
 from typing import Any
 
 from kerneljudge.contract import DeviceKind, Limits, Manifest, Problem, Result
-from kerneljudge.protocol import Health, Probe
-from kerneljudge.sandbox import ChannelClosed, Outcome, SandboxError
+from kerneljudge.protocol import Health, Probe, SelfChecked
+from kerneljudge.sandbox import Outcome, SandboxError
 from kerneljudge.sandbox.attempts import Attempt
 from kerneljudge.sandbox.promises import ATTEMPTS, Trial, try_promises
 from kerneljudge.supervisor.api import device_kind, judge
 from kerneljudge.supervisor.errands import ErrandFailed, run_errand
-from kerneljudge.supervisor.station import HEALTH, DeviceUnavailable, open_station
+from kerneljudge.supervisor.players import send_if_alive
+from kerneljudge.supervisor.station import HEALTH, SELF_CHECK, DeviceUnavailable, open_station
 from kerneljudge.supervisor.stopwatch import Stopwatch
+
+_DOUBLING = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return 2 * x
+
+def get_inputs():
+    return [torch.randn(4096)]
+"""
 
 
 def check_sandbox(device: DeviceKind | str | None = None) -> list[Trial]:
-    """Under the policy that a player gets. Raises `DeviceUnavailable` if a sandbox does not start."""
+    """Tries each promise under a player's policy. Raises `DeviceUnavailable` if a sandbox does not start."""
     station = open_station(device_kind(device))
 
     def run(code: str, wait_s: float, **changes: Any) -> Outcome:
         with station.launch(ATTEMPTS, with_device=True, **changes) as sandbox:
-            with suppress(ChannelClosed):
-                sandbox.channel.send(Attempt(code=code))
+            send_if_alive(sandbox, Attempt(code=code))
             return sandbox.finish(grace_s=wait_s)
 
     try:
@@ -43,7 +52,20 @@ def check_device(device: DeviceKind | str | None = None, cancel: threading.Event
 
 def check_languages(device: DeviceKind | str | None = None) -> dict[str, Result]:
     """The verdict on each language's self-test, which is `unsupported` where this host lacks what it needs."""
-    folder = resources.files("kerneljudge") / "languages/self_tests"  # without importing the languages, and so PyTorch
-    files = {path.name[:-3]: path.read_text() for path in folder.iterdir() if path.name.endswith(".py")}
-    problem = Problem(slug="doubling", manifest=Manifest(title="Doubling"), reference=files.pop("reference"))
+    files = _self_check(device).self_tests
+    problem = Problem(slug="doubling", manifest=Manifest(title="Doubling"), reference=_DOUBLING)
     return {name: judge(problem, files[name], device=device, mode="test") for name in sorted(files)}
+
+
+def check_private_parts(device: DeviceKind | str | None = None) -> dict[str, str | None]:
+    """What is wrong, if anything, with each private part of the installed libraries that the judge relies on."""
+    return _self_check(device).private_parts
+
+
+def _self_check(device: DeviceKind | str | None) -> SelfChecked:
+    station = open_station(device_kind(device))
+    stopwatch = Stopwatch(Limits(), None, None)
+    try:
+        return run_errand(station, SELF_CHECK, Probe(device=station.kind), SelfChecked, stopwatch, with_device=False)
+    except (ErrandFailed, SandboxError) as error:
+        raise DeviceUnavailable(f"The languages cannot be checked: {error}") from error

@@ -1,4 +1,4 @@
-"""The order of one judgement: rehearse and build, and for each case prepare, time the reference, check and time."""
+"""The order of one judgement: precompile and build, and for each case prepare, time the reference, check and time."""
 
 import secrets
 from collections.abc import Iterator
@@ -14,13 +14,10 @@ from kerneljudge.contract import (
     Result,
     UnusableSubmission,
     Verdict,
-    check_entry,
-    decode_source,
 )
+from kerneljudge.contract.submission import Submission
 from kerneljudge.protocol import (
     CheckSubmission,
-    Entrant,
-    Load,
     Play,
     Ruling,
     Task,
@@ -35,8 +32,8 @@ from kerneljudge.supervisor.errands import roofline
 from kerneljudge.supervisor.findings import Rejection
 from kerneljudge.supervisor.match import FamilyDropped, Match, NotCapturable, open_match
 from kerneljudge.supervisor.pairs import Pair
-from kerneljudge.supervisor.players import Player
-from kerneljudge.supervisor.rehearsal import Rehearsal
+from kerneljudge.supervisor.players import PlayerProcess
+from kerneljudge.supervisor.precompile import Compilation
 from kerneljudge.supervisor.report import Report
 from kerneljudge.supervisor.spares import spare_of
 from kerneljudge.supervisor.station import DeviceUnavailable, NoGpu, Station, open_station
@@ -61,7 +58,7 @@ def task_of(problem: Problem, case: Case, device: DeviceKind) -> Task:
 
 class Judgement:
     _station: Station
-    _builds: Builds
+    _builds: Builds | None = None
 
     def __init__(
         self, problem: Problem, mode: Mode, stopwatch: Stopwatch, *, stock_build: bool, may_share: bool = False
@@ -76,9 +73,9 @@ class Judgement:
         rejection = None
         try:
             self._stopwatch.enter(Phase.STARTING)
-            entrant = Entrant(source=decode_source(source), entry=check_entry(entry) if entry is not None else None)
-            self._set_up(device, entrant.source)
-            self._judge(entrant)
+            submission = Submission.from_upload(source, entry)
+            self._set_up(device)
+            self._judge(submission)
             if self._report.is_timed:
                 self._report.roofline = roofline(self._station, self._stopwatch)
         except Rejection as found:
@@ -91,58 +88,59 @@ class Judgement:
             rejection = Rejection(Verdict.UNSUPPORTED, str(error))
         except (DeviceUnavailable, SandboxError, OSError) as error:
             rejection = findings.judge_error(str(error))
-        builds = self._builds.done if self._report.environment else []
+        builds = self._builds.done if self._builds else []
         return self._report.result(rejection, builds, self._stopwatch)
 
-    def _set_up(self, device: DeviceKind | None, source: str) -> None:
+    def _set_up(self, device: DeviceKind | None) -> None:
         self._station = open_station(device)
         self._report.environment = self._station.environment
-        self._builds = Builds(self._station, source, self._report.notes.warnings, stock_only=self._stock_build)
         if self._report.is_timed and self._station.facts.is_under_mps:
             self._report.stop_timing(advice.UNDER_MPS)
 
-    def _judge(self, entrant: Entrant) -> None:
+    def _judge(self, submission: Submission) -> None:
         station, stopwatch = self._station, self._stopwatch
-        self._heap, self._triton_kit = station.heap(stopwatch), station.triton_kit(stopwatch)
-        first, log = task_of(self._problem, self._cases[0], station.kind), self._report.notes.log
-        with (
-            self._builds,
-            Rehearsal(station, self._builds, stopwatch, first, entrant, log) as rehearsal,
-            device_lock(station.facts.identity, station.seats) as lock,
-        ):
-            if not (spare_of(station).take_device_if_idle(lock) and self._judge_cases_early(entrant, rehearsal, lock)):
-                rehearsal.finish()
-                self._judge_cases(entrant, rehearsal, lock)
+        self._heap = station.heap(stopwatch)
+        first, notes = task_of(self._problem, self._cases[0], station.kind), self._report.notes
+        compilation = Compilation(
+            station, submission, first, stopwatch, log=notes.log, warnings=notes.warnings, stock_only=self._stock_build
+        )
+        self._builds = compilation.builds
+        with compilation, device_lock(station.facts.identity, station.seats) as lock:
+            if not (
+                spare_of(station).take_device_if_idle(lock) and self._judge_cases_early(submission, compilation, lock)
+            ):
+                compilation.finish()
+                self._judge_cases(submission, compilation, lock)
 
-    def _judge_cases_early(self, entrant: Entrant, rehearsal: Rehearsal, lock: DeviceLock) -> bool:
+    def _judge_cases_early(self, submission: Submission, compilation: Compilation, lock: DeviceLock) -> bool:
         """Uses an idle device for the reference while the file builds. False if it gave way to one that was built."""
 
         def watch() -> None:
-            rehearsal.check()
-            if not rehearsal.is_done and lock.is_wanted():
+            compilation.check()
+            if not compilation.is_done and lock.is_wanted():
                 raise _GiveWay
 
         try:
             with self._stopwatch.watching(watch):
-                self._judge_cases(entrant, rehearsal, lock)
+                self._judge_cases(submission, compilation, lock)
         except _GiveWay:
             lock.release()
             return False
         except Rejection:
             lock.release()
-            rehearsal.finish()  # its verdict stands, as it would on a busy device
+            compilation.finish()  # its verdict stands, as it would on a busy device
             raise
         return True
 
-    def _judge_cases(self, entrant: Entrant, rehearsal: Rehearsal, lock: DeviceLock) -> None:
+    def _judge_cases(self, submission: Submission, compilation: Compilation, lock: DeviceLock) -> None:
         for case in self._cases:
             self._report.open_case(case)
             if case.hidden:
-                self._builds.leave_no_trace()
+                compilation.builds.leave_no_trace()
             audit = AuditRecord(task_of(self._problem, case, self._station.kind), self._station.environment)
             while True:
                 try:
-                    self._judge_case(case, audit, entrant, rehearsal, lock)
+                    self._judge_case(case, audit, submission, compilation, lock)
                     break
                 except FamilyDropped as dropped:
                     audit.drop(dropped.family)
@@ -156,20 +154,18 @@ class Judgement:
                     raise
 
     def _judge_case(
-        self, case: Case, audit: AuditRecord, entrant: Entrant, rehearsal: Rehearsal, lock: DeviceLock
+        self, case: Case, audit: AuditRecord, submission: Submission, compilation: Compilation, lock: DeviceLock
     ) -> None:
         report, spare, memory_mib = self._report, spare_of(self._station), self._problem.manifest.limits.memory_mib
         task, is_timed = audit.task(), report.is_timed and case.timed
         pair = (lock.is_mine and spare.take(memory_mib)) or Pair(self._station, memory_mib)
-        with open_match(pair, self._builds, self._stopwatch, report.notes.log) as match:
+        with open_match(pair, compilation.builds, self._stopwatch, report.notes.log) as match:
             warm_up = partial(self._warm_up, match, WarmUp(task=task, is_timed=is_timed))
             lock.take(self._stopwatch, warm_up if self._may_share else None)
             spare.dismiss()
-            play = Play(task=task, entrant=entrant, runs_baseline=True, heap=self._heap and str(self._heap))
-            self._prepare(match, pair, play, audit, rehearsal, is_timed=is_timed)
-            triton_cache, triton_kit = rehearsal.finish(), self._triton_kit and str(self._triton_kit)
-            order = Load(triton_kit=triton_kit, has_triton_cache=triton_cache is not None)
-            match.hand_over(order, triton_cache)
+            play = Play(task=task, submission=submission, runs_baseline=True, heap=self._heap and str(self._heap))
+            self._prepare(match, pair, play, audit, compilation, is_timed=is_timed)
+            compilation.finish().hand_to(match.player.sandbox)
             ruling = self._check(case, match)
             if is_timed and report.is_timed:
                 self._stopwatch.enter(Phase.TIMING)
@@ -185,7 +181,7 @@ class Judgement:
         match.warm_up(order)
 
     def _prepare(
-        self, match: Match, pair: Pair, play: Play, audit: AuditRecord, rehearsal: Rehearsal, *, is_timed: bool
+        self, match: Match, pair: Pair, play: Play, audit: AuditRecord, compilation: Compilation, *, is_timed: bool
     ) -> None:
         """The reference's rounds begin before the player loads the submission.
 
@@ -197,7 +193,7 @@ class Judgement:
         match.prepare(play.model_copy(update={"runs_baseline": is_timed and not alternates}), is_timed=is_timed)
         audit.note_sound()
         if alternates:
-            rehearsal.finish()  # the compilers run on the device
+            compilation.finish()  # the compilers run on the device
         if is_timed:
             self._stopwatch.enter(Phase.BASELINE)
             with self._capturing(audit.may_capture):
@@ -239,11 +235,11 @@ class Judgement:
             if self._problem.manifest.needs_custom_kernel:
                 raise Rejection(Verdict.INVALID, f"This problem asks for a custom kernel. {advice.NO_CUSTOM_KERNEL}")
             self._report.notes.warnings.append(advice.NO_CUSTOM_KERNEL)
-        if self._report.is_timed and player.has_triton and self._station.kind is DeviceKind.CPU:
+        if self._report.is_timed and player.is_interpreted:
             self._report.stop_timing(advice.INTERPRETED)
         return ruling
 
-    def _review_builds(self, player: Player) -> None:
+    def _review_builds(self, player: PlayerProcess) -> None:
         """A file that catches its build's failure and falls back to PyTorch is told about the build."""
         if (failed := player.failed_build) is None:
             return

@@ -3,19 +3,18 @@
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import BinaryIO
 
 from pydantic import BaseModel
 
 from kerneljudge.contract import Frozen, Verdict
-from kerneljudge.protocol import Load, LookAtDevice, Play, Prepare, Ruling, TimeBaseline, Turn, Warmed, WarmUp
+from kerneljudge.protocol import LookAtDevice, Play, Prepare, Ruling, TimeBaseline, Turn, Warmed, WarmUp
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.sandbox.channel import wait_readable
 from kerneljudge.supervisor import findings
 from kerneljudge.supervisor.builds import Builds
 from kerneljudge.supervisor.findings import Rejection
 from kerneljudge.supervisor.pairs import Pair
-from kerneljudge.supervisor.players import Player
+from kerneljudge.supervisor.players import PlayerProcess
 from kerneljudge.supervisor.stopwatch import TICK_S, Account, Stopwatch
 
 _RELEASE_S = 5  # for a referee to notice that its player is gone, and release its stream
@@ -37,7 +36,7 @@ class NotCapturable(Exception):
 def open_match(pair: Pair, builds: Builds, stopwatch: Stopwatch, log: list[str]) -> Iterator["Match"]:
     """Both processes have left the device afterwards."""
     with closing(pair):
-        player = Player(pair.player, lambda request: builds.library(request, stopwatch), pair.memory_mib)
+        player = PlayerProcess(pair.player, lambda request: builds.library(request, stopwatch), pair.memory_mib)
         match = Match(pair.referee, player, stopwatch, log)
         try:
             yield match
@@ -46,7 +45,7 @@ def open_match(pair: Pair, builds: Builds, stopwatch: Stopwatch, log: list[str])
 
 
 class Match:
-    def __init__(self, referee: Sandbox, player: Player, stopwatch: Stopwatch, log: list[str]) -> None:
+    def __init__(self, referee: Sandbox, player: PlayerProcess, stopwatch: Stopwatch, log: list[str]) -> None:
         self.player = player
         self._referee, self._stopwatch, self._log = referee, stopwatch, log
         self._is_playing = self._is_players_turn = False
@@ -79,11 +78,6 @@ class Match:
         with referees_end, players_end, suppress(ChannelClosed):
             self._referee.channel.send(request, [referees_end.fileno(), player.brake_fd])
             player.channel.send(play, [players_end.fileno()])
-
-    def hand_over(self, order: Load, triton_cache: BinaryIO | None) -> None:
-        """Lets the player load the submission, once the referee asks for a check."""
-        with suppress(ChannelClosed):
-            self.player.sandbox.channel.send(order, [triton_cache.fileno()] if triton_cache else [])
 
     def ask(self, request: BaseModel | None) -> Ruling:
         """Attends to the player until the referee rules. Raises `Rejection` if either of them fails."""

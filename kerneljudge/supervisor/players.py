@@ -1,31 +1,64 @@
 """The supervisor's dealings with one player: its builds, whose time is passing, and why it ended."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import logging
+from collections.abc import Callable, Sequence
 from typing import BinaryIO
+
+from pydantic import BaseModel
 
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import CustomKernels, Kernel, Verdict
-from kerneljudge.protocol import Build, Built, Compiled, Compiling, Failure, Launched, Loading, PeakMemory, Profile
+from kerneljudge.protocol import (
+    BuildExtension,
+    Built,
+    Compiling,
+    Failure,
+    Fallback,
+    Launched,
+    Loading,
+    PeakMemory,
+    Precompiled,
+    Profile,
+)
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.supervisor import findings
 from kerneljudge.supervisor.builders import take_file
 from kerneljudge.supervisor.builds import FailedBuild
 from kerneljudge.supervisor.findings import Rejection
 
-_MESSAGES = (Loading, Build, Compiling, Compiled, Launched, CustomKernels, PeakMemory, Profile, Failure)
+logger = logging.getLogger(__name__)
+
+_MESSAGES = (
+    *(Loading, BuildExtension, Compiling, Precompiled, Launched),
+    *(CustomKernels, PeakMemory, Profile, Fallback, Failure),
+)
 _SUBJECT = "The submission"
+_MAX_LOGGED_FALLBACKS = 10  # a submission can send any number
 
 
-class Player:
+def send_if_alive(sandbox: Sandbox, message: BaseModel, fds: Sequence[int] = ()) -> None:
+    """If the process is gone, whoever next waits for its answer finds out why."""
+    try:
+        sandbox.channel.send(message, fds)
+    except ChannelClosed:
+        logger.info("A sandbox had ended before it was sent %s.", type(message).__name__)
+
+
+class PlayerProcess:
+    """A process that runs a submission, on the device or to precompile it, and what it has said so far."""
+
     def __init__(self, sandbox: Sandbox, build: Callable[[BuildRequest], BinaryIO | None], memory_mib: int) -> None:
-        self.sandbox, self._library_for, self._memory_mib = sandbox, build, memory_mib
+        self.sandbox = sandbox
+        self._library_for = build
+        self._memory_mib = memory_mib
+        self._fallbacks = 0
         self.is_over = False
         self.is_compiling = False
         self.has_loaded = False  # from here on, the submission's code is in the process
         self.has_extension = False
-        self.has_triton = False
-        self.has_triton_cache = False
+        self.has_launched = False
+        self.is_interpreted = False
+        self.has_artifacts = False
         self.custom_kernels: CustomKernels | None = None
         self.peak_memory_bytes: int | None = None
         self.profile: tuple[Kernel, ...] | None = None
@@ -35,10 +68,10 @@ class Player:
 
     @property
     def may_run_own_kernels(self) -> bool:
-        """By what was seen to run, or else by what it has loaded."""
+        """Goes by what was seen to run in a watched call. Without one, it goes by what the file has loaded."""
         if self.custom_kernels:
             return self.custom_kernels.ran is not False
-        return self.has_extension or self.has_triton
+        return self.has_extension or self.has_launched
 
     def attend(self, timeout_s: float = 0) -> bool:
         """Acts on the player's next message. False if there is none."""
@@ -49,14 +82,17 @@ class Player:
             match message:
                 case Loading():
                     self.has_loaded = True
-                case Build():
+                case BuildExtension():
                     self._build(message)
                 case Compiling():
                     self.is_compiling = message.active
-                case Compiled():
-                    self.has_triton_cache = True
+                case Precompiled():
+                    self.has_artifacts = True
                 case Launched():
-                    self.has_triton = True
+                    self.has_launched = True
+                    self.is_interpreted |= message.is_interpreted
+                case Fallback():
+                    self._log_fallback(message)
                 case CustomKernels():
                     self.custom_kernels = message
                 case PeakMemory():
@@ -64,19 +100,23 @@ class Player:
                 case Profile():
                     self.profile = message.kernels
                 case Failure():
-                    self.failure, self.is_over = message, True
+                    self.failure = message
+                    self.is_over = True
         except ChannelClosed:
             self.is_over = True
             return False
         except ProtocolError as error:
-            self._misconduct, self.is_over = f"it sent the judge {error}", True
+            self._misconduct = f"it sent the judge {error}"
+            self.is_over = True
             return False
         return message is not None
 
-    def take_triton_cache(self) -> BinaryIO | None:
-        with suppress(ProtocolError):
-            return take_file(self.sandbox) if self.has_triton_cache else None
-        return None
+    def take_artifacts(self) -> BinaryIO | None:
+        try:
+            return take_file(self.sandbox) if self.has_artifacts else None
+        except ProtocolError as error:
+            logger.info("The artifacts are left out, since precompiling sent %s.", error)
+            return None
 
     def reported_failure(self) -> Rejection | None:
         if self.failure is None:
@@ -104,13 +144,17 @@ class Player:
         cause = last_line if rejection.verdict is Verdict.RUNTIME_ERROR and last_line else rejection.message
         return findings.judge_error(f"A player failed while running only the judge's and the problem's code: {cause}")
 
-    def _build(self, message: Build) -> None:
+    def _build(self, message: BuildExtension) -> None:
         try:
             library = self._library_for(message.request)
         except FailedBuild as failure:
             self.failed_build = failure
             self.sandbox.channel.send(Built(error=failure.rejection.message))
             return
-        with suppress(ChannelClosed):
-            self.has_extension = True
-            self.sandbox.channel.send(Built(), [library.fileno()] if library else [])
+        self.has_extension = True
+        send_if_alive(self.sandbox, Built(), [library.fileno()] if library else [])
+
+    def _log_fallback(self, message: Fallback) -> None:
+        self._fallbacks += 1
+        if self._fallbacks <= _MAX_LOGGED_FALLBACKS:
+            logger.info("A player reports: %r", message.reason)

@@ -2,6 +2,7 @@
 
 import atexit
 import glob
+import logging
 import os
 import subprocess
 import sys
@@ -11,22 +12,26 @@ from pathlib import Path
 from typing import Any
 
 from kerneljudge.build.cache import BuildCache
-from kerneljudge.build.request import Part
+from kerneljudge.build.request import Prebuilt
 from kerneljudge.build.toolchain import cuda_architecture, find_toolchain
 from kerneljudge.contract import DeviceKind, Environment
+from kerneljudge.languages import LANGUAGES
 from kerneljudge.protocol import Probe, Probed
 from kerneljudge.sandbox import ChannelClosed, Launcher, Policy, Sandbox, SandboxError, paths
 from kerneljudge.sandbox.promises import ATTEMPTS
 from kerneljudge.supervisor import findings, host, privacy
-from kerneljudge.supervisor.kit import Kit, KitFailed
+from kerneljudge.supervisor.prebuilt import PrebuildFailed, PrebuiltStore
 from kerneljudge.supervisor.stopwatch import Stopwatch
+
+logger = logging.getLogger(__name__)
 
 PROBE = "kerneljudge.devices.probe:main"
 BUILDER = "kerneljudge.build.builder:main"
-KIT_MAKER = "kerneljudge.build.kit:main"
+PREBUILDER = "kerneljudge.build.prebuild:main"
 REFEREE = "kerneljudge.referee.main:main"
 PLAYER = "kerneljudge.player.main:main"
-REHEARSER = "kerneljudge.player.rehearsal:main"
+PRECOMPILER = "kerneljudge.player.precompile:main"
+SELF_CHECK = "kerneljudge.player.self_check:main"
 AUDITOR = "kerneljudge.referee.audit:main"
 SIZER = "kerneljudge.referee.sizing:main"
 HEALTH = "kerneljudge.devices.health:main"
@@ -80,11 +85,22 @@ class Station:
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
             "OMP_WAIT_POLICY": "PASSIVE",  # else the referee's idle threads spin on cores that the player is timed on
             "OPENBLAS_NUM_THREADS": "1",
-            "TORCHINDUCTOR_COMPILE_THREADS": "1",  # its pool needs /dev/shm
-            "TRITON_INTERPRET": str(int(kind is DeviceKind.CPU)),
+            **{name: value for row in LANGUAGES for name, value in row.environment.get(kind, {}).items()},
         }
-        payloads = (PROBE, BUILDER, KIT_MAKER, REFEREE, PLAYER, REHEARSER, AUDITOR, SIZER, HEALTH, ROOFLINE, ATTEMPTS)
-        modules = {payload.partition(":")[0] for payload in payloads}
+        payloads = (
+            PROBE,
+            BUILDER,
+            PREBUILDER,
+            REFEREE,
+            PLAYER,
+            PRECOMPILER,
+            AUDITOR,
+            SIZER,
+            HEALTH,
+            ROOFLINE,
+            ATTEMPTS,
+        )
+        modules = {name.partition(":")[0] for name in (*payloads, *(row.implementation for row in LANGUAGES))}
         self._launcher = Launcher(sorted(modules), environment)
         self._namespaces = os.environ.get("KERNELJUDGE_NAMESPACES") != "0"
         self._build_environment: dict[str, str] = {}
@@ -107,11 +123,11 @@ class Station:
         self.capability = self.facts.capability or _CPU_JUDGE_CAPABILITY
         architecture = cuda_architecture(self.capability)
         self._build_environment = {"TORCH_CUDA_ARCH_LIST": architecture}
-        self.kit = Kit(
-            self.facts.versions, lambda: self.launch(KIT_MAKER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
+        self.prebuilt = PrebuiltStore(
+            self.facts.versions, lambda: self.launch(PREBUILDER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
         )
-        self._readable += (str(self.kit.folder),)
-        self.cache = BuildCache(f"{self.kit.folder} {architecture}")
+        self._readable += (str(self.prebuilt.folder),)
+        self.cache = BuildCache(f"{self.prebuilt.folder} {architecture}")
 
     @property
     def seats(self) -> int:
@@ -125,16 +141,23 @@ class Station:
     def heap(self, stopwatch: Stopwatch) -> Path | None:
         """The arena's allocator. Without a compiler there is none, and every output is copied."""
         try:
-            return self.kit.get(Part.HEAP, stopwatch) / "heap.so" if self.has_compiler else None
-        except KitFailed as error:
+            return self.prebuilt.get(Prebuilt.HEAP, stopwatch) / "heap.so" if self.has_compiler else None
+        except PrebuildFailed as error:
             raise findings.judge_error(f"The judge's allocator does not build: {str(error)[:1000]}") from None
 
-    def triton_kit(self, stopwatch: Stopwatch) -> Path | None:
-        """Without it, a player that uses Triton builds Triton's own module, or is told why it cannot."""
-        if self.kind is DeviceKind.CUDA and self.has_compiler:
-            with suppress(KitFailed):
-                return self.kit.get(Part.TRITON, stopwatch)
-        return None
+    @property
+    def prebuilding_languages(self) -> list[str]:
+        return [row.name for row in LANGUAGES if self.kind in row.prebuilt_for]
+
+    def prebuilt_languages(self, stopwatch: Stopwatch) -> dict[str, Path]:
+        """The folder of each language that has one. A player that lacks it builds its own, or is told why it cannot."""
+        folders = {}
+        for name in self.prebuilding_languages if self.has_compiler else ():
+            try:
+                folders[name] = self.prebuilt.get(name, stopwatch)
+            except PrebuildFailed:
+                logger.info("The language %s is used without its prebuilt library.", name)
+        return folders
 
     def launch(self, payload: str, *, with_device: bool, **limits: Any) -> Sandbox:
         environment, devices = dict(self._build_environment), []
@@ -145,7 +168,7 @@ class Station:
             readable=self._readable,
             devices=tuple(devices),
             environment=environment,
-            scratch_variables=("TRITON_HOME", "TORCHINDUCTOR_CACHE_DIR"),  # both were settled by the imports
+            scratch_variables=tuple(name for row in LANGUAGES for name in row.scratch_variables),
             namespaces=self._namespaces,
             cores=() if with_device else self._building_cores,
             private=tuple(path for path in privacy.private_paths() if path.startswith(self._reachable)),

@@ -10,14 +10,14 @@ from enum import Enum, auto
 from kerneljudge.contract import Limits, Phase
 
 TICK_S = 0.05
-_REHEARSAL_S = 10
+_PRECOMPILE_S = 10
 _JUDGE_S = 600
 
 
 class Account(Enum):
     BUILD = auto()
     RUN = auto()
-    REHEARSAL = auto()
+    PRECOMPILE = auto()
     JUDGE = auto()  # the referee's work and the baseline
     FREE = auto()  # waiting for the device or a builder
 
@@ -40,7 +40,7 @@ class Stopwatch:
         self._limits_s = {
             Account.BUILD: limits.build_s,
             Account.RUN: limits.run_s,
-            Account.REHEARSAL: min(limits.run_s, _REHEARSAL_S),
+            Account.PRECOMPILE: min(limits.run_s, _PRECOMPILE_S),
             Account.JUDGE: _JUDGE_S,
         }
         self._spent_s: defaultdict[Account, float] = defaultdict(float)

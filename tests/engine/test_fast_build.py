@@ -10,8 +10,8 @@ import pytest
 from benchmarks.fast_build import machine_code
 from kerneljudge import describe_device, judge
 from kerneljudge.build.fast.coverage import NotCovered
-from kerneljudge.build.request import BuildRequest, Part
-from tests.kits import fast_coverage, kit_part
+from kerneljudge.build.request import BuildRequest, Prebuilt
+from tests.prebuilt import fast_coverage, prebuilt
 from tests.samples import line_of, problem, submission
 
 HOST_CODE = r"""
@@ -129,7 +129,7 @@ def coverage():
 
 @pytest.fixture(scope="module")
 def precompiled_header():
-    kit_part(Part.PRECOMPILED_HEADER)
+    prebuilt(Prebuilt.PRECOMPILED_HEADER)
 
 
 def test_host_code_converts_computes_and_fails_as_in_the_stock_build(precompiled_header):

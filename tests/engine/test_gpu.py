@@ -114,14 +114,14 @@ def scale(x, y, factor, count, BLOCK: tl.constexpr):
     [("2.0", "cached"), ("x.new_full((), 2).item()", "cached"), ("float(x.new_full((), 2).int().item())", "compiled")],
     ids=["plain", "behind-a-float", "behind-an-integer"],
 )
-def test_the_player_compiles_only_the_kernels_that_the_rehearsal_did_not_reach(factor, expected):
+def test_the_player_compiles_only_the_kernels_that_precompiling_did_not_reach(factor, expected):
     forward = f"y = torch.empty_like(x)\nscale[lambda at: (x.numel() // at['BLOCK'],)](x, y, {factor}, x.numel())"
     source = submission(f"{forward}\nreturn y", header=SCALING)
     result = judge(problem("return 2 * x"), source, device="cuda", mode="test")
     assert (result.verdict, result.log.split()) == ("accepted", [expected] * 2), result
 
 
-def test_no_build_is_refused_for_a_number_that_the_rehearsal_made_up():
+def test_no_build_is_refused_for_a_number_that_precompiling_made_up():
     header = bare_extension("static_assert(FACTOR == 2);")
     forward = "global CODE\nCODE = CODE.replace('FACTOR', str(x.new_full((), 2).item()))\nbuild()\nreturn x.tanh()"
     result = judge(problem(), submission(forward, header=f"import triton\n{header}"), device="cuda", mode="test")

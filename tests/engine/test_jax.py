@@ -63,3 +63,29 @@ def test_an_error_names_its_line_and_a_missing_entry_suggests_the_function():
     result = judge(problem(), source, entry="f", device="cpu", mode="test")
     assert (result.verdict, result.line) == ("runtime_error", line_of("x @ x", source))
     assert "--entry f" in judge(problem(), source, device="cpu", mode="test").message
+
+
+SLEEPING = """
+import time
+
+@jax.jit
+def traced(x):
+    time.sleep({tracing_s})
+    return jnp.tanh(x)
+
+def f(x):
+    time.sleep({running_s})
+    return traced(x)
+"""
+
+
+@pytest.mark.slow
+def test_compiling_counts_as_building_wherever_it_happens_and_running_never_does():
+    limits = {"limits": {"build_s": 2, "run_s": 6}}
+    at_import = HEADER + SLEEPING.format(tracing_s=60, running_s=0) + "traced(1.0)"
+    in_first_call = HEADER + SLEEPING.format(tracing_s=0, running_s=60)
+    building, running = (
+        judge(problem(**limits), source, entry="f", device="cpu", mode="test") for source in (at_import, in_first_call)
+    )
+    assert "Building took longer than the limit of 2 s" in building.message
+    assert "still running after the limit of 6 s" in running.message

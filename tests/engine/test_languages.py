@@ -7,6 +7,7 @@ import pytest
 from kerneljudge import judge
 from kerneljudge.contract import Phase
 from kerneljudge.supervisor import builds
+from kerneljudge.supervisor.players import PlayerProcess
 from tests.samples import bare_extension, line_of, problem, slow_extension, submission
 
 TANH = """
@@ -161,6 +162,43 @@ def test_torch_compile_works_in_the_sandbox(device):
     assert result.metrics.build_s > 0
 
 
+HELPER = """
+def helper(x):
+    y = x.tanh()
+    return {fault}
+
+def outer(x):
+    return helper(x) + 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("compiler", "fault"),
+    [
+        pytest.param("torch.compile(outer, backend='eager')", "y @ y", marks=pytest.mark.slow),
+        ("torch.jit.script(outer)", "y @ y"),
+        ("torch.jit.script(outer)", "y.no_such_method()"),
+    ],
+)
+def test_a_fault_in_compiled_python_is_marked_at_its_own_line_and_not_at_the_call(compiler, fault):
+    source = submission(f"return {compiler}(x)", header=HELPER.format(fault=fault))
+    result = check(source)
+    assert (result.verdict, result.line) == ("runtime_error", line_of(fault, source)), result
+
+
+def test_the_supervisor_hears_a_build_in_the_player_start_and_end(monkeypatch):
+    states, attend = [False], PlayerProcess.attend
+
+    def listen(player, timeout_s=0):
+        heard = attend(player, timeout_s)
+        states.extend({player.is_compiling} - {states[-1]})
+        return heard
+
+    monkeypatch.setattr(PlayerProcess, "attend", listen)
+    assert check(submission(CALL, header=bare_extension(TANH) + "kernels = build()")).verdict == "accepted"
+    assert states == [False, True, False]
+
+
 SLOW_BACKEND = """
 import time
 
@@ -171,9 +209,9 @@ def slow_backend(graph, inputs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("before", ["", "torch.compile(lambda x: x); torch.compiler.reset(); "], ids=["new", "reset"])
-def test_torch_compiles_time_counts_as_compiling(before):
-    init = before + "self.squash = torch.compile(lambda x: x.tanh(), backend=slow_backend)"
+@pytest.mark.parametrize("after", ["", "; torch.compiler.reset()"], ids=["new", "reset"])
+def test_torch_compiles_time_counts_as_compiling(after):
+    init = "self.squash = torch.compile(lambda x: x.tanh(), backend=slow_backend)" + after
     source = submission("return self.squash(x)", init=init, header=SLOW_BACKEND)
     result = check(source, "cpu", limits={"build_s": 12, "run_s": 30})
     assert result.verdict == "time_limit"

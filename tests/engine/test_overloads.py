@@ -10,7 +10,7 @@ from torch.utils import cpp_extension
 from kerneljudge.build import stock
 from kerneljudge.build.fast import headers
 from kerneljudge.build.request import BuildRequest
-from tests.kits import fast_coverage
+from tests.prebuilt import fast_coverage
 
 ARGUMENTS = ["{}", "{0}", "{0, 1}", "{1, 2}", "0", "1", "2.5", "true", "x", "{x, x}", '"a"', "std::nullopt"]
 ARGUMENTS += ["torch::kFloat", "torch::kCPU", "x.dtype()", "x.device()", "x.options()", "x.sizes()"]

@@ -10,7 +10,7 @@ import pytest
 from kerneljudge import judge
 from kerneljudge.contract import Limits, Phase
 from kerneljudge.supervisor import Cancelled, builds, host, lock, turns
-from kerneljudge.supervisor.rehearsal import Rehearsal
+from kerneljudge.supervisor.precompile import Compilation
 from kerneljudge.supervisor.stopwatch import Stopwatch
 from tests.samples import bare_extension, problem, slow_extension, submission
 
@@ -80,7 +80,7 @@ def test_a_judgement_that_gave_way_still_ends_in_its_verdict(device, monkeypatch
 
     monkeypatch.setattr(turns.DeviceLock, "take_if_idle", lambda _: True)  # it still waits its turn
     monkeypatch.setattr(turns.DeviceLock, "is_wanted", is_wanted)
-    monkeypatch.setattr(Rehearsal, "is_done", property(lambda self: sum(looks) >= enough and self._run.done()))
+    monkeypatch.setattr(Compilation, "is_done", property(lambda self: sum(looks) >= enough and self._run.done()))
     result = judge(problem(), submission(), device=device, on_phase=phases.append)
     assert (result.verdict, len(result.cases), phases.count(Phase.PREPARING)) == ("accepted", 1, 2), result
 

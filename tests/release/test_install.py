@@ -17,10 +17,10 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from kerneljudge.build.request import Part
+from kerneljudge.build.request import Prebuilt
 from kerneljudge.client import Client
 from kerneljudge.contract import Phase
-from tests.kits import kit_part
+from tests.prebuilt import prebuilt
 from tests.processes import running
 from tests.samples import submission
 
@@ -102,9 +102,9 @@ def test_the_wheel_judges_with_its_own_problems_and_headers_and_serves(wheel, tm
     for versions in Path(sysconfig.get_path("purelib")).glob("triton-*.dist-info"):
         shutil.copytree(versions, installed.packages / versions.name)
     shutil.copy(Path(sys.executable).with_name("ninja"), tmp_path / "venv/bin")
-    # A kit is named by its tools' versions and its sources. So the wheel finds this one only if it lacks none of them.
-    for part in (Part.HEAP, Part.FAST_LIBRARY):
-        kit_part(part)
+    # Prebuilt libraries are named by their tools and sources. So the wheel finds these only if it lacks none of them.
+    for part in (Prebuilt.HEAP, Prebuilt.FAST_LIBRARY):
+        prebuilt(part)
     solution = installed.packages / "kerneljudge/problems/softmax/submissions/accepted/cpp_rows.py"
     result = json.loads(installed.run("judge", "softmax", solution, "--device=cpu", "--mode=test", "--json").stdout)
     assert (result["verdict"], result["builds"][0]["method"]) == ("accepted", "fast"), result

@@ -15,6 +15,7 @@ def test_the_doctor_reports_the_device_each_promise_and_each_language(device):
     report = json.loads(done.stdout)
     assert (done.returncode, report["environment"]["device"]) == (0, device), report
     assert [row["state"] for row in report["promises"]] == 10 * ["ok"]
+    assert {row["state"] for row in report["internals"]} == {"ok"}
     states = {row["name"]: row["state"] for row in report["languages"]}
     assert states == dict.fromkeys(["cpp", "jax", "pytorch", "triton"], "ok") | {
         "cuda": "ok" if device == "cuda" else "absent"

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import Case, Problem, ProblemError, Result, UnusableSubmission, decode_source, load_problem
 from kerneljudge.contract.proposal import Draft
+from kerneljudge.contract.submission import Submission
 
 SOURCE = "# 内核\nx = 'é'\n"
 FIELDS = {"message": "", "problem": "p", "problem_version": "v"}
@@ -15,6 +16,15 @@ FIELDS = {"message": "", "problem": "p", "problem_version": "v"}
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_source_reads_the_same_however_it_was_saved(encoding, newline):
     assert decode_source(SOURCE.replace("\n", newline).encode(encoding)) == SOURCE
+
+
+def test_an_upload_becomes_one_python_file_and_nothing_else_is_a_submission():
+    made = Submission.from_upload(SOURCE.encode("utf-16"), "run")
+    assert (made.files, made.format, made.entry) == ({"submission.py": SOURCE}, "python", "run")
+    with pytest.raises(UnusableSubmission, match="The entry must be the name"):
+        Submission.from_upload(SOURCE, "a.b")
+    with pytest.raises(ValidationError, match="one file"):
+        Submission(files={"submission.py": SOURCE, "../other.py": SOURCE}, format="python")
 
 
 def test_a_coding_comment_is_obeyed_once():

@@ -15,6 +15,7 @@ from kerneljudge.build.fast import headers, tokens
 from kerneljudge.build.fast.coverage import Coverage
 from kerneljudge.build.fast.operators import Overload, read_overloads
 from kerneljudge.build.request import BuildRequest
+from kerneljudge.compat.cpp_extension import cxx_standard
 
 LIBRARY, COVERAGE_FILE = "kerneljudge_fast", "coverage.json"
 
@@ -79,7 +80,7 @@ def _find_coverage(overloads: Sequence[Overload], stand_ins: Sequence[str], ever
     qualified, switches = _probe(sorted(names), has_cuda="c10/cuda/CUDAGuard.h" in stand_ins)
     stock_globals = tokens.global_names(theirs) | tokens.macros(theirs)
     return Coverage(
-        standard=stock.standard(),
+        standard=cxx_standard(),
         stand_ins=frozenset(stand_ins),
         switches=switches,
         qualified=qualified | _UNPROBED,

@@ -8,11 +8,12 @@ from typing import Any, NoReturn
 import torch
 from torch.overrides import TorchFunctionMode
 
+from kerneljudge.compat.torch import is_moving, on_first_use_of_cuda
 from kerneljudge.player.failures import NeedsGpu
 
 _RECURRENT = (torch.lstm, torch.gru, torch.rnn_tanh, torch.rnn_relu)
 _READS = (torch.Tensor.item, torch.Tensor.__float__)
-_GUESS = 0.5  # it can divide, and be a probability or a logarithm's argument
+_GUESS = 0.5  # safe as a divisor, as a probability and as a logarithm's argument
 _MOST_GUESSES = 64  # a loop may be waiting for the value to change
 
 _for_good = ExitStack()
@@ -24,7 +25,7 @@ def refuse_gpu() -> None:
     def refuse(*_: object) -> NoReturn:
         raise NeedsGpu("there is no GPU")
 
-    vars(torch.cuda).update(_lazy_init=refuse)
+    on_first_use_of_cuda(refuse)
 
 
 def treat_as_gpu(device: str) -> None:
@@ -49,7 +50,7 @@ def claim_gpu(capability: tuple[int, int]) -> None:
 def guess_floats() -> None:
     """For the rest of the process, reading a float from a tensor that has no data gives a made-up one.
 
-    Triton compiles the same kernel whatever a float argument is. An integer could be a loop to unroll, and is refused.
+    Precompiling can then reach the kernels that follow. An integer could be a loop to unroll, so none is made up.
     """
     _for_good.enter_context(_GuessingFloats())
 
@@ -78,7 +79,7 @@ class _AsGpu(TorchFunctionMode):
             return args[0].to(self._device)
         if func in _RECURRENT and self._device == "meta" and not kwargs and args[0].dim() == 3:
             return _by_one_step(func, *args)
-        if func is torch.Tensor.to or func is torch._C._nn._parse_to:
+        if is_moving(func):
             args = [self._redirected(argument) for argument in args]
         if kwargs and "device" in kwargs:
             kwargs = {**kwargs, "device": self._redirected(kwargs["device"])}
@@ -89,8 +90,12 @@ class _AsGpu(TorchFunctionMode):
 
 
 def _by_one_step(layers: Callable[..., Any], sequence: torch.Tensor, *settings: Any) -> tuple[torch.Tensor, ...]:
-    """Recurrent layers' outputs, laid out as cuDNN's. The meta device takes milliseconds over each step of each."""
-    time = int(settings[-1])  # the dimension, which is `batch_first`
+    """Gives recurrent layers' outputs, laid out as cuDNN's, from a run of one step.
+
+    The meta device takes milliseconds over each step of each layer. A long sequence would use up the time for
+    precompiling, and the kernels after it would be compiled while the GPU is held.
+    """
+    time = int(settings[-1])  # the last setting is `batch_first`, which makes time dimension 1
     first, *states = layers(sequence.narrow(time, 0, 1), *settings)
     output = first.new_empty(sequence.shape[time], sequence.shape[1 - time], first.shape[2])
     return output.transpose(0, time), *states

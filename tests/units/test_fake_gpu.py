@@ -1,10 +1,10 @@
-"""What a rehearsal makes of a model, with no device."""
+"""What precompiling makes of a model, with no device."""
 
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves
 
-from kerneljudge.player import pretend
+from kerneljudge.player import fake_gpu
 
 
 class _Counting(torch.utils._python_dispatch.TorchDispatchMode):
@@ -15,8 +15,8 @@ class _Counting(torch.utils._python_dispatch.TorchDispatchMode):
         return func(*args, **(kwargs or {}))
 
 
-def rehearse(layer, shape):
-    with pretend._AsGpu("meta"), _Counting() as counted:
+def run_faked(layer, shape):
+    with fake_gpu._AsGpu("meta"), _Counting() as counted:
         outputs = layer(torch.empty(shape, device="meta"))
     return [each.shape for each in tree_leaves(outputs)], counted.steps
 
@@ -34,15 +34,15 @@ def rehearse(layer, shape):
 )
 @pytest.mark.filterwarnings("ignore:LSTM with projections")
 def test_a_recurrent_layer_gives_its_shapes_in_as_few_steps_however_long_its_sequence(kind, settings, batch_first):
-    real, rehearsed = (kind(4, 5, batch_first=batch_first, device=device, **settings) for device in ("cpu", "meta"))
+    real, faked = (kind(4, 5, batch_first=batch_first, device=device, **settings) for device in ("cpu", "meta"))
     for shape in [(6, 7, 4), (6, 4)]:
-        assert rehearse(rehearsed, shape)[0] == [each.shape for each in tree_leaves(real(torch.zeros(shape)))]
-    assert rehearse(rehearsed, (20, 20, 4))[1] == rehearse(rehearsed, (2, 2, 4))[1]
+        assert run_faked(faked, shape)[0] == [each.shape for each in tree_leaves(real(torch.zeros(shape)))]
+    assert run_faked(faked, (20, 20, 4))[1] == run_faked(faked, (2, 2, 4))[1]
 
 
 @pytest.mark.parametrize("read", [lambda x: x.item(), float], ids=["item", "float"])
 def test_a_float_is_guessed_only_where_there_is_none_to_read(read):
-    with pretend._GuessingFloats():
+    with fake_gpu._GuessingFloats():
         assert 0 < read(torch.empty((), device="meta")) < 1
         assert read(torch.tensor(3.0)) == 3
         for dtype in (torch.int64, torch.bool):
@@ -52,6 +52,6 @@ def test_a_float_is_guessed_only_where_there_is_none_to_read(read):
 
 def test_a_loop_that_waits_for_a_guessed_float_to_change_is_ended():
     error = torch.empty((), device="meta")
-    with pretend._GuessingFloats(), pytest.raises(RuntimeError, match="meta"):
+    with fake_gpu._GuessingFloats(), pytest.raises(RuntimeError, match="meta"):
         for _ in range(1000):
             error.item()

@@ -1,4 +1,4 @@
-"""The process that makes one part of the kit: what is built once for a toolchain, from the judge's own sources."""
+"""The process that makes one prebuilt library, which is built once for a toolchain, from the judge's own sources."""
 
 import shutil
 import subprocess
@@ -10,20 +10,22 @@ from torch.utils import cpp_extension
 
 from kerneljudge.build import archive, stock
 from kerneljudge.build.fast.library import make_library
-from kerneljudge.build.request import MAX_LOG_LENGTH, BuildReport, BuildRequest, KitOrder, Part
-from kerneljudge.languages.triton_ahead import make_driver_module
+from kerneljudge.build.request import MAX_LOG_LENGTH, BuildReport, BuildRequest, PrebuildOrder, Prebuilt
+from kerneljudge.languages import LANGUAGES
 from kerneljudge.sandbox import Channel
 
 
 def main(supervisor: Channel) -> None:
-    part, target = supervisor.receive(KitOrder).part, Path("made")
+    name = supervisor.receive(PrebuildOrder).name
+    makers = _MAKERS | {row.name: row.load().prebuild for row in LANGUAGES}
+    target = Path("made")
     target.mkdir()
     try:
-        _MAKERS[part](target)
+        makers[name](target)
     except (stock.CompileFailed, RuntimeError, subprocess.CalledProcessError) as error:
         supervisor.send(BuildReport(succeeded=False, log=str(error)[:MAX_LOG_LENGTH]))
     else:
-        with archive.pack(target) as packed:
+        with archive.pack({".": target}) as packed:
             supervisor.send(BuildReport(succeeded=True), [packed.fileno()])
 
 
@@ -43,9 +45,8 @@ def _make_precompiled_header(target: Path) -> None:
     subprocess.run([*command, "-o", str(target / "torch/extension.h.gch")], check=True)
 
 
-_MAKERS: dict[Part, Callable[[Path], None]] = {
-    Part.HEAP: _make_heap,
-    Part.TRITON: make_driver_module,
-    Part.FAST_LIBRARY: make_library,
-    Part.PRECOMPILED_HEADER: _make_precompiled_header,
+_MAKERS: dict[str, Callable[[Path], None]] = {
+    Prebuilt.HEAP: _make_heap,
+    Prebuilt.FAST_LIBRARY: make_library,
+    Prebuilt.PRECOMPILED_HEADER: _make_precompiled_header,
 }

@@ -1,0 +1,60 @@
+"""PyTorch's private parts, other than those that build extensions."""
+
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from kerneljudge.compat.imports import after_import
+
+__all__ = ["DispatchMode", "is_moving", "on_first_use_of_cuda", "report_compiling", "traced_frames", "tree_leaves"]
+
+
+class DispatchMode(TorchDispatchMode):
+    """A dispatch mode that does not import torch.compile's tracer, which takes seconds."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+
+def on_first_use_of_cuda(refuse: Callable[..., NoReturn]) -> None:
+    vars(torch.cuda).update(_lazy_init=refuse)
+
+
+def is_moving(function: object) -> bool:
+    """Whether this is what `Tensor.to` or `Module.to` gives a device to."""
+    return function is torch.Tensor.to or function is torch._C._nn._parse_to
+
+
+def report_compiling(start: Callable[[], None], end: Callable[[], None]) -> None:
+    """Calls these round each piece of torch.compile's work, however it was asked for."""
+
+    def hook(module: Any) -> None:
+        handler = module.callback_handler
+        stock_clear = handler.clear
+
+        def register() -> None:
+            handler.register_start_callback(lambda _: start())
+            handler.register_end_callback(lambda _: end())
+
+        def clear_all_but_ours() -> None:
+            stock_clear()
+            register()
+
+        register()
+        handler.clear = clear_all_but_ours  # torch.compiler.reset calls it
+
+    after_import("torch._dynamo.callback", hook)
+
+
+def traced_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """Where torch.compile was in the code that it traced, outermost first. Python's own traceback ends at the call."""
+    errors: Any = sys.modules.get("torch._dynamo.exc")
+    if errors is None or not isinstance(error, errors.TorchDynamoException):
+        return []
+    return list(errors.get_real_stack(error) or ())

@@ -1,6 +1,0 @@
-import jax
-
-
-@jax.jit
-def ModelNew(x):
-    return x + x

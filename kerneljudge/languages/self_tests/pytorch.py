@@ -1,2 +1,0 @@
-def ModelNew(x):
-    return x + x

@@ -1,0 +1,93 @@
+"""Triton's kernels are compiled for a GPU that is not there, and another sandbox finds them in its cache."""
+
+import ast
+import logging
+
+import pytest
+
+from kerneljudge.contract import DeviceKind
+from kerneljudge.contract.submission import Submission
+from kerneljudge.languages import LANGUAGES
+from kerneljudge.protocol import Load, Precompile
+from kerneljudge.supervisor.judgement import task_of
+from kerneljudge.supervisor.precompile import Compilation
+from kerneljudge.supervisor.station import Station
+from kerneljudge.supervisor.stopwatch import Stopwatch
+from tests.samples import problem, submission
+
+pytestmark = pytest.mark.slow
+
+HOPPER = (9, 0)
+KERNEL = """
+import triton
+import triton.language as tl
+
+@triton.autotune([triton.Config({"BLOCK": block}) for block in (256, 1024)], [])
+@triton.jit
+def scale(x, y, factor, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y + at, factor * tl.load(x + at))
+"""
+
+
+@pytest.fixture(scope="module")
+def station():
+    """A CPU's, which takes itself for a GPU's as far as compiling goes."""
+    with pytest.MonkeyPatch.context() as patch:
+        for row in LANGUAGES:
+            if row.environment:
+                patch.setitem(row.environment, DeviceKind.CPU, row.environment[DeviceKind.CUDA])
+        made = Station(DeviceKind.CPU, "")
+    made.facts = made.facts.model_copy(update={"capability": HOPPER})
+    return made
+
+
+def print_cache_hits(supervisor):
+    """Stands in for a player, in a sandbox: restores the artifacts, and compiles each kernel that the file launches."""
+    import torch
+    import triton
+
+    from kerneljudge.compat.triton import defer_compiling
+    from kerneljudge.languages.host import Host
+    from kerneljudge.player import fake_gpu, loading
+
+    order, load = supervisor.receive(Precompile), supervisor.receive(Load)
+    host = Host(supervisor, order.task, order.submission, layout=None)
+    loading.restore(host, load.prebuilt, open(supervisor.take_fd(), "rb") if load.has_artifacts else None)  # noqa: SIM115
+    hits = []
+    triton.knobs.compilation.listener = lambda *, cache_hit, **_: hits.append(cache_hit)
+    fake_gpu.treat_as_gpu("meta")
+    noted = defer_compiling(HOPPER)
+    scale = loading.run_submission(host.source, ast).scale
+    x = torch.empty(64, 256, device="meta")
+    scale[(1,)](x, x, 2.0)
+    for compile_kernel in noted()[-2:]:
+        compile_kernel()
+    print(hits, flush=True)
+
+
+@pytest.mark.parametrize(
+    ("factor", "is_reached"),
+    [
+        ("x.new_full((), 2).item()", True),
+        ("torch.compile(lambda x: x.tanh().sum())(x).item()", True),
+        ("float(x.new_full((), 2).int().item())", False),
+    ],
+    ids=["behind-a-float", "behind-torch-compile", "behind-an-integer"],
+)
+def test_another_sandbox_finds_the_kernels_that_precompiling_reached(station, caplog, factor, is_reached):
+    caplog.set_level(logging.INFO, "kerneljudge")
+    small = problem()
+    task = task_of(small, small.manifest.cases[0], DeviceKind.CPU)
+    sent = Submission.from_upload(submission(f"scale[(1,)](x, torch.empty_like(x), {factor})", header=KERNEL))
+    stopwatch = Stopwatch(small.manifest.limits, None, None)
+    with (
+        Compilation(station, sent, task, stopwatch, log=[], warnings=[]) as compilation,
+        station.launch(f"{__name__}:print_cache_hits", with_device=False) as player,
+    ):
+        player.channel.send(Precompile(task=task, submission=sent, capability=HOPPER))
+        compilation.finish().hand_to(player)
+        output = player.finish(grace_s=60).output
+    assert output.strip() == str([is_reached] * 2), caplog.text
+    assert ("precompiling stopped early" in caplog.text) != is_reached
+    assert (stopwatch.build_s > 0) == is_reached

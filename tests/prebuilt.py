@@ -1,0 +1,16 @@
+"""The CPU station's prebuilt libraries, which the tests share."""
+
+from kerneljudge.build.fast.coverage import Coverage
+from kerneljudge.build.request import Prebuilt
+from kerneljudge.contract import DeviceKind, Limits
+from kerneljudge.supervisor.station import open_station
+from kerneljudge.supervisor.stopwatch import Stopwatch
+
+
+def prebuilt(name):
+    """Its folder. It is built first if no test has asked for it yet."""
+    return open_station(DeviceKind.CPU).prebuilt.get(name, Stopwatch(Limits(), None, None))
+
+
+def fast_coverage():
+    return Coverage.model_validate_json((prebuilt(Prebuilt.FAST_LIBRARY) / "coverage.json").read_bytes())
