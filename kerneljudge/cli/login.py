@@ -1,3 +1,5 @@
+import platform
+
 import click
 
 from kerneljudge.cli import options
@@ -19,8 +21,12 @@ def login(url: str, name: str | None, token: str | None, as_json: bool) -> None:
         name = name or click.prompt("Name", err=True)
         password = click.prompt("Password", hide_input=True, err=True)
         with connect(url, "") as client:
-            token = client.log_in(name, password).token
+            token = client.log_in(name, password, own_label()).token
     remember(url, token or "", as_json)
+
+
+def own_label() -> str:
+    return f"Command line on {platform.node()[:64]}"
 
 
 def remember(url: str, token: str, as_json: bool) -> None:

@@ -4,7 +4,7 @@ import click
 
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import DEFAULT_URL, connect
-from kerneljudge.cli.login import remember
+from kerneljudge.cli.login import own_label, remember
 
 
 @click.command()
@@ -17,5 +17,5 @@ def signup(url: str, name: str | None, as_json: bool) -> None:
     name = name or click.prompt("Name", err=True)
     password = click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
     with connect(url, "") as client:
-        made = client.sign_up(name, password, parse_qs(query.lstrip("?")).get("code", [""])[0])
+        made = client.sign_up(name, password, parse_qs(query.lstrip("?")).get("code", [""])[0], own_label())
     remember(url, made.token or "", as_json)

@@ -3,6 +3,7 @@ import click
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.terminal import answer, local_time
+from kerneljudge.contract.service import TokenInfo
 
 
 @click.group()
@@ -14,19 +15,24 @@ def token() -> None:
 @click.option("--user", help="Another user's, for an admin.")
 @options.as_json
 def list_tokens(user: str | None, as_json: bool) -> None:
-    """Show each token's id and last characters."""
+    """Show each token's id, last characters, last use and label."""
     with connect() as client:
         tokens = client.tokens(user)
-    rows = (f"{each.id:6}  ...{each.ending}  made {local_time(each.created_at)}" for each in tokens)
-    answer(tokens, "\n".join(rows), as_json)
+    answer(tokens, "\n".join(map(_row, tokens)), as_json)
+
+
+def _row(token: TokenInfo) -> str:
+    used = f"last used {local_time(token.last_used_at)}" if token.last_used_at else "no use noted"
+    return f"{token.id:6}  ...{token.ending}  made {local_time(token.created_at)}  {used}  {token.label}".rstrip()
 
 
 @token.command()
+@click.option("--label", default="", help="What it is for.")
 @options.as_json
-def new(as_json: bool) -> None:
+def new(label: str, as_json: bool) -> None:
     """Print another token."""
     with connect() as client:
-        made = client.create_token()
+        made = client.create_token(label)
     answer(made, made.token or "", as_json)
 
 

@@ -8,13 +8,14 @@ from kerneljudge.contract.service import (
 
 
 class Accounts(Transport):
-    def sign_up(self, name: str, password: str, invitation: str = "") -> TokenInfo:
+    def sign_up(self, name: str, password: str, invitation: str = "", label: str = "") -> TokenInfo:
         """Returns a token, for another client to use."""
-        return self._call(TokenInfo, "POST", "signup", json={"name": name, "password": password, "code": invitation})
+        body = {"name": name, "password": password, "code": invitation, "label": label}
+        return self._call(TokenInfo, "POST", "signup", json=body)
 
-    def log_in(self, name: str, password: str) -> TokenInfo:
+    def log_in(self, name: str, password: str, label: str = "") -> TokenInfo:
         """Returns a token, for another client to use."""
-        return self._call(TokenInfo, "POST", "login", json={"name": name, "password": password})
+        return self._call(TokenInfo, "POST", "login", json={"name": name, "password": password, "label": label})
 
     def account(self) -> Account:
         return self._call(Account, "GET", "me")
@@ -22,8 +23,8 @@ class Accounts(Transport):
     def tokens(self, user: str | None = None) -> list[TokenInfo]:
         return self._call(list[TokenInfo], "GET", "tokens", params={"user": user} if user else {})
 
-    def create_token(self) -> TokenInfo:
-        return self._call(TokenInfo, "POST", "tokens")
+    def create_token(self, label: str = "") -> TokenInfo:
+        return self._call(TokenInfo, "POST", "tokens", json={"label": label})
 
     def revoke_token(self, id: int) -> TokenInfo:
         return self._call(TokenInfo, "DELETE", route("tokens", id))

@@ -73,11 +73,23 @@ class UserInfo(Account):
     has_password: bool
     is_suspended: bool
     created_at: datetime
+    cancelled: int = Field(default=0, description="In an action's answer: how many submissions it cancelled")
+    links_withdrawn: int = Field(default=0, description="Likewise: how many invitations and password links it ended")
+
+
+class Invitation(Frozen):
+    id: int
+    author: str
+    role: Role
+    uses_left: int
+    created_at: datetime
+    expires_at: datetime
 
 
 class Link(Frozen):
     """To sign up, or to set a password. It is shown only once."""
 
+    id: int | None = Field(default=None, description="By which an invitation is withdrawn")
     page: str = Field(description="Its path")
     expires_at: datetime
 
@@ -86,7 +98,9 @@ class TokenInfo(Frozen):
     id: int
     user: str
     ending: str = Field(description="Its last characters")
+    label: str = ""
     created_at: datetime
+    last_used_at: datetime | None = Field(default=None, description="To within ten minutes")
     token: str | None = Field(default=None, description="Only in the answer that creates it")
 
 

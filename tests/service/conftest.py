@@ -9,7 +9,7 @@ from sqlalchemy import text
 from kerneljudge.contract import load_problem
 from kerneljudge_app.http.main import create_app
 from kerneljudge_app.settings import Settings
-from kerneljudge_app.store import credentials, database, problems
+from kerneljudge_app.store import database, passwords, problems
 from tests.processes import postgres_server
 from tests.service.store import Store
 
@@ -17,7 +17,7 @@ from tests.service.store import Store
 @pytest.fixture(autouse=True)
 def cheap_passwords(monkeypatch):
     """A real hash is slow by design. The tests that start `kerneljudge serve` still use it."""
-    monkeypatch.setattr(credentials, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
+    monkeypatch.setattr(passwords, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
 
 
 @pytest.fixture(scope="session")

@@ -68,6 +68,9 @@ RULES = {
         "POST /organize/contests/{slug}", "/announce", "/announcements/{id}/retract", "/remove", "/let-in", "/delete"
     ),
     **for_organizers("POST /organize/contests/{slug}/teams/{id}", "/disqualify", "/requalify"),
+    **for_organizers("POST /organize/users", "/clear", "/invitations/{id}/withdraw"),
+    **dict.fromkeys(("GET /api/v1/invitations", "DELETE /api/v1/invitations/{id}"), ORGANIZERS),
+    "POST /api/v1/cancellations": ORGANIZERS,
     "POST /api/v1/signup": ANYONE,
     "GET /api/v1/users": ORGANIZERS,
     **for_organizers("POST /api/v1", "/users", "/invitations", "/resets", "/contests"),
@@ -156,6 +159,8 @@ def test_every_route_lets_in_the_roles_of_its_rule_and_no_others(settings, store
         for role in ROLES:
             if "tokens/" in path:
                 ids["tokens"] = http.post("/api/v1/tokens", headers=owner).json()["id"]
+            if "invitations/" in path:
+                ids["invitations"] = http.post("/api/v1/invitations", headers=admin).json()["id"]
             if "announcements/" in path:
                 made = http.post("/api/v1/contests/softmax/announcements", json={"text": "t"}, headers=admin)
                 ids["announcements"] = made.json()["id"]
@@ -250,7 +255,7 @@ def test_no_request_that_schemathesis_makes_up_gets_a_500(postgres_url):
         real["batches"] = store.do(lambda db: batches.open_batch(db, users.find_user(db, "boss"), "k").public_id)
         schema = schemathesis.openapi.from_asgi("/openapi.json", app)
         operations = [each.ok() for each in schema.get_all_operations()]
-        real |= {"tokens": 10**6, "contests": 1, "proposals": 1}
+        real |= {"tokens": 10**6, "invitations": 1, "contests": 1, "proposals": 1}
         with TestClient(app, headers=headers) as http:
             http.post("/api/v1/contests", json={"slug": "softmax", "rules": rules(team_size=2)})
             http.post("/api/v1/contests/softmax/entry")

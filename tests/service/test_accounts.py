@@ -1,6 +1,8 @@
-"""Signing up, logging in, and the site's forms."""
+"""Signing up, logging in, tokens, invitations and names."""
 
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -9,8 +11,10 @@ from sqlalchemy import select, update
 
 from kerneljudge_app.http.main import create_app
 from kerneljudge_app.http.web.forms import local_path
-from kerneljudge_app.store import credentials
-from kerneljudge_app.store.models import Attempt, Login, Pass, User, now
+from kerneljudge_app.store import credentials, passwords, queue, users
+from kerneljudge_app.store.models import Attempt, Login, OneTimeLink, User, now
+from tests.service.store import result
+from tests.service.test_api import bearer, upload
 
 PASSWORD = "correct 马 battery"
 
@@ -120,7 +124,7 @@ def test_a_reset_link_works_once_ends_other_sessions_and_is_not_for_ones_betters
     site().put("/api/v1/roles", json={"user": "a", "role": "admin"}, headers=root)
     assert site().get(f"/password?code={kept}").status_code == 403  # or the organizer could have become an admin
     late = code_of(site().post("/api/v1/resets", json={"user": "a"}, headers=root))
-    store.do(lambda db: db.execute(update(Pass).values(expires_at=now())))
+    store.do(lambda db: db.execute(update(OneTimeLink).values(expires_at=now())))
     assert site().get(f"/password?code={late}").status_code == 403
 
 
@@ -139,14 +143,109 @@ def test_a_token_logs_in_until_there_is_a_password_and_a_suspension_stops_both(s
     assert "suspended" in send_form(site(), "/login", name="a", password=PASSWORD).text
 
 
-def test_a_refused_form_comes_back_with_its_reason_and_what_was_typed_but_no_password(site):
-    http = site()
-    again = send_form(http, "/signup", "/signup", name='"><b>', password="hunter2")
-    assert (again.status_code, "A password has 8" in again.text, "hunter2" in again.text) == (422, True, False)
-    assert 'value="&#34;&gt;&lt;b&gt;"' in again.text
-    again = send_form(http, "/problems/softmax/submit", "/problems/softmax", source="my work")
-    assert (again.status_code, "no longer logged in" in again.text, "my work</textarea>" in again.text) == (
-        401,
-        True,
-        True,
-    )
+def test_a_new_password_ends_every_token_that_the_old_one_could_have_led_to(site, store):
+    from_the_host, (boss,) = store.token("a"), store.people("boss")
+    send_form(http := site(), "/login", name="a", password=from_the_host)
+    send_form(http, "/account/password", new=PASSWORD)
+
+    def make_tokens(password):
+        first = site().post("/api/v1/login", json={"name": "a", "password": password}).json()["token"]
+        return [first, site().post("/api/v1/tokens", headers=bearer(first)).json()["token"]]
+
+    def owners(tokens):
+        return [who(site(headers=bearer(token))) for token in (from_the_host, *tokens)]
+
+    assert owners(made := make_tokens(PASSWORD)) == ["a", "a", "a"]
+    send_form(http, "/account/password", old=PASSWORD, new="another one")
+    assert owners(made) == ["a", None, None]
+    made = make_tokens("another one")
+    code = code_of(site().post("/api/v1/resets", json={"user": "a"}, headers=boss))
+    send_form(site(), "/password", code=code, password="a third one")
+    assert owners(made) == ["a", None, None]
+
+
+def test_a_log_in_that_is_overtaken_by_a_change_of_password_gets_no_token(site, store, monkeypatch):
+    send_form(site(), "/signup", name="a", password=PASSWORD)
+
+    def change_meanwhile(*_):
+        store.do(lambda db: credentials.set_password(db, users.find_user(db, "a"), "another hash"))
+        return True
+
+    monkeypatch.setattr(passwords, "matches", change_meanwhile)
+    assert site().post("/api/v1/login", json={"name": "a", "password": PASSWORD}).status_code == 403
+
+
+def test_a_token_has_a_label_and_a_last_use(site):
+    first = site().post("/api/v1/signup", json={"name": "a", "password": PASSWORD}).json()["token"]
+    http = site(headers=bearer(first))
+    http.post("/api/v1/tokens", json={"label": "The\u3000lab"})
+    assert http.post("/api/v1/tokens", json={"label": "\x1b[31m"}).status_code == 422
+    listed = [(each["label"], bool(each["last_used_at"])) for each in http.get("/api/v1/tokens").json()]
+    assert listed == [("Made by signing up", True), ("The lab", False)]
+
+
+def test_log_ins_that_wait_for_a_hash_hold_no_connection_and_keep_no_upload_waiting(site, store, monkeypatch):
+    token, is_hashing, may_end = store.token("a"), threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr(passwords, "matches", lambda *_: is_hashing.release() or not may_end.wait(60))
+    with site() as http, ThreadPoolExecutor(45) as pool:
+        form = {"csrf": re.search(r'name="csrf" value="(\w+)"', http.get("/login").text)[1], "back": "/login"}
+        bodies = [{"name": f"u{n}", "password": "wrong"} for n in range(45)]
+        sent = [pool.submit(http.post, "/api/v1/login", json=body) for body in bodies[:25]]
+        sent += [pool.submit(http.post, "/login", data=form | body) for body in bodies[25:]]
+        try:
+            assert is_hashing.acquire(timeout=30) and is_hashing.acquire(timeout=30)
+            assert (upload(http, token).status_code, store.engine.pool.checkedout()) == (202, 0)
+            assert not any(each.done() for each in sent)
+        finally:
+            may_end.set()
+        assert {each.result().status_code for each in sent} == {403}
+
+
+def test_invitations_are_listed_and_withdrawn_and_end_only_with_their_authors_power(site, store):
+    boss, root = store.people("boss", "root")
+    http = site("invitation")
+    first, second = (http.post("/api/v1/invitations", json={"uses": 3}, headers=boss) for _ in range(2))
+    for_admins = http.post("/api/v1/invitations", json={"role": "admin"}, headers=root).json()["id"]
+
+    def withdraw(id):
+        return http.delete(f"/api/v1/invitations/{id}", headers=boss).status_code
+
+    def set_role(role, **more):
+        return http.put("/api/v1/roles", json={"user": "boss", "role": role, **more}, headers=root)
+
+    def works(link):
+        return http.get(link.json()["page"]).status_code == 200
+
+    assert [withdraw(id) for id in (first.json()["id"], first.json()["id"], for_admins)] == [200, 409, 403]
+    listed = [(each["author"], each["uses_left"]) for each in http.get("/api/v1/invitations", headers=boss).json()]
+    assert (listed, works(first)) == ([("root", 1), ("boss", 3)], False)
+    assert [set_role(role).json()["links_withdrawn"] for role in ("organizer", "admin", "organizer")] == [0, 0, 0]
+    assert (set_role("contestant", was="admin").status_code, works(second)) == (409, True)
+    assert (set_role("contestant").json()["links_withdrawn"], works(second)) == (1, False)
+    assert http.get("/api/v1/audit", headers=root).json()[0]["subject"].endswith("contestant; links withdrawn: 1")
+
+
+@pytest.mark.parametrize(("method", "route"), [("POST", "cancellations"), ("PUT", "suspensions")])
+def test_clearing_a_queue_or_suspending_cancels_that_users_submissions_alone(http, store, method, route):
+    (boss,) = store.people("boss")
+    sent = [store.judged("a", result()), store.submit("a"), store.submit("a")]
+    lease = store.claim().lease
+    sent.append(store.submit("b"))
+    answer = http.request(method, f"/api/v1/{route}", json={"user": "a", "is_suspended": True}, headers=boss)
+    assert (answer.json()["cancelled"], store.do(queue.renew, lease, 60)) == (2, False)
+    assert [store.job(each.public_id)[0].state for each in sent] == ["done", "cancelled", "cancelled", "queued"]
+
+
+def test_a_name_is_taken_as_people_type_it_unless_it_is_invisible_or_looks_like_another(site):
+    def sign_up(name):
+        answer = site().post("/api/v1/signup", json={"name": name, "password": PASSWORD}).json()
+        return answer.get("user") or answer["detail"]
+
+    typed = ["\u3000山田\u3000太郎 ", "alice", "Иван", "José", "Jose", "I ❤\ufe0f GPUs"]
+    assert [sign_up(name) for name in typed] == ["山田 太郎", *typed[1:]]
+    for name in ("\u0430lice", "aIice", "a1ice", "alice\ufe0f"):
+        assert "looks too much like that of the user 'alice'" in sign_up(name)
+    for blank in "\u200b\u3164\u2800\u034f\u17b4\u202e":
+        assert f"cannot be seen (U+{ord(blank):04X}" in sign_up(f"bob{blank}")
+    assert "already" in sign_up("山田  太郎")
+    assert site().post("/api/v1/login", json={"name": typed[0], "password": PASSWORD}).status_code == 201

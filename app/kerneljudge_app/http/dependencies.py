@@ -1,28 +1,74 @@
 """A request's session, and who is calling."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
+from typing import Annotated, TypeVar
 
-from anyio import CancelScope
-from fastapi import Depends, HTTPException, Request, status
+from anyio import CancelScope, CapacityLimiter, Semaphore, to_thread
+from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
+from kerneljudge_app.services import rights
 from kerneljudge_app.store import credentials as logins
-from kerneljudge_app.store import users
+from kerneljudge_app.store import database, users
 from kerneljudge_app.store.models import User
+from kerneljudge_app.store.refusals import Unauthenticated
+
+T = TypeVar("T")
 
 COOKIE = "kerneljudge_session"
+_KEPT_FOR_WRITES, _LOG_INS_AT_ONCE = 5, 2
 
 bearer = HTTPBearer(auto_error=False, description="From the account page, `/api/v1/login` or `kerneljudge user add`")
 
 
+class Connections:
+    """Shares out the database's connections, so that no crowd of readers or log-ins keeps an upload waiting.
+
+    Requests wait here, outside the thread pool, whose threads the holders of connections need in order to end.
+    """
+
+    def __init__(self, sessions: database.Sessions) -> None:
+        self._sessions = sessions
+        self._all = Semaphore(database.CONNECTIONS)
+        self._readers = Semaphore(database.CONNECTIONS - _KEPT_FOR_WRITES)
+        self._log_ins = CapacityLimiter(_LOG_INS_AT_ONCE)
+
+    @asynccontextmanager
+    async def turn(self, *, is_reading: bool) -> AsyncIterator[None]:
+        async with self._readers if is_reading else nullcontext(), self._all:
+            yield
+
+    async def run(self, work: Callable[[Session], T], *, is_reading: bool) -> T:
+        async with self.turn(is_reading=is_reading):
+            return await to_thread.run_sync(self._with_session, work)
+
+    async def run_hashing(self, work: Callable[[Session], T]) -> T:
+        """It takes no turn, since it has a connection only for moments, and it has threads of its own."""
+        return await to_thread.run_sync(self._with_session, work, limiter=self._log_ins)
+
+    def _with_session(self, work: Callable[[Session], T]) -> T:
+        with self._sessions() as db:
+            return work(db)
+
+
+async def in_session(request: Request, work: Callable[[Session], T]) -> T:
+    """For a route that has no `Db`, and holds a connection only while `work` runs."""
+    connections: Connections = request.app.state.connections
+    return await connections.run(work, is_reading=_is_reading(request))
+
+
+async def hashing(request: Request, work: Callable[[Session], T]) -> T:
+    """For a use case that hashes a password. Its route must have no `Db`."""
+    connections: Connections = request.app.state.connections
+    return await connections.run_hashing(work)
+
+
 @asynccontextmanager
 async def open_session(request: Request) -> AsyncIterator[Session]:
-    """Waits for a connection outside the thread pool, whose threads the holders of connections need in order to end."""
-    async with request.app.state.connections:
+    async with request.app.state.connections.turn(is_reading=_is_reading(request)):
         session: Session = request.app.state.sessions()
         try:
             yield session
@@ -30,6 +76,10 @@ async def open_session(request: Request) -> AsyncIterator[Session]:
             if session.in_transaction():
                 with CancelScope(shield=True):
                     await run_in_threadpool(session.close)
+
+
+def _is_reading(request: Request) -> bool:
+    return request.method in ("GET", "HEAD")
 
 
 async def _session(request: Request) -> AsyncIterator[Session]:
@@ -46,14 +96,14 @@ def identify(db: Session, credentials: HTTPAuthorizationCredentials | None) -> U
         return None
     if user := users.authenticate(db, credentials.credentials):
         return user
-    raise _unauthorized("The token is not valid.")
+    raise Unauthenticated("The token is not valid. It may have been revoked, or have ended with a password.")
 
 
 async def find_viewer(request: Request, db: Db, credentials: Credentials) -> User | None:
     """Any site can have a browser send its cookie, so that counts only for reading, and for the site's own forms."""
     if credentials:
         return await run_in_threadpool(identify, db, credentials)
-    is_safe = request.method in ("GET", "HEAD") or hasattr(request.state, "is_own_form")
+    is_safe = _is_reading(request) or hasattr(request.state, "is_own_form")
     secret = request.cookies.get(COOKIE)
     return await run_in_threadpool(logins.logged_in, db, secret) if secret and is_safe else None
 
@@ -61,9 +111,19 @@ async def find_viewer(request: Request, db: Db, credentials: Credentials) -> Use
 Viewer = Annotated[User | None, Depends(find_viewer)]
 
 
+async def browser_user(request: Request) -> User | None:
+    """Returns whose the cookie is, for a route that has no `Db`. A change must check its form first."""
+    secret = request.cookies.get(COOKIE)
+    return await in_session(request, lambda db: logins.logged_in(db, secret)) if secret else None
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
 def require_caller(viewer: User | None) -> User:
     if viewer is None:
-        raise no_token()
+        raise Unauthenticated
     return viewer
 
 
@@ -75,8 +135,7 @@ Caller = Annotated[User, Depends(_caller)]
 
 
 def require_organizer(caller: Caller) -> User:
-    if not organizes(caller):
-        raise HTTPException(status.HTTP_403_FORBIDDEN, "This is for organizers.")
+    rights.require_organizer(caller)
     return caller
 
 
@@ -85,11 +144,3 @@ Organizer = Annotated[User, Depends(require_organizer)]
 
 def organizes(viewer: User | None) -> bool:
     return viewer is not None and viewer.organizes
-
-
-def no_token() -> HTTPException:
-    return _unauthorized("This needs a token, in the header `Authorization: Bearer <token>`.")
-
-
-def _unauthorized(reason: str) -> HTTPException:
-    return HTTPException(status.HTTP_401_UNAUTHORIZED, reason, {"WWW-Authenticate": "Bearer"})

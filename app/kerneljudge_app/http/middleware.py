@@ -1,8 +1,9 @@
-"""Middleware: a cap on a request's size, and the headers that keep a page to itself."""
+"""Middleware: a cap on a request's size, the time of its arrival, and the headers that keep a page to itself."""
 
+from datetime import datetime
 from http import HTTPStatus
 
-from fastapi import HTTPException
+from fastapi import HTTPException, Request
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -10,6 +11,7 @@ from kerneljudge.contract import MAX_SOURCE_BYTES
 from kerneljudge.contract.archives import MAX_PACKAGE_BYTES
 from kerneljudge.contract.batch import MAX_CHUNK_BYTES
 from kerneljudge.contract.proposal import MAX_PROPOSAL_BYTES
+from kerneljudge_app.store.models import now
 
 _LIMITS = {  # by how the path ends
     "/problems": ("problem", MAX_PACKAGE_BYTES),
@@ -18,6 +20,7 @@ _LIMITS = {  # by how the path ends
     "/items": ("request", MAX_CHUNK_BYTES),
     "": ("file", MAX_SOURCE_BYTES),
 }
+FORM_EXCESS_BYTES = 16 << 20  # A form is read this far past its limit, so that what was typed can be given back.
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; "
@@ -38,14 +41,27 @@ class Guards:
             await self._app(scope, receive, send)
             return
         declared = Headers(scope=scope).get("content-length", "")
+        state = scope.setdefault("state", {})
+        most_bytes, reason = size_limit(scope["path"])
+        is_form = not is_for_programs(scope["path"])
         received = 0
+
+        def check_size(size: int) -> None:
+            if size > most_bytes:
+                state["too_large"] = HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
+                if not is_form:
+                    raise state["too_large"]
 
         async def capped_receive() -> Message:
             nonlocal received
-            _check_size(scope, int(declared) if declared.isdecimal() else 0)
+            check_size(int(declared) if declared.isdecimal() else 0)
             message = await receive()
             received += len(message.get("body", b""))
-            _check_size(scope, received)
+            check_size(received)
+            if received > most_bytes + FORM_EXCESS_BYTES:
+                message = {**message, "more_body": False}
+            if not message.get("more_body"):
+                state.setdefault("arrived_at", now())
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -57,8 +73,17 @@ class Guards:
         await self._app(scope, capped_receive, send_with_headers)
 
 
-def _check_size(scope: Scope, size: int) -> None:
-    what, limit = next(row for ending, row in _LIMITS.items() if scope["path"].endswith(ending))
-    if size > limit + limit // 16:  # room for the form's other fields
-        reason = f"The {what} is larger than the limit of {limit >> 20} MiB."
-        raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
+def size_limit(path: str) -> tuple[int, str]:
+    """Returns the most bytes that a body may have, with room for a form's other fields, and the words of a refusal."""
+    what, limit = next(row for ending, row in _LIMITS.items() if path.endswith(ending))
+    return limit + limit // 16, f"The {what} is larger than the limit of {limit >> 20} MiB."
+
+
+def arrived_at(request: Request) -> datetime:
+    """Returns when the last of the body came. A contest counts an upload by this, however long it then waits."""
+    moment: datetime = request.state.arrived_at
+    return moment
+
+
+def is_for_programs(path: str) -> bool:
+    return path.startswith(("/api/", "/healthz", "/metrics"))

@@ -12,13 +12,13 @@ from sqlalchemy.orm import Session
 from kerneljudge_app.http.dependencies import (
     bearer,
     identify,
-    no_token,
     open_session,
     require_caller,
     require_organizer,
 )
 from kerneljudge_app.services import uploads
 from kerneljudge_app.store.models import User
+from kerneljudge_app.store.refusals import Unauthenticated
 
 Rule = Callable[[Request, Session, User], None]
 _SMALL_BYTES = 32 << 10  # the server has taken in this much of a body before it calls the application
@@ -41,7 +41,7 @@ def admitting(rule: Rule) -> type[APIRoute]:
             async def admit_and_handle(request: Request) -> Response:
                 if request.method == "POST":
                     if (credentials := await bearer(request)) is None:
-                        raise no_token()
+                        raise Unauthenticated
                     if not _is_small(request):
                         async with open_session(request) as db:
                             await run_in_threadpool(admit, request, db, credentials)

@@ -11,6 +11,7 @@ from kerneljudge.contract.service import Link, Role
 from kerneljudge_app.ops import startup
 from kerneljudge_app.store import audit, credentials, database, users
 from kerneljudge_app.store.models import User
+from kerneljudge_app.store.names import BadName
 
 
 def add(data: Path | None, name: str, role: Role) -> str:
@@ -34,7 +35,7 @@ def offer_reset(data: Path | None, name: str) -> Link:
 def _find(session: Session, name: str) -> User:
     if user := users.find_user(session, name):
         return user
-    raise users.BadName(f"There is no user named {name!r}.")
+    raise BadName(f"There is no user named {name!r}.")
 
 
 @contextmanager
@@ -42,5 +43,5 @@ def _transaction(data: Path | None) -> Iterator[Session]:
     try:
         with startup.open_database(startup.read_settings(data)) as engine, database.sessions(engine).begin() as session:
             yield session
-    except users.BadName as error:
+    except BadName as error:
         raise bad_argument("NAME", error) from error

@@ -1,67 +1,130 @@
-"""Signing up, logging in and changing a password, for the API and the site. Each leaves its caller to commit."""
+"""Signing up, logging in and out, and setting a password.
 
-from fastapi import Request
+Each use case ends its transaction before it hashes, so that it holds no connection meanwhile.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.service import Role
-from kerneljudge_app.store import audit, credentials, throttle, users
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import audit, credentials, names, passwords, throttle, users
 from kerneljudge_app.store.models import User
-from kerneljudge_app.store.refusals import Forbidden
+from kerneljudge_app.store.refusals import Forbidden, Invalid
+
+T = TypeVar("T")
+Grant = Callable[[Session, User], T]  # makes what the user gets: a token, or a browser's session
 
 # In a quarter of an hour. A whole class can share one address, and a stranger must not easily lock a user out.
 _GUESSES, _GUESSES_FOR_A_NAME, _GUESSES_FROM_AN_ADDRESS, _SIGN_UPS_FROM_AN_ADDRESS = 10, 100, 200, 200
+_WRONG = "The name or the password is wrong."
 
 
-def authenticate(request: Request, db: Session, name: str, password: str) -> User:
-    name, address = name.strip()[:200], _address(request)
-    subjects = {
-        f"guess {address} {users.fold(name)}": _GUESSES,
-        f"name {users.fold(name)}": _GUESSES_FOR_A_NAME,
-        f"address {address}": _GUESSES_FROM_AN_ADDRESS,
-    }
-    attempts, user = throttle.admit(db, subjects), users.find_user(db, name)
-    if not credentials.is_password_of(db, user, password) or user is None:
-        raise Forbidden("The name or the password is wrong.")
-    if user.is_suspended:
-        raise Forbidden("This account is suspended. Ask an organizer.")
+def log_in(db: Session, address: str, name: str, password: str, grant: Grant[T]) -> T:
+    user, attempts = _check_password(db, address, name, password)
+    _hold_password(db, user)
     throttle.forgive(db, attempts)
-    return user
+    return _commit_with(db, user, grant)
 
 
-def sign_up(request: Request, db: Session, name: str, password: str, code: str) -> User:
-    require_open(request, db, code)
-    throttle.admit(db, {f"sign-up {_address(request)}": _SIGN_UPS_FROM_AN_ADDRESS})
-    invitation = credentials.use_pass(db, code, is_invitation=True) if code else None
-    user = users.add_user(db, name.strip(), (invitation and invitation.role) or Role.CONTESTANT)
-    credentials.set_password(db, user, password)
+def log_out(db: Session, secret: str) -> None:
+    credentials.log_out(db, secret)
+    db.commit()
+
+
+def sign_up(db: Session, settings: Settings, address: str, name: str, password: str, code: str, grant: Grant[T]) -> T:
+    role = role_offered(db, settings, code)
+    throttle.admit(db, {f"sign-up {address}": _SIGN_UPS_FROM_AN_ADDRESS})
+    users.check_new_name(db, name)
+    password_hash = _hash(db, password)
+    invitation = credentials.use_link(db, code, is_invitation=True) if code else None
+    user = users.add_user(db, name, role)
+    credentials.set_password(db, user, password_hash)
     if invitation and user.organizes:
         audit.record(db, invitation.author, "add user", f"{user.name}, as {user.role}")
-    return user
+    return _commit_with(db, user, grant)
 
 
-def require_open(request: Request, db: Session, code: str) -> Role:
-    """The role that signing up with `code` gives. The first admin's link works even where sign-up is closed."""
-    invitation = credentials.find_pass(db, code, is_invitation=True) if code else None
-    policy = request.app.state.settings.signup
-    if policy == "closed" and (invitation is None or invitation.author_id):
+def role_offered(db: Session, settings: Settings, code: str) -> Role:
+    """Returns the role that signing up with `code` gives. The first admin's link works even where sign-up is closed."""
+    invitation = credentials.find_link(db, code, is_invitation=True) if code else None
+    if settings.signup == "closed" and (invitation is None or invitation.author_id):
         raise Forbidden("Sign-up is closed. An organizer can make you an account.")
-    if policy == "invitation" and invitation is None:
+    if settings.signup == "invitation" and invitation is None:
         raise Forbidden("Sign-up is by invitation. Ask an organizer for a link.")
-    return (invitation and invitation.role) or Role.CONTESTANT
+    return invitation.role if invitation and invitation.role else Role.CONTESTANT
 
 
-def change_password(request: Request, db: Session, user: User, old: str, new: str) -> None:
-    if user.password_hash:
-        authenticate(request, db, user.name, old)
-    credentials.set_password(db, user, new)
+def change_password(db: Session, actor: User, address: str, old: str, new: str, grant: Grant[T]) -> T:
+    if old and old == new:
+        raise Invalid("The new password is the same as the old one.")
+    passwords.check(new)
+    user = db.get_one(User, actor.id)
+    attempts = _check_password(db, address, user.name, old)[1] if user.password_hash else []
+    password_hash = _hash(db, new)
+    _hold_password(db, user)
+    throttle.forgive(db, attempts)
+    credentials.set_password(db, user, password_hash)
+    return _commit_with(db, user, grant)
 
 
-def reset_password(db: Session, code: str, password: str) -> User:
-    user = credentials.use_pass(db, code, is_invitation=False).user
+def reset_password(db: Session, code: str, password: str, grant: Grant[T]) -> T:
+    user = user_to_reset(db, code)
+    password_hash = _hash(db, password)
+    credentials.use_link(db, code, is_invitation=False)
+    credentials.set_password(db, user, password_hash)
+    return _commit_with(db, user, grant)
+
+
+def user_to_reset(db: Session, code: str) -> User:
+    user = credentials.find_link(db, code, is_invitation=False).user
     assert user is not None
-    credentials.set_password(db, user, password)
     return user
 
 
-def _address(request: Request) -> str:
-    return request.client.host if request.client else ""
+def new_session(replaced: str) -> Grant[str]:
+    """Grants a new secret for the cookie, since the one that the browser had may be known to someone else."""
+
+    def grant(db: Session, user: User) -> str:
+        credentials.log_out(db, replaced)
+        return credentials.log_in(db, user)
+
+    return grant
+
+
+def _check_password(db: Session, address: str, name: str, password: str) -> tuple[User, list[int]]:
+    """Returns the user, and the attempts to forgive. A user who has no password gives a token in its place."""
+    folded = names.fold(names.tidy(name[:200]))
+    subjects = {
+        f"guess {address} {folded}": _GUESSES,
+        f"name {folded}": _GUESSES_FOR_A_NAME,
+        f"address {address}": _GUESSES_FROM_AN_ADDRESS,
+    }
+    attempts = throttle.admit(db, subjects)
+    user = users.find_user(db, name)
+    if user and not user.password_hash and users.authenticate(db, password.strip()) is user:
+        return user, attempts
+    db.commit()
+    if not passwords.matches(user.password_hash if user else None, password) or user is None:
+        raise Forbidden(_WRONG)
+    if user.is_suspended:
+        raise Forbidden("This account is suspended. Ask an organizer.")
+    return user, attempts
+
+
+def _hold_password(db: Session, user: User) -> None:
+    if not credentials.hold_password(db, user):
+        raise Forbidden(_WRONG)
+
+
+def _hash(db: Session, password: str) -> str:
+    db.commit()
+    return passwords.hash_of(password)
+
+
+def _commit_with(db: Session, user: User, grant: Grant[T]) -> T:
+    granted = grant(db, user)
+    db.commit()
+    return granted

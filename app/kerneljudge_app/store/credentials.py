@@ -1,47 +1,36 @@
-"""Passwords, browsers' sessions, and the links by which a user signs up or sets a password."""
+"""Stored passwords, browsers' sessions, and the links by which a user signs up or sets a password."""
 
-import functools
 import secrets
-import threading
-import unicodedata
+from collections.abc import Sequence
 from datetime import timedelta
 
-from argon2 import PasswordHasher
-from argon2.exceptions import VerificationError
-from sqlalchemy import delete, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy.orm import Session, joinedload
 
 from kerneljudge.contract.service import Link, Role
 from kerneljudge_app.store import users
-from kerneljudge_app.store.models import Login, Pass, User, now
-from kerneljudge_app.store.refusals import Forbidden, Invalid
+from kerneljudge_app.store.models import Login, OneTimeLink, Token, User, now
+from kerneljudge_app.store.refusals import Forbidden
 
-MIN_PASSWORD_LENGTH, _MAX_PASSWORD_LENGTH = 8, 1000
 LOGIN_LIFE, _INVITATION_LIFE, _RESET_LIFE = timedelta(days=30), timedelta(days=14), timedelta(days=1)
 
-_hasher = PasswordHasher()
-_hashing = threading.BoundedSemaphore(2)  # each takes 64 MiB
+_IS_INVITATION = OneTimeLink.user_id.is_(None)
 
 
-def set_password(session: Session, user: User, password: str) -> None:
-    """Ends the user's sessions, and voids the links that would set another."""
-    if not MIN_PASSWORD_LENGTH <= len(password) <= _MAX_PASSWORD_LENGTH:
-        raise Invalid(f"A password has {MIN_PASSWORD_LENGTH} to {_MAX_PASSWORD_LENGTH:,} characters.")
-    with _hashing:
-        user.password_hash = _hasher.hash(_normal(password))
-    for table in (Login, Pass):
+def set_password(session: Session, user: User, password_hash: str) -> None:
+    """Ends all that the old one gave: sessions and tokens. Voids the links that would set another."""
+    user.password_hash = password_hash
+    session.flush()  # This waits for a log-in that holds the old one, whose token is then among those that end.
+    for table in (Login, OneTimeLink):
         session.execute(delete(table).filter_by(user_id=user.id))
+    session.execute(delete(Token).filter_by(user_id=user.id, by_password=True))
 
 
-def is_password_of(session: Session, user: User | None, password: str) -> bool:
-    """A user who has no password gives a token in its place. The answer takes as long whether or not they exist."""
-    if user and not user.password_hash and users.authenticate(session, password.strip()) is user:
-        return True
-    try:
-        with _hashing:
-            return _hasher.verify((user and user.password_hash) or _decoy(), _normal(password))
-    except VerificationError:
-        return False
+def hold_password(session: Session, user: User) -> bool:
+    """Keeps the password from changing until the transaction ends. False if it has changed since `user` was read."""
+    is_same = (User.id == user.id) & User.password_hash.is_not_distinct_from(user.password_hash)
+    held = update(User).where(is_same).values(password_hash=user.password_hash)
+    return session.scalar(held.returning(User.id)) is not None
 
 
 def log_in(session: Session, user: User) -> str:
@@ -63,51 +52,54 @@ def logged_in(session: Session, secret: str) -> User | None:
 def invite(session: Session, author: User | None, role: Role, uses: int) -> Link:
     """One with no author is for making the first admin, and works only while there is none."""
     life = _INVITATION_LIFE if author else _RESET_LIFE
-    return _issue(session, "/signup", Pass(author=author, role=role, uses_left=uses, expires_at=now() + life))
+    return _issue(session, "/signup", OneTimeLink(author=author, role=role, uses_left=uses, expires_at=now() + life))
 
 
 def offer_reset(session: Session, author: User | None, user: User) -> Link:
-    session.execute(delete(Pass).filter_by(user_id=user.id))
-    return _issue(session, "/password", Pass(author=author, user=user, uses_left=1, expires_at=now() + _RESET_LIFE))
+    session.execute(delete(OneTimeLink).filter_by(user_id=user.id))
+    link = OneTimeLink(author=author, user=user, uses_left=1, expires_at=now() + _RESET_LIFE)
+    return _issue(session, "/password", link)
 
 
-def withdraw_links(session: Session, user: User) -> None:
-    """Those that the user made, and those for their password. Each was issued for the roles as they then were."""
-    session.execute(delete(Pass).where((Pass.author_id == user.id) | (Pass.user_id == user.id)))
+def invitations(session: Session) -> Sequence[OneTimeLink]:
+    """Returns those of organizers that still work, newest first."""
+    found = select(OneTimeLink).where(_is_usable(), _IS_INVITATION, OneTimeLink.author_id.is_not(None))
+    return session.scalars(found.options(joinedload(OneTimeLink.author)).order_by(OneTimeLink.id.desc())).all()
 
 
-def find_pass(session: Session, code: str, *, is_invitation: bool) -> Pass:
-    usable = select(Pass).where(Pass.digest == users.digest(code), Pass.uses_left > 0, Pass.expires_at > now())
-    found = session.scalar(usable.where(Pass.user_id.is_(None) if is_invitation else Pass.user_id.is_not(None)))
+def links_of(session: Session, user: User) -> Sequence[OneTimeLink]:
+    """Returns those that still work, of the links that the user made and those for their password."""
+    is_theirs = (OneTimeLink.author_id == user.id) | (OneTimeLink.user_id == user.id)
+    return session.scalars(select(OneTimeLink).where(_is_usable(), is_theirs)).all()
+
+
+def find_link(session: Session, code: str, *, is_invitation: bool) -> OneTimeLink:
+    usable = select(OneTimeLink).where(OneTimeLink.digest == users.digest(code), _is_usable())
+    found = session.scalar(usable.where(_IS_INVITATION if is_invitation else ~_IS_INVITATION))
     if found is None or (is_invitation and found.author_id is None and users.has_admin(session)):
         raise _spent()
     return found
 
 
-def use_pass(session: Session, code: str, *, is_invitation: bool) -> Pass:
-    found = find_pass(session, code, is_invitation=is_invitation)
-    used = update(Pass).where(Pass.id == found.id, Pass.uses_left > 0).values(uses_left=Pass.uses_left - 1)
-    if session.scalar(used.returning(Pass.id)) is None:
+def use_link(session: Session, code: str, *, is_invitation: bool) -> OneTimeLink:
+    found = find_link(session, code, is_invitation=is_invitation)
+    used = update(OneTimeLink).where(OneTimeLink.id == found.id, OneTimeLink.uses_left > 0)
+    if session.scalar(used.values(uses_left=OneTimeLink.uses_left - 1).returning(OneTimeLink.id)) is None:
         raise _spent()
     return found
 
 
-def _issue(session: Session, path: str, new: Pass) -> Link:
-    session.execute(delete(Pass).where(Pass.expires_at < now()))
+def _is_usable() -> ColumnElement[bool]:
+    return (OneTimeLink.uses_left > 0) & (OneTimeLink.expires_at > now())
+
+
+def _issue(session: Session, path: str, new: OneTimeLink) -> Link:
+    session.execute(delete(OneTimeLink).where(OneTimeLink.expires_at < now()))
     new.digest = users.digest(code := secrets.token_urlsafe(24))
     session.add(new)
-    return Link(page=f"{path}?code={code}", expires_at=new.expires_at)
+    session.flush()
+    return Link(id=new.id, page=f"{path}?code={code}", expires_at=new.expires_at)
 
 
 def _spent() -> Forbidden:
-    return Forbidden("This link is not valid, has been used, or has expired. Ask an organizer for another.")
-
-
-def _normal(password: str) -> bytes:
-    """Keyboards differ in how they compose one character."""
-    return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")
-
-
-@functools.cache
-def _decoy() -> str:
-    return _hasher.hash(secrets.token_bytes())
+    return Forbidden("This link is not valid, or is used up, withdrawn or expired. Ask an organizer for another.")

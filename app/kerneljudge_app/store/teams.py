@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge_app.store import contests, entries, users
+from kerneljudge_app.store import contests, entries, names
 from kerneljudge_app.store.database import insert_if_absent
 from kerneljudge_app.store.models import Contest, Exclusion, Member, Part, Team, User, now
 from kerneljudge_app.store.refusals import Conflict, Forbidden, NotFound
@@ -25,7 +25,7 @@ def count(session: Session, contest: Contest) -> int:
 def listed(session: Session, contest: Contest, search: str, limit: int | None, offset: int) -> Sequence[Team]:
     """Those whose name, or a member's, holds `search`, in the order in which they entered."""
     rows = select(Team).filter_by(contest_id=contest.id).order_by(Team.id)
-    if part := users.fold("".join(filter(str.isprintable, search)).strip()):
+    if part := names.fold("".join(filter(str.isprintable, search)).strip()):
         named = select(Member.id).join(User).where(Member.team_id == Team.id)
         has_member = named.where(User.folded_name.contains(part, autoescape=True)).exists()
         rows = rows.where(Team.folded_name.contains(part, autoescape=True) | has_member)
@@ -113,8 +113,8 @@ def let_in(session: Session, contest: Contest, user: User) -> None:
 
 
 def kept_out(session: Session, contest: Contest) -> Sequence[str]:
-    names = select(User.name).join(Exclusion).where(Exclusion.contest_id == contest.id)
-    return session.scalars(names.order_by(User.folded_name)).all()
+    found = select(User.name).join(Exclusion).where(Exclusion.contest_id == contest.id)
+    return session.scalars(found.order_by(User.folded_name)).all()
 
 
 def lock(session: Session, contest: Contest, team_id: int) -> Team:
@@ -126,8 +126,12 @@ def lock(session: Session, contest: Contest, team_id: int) -> Team:
 
 
 def _found(session: Session, contest: Contest, name: str) -> Team:
-    users.check_name(name)
-    if session.scalar(select(Team.id).filter_by(contest_id=contest.id, folded_name=users.fold(name))):
+    name = names.clean(name)
+    if session.scalar(select(Team.id).filter_by(contest_id=contest.id, folded_name=names.fold(name))):
         raise Conflict(f"There is already a team named {name!r}. To join it, ask a member for its code.")
-    session.add(team := Team(contest_id=contest.id, name=name, folded_name=users.fold(name), code=contests.new_code()))
+    skeleton = names.skeleton(name)
+    for other in session.scalars(select(Team.name).filter_by(contest_id=contest.id)).all():
+        if names.skeleton(other) == skeleton:
+            raise Conflict(f"That name looks too much like that of the team {other!r}. Choose another.")
+    session.add(team := Team(contest_id=contest.id, name=name, folded_name=names.fold(name), code=contests.new_code()))
     return team

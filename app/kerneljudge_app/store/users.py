@@ -1,36 +1,43 @@
 """Users and their API tokens."""
 
 import hashlib
+import logging
 import secrets
-import unicodedata
 from collections.abc import Sequence
+from datetime import timedelta
 
-from sqlalchemy import bindparam, select
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import bindparam, func, select, update
+from sqlalchemy.exc import IntegrityError, OperationalError
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.service import Role
-from kerneljudge_app.store.models import Token, User
-from kerneljudge_app.store.refusals import Invalid
+from kerneljudge_app.store import names
+from kerneljudge_app.store.models import Token, User, now
+from kerneljudge_app.store.names import BadName
 
-_MAX_NAME_LENGTH = 64
-_BY_TOKEN = select(User).join(Token).where(Token.digest == bindparam("digest"), ~User.is_suspended)
+_USE_NOTED_EVERY = timedelta(minutes=10)  # Noting each use would turn every read into a write.
+_BY_TOKEN = (
+    select(User, Token.id, Token.last_used_at)
+    .join(Token)
+    .where(Token.digest == bindparam("digest"), ~User.is_suspended)
+)
 
-
-class BadName(Invalid):
-    pass
-
-
-def check_name(name: str) -> None:
-    if not 0 < len(name) <= _MAX_NAME_LENGTH or not name.isprintable() or name != name.strip():
-        raise BadName(f"A name has 1 to {_MAX_NAME_LENGTH} printable characters, and no space at either end.")
-    if not name.strip("."):
-        raise BadName("A name needs more than dots.")  # a browser would take its page's address for a folder's
+log = logging.getLogger(__name__)
 
 
-def add_user(session: Session, name: str, role: Role = Role.CONTESTANT) -> User:
-    check_name(name)
-    user = User(name=name, folded_name=fold(name), role=role)
+def check_new_name(session: Session, typed: str) -> str:
+    """Returns the name as it would be stored."""
+    name = names.clean(typed)
+    if find_user(session, name):
+        raise BadName(f"There is already a user named {name!r}.")
+    if other := session.scalar(select(User.name).filter_by(skeleton=names.skeleton(name))):
+        raise BadName(f"That name looks too much like that of the user {other!r}. Choose another.")
+    return name
+
+
+def add_user(session: Session, typed: str, role: Role = Role.CONTESTANT) -> User:
+    name = check_new_name(session, typed)
+    user = User(name=name, folded_name=names.fold(name), skeleton=names.skeleton(name), role=role)
     session.add(user)
     try:
         session.flush()
@@ -40,12 +47,16 @@ def add_user(session: Session, name: str, role: Role = Role.CONTESTANT) -> User:
 
 
 def find_user(session: Session, name: str) -> User | None:
-    return session.scalar(select(User).where(User.folded_name == fold(name))) if name.isprintable() else None
+    """A name that is stored with a run of spaces goes before its tidy twin."""
+    spellings = [each for each in (names.fold(name.strip()), names.fold(names.tidy(name))) if each.isprintable()]
+    found = select(User).where(User.folded_name.in_(spellings))
+    return session.scalar(found.order_by(func.length(User.folded_name).desc()).limit(1))
 
 
 def search(session: Session, part: str, limit: int, offset: int) -> Sequence[User]:
     """Those whose names hold `part`, in order."""
-    found = select(User).where(User.folded_name.contains(fold(part), autoescape=True)).order_by(User.folded_name)
+    part = names.fold(names.tidy(part))
+    found = select(User).where(User.folded_name.contains(part, autoescape=True)).order_by(User.folded_name)
     return session.scalars(found.limit(limit).offset(offset)).all() if part.isprintable() else []
 
 
@@ -53,10 +64,10 @@ def has_admin(session: Session) -> bool:
     return session.scalar(select(User.id).filter_by(role=Role.ADMIN).limit(1)) is not None
 
 
-def issue_token(session: Session, user: User) -> str:
+def issue_token(session: Session, user: User, label: str = "Made on the host", *, by_password: bool = False) -> str:
     """The only time that the token is known: the database keeps its digest."""
     token = f"kj_{secrets.token_urlsafe(32)}"
-    session.add(Token(user_id=user.id, digest=digest(token), ending=token[-4:]))
+    session.add(Token(user_id=user.id, digest=digest(token), ending=token[-4:], label=label, by_password=by_password))
     return token
 
 
@@ -65,13 +76,20 @@ def tokens(session: Session, user: User) -> Sequence[Token]:
 
 
 def authenticate(session: Session, token: str) -> User | None:
-    return session.scalar(_BY_TOKEN, {"digest": digest(token)})
+    """It may commit, to note the token's use."""
+    if (found := session.execute(_BY_TOKEN, {"digest": digest(token)}).first()) is None:
+        return None
+    user: User = found.User
+    if found.last_used_at is None or found.last_used_at < now() - _USE_NOTED_EVERY:
+        try:
+            session.execute(update(Token).filter_by(id=found.id).values(last_used_at=now()))
+            session.commit()
+        except OperationalError as error:  # Reading goes on with a full disk.
+            session.rollback()
+            log.warning("A token's use was not noted: %s", error)
+    return user
 
 
 def digest(token: str) -> str:
     """A token has 256 random bits, so unlike a password it needs no slow hash."""
     return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
-
-
-def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()

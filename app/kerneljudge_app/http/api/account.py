@@ -1,33 +1,33 @@
+from functools import partial
 from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request
 
-from kerneljudge.contract.service import Account, Role, TokenInfo
-from kerneljudge_app.http.dependencies import Caller, Db
-from kerneljudge_app.http.lookup import Id, find_row, find_user
-from kerneljudge_app.services import auth
-from kerneljudge_app.store import audit, users
-from kerneljudge_app.store.models import Token, User
-from kerneljudge_app.store.refusals import Conflict, Forbidden
-
-_MAX_TOKENS = 100
+from kerneljudge.contract.service import Account, TokenInfo
+from kerneljudge_app.http.dependencies import Caller, Db, address_of, hashing
+from kerneljudge_app.http.lookup import Id
+from kerneljudge_app.services import auth, tokens, users
 
 router = APIRouter(tags=["account"])
 
 Word = Annotated[str, Body(max_length=2000)]
+Label = Annotated[str, Body(embed=True, max_length=tokens.MAX_LABEL_LENGTH, description="What the token is for")]
 
 
 @router.post("/signup", status_code=HTTPStatus.CREATED)
-def sign_up(request: Request, db: Db, name: Word, password: Word, code: Word = "") -> TokenInfo:
+async def sign_up(request: Request, name: Word, password: Word, code: Word = "", label: Label = "") -> TokenInfo:
     """`code` is from an invitation's link."""
-    return create_token(db, auth.sign_up(request, db, name, password, code))
+    settings, address = request.app.state.settings, address_of(request)
+    grant = partial(tokens.issue, label=label or "Made by signing up")
+    return await hashing(request, lambda db: auth.sign_up(db, settings, address, name, password, code, grant))
 
 
 @router.post("/login", status_code=HTTPStatus.CREATED)
-def log_in(request: Request, db: Db, name: Word, password: Word) -> TokenInfo:
-    """A new token, for a name and its password."""
-    return create_token(db, auth.authenticate(request, db, name, password))
+async def log_in(request: Request, name: Word, password: Word, label: Label = "") -> TokenInfo:
+    """A new token, for a name and its password. It ends when the password is changed."""
+    grant = partial(tokens.issue, label=label or "Made by logging in")
+    return await hashing(request, lambda db: auth.log_in(db, address_of(request), name, password, grant))
 
 
 @router.get("/me")
@@ -40,36 +40,16 @@ def get_account(caller: Caller) -> Account:
 def list_tokens(
     db: Db, caller: Caller, user: Annotated[str | None, Query(description="For admins")] = None
 ) -> list[TokenInfo]:
-    owner = find_user(db, user) if user else caller
-    _require_self_or_admin(caller, owner)
-    return [_describe(token) for token in users.tokens(db, owner)]
+    return tokens.listed(db, caller, users.find(db, user) if user else caller)
 
 
 @router.post("/tokens", status_code=HTTPStatus.CREATED)
-def create_token(db: Db, caller: Caller) -> TokenInfo:
-    """Another token of your own. It is shown only this once."""
-    if len(users.tokens(db, caller)) >= _MAX_TOKENS:
-        raise Conflict(f"You have {_MAX_TOKENS} tokens, which is the limit. Revoke one.")
-    secret = users.issue_token(db, caller)
-    db.commit()
-    stored = next(each for each in reversed(users.tokens(db, caller)) if secret.endswith(each.ending))
-    return _describe(stored).model_copy(update={"token": secret})
+def create_token(db: Db, caller: Caller, label: Label = "") -> TokenInfo:
+    """Another token of your own. It is shown only this once, and ends when your password is changed."""
+    return tokens.create(db, caller, label)
 
 
 @router.delete("/tokens/{id}")
 def revoke_token(db: Db, caller: Caller, id: Id) -> TokenInfo:
     """Your own or, for an admin, anyone's."""
-    _require_self_or_admin(caller, (token := find_row(db, Token, id)).user)
-    described = _describe(token)
-    db.delete(token)
-    audit.commit(db, caller, "revoke token", f"{id} of {described.user}")
-    return described
-
-
-def _require_self_or_admin(caller: User, owner: User) -> None:
-    if caller.id != owner.id and caller.role is not Role.ADMIN:
-        raise Forbidden("Another user's tokens are for admins.")
-
-
-def _describe(token: Token) -> TokenInfo:
-    return TokenInfo(id=token.id, user=token.user.name, ending=token.ending, created_at=token.created_at)
+    return tokens.revoke(db, caller, id)

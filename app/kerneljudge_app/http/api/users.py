@@ -3,35 +3,29 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, Request
-from sqlalchemy.orm import Session
+from fastapi import APIRouter, Body, Request
 
-from kerneljudge.contract.service import Account, Link, Role, UserInfo
-from kerneljudge_app.http.dependencies import Db, Organizer, require_organizer
-from kerneljudge_app.http.lookup import Limit, Offset, find_user
-from kerneljudge_app.store import audit, credentials, users
-from kerneljudge_app.store.models import User
-from kerneljudge_app.store.refusals import Conflict, Forbidden
+from kerneljudge.contract.service import Account, Invitation, Link, Role, UserInfo
+from kerneljudge_app.http.dependencies import Db, Organizer
+from kerneljudge_app.http.lookup import Id, Limit, Offset
+from kerneljudge_app.services import users
 
-MAX_USES = 10_000
-
-router = APIRouter(tags=["users"], dependencies=[Depends(require_organizer)])
+router = APIRouter(tags=["users"])
 
 Name = Annotated[str, Body(embed=True)]
 
 
 @router.get("/users")
-def list_users(db: Db, search: str = "", limit: Limit = 100, offset: Offset = 0) -> list[UserInfo]:
-    return [describe_user(user) for user in users.search(db, search, limit, offset)]
+def list_users(
+    db: Db, organizer: Organizer, search: str = "", limit: Limit = 100, offset: Offset = 0
+) -> list[UserInfo]:
+    return users.search(db, organizer, search, limit, offset)
 
 
 @router.post("/users", status_code=HTTPStatus.CREATED)
 def add_user(db: Db, organizer: Organizer, user: Name, role: Annotated[Role, Body()] = Role.CONTESTANT) -> Link:
     """Returns the link by which they set a password."""
-    _require_power_over(organizer, role)
-    link = credentials.offer_reset(db, organizer, users.add_user(db, user, role))
-    audit.commit(db, organizer, "add user", f"{user}, as {role}")
-    return link
+    return users.add(db, organizer, user, role)
 
 
 @router.post("/invitations", status_code=HTTPStatus.CREATED)
@@ -40,69 +34,55 @@ def invite(
     db: Db,
     organizer: Organizer,
     role: Annotated[Role, Body()] = Role.CONTESTANT,
-    uses: Annotated[int, Body(ge=1, le=MAX_USES)] = 1,
+    uses: Annotated[int, Body(ge=1, le=users.MAX_USES)] = 1,
 ) -> Link:
     """A link by which that many can sign up."""
-    _require_power_over(organizer, role)
-    if request.app.state.settings.signup == "closed":
-        raise Conflict("Sign-up is closed, so an invitation would not work. Add the user instead.")
-    link = credentials.invite(db, organizer, role, uses)
-    audit.commit(db, organizer, "invite", f"{uses}, as {role}")
-    return link
+    return users.invite(db, organizer, request.app.state.settings, role, uses)
+
+
+@router.get("/invitations")
+def list_invitations(db: Db, organizer: Organizer) -> list[Invitation]:
+    """Those that still work, newest first."""
+    return users.invitations(db, organizer)
+
+
+@router.delete("/invitations/{id}")
+def withdraw_invitation(db: Db, organizer: Organizer, id: Id) -> Invitation:
+    """Those who have signed up by it stay."""
+    return users.withdraw_invitation(db, organizer, id)
 
 
 @router.post("/resets", status_code=HTTPStatus.CREATED)
 def reset_password(db: Db, organizer: Organizer, user: Name) -> Link:
     """A link by which the user sets a new password. The old one works until then."""
-    found = _managed(db, organizer, user)
-    link = credentials.offer_reset(db, organizer, found)
-    audit.commit(db, organizer, "reset password", found.name)
-    return link
+    return users.offer_reset(db, organizer, user)
 
 
 @router.put("/rights")
 def put_rights(db: Db, organizer: Organizer, user: Name, may_send_references: Annotated[bool, Body()]) -> Account:
     """Grants or withdraws the right to send references in a batch."""
-    found = find_user(db, user)
-    found.may_send_references = may_send_references
-    audit.commit(db, organizer, "grant references" if may_send_references else "withdraw references", found.name)
-    return Account.model_validate(found, from_attributes=True)
+    return users.set_rights(db, organizer, user, may_send_references=may_send_references)
 
 
 @router.put("/roles")
-def put_role(db: Db, organizer: Organizer, user: Name, role: Annotated[Role, Body()]) -> UserInfo:
-    found = _managed(db, organizer, user)
-    _require_power_over(organizer, role)
-    found.role = role
-    credentials.withdraw_links(db, found)
-    audit.commit(db, organizer, "change role", f"{found.name}, to {role}")
-    return describe_user(found)
+def put_role(
+    db: Db,
+    organizer: Organizer,
+    user: Name,
+    role: Annotated[Role, Body()],
+    was: Annotated[Role | None, Body(description="The change is refused unless they still have this role")] = None,
+) -> UserInfo:
+    """Withdraws the invitations and password links that could not be made with the new role."""
+    return users.set_role(db, organizer, user, role, was)
 
 
 @router.put("/suspensions")
 def put_suspension(db: Db, organizer: Organizer, user: Name, is_suspended: Annotated[bool, Body()]) -> UserInfo:
-    """A suspended user cannot log in, and their tokens do not work. Their results stay."""
-    found = _managed(db, organizer, user)
-    found.is_suspended = is_suspended
-    credentials.withdraw_links(db, found)
-    audit.commit(db, organizer, "suspend" if is_suspended else "reinstate", found.name)
-    return describe_user(found)
+    """A suspended user cannot log in, and their tokens and links do not work. Their queue is cleared. Results stay."""
+    return users.set_suspension(db, organizer, user, is_suspended=is_suspended)
 
 
-def _managed(db: Session, organizer: User, name: str) -> User:
-    _require_power_over(organizer, (found := find_user(db, name)).role)
-    if found.id == organizer.id:
-        raise Conflict("You cannot do that to your own account.")  # so an admin always remains
-    return found
-
-
-def _require_power_over(organizer: User, role: Role) -> None:
-    if role is not Role.CONTESTANT and organizer.role is not Role.ADMIN:
-        raise Forbidden("Only an admin can manage organizers and admins.")
-
-
-def describe_user(user: User) -> UserInfo:
-    account = Account.model_validate(user, from_attributes=True).model_dump()
-    return UserInfo(
-        **account, has_password=bool(user.password_hash), is_suspended=user.is_suspended, created_at=user.created_at
-    )
+@router.post("/cancellations")
+def clear_queue(db: Db, organizer: Organizer, user: Name) -> UserInfo:
+    """Cancels all of a user's waiting and running submissions, those of batches too."""
+    return users.clear_queue(db, organizer, user)

@@ -1,38 +1,41 @@
-"""The site: pages rendered on the server, with nothing from other hosts. All of it works without its one script.
+"""The site: pages rendered on the server, with nothing from other hosts. All of it works without its one script."""
 
-A page calls the API's own functions, so that the two cannot differ in what they allow.
-"""
-
-from contextlib import suppress
 from http import HTTPStatus
-from pathlib import Path
-from urllib.parse import urlencode
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote, urlencode
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
-from sqlalchemy.exc import SQLAlchemyError
 
 from kerneljudge_app.http import dependencies
 from kerneljudge_app.http.errors import Refused
 from kerneljudge_app.http.web import organize, pages
-from kerneljudge_app.http.web.rendering import here, note_viewer, page
+from kerneljudge_app.http.web.rendering import error_page, here
+
+_ROUTERS = (*pages.ROUTERS, *organize.ROUTERS)
 
 
 def install(app: FastAPI) -> None:
-    for router in (*pages.ROUTERS, *organize.ROUTERS):
+    for router in _ROUTERS:
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
 
-async def error_page(request: Request, refused: Refused) -> Response:
+async def refusal_page(request: Request, refused: Refused) -> Response:
+    if refused.code == HTTPStatus.METHOD_NOT_ALLOWED and request.method == "GET":
+        return RedirectResponse(_page_above(request.scope["path"]), HTTPStatus.SEE_OTHER)
     if refused.code == HTTPStatus.UNAUTHORIZED and request.method == "GET" and not await dependencies.bearer(request):
-        return RedirectResponse(f"/login?{urlencode({'next': here(request)})}", HTTPStatus.SEE_OTHER)
-    if not hasattr(request.state, "account") and refused.code < HTTPStatus.INTERNAL_SERVER_ERROR:
-        with suppress(SQLAlchemyError):
-            async with dependencies.open_session(request) as db:
-                await note_viewer(request, await dependencies.find_viewer(request, db, None))
-    response = page(request, "error.html", heading=HTTPStatus(refused.code).phrase, detail=refused.detail)
-    response.status_code = refused.code
-    response.headers.update(refused.headers or {})
-    return response
+        if not hasattr(request.state, "sent"):  # A redirect would lose what was typed.
+            return RedirectResponse(f"/login?{urlencode({'next': here(request)})}", HTTPStatus.SEE_OTHER)
+        refused = Refused(refused.code, "This page is for those who are logged in.")
+    return await error_page(request, refused)
+
+
+def _page_above(action: str) -> str:
+    """A refused form leaves its action in the address bar, and from there in bookmarks and restored tabs."""
+    routes = [route for router in _ROUTERS for route in router.routes if isinstance(route, APIRoute)]
+    patterns = [route.path_regex for route in routes if "GET" in (route.methods or ())]
+    above = map(str, PurePosixPath(action).parents)
+    return quote(next((path for path in above if any(pattern.match(path) for pattern in patterns)), "/"))

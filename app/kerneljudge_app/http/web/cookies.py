@@ -10,20 +10,29 @@ from fastapi import Request, Response
 from kerneljudge_app.http.dependencies import COOKIE
 from kerneljudge_app.store.credentials import LOGIN_LIFE
 
-_NOTICE = "kerneljudge_notice"
+_NOTICE, _SECRET = "kerneljudge_notice", "kerneljudge_secret"
+_NEXT_PAGE_S = 30
+
+
+def new_secret() -> str:
+    """For a visitor's cookie, which names no session."""
+    return secrets.token_urlsafe(32)
 
 
 def form_token(request: Request) -> str:
-    """Made from the cookie, which no other site can read. A visitor with none gets one that names no session."""
+    """Made from the cookie, which no other site can read. A visitor with none is given one."""
     if not (secret := request.cookies.get(COOKIE) or getattr(request.state, "new_secret", None)):
-        secret = request.state.new_secret = secrets.token_urlsafe(32)
+        secret = request.state.new_secret = new_secret()
     return hmac.new(secret.encode(errors="replace"), b"form", hashlib.sha256).hexdigest()
 
 
+def is_from_elsewhere(request: Request) -> bool:
+    """This also stops a neighbouring subdomain, which could plant a cookie."""
+    return request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+
+
 def is_own_form(request: Request, token: object) -> bool:
-    # The header also stops a neighbouring subdomain, which could plant a cookie.
-    is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
-    return not is_foreign and hmac.compare_digest(str(token).encode(errors="replace"), form_token(request).encode())
+    return hmac.compare_digest(str(token).encode(errors="replace"), form_token(request).encode())
 
 
 def set_session(request: Request, response: Response, secret: str) -> None:
@@ -32,19 +41,35 @@ def set_session(request: Request, response: Response, secret: str) -> None:
 
 def leave_notice(request: Request, response: Response, text: str) -> None:
     """For the next page to show."""
-    _set(request, response, _NOTICE, quote(text), 30)
+    _set(request, response, _NOTICE, quote(text), _NEXT_PAGE_S)
+
+
+def leave_secret(request: Request, response: Response, label: str, secret: str) -> None:
+    """For the next page to show. In its address, the secret would stay in logs and in the browser's history."""
+    _set(request, response, _SECRET, quote(f"{label}\n{secret}", safe=""), _NEXT_PAGE_S)
 
 
 def notice(request: Request) -> str:
-    return unquote(request.cookies.get(_NOTICE, ""))
+    return _left(request, _NOTICE)
+
+
+def secret(request: Request) -> tuple[str, str] | None:
+    label, _, text = _left(request, _SECRET).partition("\n")
+    return (label, text) if text else None
 
 
 def settle(request: Request, response: Response) -> None:
     """Once a page is rendered."""
-    if secret := getattr(request.state, "new_secret", None):
-        set_session(request, response, secret)
-    if notice(request):
-        response.delete_cookie(_NOTICE)
+    if new := getattr(request.state, "new_secret", None):
+        set_session(request, response, new)
+    for name in (_NOTICE, _SECRET):
+        if _left(request, name):
+            response.delete_cookie(name)
+
+
+def _left(request: Request, name: str) -> str:
+    """A page in another tab that refreshes itself must not take it."""
+    return "" if "X-Refresh" in request.headers else unquote(request.cookies.get(name, ""))
 
 
 def _set(request: Request, response: Response, name: str, value: str, life_s: int) -> None:

@@ -1,4 +1,8 @@
-"""How every form is taken: checked for forgery, and on a refusal shown again with its reason and all that was typed."""
+"""How every form is taken.
+
+It is checked for forgery, and acted on only once. Success is a redirect, so that a reload sends nothing. On a refusal
+its page is shown again, with the reason and all that was typed.
+"""
 
 from collections.abc import Callable, Coroutine, Mapping
 from http import HTTPStatus
@@ -10,39 +14,76 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData
 from starlette.types import Receive, Scope, Send
 
 from kerneljudge.contract import MAX_SOURCE_BYTES
 from kerneljudge_app.http import errors
-from kerneljudge_app.http.dependencies import require_organizer
+from kerneljudge_app.http.dependencies import COOKIE, require_organizer
+from kerneljudge_app.http.middleware import FORM_EXCESS_BYTES, size_limit
 from kerneljudge_app.http.web import cookies
-from kerneljudge_app.http.web.rendering import Sent, note_viewer
-from kerneljudge_app.store.refusals import Invalid
+from kerneljudge_app.http.web.rendering import Sent, error_page, note_viewer
+from kerneljudge_app.http.web.repeats import Sending
+from kerneljudge_app.store.refusals import Forbidden, Invalid
 
 M = TypeVar("M", bound=BaseModel)
 
 _CONNECTION = ("type", "asgi", "http_version", "scheme", "server", "client", "root_path")
+_LOG_IN_AGAIN = "Log in in another tab, and then reload this page."
+
+_Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class _FormRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def get_route_handler(self) -> _Handler:
         handle = super().get_route_handler()
 
         async def check_and_handle(request: Request) -> Response:
             if request.method != "POST":
                 return await handle(request)
-            async with request.form() as form:
-                if not cookies.is_own_form(request, form.get("csrf")):
-                    reason = "The form is out of date, or came from another site. Go back, reload it, and try again."
-                    raise HTTPException(HTTPStatus.FORBIDDEN, reason)
-                request.state.is_own_form, request.state.back = True, local_path(form.get("back"))
+            if cookies.is_from_elsewhere(request):
+                raise Forbidden("The form came from another site, so nothing was done.")
+            async with request.form(max_part_size=size_limit(request.url.path)[0] + 2 * FORM_EXCESS_BYTES) as form:
+                request.state.back = local_path(form.get("back"))
                 try:
-                    return await handle(request)
+                    return await _act_once(request, form, handle)
                 except errors.KINDS as error:
-                    typed = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
-                    return _PageAgain(request, sent=Sent(request.url.path, typed, _in_words(errors.explain(error))))
+                    return await _refuse(request, form, errors.explain(error))
 
         return check_and_handle
+
+
+async def _act_once(request: Request, form: FormData, handle: _Handler) -> Response:
+    if too_large := getattr(request.state, "too_large", None):
+        raise too_large
+    if COOKIE not in request.cookies:
+        raise HTTPException(HTTPStatus.UNAUTHORIZED)
+    is_own_form = cookies.is_own_form(request, form.get("csrf"))
+    sending = await Sending.of(request, form) if form.get("once") else None
+    if sending and (earlier := await sending.earlier_answer(is_own_form=is_own_form)):
+        return earlier
+    if not is_own_form:
+        raise Forbidden("The form was out of date, so nothing was done. Check it, and send it again.")
+    request.state.is_own_form = True
+    response = None
+    try:
+        response = await handle(request)
+        return response
+    finally:
+        if sending:
+            await sending.settle(response)
+
+
+async def _refuse(request: Request, form: FormData, refused: errors.Refused) -> Response:
+    if refused.code == HTTPStatus.UNAUTHORIZED:
+        refused = errors.Refused(refused.code, f"You are no longer logged in. {_LOG_IN_AGAIN}")
+    typed = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
+    sent = Sent(request.url.path, typed, refused)
+    if COOKIE in request.cookies:
+        return _PageAgain(request, sent=sent)
+    # A browser holds its cookie back from another site's form. A page with a form would set a new one over it.
+    request.state.sent = sent
+    return await error_page(request, refused)
 
 
 class _PageAgain(Response):
@@ -59,8 +100,10 @@ class _PageAgain(Response):
         await self._app(self._scope, receive, send)
 
 
-def site_router(*, for_organizers: bool = False) -> APIRouter:
-    checks = [Depends(note_viewer), *([Depends(require_organizer)] if for_organizers else [])]
+def site_router(*, for_organizers: bool = False, holds_connection: bool = True) -> APIRouter:
+    """Without a connection its routes know no viewer, and can render no page."""
+    checks = [Depends(note_viewer)] if holds_connection else []
+    checks += [Depends(require_organizer)] if for_organizers else []
     return APIRouter(include_in_schema=False, route_class=_FormRoute, dependencies=checks)
 
 
@@ -73,8 +116,9 @@ def done(request: Request, notice: str = "", to: str | None = None) -> Response:
 
 
 def show_once(request: Request, label: str, secret: str) -> Response:
-    """A redirect would have to carry the secret in its address or in a cookie."""
-    return _PageAgain(request, secret=(label, secret))
+    response = done(request)
+    cookies.leave_secret(request, response, label, secret)
+    return response
 
 
 def file_or_text(file: UploadFile | None, pasted: str, advice: str) -> tuple[bytes | str, str]:
@@ -97,9 +141,3 @@ def local_path(path: object) -> str:
     """Itself if it is an address on this site, and else the front page."""
     is_local = isinstance(path, str) and path.startswith("/") and not path.startswith(("//", "/api/"))
     return path if isinstance(path, str) and is_local and path.isprintable() and "\\" not in path else "/"
-
-
-def _in_words(refused: errors.Refused) -> errors.Refused:
-    if refused.code == HTTPStatus.UNAUTHORIZED:
-        return errors.Refused(refused.code, "You are no longer logged in. Copy what you typed, and log in again.")
-    return refused

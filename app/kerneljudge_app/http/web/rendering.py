@@ -1,10 +1,12 @@
 """The templates, and how they write values. Markup is escaped, and control characters are spelled out."""
 
+import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from http import HTTPStatus
 from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
@@ -12,13 +14,15 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import ImmutableMultiDict
 
 from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.service import Account
 from kerneljudge.contract.wording import family_words, metric_rows, speedup_words, spelled_out, time_words, toolchain_of
-from kerneljudge_app.http.dependencies import Viewer
+from kerneljudge_app.http.dependencies import Viewer, browser_user
 from kerneljudge_app.http.errors import Refused
+from kerneljudge_app.http.middleware import size_limit
 from kerneljudge_app.http.web import charts, cookies
 from kerneljudge_app.http.web.highlighting import highlighted_lines
 
@@ -28,13 +32,24 @@ _KEPT_TEXTS = 64
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sent:
     """A form that was refused."""
 
     action: str
     typed: Sequence[tuple[str, str]]
     refused: Refused
+    is_shown: bool = False
+
+    def fill(self, action: str) -> ImmutableMultiDict[str, str]:
+        """Returns what was typed in the form with this action, and notes that the page still has that form."""
+        self.is_shown |= action == self.action
+        return ImmutableMultiDict(self.typed if action == self.action else [])
+
+    def unshown(self) -> list[tuple[str, str]]:
+        """Returns each text with its label, if the page no longer has the form. A password has no label here."""
+        values = {} if self.is_shown else dict(self.typed)
+        return [(values[f"label-{name}"], text) for name, text in values.items() if text and f"label-{name}" in values]
 
 
 async def note_viewer(request: Request, viewer: Viewer) -> None:
@@ -56,13 +71,25 @@ def page(request: Request, template: str, /, **context: object) -> Response:
         organizes=account is not None and account.role != "contestant",
         refusal=sent and sent.refused.detail,
         notice=cookies.notice(request),
-        secret=getattr(request.state, "secret", None),
+        secret=cookies.secret(request),
+        once=secrets.token_urlsafe(16),
         form_token=lambda: cookies.form_token(request),
-        typed_in=lambda action: ImmutableMultiDict(sent.typed if sent and sent.action == action else []),
+        typed_in=sent.fill if sent else lambda _: ImmutableMultiDict(),
+        unshown=sent.unshown if sent else list,
         with_query=lambda **changes: _with_query(request, changes),
     )
     response = HTMLResponse(html, *((sent.refused.code, sent.refused.headers) if sent else ()))
     cookies.settle(request, response)
+    return response
+
+
+async def error_page(request: Request, refused: Refused) -> Response:
+    if not hasattr(request.state, "account") and refused.code < HTTPStatus.INTERNAL_SERVER_ERROR:
+        with suppress(SQLAlchemyError):
+            await note_viewer(request, await browser_user(request))
+    response = page(request, "error.html", heading=HTTPStatus(refused.code).phrase, detail=refused.detail)
+    response.status_code = refused.code
+    response.headers.update(refused.headers or {})
     return response
 
 
@@ -103,7 +130,7 @@ _environment = Environment(
     auto_reload=False,
     finalize=lambda value: spelled_out(value) if type(value) is str else value,
 )
-_environment.globals.update(charts=charts, time_words=time_words, page_size=PAGE_SIZE)
+_environment.globals.update(charts=charts, time_words=time_words, page_size=PAGE_SIZE, size_limit=size_limit)
 _environment.filters.update(
     family_words=family_words,
     markdown=_render_markdown,

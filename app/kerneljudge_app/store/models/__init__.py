@@ -16,7 +16,7 @@ from kerneljudge_app.store.models.judging import (
     Unranking,
     WorkerDevice,
 )
-from kerneljudge_app.store.models.people import Attempt, Audit, Login, Pass, Token, Usage, User
+from kerneljudge_app.store.models.people import Attempt, Audit, Login, OneTimeLink, SentForm, Token, Usage, User
 from kerneljudge_app.store.models.problems import ProblemVersion, RuleSet, StoredProblem
 from kerneljudge_app.store.models.standings import FinalRow, SealedCount, TeamBest
 
@@ -35,14 +35,15 @@ __all__ = [
     "Login",
     "Member",
     "Notice",
+    "OneTimeLink",
     "Part",
-    "Pass",
     "Priority",
     "ProblemVersion",
     "Proposal",
     "Rejudge",
     "RuleSet",
     "SealedCount",
+    "SentForm",
     "StoredConfirmation",
     "StoredProblem",
     "StoredRecord",

@@ -14,6 +14,8 @@ class User(Base):
 
     name: Mapped[str]
     folded_name: Mapped[str] = mapped_column(unique=True)  # so that two names cannot differ only in case or form
+    # So that two names cannot look alike. It is null for the later of two that were made before this was checked.
+    skeleton: Mapped[str | None] = mapped_column(index=True, unique=True)
     role: Mapped[Role]
     may_send_references: Mapped[bool] = mapped_column(default=False)
     password_hash: Mapped[str | None]
@@ -30,6 +32,9 @@ class Token(Base):
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     digest: Mapped[str] = mapped_column(unique=True)
     ending: Mapped[str]
+    label: Mapped[str]
+    by_password: Mapped[bool]  # Its user made it while they had a password, and it ends with that password.
+    last_used_at: Mapped[datetime | None]
 
     user: Mapped[User] = relationship()
 
@@ -43,7 +48,7 @@ class Login(Base):
     digest: Mapped[str] = mapped_column(unique=True)
 
 
-class Pass(Base):
+class OneTimeLink(Base):
     """The secret of a link: to set one user's password, or to sign up with a role."""
 
     __tablename__ = "passes"
@@ -66,6 +71,16 @@ class Attempt(Base):
     __table_args__ = (Index(None, "subject", "created_at"),)
 
     subject: Mapped[str]
+
+
+class SentForm(Base):
+    """A form that was acted on, or is being."""
+
+    __tablename__ = "sent_forms"
+    __table_args__ = (Index(None, "created_at"),)
+
+    digest: Mapped[str] = mapped_column(unique=True)
+    answer: Mapped[str | None]
 
 
 class Usage(Base):

@@ -2,13 +2,12 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from kerneljudge.contract.service import Link, Role
-from kerneljudge_app.http.api import account as account_api
-from kerneljudge_app.http.api import users as api
+from kerneljudge.contract.service import Link, Role, UserInfo
 from kerneljudge_app.http.dependencies import Db, Organizer
-from kerneljudge_app.http.lookup import Offset, find_user
+from kerneljudge_app.http.lookup import Id, Offset
 from kerneljudge_app.http.web.forms import done, show_once, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
+from kerneljudge_app.services import tokens, users
 
 router = site_router(for_organizers=True)
 
@@ -18,22 +17,35 @@ Switch = Annotated[bool, Form()]
 
 
 @router.get("/organize/users")
-def users_page(request: Request, db: Db, search: str = "", offset: Offset = 0) -> Response:
-    rows, signup = api.list_users(db, search, PAGE_SIZE + 1, offset), request.app.state.settings.signup
-    return page(request, "organize/users.html", rows=rows, search=search, offset=offset, signup=signup)
+def users_page(request: Request, db: Db, organizer: Organizer, search: str = "", offset: Offset = 0) -> Response:
+    return page(
+        request,
+        "organize/users.html",
+        rows=users.search(db, organizer, search, PAGE_SIZE + 1, offset),
+        invitations=users.invitations(db, organizer),
+        search=search,
+        offset=offset,
+        signup=request.app.state.settings.signup,
+    )
 
 
 @router.get("/organize/user")
 def user_page(request: Request, db: Db, organizer: Organizer, name: str) -> Response:
-    tokens = account_api.list_tokens(db, organizer, name) if organizer.role is Role.ADMIN else []
-    return page(request, "organize/user.html", user=api.describe_user(find_user(db, name)), tokens=tokens)
+    user = users.find(db, name)
+    return page(
+        request,
+        "organize/user.html",
+        user=users.describe(user),
+        queue_length=users.queue_length(db, user),
+        tokens=tokens.listed(db, organizer, user) if organizer.role is Role.ADMIN else [],
+    )
 
 
 @router.post("/organize/users/add")
 def add_user(
     request: Request, db: Db, organizer: Organizer, user: Name, role: ChosenRole = Role.CONTESTANT
 ) -> Response:
-    return _show(request, "The link by which they set a password", api.add_user(db, organizer, user.strip(), role))
+    return _show(request, "The link by which they set a password", users.add(db, organizer, user, role))
 
 
 @router.post("/organize/users/invite")
@@ -42,32 +54,57 @@ def invite(
     db: Db,
     organizer: Organizer,
     role: ChosenRole = Role.CONTESTANT,
-    uses: Annotated[int, Form(ge=1, le=api.MAX_USES)] = 1,
+    uses: Annotated[int, Form(ge=1, le=users.MAX_USES)] = 1,
 ) -> Response:
-    return _show(request, "The invitation", api.invite(request, db, organizer, role, uses))
+    return _show(request, "The invitation", users.invite(db, organizer, request.app.state.settings, role, uses))
+
+
+@router.post("/organize/users/invitations/{id}/withdraw")
+def withdraw_invitation(request: Request, db: Db, organizer: Organizer, id: Id) -> Response:
+    users.withdraw_invitation(db, organizer, id)
+    return done(request, "The invitation is withdrawn.")
 
 
 @router.post("/organize/users/reset")
 def reset_password(request: Request, db: Db, organizer: Organizer, user: Name) -> Response:
-    return _show(request, "The link by which they set a new password", api.reset_password(db, organizer, user))
+    return _show(request, "The link by which they set a new password", users.offer_reset(db, organizer, user))
 
 
 @router.post("/organize/users/role")
-def set_role(request: Request, db: Db, organizer: Organizer, user: Name, role: ChosenRole) -> Response:
-    api.put_role(db, organizer, user, role)
-    return done(request, "The role is changed.")
+def set_role(
+    request: Request,
+    db: Db,
+    organizer: Organizer,
+    user: Name,
+    role: ChosenRole,
+    was: Annotated[Role | None, Form()] = None,
+) -> Response:
+    return _report(request, f"Their role is {role}.", users.set_role(db, organizer, user, role, was))
 
 
 @router.post("/organize/users/rights")
 def set_rights(request: Request, db: Db, organizer: Organizer, user: Name, granted: Switch) -> Response:
-    api.put_rights(db, organizer, user, granted)
+    users.set_rights(db, organizer, user, may_send_references=granted)
     return done(request)
 
 
 @router.post("/organize/users/suspension")
 def set_suspension(request: Request, db: Db, organizer: Organizer, user: Name, suspended: Switch) -> Response:
-    api.put_suspension(db, organizer, user, suspended)
-    return done(request)
+    change = users.set_suspension(db, organizer, user, is_suspended=suspended)
+    return _report(request, "They are suspended." if suspended else "They are reinstated.", change)
+
+
+@router.post("/organize/users/clear")
+def clear_queue(request: Request, db: Db, organizer: Organizer, user: Name) -> Response:
+    return _report(request, "Their queue is empty.", users.clear_queue(db, organizer, user))
+
+
+def _report(request: Request, outcome: str, change: UserInfo) -> Response:
+    counts = {
+        "Submissions cancelled": change.cancelled,
+        "Invitations and password links withdrawn": change.links_withdrawn,
+    }
+    return done(request, " ".join([outcome, *(f"{what}: {count:,}." for what, count in counts.items() if count)]))
 
 
 def _show(request: Request, label: str, link: Link) -> Response:

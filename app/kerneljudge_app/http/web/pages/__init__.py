@@ -3,3 +3,4 @@
 from kerneljudge_app.http.web.pages import account, contests, problems, proposals, submissions, users, workers
 
 ROUTERS = [part.router for part in (account, contests, problems, proposals, submissions, users, workers)]
+ROUTERS.append(account.password_router)

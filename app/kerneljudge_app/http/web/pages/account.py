@@ -1,20 +1,16 @@
 from typing import Annotated
 
 from fastapi import Form, Request, Response
-from sqlalchemy.orm import Session
 
-from kerneljudge_app.http.api import account as api
-from kerneljudge_app.http.dependencies import COOKIE, Caller, Db
+from kerneljudge_app.http.dependencies import COOKIE, Caller, Db, address_of, browser_user, hashing, require_caller
 from kerneljudge_app.http.lookup import Id
 from kerneljudge_app.http.web import cookies
 from kerneljudge_app.http.web.forms import done, local_path, show_once, site_router
 from kerneljudge_app.http.web.rendering import page
-from kerneljudge_app.services import auth
-from kerneljudge_app.store import credentials
-from kerneljudge_app.store.models import User
-from kerneljudge_app.store.refusals import Invalid
+from kerneljudge_app.services import auth, tokens
 
 router = site_router()
+password_router = site_router(holds_connection=False)
 
 Typed = Annotated[str, Form(max_length=2000)]
 
@@ -24,71 +20,74 @@ def login_page(request: Request, next: str = "/") -> Response:
     return page(request, "account/login.html", next=local_path(next), signup=request.app.state.settings.signup)
 
 
-@router.post("/login")
-def log_in(request: Request, db: Db, name: Typed = "", password: Typed = "", next: Typed = "/") -> Response:
-    return _begin_session(request, db, auth.authenticate(request, db, name, password), next)
+@password_router.post("/login")
+async def log_in(request: Request, name: Typed = "", password: Typed = "", next: Typed = "/") -> Response:
+    secret = await hashing(request, lambda db: auth.log_in(db, address_of(request), name, password, _grant(request)))
+    return _with_session(request, secret, next)
 
 
 @router.post("/logout")
 def log_out(request: Request, db: Db) -> Response:
-    credentials.log_out(db, request.cookies[COOKIE])
-    db.commit()
-    (response := done(request, to="/")).delete_cookie(COOKIE)
-    return response
+    auth.log_out(db, request.cookies[COOKIE])
+    return _with_session(request, cookies.new_secret(), "/")
 
 
 @router.get("/signup")
 def signup_page(request: Request, db: Db, code: str = "", next: str = "/") -> Response:
-    role = auth.require_open(request, db, code)
+    role = auth.role_offered(db, request.app.state.settings, code)
     return page(request, "account/signup.html", code=code, role=role, next=local_path(next))
 
 
-@router.post("/signup")
-def sign_up(
-    request: Request, db: Db, name: Typed = "", password: Typed = "", code: Typed = "", next: Typed = "/"
+@password_router.post("/signup")
+async def sign_up(
+    request: Request, name: Typed = "", password: Typed = "", code: Typed = "", next: Typed = "/"
 ) -> Response:
-    return _begin_session(request, db, auth.sign_up(request, db, name, password, code), next)
+    settings, address, grant = request.app.state.settings, address_of(request), _grant(request)
+    secret = await hashing(request, lambda db: auth.sign_up(db, settings, address, name, password, code, grant))
+    return _with_session(request, secret, next)
 
 
 @router.get("/password")
 def reset_page(request: Request, db: Db, code: str = "") -> Response:
-    user = credentials.find_pass(db, code, is_invitation=False).user
-    return page(request, "account/password.html", code=code, name=user and user.name)
+    return page(request, "account/password.html", code=code, name=auth.user_to_reset(db, code).name)
 
 
-@router.post("/password")
-def reset_password(request: Request, db: Db, code: Typed = "", password: Typed = "") -> Response:
-    return _begin_session(request, db, auth.reset_password(db, code, password), "/", "Your password is set.")
+@password_router.post("/password")
+async def reset_password(request: Request, code: Typed = "", password: Typed = "") -> Response:
+    secret = await hashing(request, lambda db: auth.reset_password(db, code, password, _grant(request)))
+    return _with_session(request, secret, "/", "Your password is set.")
 
 
 @router.get("/account")
 def account_page(request: Request, db: Db, caller: Caller) -> Response:
-    tokens = api.list_tokens(db, caller)
-    return page(request, "account/account.html", tokens=tokens, has_password=bool(caller.password_hash))
+    own = tokens.listed(db, caller, caller)
+    return page(request, "account/account.html", tokens=own, has_password=bool(caller.password_hash))
 
 
-@router.post("/account/password")
-def change_password(request: Request, db: Db, caller: Caller, old: Typed = "", new: Typed = "") -> Response:
-    if old and old == new:
-        raise Invalid("The new password is the same as the old one.")
-    auth.change_password(request, db, caller, old, new)
-    return _begin_session(request, db, caller, "/account", "Your password is changed. Other browsers are logged out.")
+@password_router.post("/account/password")
+async def change_password(request: Request, old: Typed = "", new: Typed = "") -> Response:
+    caller = require_caller(await browser_user(request))
+    address, grant = address_of(request), _grant(request)
+    secret = await hashing(request, lambda db: auth.change_password(db, caller, address, old, new, grant))
+    changed = "Your password is changed. Other browsers are logged out, and the tokens you made with it have ended."
+    return _with_session(request, secret, "/account", changed if caller.password_hash else "Your password is set.")
 
 
 @router.post("/account/tokens")
-def create_token(request: Request, db: Db, caller: Caller) -> Response:
-    return show_once(request, "Your new token", api.create_token(db, caller).token or "")
+def create_token(request: Request, db: Db, caller: Caller, label: Typed = "") -> Response:
+    return show_once(request, "Your new token", tokens.create(db, caller, label).token or "")
 
 
 @router.post("/account/tokens/{id}/revoke")
-def revoke_token(request: Request, db: Db, caller: Caller, id: Id) -> Response:
-    return done(request, f"The token that ends in {api.revoke_token(db, caller, id).ending} is revoked.")
+def revoke_token(request: Request, db: Db, caller: Caller, id: Id, ending: Typed = "") -> Response:
+    return done(request, f"The token that ends in {tokens.revoke(db, caller, id, ending).ending} is revoked.")
 
 
-def _begin_session(request: Request, db: Session, user: User, next: str, notice: str = "") -> Response:
-    """With a new secret, since the one that the browser had may be known to someone else."""
-    credentials.log_out(db, request.cookies[COOKIE])
-    secret = credentials.log_in(db, user)
-    db.commit()
-    cookies.set_session(request, response := done(request, notice, local_path(next)), secret)
+def _grant(request: Request) -> auth.Grant[str]:
+    return auth.new_session(request.cookies[COOKIE])
+
+
+def _with_session(request: Request, secret: str, next: str, notice: str = "") -> Response:
+    response = done(request, notice, local_path(next))
+    cookies.set_session(request, response, secret)
     return response

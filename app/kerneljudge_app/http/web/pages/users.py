@@ -1,10 +1,9 @@
 from fastapi import Request, Response
 
 from kerneljudge_app.http.dependencies import Db, Viewer
-from kerneljudge_app.http.lookup import find_user
 from kerneljudge_app.http.web.forms import site_router
 from kerneljudge_app.http.web.rendering import page
-from kerneljudge_app.services import contests, visibility
+from kerneljudge_app.services import contests, users, visibility
 from kerneljudge_app.store import ranking, teams
 
 router = site_router()
@@ -12,7 +11,7 @@ router = site_router()
 
 @router.get("/users/{name:path}")
 def user_page(request: Request, db: Db, viewer: Viewer, name: str) -> Response:
-    user = find_user(db, name)
+    user = users.find(db, name)
     entered = [(contests.describe(db, viewer, contest), team) for contest, team in teams.entered_by(db, user)]
     return page(
         request,

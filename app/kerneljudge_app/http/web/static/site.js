@@ -19,7 +19,7 @@ async function refresh() {
   if ((isDue = isLoading)) return;
   isLoading = true;
   try {
-    const response = await fetch(main().dataset.page, { redirect: "error" });
+    const response = await fetch(main().dataset.page, { redirect: "error", headers: { "X-Refresh": "yes" } });
     if (response.ok) update(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main"));
   } catch {
     // The service is away, and the next turn tries again.
@@ -72,6 +72,17 @@ function countDown() {
   }
 }
 
+// Says so beside the largest field, before anything is sent.
+function isTooLarge(form) {
+  const bytes = (field) => [...(field.files ?? [new Blob([field.value])])].reduce((sum, file) => sum + file.size, 0);
+  const fields = [...form.querySelectorAll("[type=file], textarea")].sort((a, b) => bytes(b) - bytes(a));
+  if (!(fields.reduce((sum, field) => sum + bytes(field), 0) > form.dataset.mostBytes)) return false;
+  fields[0].setCustomValidity(form.dataset.tooLarge);
+  fields[0].reportValidity();
+  form.addEventListener("input", () => fields[0].setCustomValidity(""), { once: true });
+  return true;
+}
+
 document.addEventListener("formdata", ({ target, formData }) => {
   for (const input of target.querySelectorAll("[type=datetime-local]")) {
     // One that was left alone goes back as it came: an hour of local time occurs twice when the clocks go back.
@@ -80,7 +91,8 @@ document.addEventListener("formdata", ({ target, formData }) => {
   }
 }, true);
 document.addEventListener("submit", (event) => {
-  if (event.target.dataset.confirm && !confirm(event.target.dataset.confirm)) event.preventDefault();
+  const form = event.target;
+  if (isTooLarge(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
 });
 document.addEventListener("input", () => (main().dataset.isEdited = "yes"));
 document.addEventListener("visibilitychange", () => !document.hidden && main().dataset.every && refresh());

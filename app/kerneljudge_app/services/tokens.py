@@ -1,0 +1,64 @@
+"""Making, listing and revoking API tokens."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract.service import Role, TokenInfo
+from kerneljudge_app.store import audit, names, users
+from kerneljudge_app.store.models import Token, User
+from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid, NotFound
+
+MAX_LABEL_LENGTH = 100
+_MAX_TOKENS = 100
+
+
+def create(db: Session, actor: User, label: str) -> TokenInfo:
+    made = issue(db, actor, label)
+    db.commit()
+    return made
+
+
+def issue(db: Session, user: User, label: str) -> TokenInfo:
+    """Leaves the commit to the use case. The token ends with the user's password, which may be what let them in."""
+    label = names.tidy(label)
+    if len(label) > MAX_LABEL_LENGTH or not label.isprintable():
+        raise Invalid(f"A token's label has at most {MAX_LABEL_LENGTH} characters, all of which can be seen.")
+    if len(users.tokens(db, user)) >= _MAX_TOKENS:
+        raise Conflict(f"You have {_MAX_TOKENS} tokens, which is the limit. Revoke one.")
+    secret = users.issue_token(db, user, label, by_password=user.password_hash is not None)
+    stored = db.scalars(select(Token).filter_by(digest=users.digest(secret))).one()
+    return _describe(stored).model_copy(update={"token": secret})
+
+
+def listed(db: Session, actor: User, owner: User) -> list[TokenInfo]:
+    _require_self_or_admin(actor, owner)
+    return [_describe(token) for token in users.tokens(db, owner)]
+
+
+def revoke(db: Session, actor: User, token_id: int, ending: str | None = None) -> TokenInfo:
+    """`ending` is as the actor saw it: SQLite may give a revoked token's id to the next."""
+    if (token := db.get(Token, token_id)) is None:
+        raise NotFound(f"There is no token {token_id}. It may have been revoked already.")
+    _require_self_or_admin(actor, token.user)
+    if ending and ending != token.ending:
+        raise Conflict("That token has been revoked already.")
+    described = _describe(token)
+    db.delete(token)
+    audit.commit(db, actor, "revoke token", f"{token_id} of {described.user}")
+    return described
+
+
+def _require_self_or_admin(actor: User, owner: User) -> None:
+    if actor.id != owner.id and actor.role is not Role.ADMIN:
+        raise Forbidden("Another user's tokens are for admins.")
+
+
+def _describe(token: Token) -> TokenInfo:
+    return TokenInfo(
+        id=token.id,
+        user=token.user.name,
+        ending=token.ending,
+        label=token.label,
+        created_at=token.created_at,
+        last_used_at=token.last_used_at,
+    )

@@ -1,0 +1,44 @@
+"""The names of users and teams: which are allowed, and when two are the same."""
+
+import unicodedata
+
+from disarm import skeleton_key
+
+from kerneljudge_app.store.refusals import Invalid
+
+_MAX_LENGTH = 64
+_AS_EMOJI = "\N{VARIATION SELECTOR-16}"  # Keyboards add it to a symbol such as a heart.
+# These show nothing, and yet the table of confusable characters keeps them.
+_BLANKS = dict.fromkeys([0x17B4, 0x17B5, 0x180B, 0x180C, 0x180D, 0x180F, 0xFFFC, 0x1D159])
+
+
+class BadName(Invalid):
+    pass
+
+
+def clean(typed: str) -> str:
+    """Returns the name as it is stored, with one plain space for each run of spaces of any width."""
+    name = tidy(typed)
+    if not 0 < len(name) <= _MAX_LENGTH:
+        raise BadName(f"A name has 1 to {_MAX_LENGTH} characters.")
+    for character in name.replace(" ", "").replace(_AS_EMOJI, ""):
+        if not (character.isprintable() and skeleton(character)):
+            which = f"U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip()
+            raise BadName(f"The name has a character that cannot be seen ({which}). Type it again without that.")
+    if not name.strip(f". {_AS_EMOJI}"):
+        raise BadName("A name needs more than dots.")  # A browser would take its page's address for a folder's.
+    return name
+
+
+def tidy(typed: str) -> str:
+    return " ".join(typed.split())
+
+
+def fold(name: str) -> str:
+    """Is the same for names that differ only in case, or in how Unicode spells them."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def skeleton(name: str) -> str:
+    """Is the same for names that look alike, by Unicode's table of confusable characters."""
+    return skeleton_key(name.translate(_BLANKS), digit_policy="tr39")
