@@ -87,12 +87,14 @@ class _Check:
 
     def run(self, examples: list[Solution]) -> None:
         with ThreadPoolExecutor(_AT_ONCE_WITH_A_GPU if self.station.kind is DeviceKind.CUDA else 1) as pool:
-            cases = self.problem.manifest.cases
+            cases = [extreme for case in self.problem.manifest.cases for extreme in case.extremes()]
             for case, found in zip(cases, pool.map(self._audit, cases), strict=True):
                 self.flaws += [each.model_copy(update={"case": case.name}) for each in found.flaws]
                 self.warnings += [each.model_copy(update={"case": case.name}) for each in found.warnings]
                 self.families |= {} if found.flaws else {case.name: found.families}
                 self.times_us += [(found.time_us, case.name, "The reference")] if found.time_us else []
+            self.flaws = list(dict.fromkeys(self.flaws))  # Both ends of a case's ranges may give the same.
+            self.warnings = list(dict.fromkeys(self.warnings))
             if any(flaw.kind is not RemarkKind.TRIVIAL for flaw in self.flaws):
                 return  # every trial would end in a judge_error that says the same
             self.trials += pool.map(self._try, examples)

@@ -1,6 +1,5 @@
 """A new problem's folder."""
 
-import secrets
 from pathlib import Path
 from string import Template
 
@@ -16,7 +15,7 @@ def new_problem(slug: str, parent: Path) -> Path:
     if slug != to_slug(slug):
         raise ProblemError(f"A slug is at most 100 letters, digits, _ and -, such as {to_slug(slug)}.")
     title = slug.replace("_", " ").replace("-", " ").capitalize()
-    values = {"slug": slug, "title": title, "secret": secrets.token_hex(8)}
+    values = {"slug": slug, "title": title}
     paths = {path.relative_to(_TEMPLATE).as_posix(): path for path in _TEMPLATE.rglob("*.*")}
     texts = {name: Template(path.read_text("utf-8")) for name, path in paths.items() if is_part(name)}
     write_files({name: text.substitute(values).encode() for name, text in texts.items()}, parent / slug)

@@ -10,7 +10,7 @@ from kerneljudge.contract.base import Matching, Text
 
 MAX_LOG_LENGTH = 24_000
 
-_FileName = Annotated[str, Field(max_length=200), Matching(r"^\w[\w.+-]*$")]
+_FileName = Annotated[str, Field(max_length=200), Matching(r"^\w[\w.+-]*$", "a plain file name")]
 
 
 class BuildRequest(Frozen):

@@ -10,7 +10,17 @@ from kerneljudge.contract.folders import (
     save_package,
 )
 from kerneljudge.contract.package import CheckReport, Package, ProblemError, Remark, RemarkKind, Solution, Trial
-from kerneljudge.contract.problem import Case, Family, Limits, Manifest, Measure, Precision, Problem, bare_problem
+from kerneljudge.contract.problem import (
+    Case,
+    Family,
+    Limits,
+    Manifest,
+    Measure,
+    Precision,
+    Problem,
+    SizeRange,
+    bare_problem,
+)
 from kerneljudge.contract.result import (
     Build,
     CaseResult,
@@ -61,6 +71,7 @@ __all__ = [
     "RemarkKind",
     "Result",
     "Roofline",
+    "SizeRange",
     "Solution",
     "Timing",
     "Trial",

@@ -45,19 +45,22 @@ def read_tree(files: Iterable[tuple[str, bytes]], name: str, slug: str | None = 
     tree: dict[str, bytes] = {}
     for given, content in files:
         path = given.replace("\\", "/").removeprefix("./")  # as Windows PowerShell, and `tar -a`, write them
-        if not path.isprintable() or re.match("[A-Za-z]:", path) or {"", ".", ".."} & set(path.split("/")):
+        if re.match("[A-Za-z]:", path) or {"", ".", ".."} & set(path.split("/")):
             raise ProblemError(f"The path {given[:200]!r} is not safe: it must stay inside the problem's folder.")
         if path in tree:
             raise ProblemError(f"The path {given[:200]!r} is there twice.")
         tree[path] = content
     _check_size([len(content) for content in tree.values()])
-    roots = [path.removesuffix(MANIFEST) for path in tree if path.rpartition("/")[2] == MANIFEST]
+    roots = [path[: -len(MANIFEST)] for path in tree if path.rpartition("/")[2].lower() == MANIFEST]
     if len(roots) > 1:
         raise ProblemError(f"There are {len(roots)} files named {MANIFEST}. Publish one problem at a time.")
     root = roots[0] if roots else ""
     parts = {path.removeprefix(root): content for path, content in tree.items() if path.startswith(root)}
+    # Only the names of files that are read are kept. macOS keeps a folder's icon in one named "Icon\r".
+    if odd := next((path for path in filter(is_part, parts) if not path.isprintable()), None):
+        raise ProblemError(f"The path {odd[:200]!r} is not safe: it holds a character that cannot be shown.")
     folder = root.rstrip("/").rpartition("/")[2]
-    return parse_package(slug or to_slug(folder or name), {path: parts[path] for path in filter(is_part, parts)})
+    return parse_package(slug or to_slug(folder or name), parts)
 
 
 def _check_size(sizes: list[int]) -> None:

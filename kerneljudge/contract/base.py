@@ -15,7 +15,7 @@ from pydantic import (
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
 )
-from pydantic_core import CoreSchema, PydanticKnownError, core_schema
+from pydantic_core import CoreSchema, core_schema
 
 
 class Frozen(BaseModel):
@@ -29,6 +29,7 @@ class Matching:
     """In place of `Field(pattern=...)`, whose engine would grow a worker by up to 130 KB a core for each pattern."""
 
     pattern: str
+    words: str  # They follow "must be" in the message for a text that does not match.
 
     def __get_pydantic_core_schema__(self, source: object, handler: GetCoreSchemaHandler) -> CoreSchema:
         return core_schema.no_info_after_validator_function(self._check, handler(source))
@@ -38,7 +39,7 @@ class Matching:
 
     def _check(self, text: str) -> str:
         if not re.fullmatch(self.pattern, text):
-            raise PydanticKnownError("string_pattern_mismatch", {"pattern": self.pattern})
+            raise ValueError(f"must be {self.words}")
         return text
 
 

@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+import unicodedata
+import zlib
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
@@ -22,20 +24,27 @@ _FOLDERS = [verdict.value for verdict in Verdict if verdict is not Verdict.JUDGE
 
 def is_part(path: str) -> bool:
     """Whether a file at this place in a problem's folder is read. Editors and archivers leave others there."""
+    path = path.lower()
     parts = PurePosixPath(path).parts
     is_example = path.endswith(".py") and parts[0] in ("starters", "submissions")
     return path in (MANIFEST, REFERENCE, STATEMENT) or (is_example and not any(each[0] == "." for each in parts))
 
 
 def to_slug(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:100] or "problem"
+    """A name with letters that a slug cannot hold gets a digest in their place, so that two such names stay apart."""
+    slug = re.sub(r"[^A-Za-z0-9_-]+", "_", name := unicodedata.normalize("NFC", name)).strip("_-") or "problem"
+    if any(letter.isalnum() and not letter.isascii() for letter in name):
+        return f"{slug[:90]}-{zlib.crc32(name.encode(errors='replace')):08x}"
+    return slug[:100]
 
 
 def parse_package(slug: str, files: Mapping[str, bytes]) -> Package:
     """Raises `ProblemError`, with every fault that it finds."""
-    faults = [f"{name} is missing" for name in (MANIFEST, REFERENCE) if name not in files]
+    faults: list[str] = []
+    files = _under_usual_names(files, faults)
+    faults += [f"{name} is missing" for name in (MANIFEST, REFERENCE) if name not in files]
     texts, starters, solutions = {}, {}, []
-    for path in sorted(filter(is_part, files)):
+    for path in sorted(files):
         try:
             texts[path] = text = "" if path == STATEMENT and not files[path].strip() else decode_source(files[path])
         except UnusableSubmission as error:
@@ -70,6 +79,18 @@ def package_files(package: Package) -> dict[str, bytes]:
     texts = {MANIFEST: manifest, REFERENCE: problem.reference, STATEMENT: problem.statement}
     texts |= {example.path: example.source for example in package.examples}
     return {path: _CODING.sub(r"\1utf-8", text).encode() for path, text in texts.items() if text}
+
+
+def _under_usual_names(files: Mapping[str, bytes], faults: list[str]) -> dict[str, bytes]:
+    """Windows and macOS ignore case, so `Statement.md` and `Submissions/Accepted/` are what their authors meant."""
+    given_as: dict[str, str] = {}
+    for given in sorted(filter(is_part, files)):
+        parts = given.split("/")
+        fixed = min(max(len(parts) - 1, 1), 2)  # An example's own name, and folders below its verdict's, are free.
+        path = "/".join([*map(str.lower, parts[:fixed]), *parts[fixed:]])
+        if given_as.setdefault(path, given) != given:
+            faults.append(f"{given_as[path]} and {given} are the same name, so remove one")
+    return {path: files[given] for path, given in given_as.items()}
 
 
 def _parse_manifest(text: str, faults: list[str]) -> Manifest | None:

@@ -39,7 +39,7 @@ def load_package(problem: str | os.PathLike[str]) -> Package:
             f"There is no problem {os.fspath(problem)!r}. "
             f"Give a problem folder, a reference file, or one of: {', '.join(bundled)}."
         )
-    if path.name == MANIFEST:
+    if path.name.lower() == MANIFEST:
         return _read_folder(path.parent)
     if path.suffix.lower() == ".zip":
         return read_archive(_read(path, MAX_PACKAGE_BYTES), path.name)
@@ -74,7 +74,8 @@ def _bundled() -> dict[str, Path]:
 
 
 def _read_folder(folder: Path) -> Package:
-    paths = [path for pattern in ("*", "starters/**/*", "submissions/**/*") for path in folder.glob(pattern)]
+    paths = list(folder.glob("*"))
+    paths += [path for each in paths if each.name.lower() in ("starters", "submissions") for path in each.glob("**/*")]
     named = {path.relative_to(folder).as_posix(): path for path in paths}
     files = {name: _read(path, MAX_SOURCE_BYTES) for name, path in named.items() if is_part(name)}
     return parse_package(to_slug(folder.resolve().name), files)

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import secrets
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
@@ -10,7 +11,8 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonVal
 
 from kerneljudge.contract.base import DeviceKind, Frozen, Matching
 
-Slug = Annotated[str, Field(max_length=100), Matching(r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+_SLUG_WORDS = "English letters, digits, _ and -, and start with a letter or a digit"
+Slug = Annotated[str, Field(max_length=100), Matching(r"^[A-Za-z0-9][A-Za-z0-9_-]*$", _SLUG_WORDS)]
 ProblemSlugs = Annotated[tuple[Slug, ...], Field(max_length=1000)]
 _ARITHMETIC = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.operator, ast.USub, ast.Name, ast.Load, ast.Constant)
 _MAX_CASES = 200
@@ -90,6 +92,24 @@ class Measure(_Authored):
         return self
 
 
+class SizeRange(_Authored):
+    """The whole numbers from `min` up to `max`, in steps of `step`."""
+
+    min: int = Field(ge=0, lt=1 << 62)
+    max: int = Field(ge=0, lt=1 << 62)
+    step: int = Field(default=1, ge=1)
+
+    @property
+    def values(self) -> range:
+        return range(self.min, self.max + 1, self.step)
+
+    @model_validator(mode="after")
+    def _is_not_empty(self) -> Self:
+        if self.min > self.max:
+            raise ValueError("min is above max")
+        return self
+
+
 class Case(_Authored):
     """One size of the problem: values for the reference's module-level constants, on each kind of device."""
 
@@ -99,9 +119,34 @@ class Case(_Authored):
     measures: tuple[Measure, ...] = Field(default=(), description="In place of the manifest's")
     gpu: dict[str, JsonValue] = {}
     cpu: dict[str, JsonValue] = {}
+    gpu_ranges: dict[str, SizeRange] = Field(default={}, description="Sizes that each judgement draws afresh")
+    cpu_ranges: dict[str, SizeRange] = {}
+
+    def ranges(self, device: DeviceKind) -> dict[str, SizeRange]:
+        return self.gpu_ranges if device is DeviceKind.CUDA else self.cpu_ranges
 
     def sizes(self, device: DeviceKind) -> dict[str, JsonValue]:
-        return self.gpu if device is DeviceKind.CUDA else self.cpu
+        """Each call draws those that have ranges afresh."""
+        drawn = {name: secrets.choice(each.values) for name, each in self.ranges(device).items()}
+        return (self.gpu if device is DeviceKind.CUDA else self.cpu) | drawn
+
+    def extremes(self) -> list["Case"]:
+        """Returns the case at the least and at the greatest sizes of its ranges, or with no ranges itself alone."""
+
+        def at(end: int) -> Case:
+            gpu = self.gpu | {name: each.values[end] for name, each in self.gpu_ranges.items()}
+            cpu = self.cpu | {name: each.values[end] for name, each in self.cpu_ranges.items()}
+            return self.model_copy(update={"gpu": gpu, "cpu": cpu, "gpu_ranges": {}, "cpu_ranges": {}})
+
+        return [at(0), at(-1)] if self.gpu_ranges or self.cpu_ranges else [self]
+
+    @model_validator(mode="after")
+    def _ranges_are_usable(self) -> Self:
+        if self.timed and (self.gpu_ranges or self.cpu_ranges):
+            raise ValueError("times at different sizes do not compare, so a case with ranges needs timed = false")
+        if twice := (self.gpu.keys() & self.gpu_ranges.keys()) | (self.cpu.keys() & self.cpu_ranges.keys()):
+            raise ValueError(f"{min(twice)} has both a value and a range")
+        return self
 
 
 class Manifest(_Authored):
@@ -115,11 +160,11 @@ class Manifest(_Authored):
     own_check: bool = Field(default=False, description="The reference's `check` says what to compare")
     backward: bool = Field(default=False, description="Gradients are checked too, and the backward pass is timed")
     families: tuple[Family, ...] = Field(default=tuple(Family), max_length=20, description="How inputs are varied")
-    generators: tuple[Annotated[str, Field(max_length=100), Matching(r"^\w+$")], ...] = Field(
+    generators: tuple[Annotated[str, Field(max_length=100), Matching(r"^\w+$", "a function's name")], ...] = Field(
         default=(), max_length=20, description="More functions of the reference that are like `get_inputs`"
     )
     needs_custom_kernel: bool = False
-    reference_modules: tuple[Annotated[str, Matching(r"^\w+$")], ...] = Field(
+    reference_modules: tuple[Annotated[str, Matching(r"^\w+$", "a module's name")], ...] = Field(
         default=(), description="More names by which a submission may import the reference"
     )
     operations: Count | None = Field(default=None, description="Floating-point operations in one call")

@@ -41,7 +41,7 @@ class Draft(Frozen):
     solution: Source = Field(description="Defines ModelNew")
     prompt: Prose = Field(default="", description="That produced the solution")
     mode: Literal["as_constructed", "eval"] = "as_constructed"
-    reference_module: Annotated[str, Matching(r"^\w{1,100}$")] | None = Field(
+    reference_module: Annotated[str, Matching(r"^\w{1,100}$", "a module's name")] | None = Field(
         default=None, description="A name by which the solution imports the reference"
     )
     contest: Slug | None = Field(default=None, description="One that takes proposals, and that the author is in")

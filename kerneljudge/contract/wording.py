@@ -38,6 +38,13 @@ def time_words(time_us: float, baseline_us: float) -> str:
     return f"{time_us:,.1f} µs against the reference's {baseline_us:,.1f} µs: {speedup_words(baseline_us / time_us)}."
 
 
+def why_no_time_on_a_cpu(starter: str) -> str | None:
+    """Advice from a starter's text, before it is sent. Returns None if it can be ranked on a CPU."""
+    if re.search(r"__global__|^# device: *cuda", starter, re.MULTILINE):
+        return "needs a GPU"
+    return "is checked on a CPU, but not timed" if re.search(r"^(import|from) triton", starter, re.MULTILINE) else None
+
+
 def toolchain_of(environment: Environment) -> str:
     versions = {"driver": environment.driver, **environment.versions}
     return " · ".join(f"{name} {version}" for name, version in versions.items() if version)

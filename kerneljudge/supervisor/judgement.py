@@ -137,7 +137,10 @@ class Judgement:
             self._report.open_case(case)
             if case.hidden:
                 compilation.builds.leave_no_trace()
-            audit = AuditRecord(task_of(self._problem, case, self._station.kind), self._station.environment)
+            task = task_of(self._problem, case, self._station.kind)
+            if case.ranges(task.device):
+                self._report.notes.log.append(f"Case {case.name!r} was given the sizes {task.sizes}.")
+            audit = AuditRecord(task, self._station.environment)
             while True:
                 try:
                     self._judge_case(case, audit, submission, compilation, lock)

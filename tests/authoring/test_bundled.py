@@ -4,6 +4,7 @@ import pytest
 
 from kerneljudge import check_problem, describe_device, judge
 from kerneljudge.contract import bundled_problems, load_package
+from kerneljudge.contract.wording import why_no_time_on_a_cpu
 from tests.samples import example, line_of, submission
 
 SLUGS = [problem.slug for problem in bundled_problems()]
@@ -30,6 +31,9 @@ def test_each_has_both_sizes_a_statement_starters_and_solutions():
         assert problem.statement and problem.manifest.difficulty
         assert all(case.gpu and case.cpu for case in problem.manifest.cases)
         assert {name.split("_")[0] for name in problem.starters} >= {"cuda", "triton"}
+        can_rank = {name for name, source in problem.starters.items() if not why_no_time_on_a_cpu(source)}
+        assert can_rank == problem.starters.keys() & {"pytorch.py"}
+        assert can_rank or problem.manifest.difficulty != "easy"
         assert {each.verdict for each in package.solutions} >= {"accepted", "wrong_answer"}
 
 

@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kerneljudge.contract import ProblemError, bundled_problems, load_package
+from kerneljudge.authoring.scaffold import new_problem
+from kerneljudge.contract import DeviceKind, ProblemError, bundled_problems, load_package
 from kerneljudge.contract.archives import pack, read_archive
 from kerneljudge.contract.files import package_files, parse_package
+from kerneljudge.contract.folders import write_files
 
 SMALL = {"problem.toml": b'title = "T"\n', "reference.py": b"N = 1\n", "submissions/accepted/a.py": b"pass\n"}
 
@@ -30,10 +32,11 @@ def test_a_source_in_another_encoding_survives_it_too():
 def test_an_archive_may_be_made_on_any_system(prefix, separator):
     files = {prefix + name.replace("/", separator): content for name, content in SMALL.items()}
     litter = {"__MACOSX/rows/._problem.toml": b"\0", f"{prefix}starters/._a.py": b"\0", f"{prefix}.DS_Store": b"\0"}
+    litter[f"{prefix}Icon\r"] = b""
     assert read_archive(pack(files | litter), "rows.ZIP") == parse_package("rows", SMALL)
 
 
-@pytest.mark.parametrize("path", ["../x.py", "/etc/x", "C:\\x", "starters/../../x.py", "a\\..\\x", "a\nb"])
+@pytest.mark.parametrize("path", ["../x.py", "/etc/x", "C:\\x", "starters/../../x.py", "a\\..\\x", "starters/a\nb.py"])
 def test_an_unsafe_path_is_refused(path):
     with pytest.raises(ProblemError, match="is not safe"):
         read_archive(pack(SMALL | {path: b"x"}), "p.zip")
@@ -81,3 +84,48 @@ def test_every_fault_of_a_folder_is_reported_at_once():
         "problem.toml: cases: every case is hid",
     ]
     assert "no case is timed" in faults[-1]
+
+
+def test_names_in_any_case_are_read_from_a_folder_and_an_archive_and_two_of_one_name_are_refused(tmp_path):
+    usual = SMALL | {"statement.md": b"Text.", "starters/Plain.py": b"pass\n"}
+    names = ["Problem.TOML", "Reference.py", "Submissions/Accepted/a.py", "Statement.md", "Starters/Plain.py"]
+    files = dict(zip(names, usual.values(), strict=True))
+    write_files(files, tmp_path / "p")
+    assert load_package(tmp_path / "p") == read_archive(pack(files), "p.zip") == parse_package("p", usual)
+    with pytest.raises(ProblemError, match=r"Statement\.md and statement\.md are the same name"):
+        parse_package("p", usual | {"Statement.md": b"Other."})
+
+
+def test_folders_with_names_in_another_script_get_slugs_of_their_own():
+    def slug(folder):
+        return read_archive(pack({f"{folder}/{name}": text for name, text in SMALL.items()}), "a.zip").problem.slug
+
+    assert len({slug(name) for name in ("矩阵乘法", "卷积", "卷积 2", "矩阵\u3000乘法", "problem")}) == 5
+    assert slug("caf\u00e9") == slug("cafe\u0301")  # as Linux and macOS write it
+
+
+@pytest.mark.parametrize(
+    ("case", "said"),
+    [
+        ('name = "large size"', "cases.0.name: must be English letters, digits, _ and -"),
+        ('name = "a"\ncpu_ranges = { N = { min = 1, max = 9 } }', "a case with ranges needs timed = false"),
+        ('name = "a"\ntimed = false\ncpu_ranges = { N = { min = 9, max = 1 } }', "min is above max"),
+        ('name = "a"\ntimed = false\ncpu.N = 1\ncpu_ranges.N = { min = 1, max = 9 }', "N has both a value and a range"),
+    ],
+)
+def test_a_bad_case_is_refused_in_words(case, said):
+    with pytest.raises(ProblemError, match=said):
+        parse_package("p", SMALL | {"problem.toml": f'title = "T"\n[[cases]]\n{case}'.encode()})
+
+
+def test_a_new_problems_hidden_sizes_are_drawn_afresh_from_ranges_that_survive_an_archive(tmp_path):
+    package = load_package(new_problem("rows", tmp_path))
+    assert read_archive(pack(package_files(package)), "rows.zip") == package
+    (case,) = (each for each in package.problem.manifest.cases if each.hidden)
+    least, greatest = case.extremes()
+    for device in DeviceKind:
+        drawn = [case.sizes(device) for _ in range(50)]
+        assert len({tuple(each.values()) for each in drawn}) > 40
+        for name in ("ROWS", "COLS"):
+            assert all(least.sizes(device)[name] <= each[name] <= greatest.sizes(device)[name] for each in drawn)
+        assert all(each["COLS"] % 2 for each in drawn)

@@ -68,6 +68,15 @@ def test_what_it_builds_on_a_hidden_case_cannot_be_found_in_the_cache():
     assert (planted.verdict, planted.builds, [build.cached for build in probe.builds]) == ("accepted", [], [False])
 
 
+def test_a_case_with_ranges_runs_at_sizes_from_them_which_organizers_are_told():
+    ranged = Case(name="drawn", hidden=True, timed=False, cpu_ranges={"ROWS": {"min": 7001, "max": 7999, "step": 2}})
+    drawing = problem(manifest={"cases": (Case(name="sample"), ranged)})
+    result = judge(drawing, submission("assert len(x) < 7000, len(x)\nreturn x.tanh()"), device="cpu", mode="test")
+    (rows,) = re.findall(r"AssertionError: (7\d\d[13579])", result.withheld.message)
+    assert f"'ROWS': {rows}" in result.withheld.log
+    assert rows not in shown(result)
+
+
 def test_a_problem_needs_a_case_that_is_shown():
     with pytest.raises(ValidationError, match="every case is hidden"):
         Manifest(title="A title", cases=(Case(name="only", hidden=True),))

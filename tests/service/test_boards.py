@@ -1,6 +1,7 @@
 """A board's one baseline, the confirming of times, and the clock's version. All results here are made up."""
 
 import random
+import re
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 
@@ -290,3 +291,18 @@ def test_the_terminal_tells_of_the_baseline_of_confirmations_and_of_mixed_clocks
     assert (shown.returncode, "being confirmed" in shown.stderr, "confirmed" in shown.stdout) == (0, True, False)
     for words in ("4.00×", "2.00×", "reference's 100.0 µs", "not shown yet: 1.", "problem rejudge softmax"):
         assert words in listed
+
+
+@on_sqlite
+def test_a_submissions_speedup_is_its_boards_in_every_list_and_on_its_page(http, store):
+    (boss,) = store.people("boss")
+    for name, time_us, baseline_us in [("a", 10, 50), ("b", 20, 400), ("c", 40, 100)]:
+        send(store, name, name, timed(time_us + 1, baseline_us), *[timed(time_us, baseline_us)] * 3)
+    on_board = {each["submission_id"]: (each["time_us"], each["speedup"]) for each in board(http)["entries"]}
+    assert list(on_board.values()) == [(10, 10), (20, 5), (40, 2.5)]
+    listed = http.get("/api/v1/submissions?everyone=true", headers=boss).json()
+    for rows in (listed, [http.get(f"/api/v1/submissions/{id}").json() for id in on_board]):
+        assert {each["id"]: (each["time_us"], each["speedup"]) for each in rows} == on_board
+    for id, (_, speedup) in on_board.items():
+        shown = re.findall(r"[\d.]+×", http.get(f"/submissions/{id}", headers=boss).text)
+        assert set(shown) == {f"{speedup:.2f}×"}

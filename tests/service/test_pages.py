@@ -12,14 +12,16 @@ from hypothesis import strategies as st
 from markupsafe import Markup
 
 from kerneljudge.cli import main
-from kerneljudge.contract import CheckReport, Phase
+from kerneljudge.contract import CheckReport, Package, Phase, load_package
+from kerneljudge.contract.archives import pack
+from kerneljudge.contract.files import package_files
 from kerneljudge_app.http.web.highlighting import highlighted_lines
 from kerneljudge_app.settings import Settings
-from kerneljudge_app.store import queue
+from kerneljudge_app.store import devices, queue
 from tests.processes import serving
 from tests.service.browsing import PHONE, chromium, fill, press, serious_faults, visitor
 from tests.service.hosting import hosted
-from tests.service.store import CPU, Store
+from tests.service.store import CPU, Store, result
 from tests.service.test_access import RULES
 from tests.service.world import ESCAPES, MARKUP, populate, timed
 
@@ -220,3 +222,67 @@ def test_highlighting_stops_at_a_line_that_would_stall_the_lexer_and_lists_only_
 def test_cuda_inside_a_string_is_highlighted_as_cuda():
     lines = highlighted_lines('CODE = """\n__global__ void f() { return; } // done\n"""')
     assert '<span class="k">return</span>' in lines[1] and '<span class="c">// done</span>' in lines[1]
+
+
+def test_a_contestant_edits_a_submission_and_revokes_its_link_and_an_organizer_unranks_it(browser, tmp_path):
+    with hosted(tmp_path) as (url, store), visitor(browser, url) as page:
+        own = SimpleNamespace(tokens={"a": store.token("a"), "boss": store.token("boss", "organizer")})
+        store.do(devices.announce, "worker", [CPU])
+        ranked = store.judged("a", timed(40))
+        checked = store.judged("a", result(), source="def f(x): ...", filename="mine.py", mode="test", entry="f")
+        log_in(page, own, "a")
+        page.goto(f"/submissions/{checked.public_id}")
+        press(page, "Revoke that link")
+        assert checked.view_key not in page.content()
+        page.get_by_role("link", name="Edit and submit again").click()
+        starters = [" ".join(text.split()) for text in page.locator("summary").all_inner_texts()]
+        assert {"cuda_plain.py needs a GPU", "pytorch.py can be ranked here"} <= set(starters)
+        press(page, "Submit")
+        again = store.claim(CPU)
+        assert (again.source, again.mode, again.entry) == ("def f(x): ...", "test", "f")
+        assert page.get_by_role("heading", name="Source: mine.py").count() == 1
+
+        page.context.clear_cookies()
+        log_in(page, own, "boss")
+        page.goto(f"/submissions/{ranked.public_id}")
+        page.get_by_text("Take it off the leaderboard").click()
+        fill(page, "Unrank it", Reason="It replays its first answer.")
+        assert "It replays its first answer." in page.get_by_role("main").inner_text()
+        assert page.request.get("/api/v1/problems/softmax/leaderboard").json()["total"] == 0
+        press(page, "Restore it")
+        assert page.request.get("/api/v1/problems/softmax/leaderboard").json()["total"] == 1
+
+
+def test_an_organizer_sees_a_new_size_empty_the_board_reads_the_rejudge_and_restores_the_old_one(browser, tmp_path):
+    package = load_package("softmax")
+    resized = package.problem.model_copy(update={"reference": f"{package.problem.reference}ROWS = 1\n"})
+    archive = {"name": "softmax.zip", "mimeType": "application/zip"}
+    archive["buffer"] = pack(package_files(Package(problem=resized)))
+    with hosted(tmp_path) as (url, store), visitor(browser, url) as page:
+        log_in(page, SimpleNamespace(tokens={"boss": store.token("boss", "organizer")}), "boss")
+        store.judged("a", timed(40))
+
+        def publish():
+            page.goto("/publish")
+            page.get_by_label("A zip archive").set_input_files(archive)
+            press(page, "Check and publish")
+
+        publish()
+        assert "Entries there: 0, against 1" in page.get_by_role("main").inner_text()
+        press(page, "Cancel the check")
+        assert (store.claim(), "An organizer cancelled it." in page.content()) == (None, True)
+        publish()
+        store.do(queue.finish, store.claim().lease, CheckReport(problem="softmax", problem_version="v"), 1)
+        page.goto("/organize/problems/softmax")
+        page.get_by_role("link", name="the old boards").click()
+        assert page.get_by_role("link", name="40.0").count() == 1
+        page.go_back()
+        press(page, "Rejudge")
+        store.do(queue.finish, store.claim().lease, result("wrong_answer", message="Row 0 is off.", log="Its log."), 1)
+        page.reload()
+        page.get_by_role("link", name="wrong answer").click()
+        assert all(text in page.content() for text in ("Row 0 is off.", "Its log.", "the one that counts"))
+        page.goto("/problems/softmax/versions/1")
+        press(page, "Restore this version")
+        assert "Version 1 is open again, as version 4." in page.content()
+        assert page.request.get("/api/v1/problems/softmax/leaderboard").json()["total"] == 1

@@ -69,6 +69,48 @@ def test_rewording_is_a_new_version_on_the_same_board_and_the_old_one_is_as_it_w
     assert statements == [load_problem("softmax").statement, "Second."]
 
 
+def upload(boss, name, title, slug=None, **form):
+    files = {"problem.toml": f'title = "{title}"'.encode(), "reference.py": f"# {title}".encode()}
+    return boss("POST", "problems", data=form | ({"slug": slug} if slug else {}), files={"file": (name, pack(files))})
+
+
+def test_a_name_alone_replaces_no_other_problem(http, store, boss):
+    assert [upload(boss, "Archive.zip", title).status_code for title in ("One", "One", "Two")] == [202, 202, 409]
+    refused = upload(boss, "softmax.zip", "Softmax")
+    assert (refused.status_code, "(Softmax, bundled)" in refused.json()["detail"]) == (409, True)
+    assert upload(boss, "Archive.zip", "Two", "two").json()["number"] == 1
+    assert upload(boss, "softmax.zip", "Softmax", "softmax").json()["number"] == 2
+    assert len({upload(boss, f"{name}.zip", "Same").json()["problem"] for name in ("卷积", "矩阵乘法")}) == 2
+
+
+def test_a_hidden_push_hides_an_open_problem_only_once_it_has_passed(http, store, boss):
+    def statement():
+        answer = http.get("/api/v1/problems/softmax")
+        return answer.json()["statement"] if answer.status_code == 200 else None
+
+    upload(boss, "p.zip", "Flawed", "softmax", hidden=True)
+    assert statement() == load_problem("softmax").statement
+    finish(store, FLAWED)
+    assert statement() == load_problem("softmax").statement
+    upload(boss, "p.zip", "Next term", "softmax", hidden=True)
+    push(boss, statement="Next term, with a typing mistake mended.")
+    store.claim()
+    finish(store, PASSED)  # The later one, which was pushed without the option, is checked first.
+    assert statement() is None
+
+
+def test_a_check_can_be_cancelled_while_it_runs_and_not_once_it_has_passed(store, boss):
+    push(boss, "new")
+    running = store.claim()
+    cancelled = boss("POST", "problems/new/versions/1/cancel").json()
+    assert (cancelled["state"], cancelled["report"]["judge_error"]) == ("refused", "An organizer cancelled it.")
+    assert not store.do(queue.finish, running.lease, PASSED, 1)
+    assert boss("POST", "problems/new/versions/1/restore").status_code == 409
+    push(boss, "new")
+    finish(store, PASSED)
+    assert boss("POST", "problems/new/versions/2/cancel").status_code == 409
+
+
 def test_a_check_whose_worker_dies_is_tried_again_and_then_given_up(store, boss):
     push(boss, "new")
     for _ in range(2):

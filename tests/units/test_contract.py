@@ -4,9 +4,20 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from kerneljudge.build.request import BuildRequest
-from kerneljudge.contract import Case, Problem, ProblemError, Result, UnusableSubmission, decode_source, load_problem
+from kerneljudge.contract import (
+    Case,
+    Problem,
+    ProblemError,
+    Result,
+    UnusableSubmission,
+    bundled_problems,
+    decode_source,
+    load_problem,
+)
 from kerneljudge.contract.proposal import Draft
+from kerneljudge.contract.service import ProblemSummary
 from kerneljudge.contract.submission import Submission
+from kerneljudge.contract.wording import speedup_words
 
 SOURCE = "# 内核\nx = 'é'\n"
 FIELDS = {"message": "", "problem": "p", "problem_version": "v"}
@@ -87,9 +98,21 @@ def test_no_pattern_is_left_to_the_engine_that_keeps_a_cache_for_each_core(model
 @pytest.mark.parametrize("name", ["", "a\n", "a\nb", "../a", "a/b", "-a", "a b"])
 def test_a_name_must_match_its_pattern_to_the_very_end(name):
     for model, fields in [(Case, {"name": name}), (BuildRequest, {"name": "k", "units": {name: ""}})]:
-        with pytest.raises(ValidationError, match="String should match pattern"):
+        with pytest.raises(ValidationError, match="must be English letters"):
             model(**fields)
 
 
 def test_a_file_may_be_named_in_chinese():
     assert BuildRequest(name="k", units={"内核-1.cu": ""}).units == {"内核-1.cu": ""}
+
+
+@pytest.mark.parametrize(
+    ("search", "slugs"),
+    [("layernorm", {"layer_norm", "layer_norm_backward"}), ("3x3", {"conv2d"}), ("TOPK", {"top_k"}), ("zz", set())],
+)
+def test_a_search_ignores_spaces_and_takes_an_x_for_a_multiplication_sign(search, slugs):
+    assert {each.slug for each in bundled_problems() if ProblemSummary.of(each).matches(search, "")} == slugs
+
+
+def test_a_speedup_keeps_two_digits_however_small():
+    assert [speedup_words(each) for each in (12.345, 0.5, 0.0432, 0.00041)] == ["12.35×", "0.50×", "0.043×", "0.00041×"]

@@ -148,6 +148,17 @@ def versions_in(session: Session, contest: Contest) -> Sequence[ProblemVersion]:
     return session.scalars(listed.order_by(None).order_by(Part.position)).all()
 
 
+def title_in(session: Session, contest: Contest, version: ProblemVersion) -> str:
+    """Returns the title that a contest shows. That of a version which was pushed hidden after its end is a secret."""
+    is_withdrawn = any(part.problem_id == version.problem_id and not part.allows_practice for part in contest.parts)
+    if not is_withdrawn or version.created_at < contest.ends_at:
+        return str(version.definition["manifest"]["title"])
+    slug = version.owner.slug
+    earlier = _newest_first(slug).where(ProblemVersion.state == VersionState.PUBLISHED)
+    last = session.scalar(earlier.where(ProblemVersion.created_at < contest.ends_at).limit(1))
+    return str(last.definition["manifest"]["title"]) if last else slug
+
+
 def latest_versions(session: Session) -> Sequence[ProblemVersion]:
     """Each problem's last push, whatever came of it."""
     later = aliased(ProblemVersion)

@@ -54,7 +54,7 @@ def standings(
     can_rank = TeamBest.team_id.not_in(out) if out else true()
     device = _device(session, contest, in_view, can_rank & entries.by_rules_of(versions))
     in_view &= TeamBest.device_name == device
-    columns = {version.problem_id: _column(session, version, in_view & can_rank) for version in versions}
+    columns = {version.problem_id: _column(session, contest, version, in_view & can_rank) for version in versions}
     baselines_us = {id: column.baseline_us for id, column in columns.items() if column.baseline_us}
     repeated = {} if is_frozen else entries.measured_again(session, contest, versions)
     pooled = {id: time for id, results in repeated.items() if (time := repeats.pool(results))}
@@ -128,14 +128,14 @@ def _device(
     return ranking.choose_board(boards, contest.device)[1]
 
 
-def _column(session: Session, version: ProblemVersion, which: ColumnElement[bool]) -> Column:
+def _column(session: Session, contest: Contest, version: ProblemVersion, which: ColumnElement[bool]) -> Column:
     on_board = which & _on_board_of(version)
     total = session.scalar(select(func.count()).where(on_board)) or 0
     in_order = select(TeamBest.baseline_us).where(on_board).order_by(TeamBest.baseline_us)
     middle = session.scalars(in_order.offset(max(total - 1, 0) // 2).limit(2 - total % 2)).all()
     return Column(
         problem=version.definition["slug"],
-        title=version.definition["manifest"]["title"],
+        title=problems.title_in(session, contest, version),
         baseline_us=statistics.fmean(middle) if middle else None,
     )
 

@@ -9,7 +9,7 @@ from kerneljudge.cli.terminal import answer
 from kerneljudge.contract import Package, Problem, ProblemError, load_problem
 from kerneljudge.contract.files import package_files, to_slug
 from kerneljudge.contract.folders import write_files
-from kerneljudge.contract.wording import spelled_out
+from kerneljudge.contract.wording import spelled_out, why_no_time_on_a_cpu
 
 _SOLUTION = "solution.py"
 _BLANK = "class ModelNew(Model):  # a submission starts with the reference's names\n    pass\n"
@@ -36,6 +36,10 @@ def get(problem: str, out: Path | None, starter: str | None, as_json: bool) -> N
     place = str(folder) if folder.is_absolute() else f"./{folder}"
     file = shlex.quote(f"{place}/{_SOLUTION}")
     steps = f"  kerneljudge judge {shlex.quote(place)} {file}\n  kerneljudge submit {found.slug} {file}"
+    if chosen and (reason := why_no_time_on_a_cpu(chosen)):
+        ranking = [Path(name).stem for name, source in starters.items() if not why_no_time_on_a_cpu(source)]
+        other = f"starters/{ranking[0]}.py" if ranking else "a solution in PyTorch or C++"
+        steps += f"\nThis starter {reason}. On a judge with no GPU, {other} can be ranked."
     answer({"folder": folder, "solution": folder / _SOLUTION}, f"Edit {file}, and then:\n{steps}", as_json)
 
 

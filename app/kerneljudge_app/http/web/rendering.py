@@ -19,7 +19,15 @@ from starlette.datastructures import ImmutableMultiDict
 
 from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.service import Account
-from kerneljudge.contract.wording import family_words, metric_rows, speedup_words, spelled_out, time_words, toolchain_of
+from kerneljudge.contract.wording import (
+    family_words,
+    metric_rows,
+    speedup_words,
+    spelled_out,
+    time_words,
+    toolchain_of,
+    why_no_time_on_a_cpu,
+)
 from kerneljudge_app.http.dependencies import Viewer, browser_user
 from kerneljudge_app.http.errors import Refused
 from kerneljudge_app.http.middleware import size_limit
@@ -144,4 +152,5 @@ _environment.filters.update(
     phase_words=PHASE_WORDS.get,
     metric_rows=metric_rows,
     toolchain=toolchain_of,
+    why_no_time_on_a_cpu=why_no_time_on_a_cpu,
 )

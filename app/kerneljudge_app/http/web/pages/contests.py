@@ -29,7 +29,10 @@ def contest_page(request: Request, db: Db, viewer: Viewer, contest: NamedContest
         request,
         "contests/contest.html",
         contest=info,
-        problems=[(version.problem, version.problem_id in solved) for version in versions],
+        problems=[
+            (version.definition["slug"], problems.title_in(db, contest, version), version.problem_id in solved)
+            for version in versions
+        ],
         may_propose=proposals.may_propose(contest, team),
         may_leave=team is not None and teams.may_leave(db, contest, team),
         code=code,

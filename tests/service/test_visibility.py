@@ -1,0 +1,274 @@
+"""Reads every page, route, stream and export as each kind of viewer, in each stage of a contest and of a problem.
+
+Each secret has a marker, and a table says who must find it somewhere. All others must find it nowhere.
+"""
+
+import re
+
+import pytest
+
+from kerneljudge.contract import Case, CaseResult, Package, Result
+from kerneljudge_app.store import problems, queue, users
+from tests.samples import problem
+from tests.service.cup import CUP, Cup
+from tests.service.store import hours, result, rules
+from tests.service.test_access import RULES
+from tests.service.test_publishing import PASSED
+
+RIDDLE = problem(
+    header="# ENIGMA",
+    manifest={
+        "title": "ENIGMA",
+        "tags": ["ENIGMA"],
+        "cases": (Case(name="shown"), Case(name="UNSEEN", hidden=True, cpu={"ROWS": 918273})),
+    },
+).model_copy(update={"slug": "riddle"})
+
+MARKERS = {
+    "problem": "ENIGMA",
+    "time": r"7\.31|7\.3\xa0|13\.6[78]",
+    "writing": r"WRITTEN|4242|424\.2",
+    "hidden case": rf"UNSEEN|918273|5353|535\.3|{RIDDLE.version}",
+}
+# Times of day, figures that come from the clock, ids and keys, any of which could spell a marker.
+BY_CHANCE = re.compile(
+    rf':\d\d\.\d+|"[\d.]+%"|(seconds |silent_s":)[\d.e-]+|\b(?!{RIDDLE.version})[0-9a-f]{{16,}}|key=[\w-]+'
+)
+QUERY = "everyone=true&again={id}&problem=riddle&name=owner&key={key}"
+PRIVILEGED_QUERIES = {"standings": "live=true", "leaderboard": "version=1", "/submissions/{id}": "rejudge=1"}
+
+OWNERS = {"owner", "mate", "key holder"}
+MEMBERS = {"owner", "mate", "rival"}
+EVERYONE = {"visitor", "stranger", "key holder", *MEMBERS}
+
+
+def written(seconds, **fields):
+    """A result with a marker in every field that a submission can write. `seconds` is that of its durations."""
+    case = {
+        "name": "shown",
+        "passed": True,
+        "calls_checked": 4242,
+        "checks": [{"output": "WRITTEN", "measure": "diff2", "value": 4242, "limit": 9999}],
+        "peak_memory_bytes": 4242,
+        "profile": [{"name": "WRITTEN", "launches": 4242, "time_us": 4242}],
+    }
+    return result(
+        message="WRITTEN",
+        line=4242,
+        diagnostics=[{"line": 4242, "message": "WRITTEN"}],
+        warnings=["WRITTEN"],
+        log="WRITTEN",
+        cases=[case],
+        custom_kernels={"ran": True, "share": 0.4242},
+        builds=[{"name": "WRITTEN", "method": "stock", "cached": False, "seconds": 4242, "why_stock": "WRITTEN"}],
+        metrics={"rates": None, "roofline": None, "peak_memory_bytes": 4242, "build_s": seconds, "run_s": seconds},
+        phases_s={"checking": seconds},
+        **fields,
+    ).model_copy(update={"problem": "riddle", "problem_version": RIDDLE.version})
+
+
+def test_every_field_of_a_result_is_known_to_be_the_judges_or_is_marked():
+    judges = {"format", "time_us", "margin_us", "baseline_us", "speedup", "clock_version", "held", "disturbance"}
+    assert Result.model_fields.keys() - written(1).model_fields_set == judges | {"unsound", "withheld"}
+    of_case = {"hidden", "weights", "families", "time_us", "baseline_us", "speedup", "timing", "baseline_timing"}
+    assert CaseResult.model_fields.keys() - written(1).cases[0].model_fields_set == of_case | {"rates"}
+
+
+class Site:
+    """A contest whose entrant `owner` has sent a ranked file, and one that failed when it was judged again."""
+
+    def __init__(self, http, store):
+        self.http, self.store = http, store
+        store.do(problems.publish, RIDDLE)
+        self.cup = cup = Cup(http, store, *sorted(MEMBERS), problems=["riddle"], team_size=2)
+        cup.enter("mate", code=cup.enter("owner").json()["code"]), cup.enter("rival")
+        (stranger,) = store.people("stranger")
+        self.viewers = {"visitor": {}, "key holder": {}, "stranger": stranger, "organizer": cup.boss, **cup.headers}
+        upload = {"slug": "riddle", "at": hours(-4), "filename": "WRITTEN.py", "entry": "WRITTEN"}
+        flaky = store.submit("owner", "WRITTEN = 1", **upload)
+        for outcome in (written(424.2, time_us=7.31), written(424.2, verdict="runtime_error")):
+            assert store.do(queue.finish, store.claim().lease, outcome, 1, 1)
+        hidden = {"message": "UNSEEN", "warnings": ["UNSEEN"], "log": "UNSEEN"}
+        hidden["cases"] = [{"name": "UNSEEN", "hidden": True, "passed": True, "calls_checked": 918273}]
+        ranked = store.judged("owner", written(535.3, time_us=7.31, withheld=hidden), source="WRITTEN", **upload)
+        http.post("/api/v1/problems/riddle/rejudges", headers=cup.boss)
+        for _ in range(2):
+            assert store.do(queue.finish, store.claim().lease, written(535.3, verdict="wrong_answer"), 1)
+        self.sent = [ranked, flaky]
+
+    def change(self, **changes):
+        self.cup.change(**{"problems": ["riddle"], "team_size": 2, **changes})
+
+    def hide(self, is_hidden):
+        self.http.put("/api/v1/problems/riddle/visibility", json={"hidden": is_hidden}, headers=self.cup.boss)
+
+    def addresses(self, viewer):
+        for method, path in map(str.split, RULES):
+            if method != "GET" or path == "/openapi.json":
+                continue
+            for sent in self.sent if "submissions/" in path else self.sent[:1]:
+                names = {"slug": "cup" if "/contests" in path else "riddle", "number": 1, "name": "owner"}
+                address = path.replace(":path", "").format(id=sent.public_id if "submissions" in path else 1, **names)
+                query = QUERY.format(id=sent.public_id, key=sent.view_key if viewer == "key holder" else "")
+                yield f"{address}?{query}"
+                if path in ("/problems/{slug}", "/submissions", "/api/v1/submissions"):  # The query may be refused.
+                    yield address
+                yield from (f"{address}?{more}" for end, more in PRIVILEGED_QUERIES.items() if path.endswith(end))
+
+    def finds(self, viewer):
+        """Returns where the viewer finds each marker."""
+        found = {name: [] for name in MARKERS}
+        for address in self.addresses(viewer):
+            answer = self.http.get(address, headers=self.viewers[viewer], follow_redirects=False)
+            assert answer.status_code < 500, address
+            text = BY_CHANCE.sub("", answer.text)
+            for name, marker in MARKERS.items():
+                found[name] += [address] if re.search(marker, text) else []
+        return found
+
+    def expect(self, *, problem, time, writing=OWNERS):
+        """Those who see the source also see the time, and the problem's title on the submission's page."""
+        allowed = {"problem": problem | writing, "time": time | writing, "writing": writing, "hidden case": set()}
+        for viewer in sorted(EVERYONE):
+            for name, addresses in self.finds(viewer).items():
+                assert bool(addresses) == (viewer in allowed[name]), (viewer, name, addresses)
+
+
+def running(site):
+    assert all(site.finds("organizer").values())
+    site.expect(problem=EVERYONE, time=EVERYONE)
+
+
+def upcoming(site):
+    site.change(starts=1)
+    site.expect(problem=set(), time=set(), writing={"owner", "key holder"})  # The uploads count for no team.
+
+
+def frozen(site):
+    site.change(freezes=-5, releases_sources=True)
+    site.expect(problem=EVERYONE, time=set())
+    assert [
+        "device_seconds" in site.http.get("/metrics", headers=site.viewers[name]).text
+        for name in ("rival", "organizer")
+    ] == [False, True]
+
+
+def ended_and_not_revealed(site):
+    site.change(freezes=-3, ends=-2, releases_sources=True)
+    site.expect(problem=EVERYONE, time=EVERYONE)  # The uploads came before the freeze.
+
+
+def revealed_with_sources(site):
+    site.change(freezes=-5, ends=-2, releases_sources=True)
+    site.cup.post("reveal")
+    site.expect(problem=EVERYONE, time=EVERYONE, writing=EVERYONE)
+
+
+def running_by_invitation_on_a_hidden_problem(site):
+    site.hide(True)
+    site.change(by_invitation=True, hides_problems=False)
+    site.expect(problem=MEMBERS, time=MEMBERS)
+
+
+def final_by_invitation_on_a_public_problem(site):
+    site.change(by_invitation=True, ends=-2, releases_sources=True)
+    site.cup.post("final")
+    while claim := site.store.claim():
+        assert site.store.do(queue.finish, claim.lease, written(424.2, time_us=7.31), 1)
+    assert site.cup.post("final").json()["is_final"]
+    site.expect(problem=EVERYONE, time=MEMBERS, writing=MEMBERS | OWNERS)
+
+
+def hidden_after_its_contest(site):
+    """The standings go on showing the teams' times, but the problem and its submissions are closed."""
+    site.change(ends=-2, by_invitation=True, releases_sources=True)
+    site.hide(True)
+    site.expect(problem=set(), time=MEMBERS)
+
+
+def practised_after_its_contest_though_hidden_and_in_a_later_one(site):
+    site.hide(True)
+    site.change(ends=-2, by_invitation=True)
+    later = {"slug": "later", "rules": rules(starts=1, problems=["riddle"])}
+    site.http.post("/api/v1/contests", json=later, headers=site.cup.boss).raise_for_status()
+    answers = {name: site.http.get("/problems/riddle", headers=site.viewers[name]) for name in EVERYONE}
+    assert {name for name, answer in answers.items() if answer.status_code == 200} == MEMBERS
+
+
+def pushed_hidden_after_its_contest(site):
+    site.change(ends=-2)
+    manifest = RIDDLE.manifest.model_copy(update={"title": "NEXT TERM"})
+    package = Package(problem=RIDDLE.model_copy(update={"statement": "NEXT TERM", "manifest": manifest}))
+    site.store.do(lambda db: problems.push(db, package, users.find_user(db, "boss"), hides=True))
+    assert site.store.do(queue.finish, site.store.claim().lease, PASSED, 1)
+    for viewer in ("visitor", "owner", "organizer"):
+        texts = {each: site.http.get(each, headers=site.viewers[viewer]).text for each in site.addresses(viewer)}
+        telling = [address for address, text in texts.items() if "NEXT TERM" in text]
+        assert bool(telling) == (viewer == "organizer"), telling
+
+
+STAGES = [
+    *(upcoming, running, frozen, ended_and_not_revealed, revealed_with_sources),
+    *(running_by_invitation_on_a_hidden_problem, final_by_invitation_on_a_public_problem),
+    *(hidden_after_its_contest, pushed_hidden_after_its_contest),
+    practised_after_its_contest_though_hidden_and_in_a_later_one,
+]
+
+
+@pytest.mark.parametrize(
+    ("settings", "stage"),
+    [("postgresql" if stage is revealed_with_sources else "sqlite", stage) for stage in STAGES],
+    indirect=["settings"],
+)
+def test_each_viewer_finds_what_is_theirs_and_nothing_else(http, store, stage):
+    stage(Site(http, store))
+
+
+def test_a_link_shows_the_source_until_it_is_revoked(http, store):
+    (owner,) = store.people("owner")
+    sent = store.judged("owner", result(), source="WRITTEN")
+    path = f"/api/v1/submissions/{sent.public_id}"
+    assert http.get(f"{path}/source?key={sent.view_key}").text == "WRITTEN"
+    new_key = http.delete(f"{path}/key", headers=owner).json()["page"].partition("key=")[2]
+    assert [http.get(f"{path}/source?key={key}").status_code for key in (sent.view_key, new_key)] == [401, 200]
+
+
+def test_a_private_contests_times_leave_and_rejoin_the_public_board_with_its_rules_and_its_members(http, store):
+    private = {"by_invitation": True, "hides_problems": False}
+    cup = Cup(http, store, "a", **private)
+    cup.send("a", 50, at=-11), cup.send("a", 10, at=-5), cup.send("outsider", 30, at=-4)
+
+    def public():
+        entries, records = (http.get(f"/api/v1/problems/softmax/{part}").json() for part in ("leaderboard", "records"))
+        return [each["time_us"] for each in entries["entries"]], [each["time_us"] for each in records]
+
+    shown, kept = ([10, 30], [50, 10]), ([30, 50], [50, 30])
+    assert public() == shown
+    cup.enter_all()
+    cup.send("a", 11, at=-3)
+    assert (public(), cup.table()) == (kept, [(1, "a", 10)])
+    for changes, expected in [({}, shown), (private, kept), ({"starts": -2, **private}, shown), (private, kept)]:
+        cup.change(**changes)
+        assert public() == expected
+    http.delete(f"{CUP}/members", params={"user": "a"}, headers=cup.boss).raise_for_status()
+    assert public() == shown
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_contest_releases_no_source_that_did_not_count_nor_a_proposers_solution(http, store):
+    cup = Cup(http, store, "a", "cheat", takes_proposals=True).enter_all()
+    sent = {"counted": cup.send("a", 9), "unranked": cup.send("a", 1), "disqualified": cup.send("cheat", 9)}
+    sent["checked"] = store.judged("a", result(), mode="test", at=hours(-1))
+    sent["cancelled"] = store.submit("a", at=hours(-1))
+    ids = {name: each.public_id for name, each in sent.items()}
+    http.post(f"/api/v1/submissions/{ids['cancelled']}/cancel", headers=cup.boss)
+    http.put(f"/api/v1/submissions/{ids['unranked']}/unranking", json={"reason": "Copied."}, headers=cup.boss)
+    http.put(f"{CUP}/teams/2/disqualification", json={"reason": "Copied."}, headers=cup.boss).raise_for_status()
+    draft = {"title": "Mine", "reference": "r", "solution": "s", "contest": "cup"}
+    http.post("/api/v1/proposals", json=draft, headers=cup.headers["a"]).raise_for_status()
+    assert store.do(queue.finish, store.claim().lease, PASSED, 1)
+    http.put("/api/v1/proposals/1/decision", json={"accept": True, "counts": True}, headers=cup.boss).raise_for_status()
+    ids["proposed"] = store.claim().submission_id
+    cup.change(ends=0, releases_sources=True, problems=["softmax", "mine"])
+    codes = {name: http.get(f"/api/v1/submissions/{id}/source").status_code for name, id in ids.items()}
+    assert codes == dict.fromkeys(ids, 401) | {"counted": 200}
