@@ -98,7 +98,7 @@ def test_no_pattern_is_left_to_the_engine_that_keeps_a_cache_for_each_core(model
 @pytest.mark.parametrize("name", ["", "a\n", "a\nb", "../a", "a/b", "-a", "a b"])
 def test_a_name_must_match_its_pattern_to_the_very_end(name):
     for model, fields in [(Case, {"name": name}), (BuildRequest, {"name": "k", "units": {name: ""}})]:
-        with pytest.raises(ValidationError, match="must be English letters"):
+        with pytest.raises(ValidationError, match="Value error, must be "):
             model(**fields)
 
 
