@@ -1,11 +1,13 @@
 """A batch's results file, in JSON Lines. It only grows, and of two lines with one name the later counts."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from kerneljudge.batches.sources import BatchError, Work
+from kerneljudge.batches.spool import LazyItems
 from kerneljudge.contract.batch import Item, ItemResult, Outcome, Score
 
 
@@ -14,9 +16,10 @@ class Journal:
         """Reads what an earlier run left. An item that has changed since is judged again."""
         self._path, self._items = path, work.items
         self._digests: dict[str, str | None] = {item.name: item.digest for item in work.items}
+        self._names = list(self._digests)
         self._digests |= {line.name: None for line in work.refused}
         self._outcomes: dict[str, Outcome] = {}
-        self._has_held_times = False
+        self._held: set[str | None] = set()  # the submissions of the results with held times
         try:
             self._read()
         except OSError as error:
@@ -33,15 +36,15 @@ class Journal:
         return len(self._outcomes)
 
     @property
-    def remaining(self) -> list[Item]:
+    def remaining(self) -> Sequence[Item]:
         """Those that have no result, or one whose time was disturbed."""
         settled = {name for name, outcome in self._outcomes.items() if not outcome.is_disturbed}
-        return [item for item in self._items if item.name not in settled]
+        return LazyItems(self._items.__getitem__, [at for at, name in enumerate(self._names) if name not in settled])
 
     @property
     def has_held_times(self) -> bool:
         """Cleared ones count too, since an organizer can change a decision."""
-        return self._has_held_times
+        return bool(self._held)
 
     @property
     def score(self) -> Score:
@@ -57,9 +60,15 @@ class Journal:
                 )
             self._note(line)
 
+    def note_review(self, line: ItemResult) -> None:
+        """Takes a held result that was read again, unless it is of an item that has since been changed or removed."""
+        if line.submission_id in self._held:
+            self.add(line)
+
     def _note(self, line: ItemResult) -> None:
         self._outcomes[line.name] = Outcome.of(line)
-        self._has_held_times |= bool(line.result.held)
+        if line.result.held:
+            self._held.add(line.submission_id)
 
     def _read(self) -> None:
         with self._path.open("a+b") as file:

@@ -1,14 +1,16 @@
 """Reads a batch: JSON Lines, a folder of pairs, or a KernelBench run folder."""
 
+import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from kerneljudge.batches.spool import Spool
 from kerneljudge.contract import (
     MAX_SOURCE_BYTES,
     Mode,
@@ -21,6 +23,7 @@ from kerneljudge.contract import (
 )
 from kerneljudge.contract.batch import Item, ItemResult
 from kerneljudge.contract.files import faults_of
+from kerneljudge.contract.parsing import TooComplex, load_json
 
 _KERNEL = re.compile(r"level_(\d+)_problem_(\d+)_sample_\d+_kernel\.py")
 _MAX_FAULTS = 20
@@ -34,35 +37,21 @@ class BatchError(ValueError):
 
 @dataclass
 class Work:
-    items: list[Item] = field(default_factory=list)
+    items: Sequence[Item] = field(default_factory=list)
     refused: list[ItemResult] = field(default_factory=list)  # sources that need no judge, such as empty ones
+    places: dict[str, str] = field(default_factory=dict)  # where each item was found, by its name
 
 
 def read_batch(path: Path, *, references: Path | None = None, mode: Mode = Mode.RANKED) -> Work:
     """Raises `BatchError` with the faults of the batch itself. `references` is a KernelBench checkout."""
-    work, faults, names = Work(), [], set()
     try:
-        found = list(
-            _lines(path) if path.is_file() else _run_folder(path, references) if _kernels(path) else _pairs(path)
-        )
+        found = _lines(path) if path.is_file() else _run_folder(path, references) if _kernels(path) else _pairs(path)
+        work, faults = _collect(found, mode)
     except (OSError, ProblemError, UnicodeError) as error:
         raise BatchError(f"Cannot read the batch: {error}") from error
-    for place, fields in found:
-        try:
-            if not isinstance(fields, dict) or not isinstance(fields.get("source"), str | bytes):
-                raise BatchError("it must be a JSON object whose `source` is text")
-            item = Item.model_validate({"name": place, "mode": mode, **fields, "source": "pass"})
-            if item.name in names:
-                raise BatchError(f"the name {item.name!r} has been used already")
-            names.add(item.name)
-            work.items.append(item.model_copy(update={"source": decode_source(fields["source"])}))
-        except UnusableSubmission as error:
-            work.refused.append(ItemResult(name=item.name, result=unusable(error, item.problem or "inline", item.mode)))
-        except (ValidationError, BatchError) as error:
-            faults.append(f"{place}: {'; '.join(faults_of(error)) if isinstance(error, ValidationError) else error}")
     if faults:
         raise BatchError("\n  ".join([f"{path} has {len(faults)} bad item(s):", *faults[:_MAX_FAULTS]]))
-    if not found:
+    if not work.places:
         raise BatchError(
             f"{path} holds no submission. Give JSON Lines, a folder whose subfolders hold reference.py and "
             "submission.py, or a folder of level_L_problem_P_sample_S_kernel.py files."
@@ -70,20 +59,42 @@ def read_batch(path: Path, *, references: Path | None = None, mode: Mode = Mode.
     return work
 
 
+def _collect(found: _Found, mode: Mode) -> tuple[Work, list[str]]:
+    work, faults, spool = Work(), [], Spool()
+    for place, fields in found:
+        try:
+            if not isinstance(fields, dict) or not isinstance(fields.get("source"), str | bytes):
+                raise BatchError("it must be a JSON object whose `source` is text")
+            item = Item.model_validate({"name": place, "mode": mode, **fields, "source": "pass"})
+            if item.name in work.places:
+                raise BatchError(f"the name {item.name!r} has been used already")
+            work.places[item.name] = place
+            spool.add(item.model_copy(update={"source": decode_source(fields["source"])}))
+        except UnusableSubmission as error:
+            work.refused.append(ItemResult(name=item.name, result=unusable(error, item.problem or "inline", item.mode)))
+        except (ValidationError, BatchError) as error:
+            faults.append(f"{place}: {'; '.join(faults_of(error)) if isinstance(error, ValidationError) else error}")
+    work.items = spool.items()
+    return work, faults
+
+
 def unusable(error: UnusableSubmission, problem: str, mode: Mode) -> Result:
     return Result(verdict=Verdict.INVALID, message=str(error), problem=problem, problem_version="", mode=mode)
 
 
 def _lines(path: Path) -> _Found:
-    content = path.read_bytes()
-    for number, line in enumerate(content.decode(json.detect_encoding(content)).split("\n"), 1):
-        if line.strip():
+    with path.open("rb") as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), newline="\n") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
             try:
-                yield f"line-{number}", json.loads(line)
-            except (ValueError, RecursionError) as error:
-                raise BatchError(
-                    f"Line {number} of {path} is not JSON: {error}. Put one object on each line."
-                ) from error
+                fields = load_json(line)
+            except TooComplex as error:
+                raise BatchError(f"Line {number} of {path} {error}. Put one object on each line.") from error
+            except ValueError as error:
+                reason = f"Line {number} of {path} is not JSON: {error}. Put one object on each line."
+                raise BatchError(reason) from error
+            yield f"line-{number}", fields
 
 
 def _pairs(folder: Path) -> _Found:

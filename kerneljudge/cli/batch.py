@@ -1,7 +1,8 @@
 import hashlib
 import json
+import socket
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -46,13 +47,16 @@ def batch(
         journal = Journal(out, work)
         with ExitStack() as stack:
             if local:
-                lines = _locally(journal.remaining, device)
+                lines = _locally(journal.remaining, device, work.places)
             else:
                 client = stack.enter_context(connect())
-                identity = json.dumps([str(out.resolve()), device, *(item.digest for item in work.items)])
+                # One results file has one batch, so that running this again sends only what has changed.
+                identity = json.dumps([socket.gethostname(), str(out.resolve()), device])
                 id = client.open_batch(hashlib.sha256(identity.encode()).hexdigest()).id
                 console.print(plain(f"Batch {id} goes on if you stop this. To end it: kerneljudge cancel --batch {id}"))
-                lines = run_on_service(client, id, journal.remaining, device, lambda why: console.print(plain(why)))
+                lines = run_on_service(
+                    client, id, journal.remaining, device, lambda why: console.print(plain(why)), places=work.places
+                )
             bar = stack.enter_context(Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console))
             task = bar.add_task("judged", total=journal.total, completed=journal.done)
             for line in stack.enter_context(closing(lines)):
@@ -60,7 +64,7 @@ def batch(
                 bar.update(task, completed=journal.done)
             if not local and journal.has_held_times:
                 for line in held_on_service(client, id):
-                    journal.add(line)
+                    journal.note_review(line)
     except (BatchError, ProblemError) as error:
         raise bad_argument("SOURCE", error) from error
     except OSError as error:
@@ -69,13 +73,13 @@ def batch(
     sys.exit(3 if journal.score.judge_errors else int(journal.done < journal.total))
 
 
-def _locally(items: list[Item], device: str | None) -> Generator[ItemResult, None, None]:
+def _locally(items: Sequence[Item], device: str | None, places: Mapping[str, str]) -> Generator[ItemResult, None, None]:
     if device not in (None, *DeviceKind):
         raise click.BadParameter("With --local it is `cuda` or `cpu`.", param_hint="--device")
     with needs_extra("worker"):
         from kerneljudge.supervisor import DeviceUnavailable
     try:
-        yield from run_locally(items, device)
+        yield from run_locally(items, device, places=places)
     except DeviceUnavailable as error:
         raise click.ClickException(str(error)) from error
 

@@ -106,9 +106,15 @@ class Judging(Transport):
         """Your batch with this key, which is made if there is none."""
         return self._call(BatchStatus, "POST", "batches", json={"key": key})
 
-    def add_items(self, batch: str, items: Sequence[Item], device: str | None = None) -> dict[str, str]:
-        """At most 200, and 16 MiB. Returns each name's submission id. Sending an item again changes nothing."""
-        body, query = [item.model_dump(mode="json") for item in items], {"device": device} if device else {}
+    def add_items(
+        self, batch: str, items: Sequence[Item], device: str | None = None, *, replace: bool = False
+    ) -> dict[str, str]:
+        """At most 200, and 16 MiB. Returns each name's submission id. Sending an item again changes nothing.
+
+        With `replace`, an item takes the place of one of its name that differs or was cancelled.
+        """
+        body = [item.model_dump(mode="json") for item in items]
+        query = {"replace": replace} | ({"device": device} if device else {})
         return self._call(dict[str, str], "POST", route("batches", batch, "items"), json=body, params=query)
 
     def batch(self, id: str) -> BatchStatus:

@@ -14,6 +14,7 @@ from kerneljudge.contract.submission import Mode, check_entry, decode_source
 
 MAX_CHUNK_BYTES, MAX_CHUNK_ITEMS = 16 << 20, 200  # of one request
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
+NO_RIGHT_TO_REFERENCES = "Sending references is a right that an organizer must grant you."
 _NAME = r"^[^\x00-\x1f\x7f]*$"
 
 
@@ -125,5 +126,6 @@ class BatchStatus(Frozen):
     id: str
     total: int
     unfinished: int
+    disturbed: int = Field(default=0, description="Of the unfinished, those to be judged again after a disturbed time")
     cancelled: int
     score: Score

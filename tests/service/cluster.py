@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 
+import httpx
 import redis
 from sqlalchemy import func, select
 
@@ -165,7 +166,9 @@ class Cluster(ExitStack):
         writers = children_of(self.postgres.process.pid) if self._is_distributed else [self.api.process.pid, worker]
         _limit_file_size(writers, 0)
         time.sleep(2)
+        health = httpx.get(f"{self.client.url}/healthz").status_code if not self._is_distributed else None
         _limit_file_size(writers, resource.RLIM_INFINITY)
+        assert health == 503 or self._is_distributed  # PostgreSQL restarts itself, and so escapes the limit.
 
     def redis_restarted_empty(self):
         self.busy_worker()

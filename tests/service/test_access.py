@@ -63,6 +63,7 @@ RULES = {
     **for_organizers("POST /organize/problems/{slug}", "/visibility", "/rejudge", "/versions/{number}/restore"),
     **for_organizers("POST /organize/rejudges/{id}", "/apply", "/discard"),
     "POST /organize/contests": ORGANIZERS,
+    "POST /organize/retry": ORGANIZERS,
     **for_organizers("POST /organize/contests/{slug}", "", "/now", "/reveal", "/finalize", "/reopen", "/invitation"),
     **for_organizers(
         "POST /organize/contests/{slug}", "/announce", "/announcements/{id}/retract", "/remove", "/let-in", "/delete"

@@ -6,8 +6,9 @@ from sqlalchemy import select, update
 import kerneljudge
 from kerneljudge.batches import Journal, read_batch, run_locally, running
 from kerneljudge.contract.batch import ItemResult
+from kerneljudge_app.services import operations
 from kerneljudge_app.settings import Settings
-from kerneljudge_app.store import devices, disturbances, usage
+from kerneljudge_app.store import devices, disturbances, usage, users
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.models import Job
 from kerneljudge_worker import health, loop
@@ -56,6 +57,17 @@ def test_the_owner_sees_the_verdict_and_the_cause_meanwhile_and_can_cancel(tmp_p
         assert "will be timed again" in shown.stderr
         assert cli_in_process("cancel", id, **service).returncode == 0
         assert store.job(id)[0].state == "cancelled"
+
+
+@on_sqlite
+def test_an_organizer_sees_the_delayed_jobs_and_ends_their_delay(http, store):
+    (boss,) = store.people("boss")
+    send(store, "a", "kernel", DISTURBED)
+    assert "1 job(s) had a disturbed time" in http.get("/organize", headers=boss).text
+    with store.sessions() as db:
+        assert operations.retry_disturbed(db, users.find_user(db, "boss"), lambda: None) == 1
+    assert "had a disturbed time" not in http.get("/organize", headers=boss).text
+    assert store.claim().lease.attempt == 2
 
 
 @on_sqlite

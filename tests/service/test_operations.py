@@ -10,12 +10,15 @@ import threading
 import time
 
 import pytest
-from sqlalchemy import select
+from fastapi.testclient import TestClient
+from sqlalchemy import select, text
 
 from kerneljudge.contract import load_problem
 from kerneljudge.supervisor import check_device
+from kerneljudge_app.http.main import create_app
 from kerneljudge_app.ops import backups
 from kerneljudge_app.ops.server import address_of
+from kerneljudge_app.services import operations
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import devices, problems, queue, users
 from kerneljudge_app.store.models import Base, ProblemVersion
@@ -133,6 +136,21 @@ def test_a_worker_with_a_full_disk_claims_nothing(store, monkeypatch, tmp_path):
         eventually(lambda: states(store) == ["unhealthy"])
         assert ("MiB free" in store.do(devices.workers, 30)[0].fault, store.job(id)[0].attempt) == (True, 0)
         assert "MiB free" in cli_in_process("worker", "--check", "--data", tmp_path).stderr
+
+
+def test_the_service_is_unhealthy_while_it_could_not_store_an_upload(store, tmp_path, monkeypatch):
+    def set_read_only(value):
+        store.do(lambda db: db.execute(text(f"PRAGMA query_only = {value}")))  # SQLite's pool keeps one connection.
+
+    monkeypatch.setattr(operations, "PROBE_INTERVAL_S", 0)
+    with TestClient(create_app(Settings(data=tmp_path), store.engine)) as http:
+        set_read_only(True)
+        assert http.get("/healthz").status_code == 503
+        set_read_only(False)
+        assert http.get("/healthz").status_code == 200
+        monkeypatch.setattr(operations, "LEAST_FREE_MIB", 1 << 40)
+        full = http.get("/healthz")
+        assert (full.status_code, "MiB free" in full.json()["detail"]) == (503, True)
 
 
 @pytest.mark.slow

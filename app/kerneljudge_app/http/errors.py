@@ -21,6 +21,7 @@ from kerneljudge_app.store.refusals import (
     TooLarge,
     TooMany,
     Unauthenticated,
+    Unavailable,
 )
 
 KINDS = (HTTPException, Refusal, RequestValidationError, OperationalError, PoolTimeoutError)
@@ -29,6 +30,7 @@ _CODES = {
     Conflict: HTTPStatus.CONFLICT,
     Forbidden: HTTPStatus.FORBIDDEN,
     NotFound: HTTPStatus.NOT_FOUND,
+    Unavailable: HTTPStatus.SERVICE_UNAVAILABLE,
     TooLarge: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
 }
 

@@ -3,13 +3,16 @@
 import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, select, update
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy import bindparam, select, update
+from sqlalchemy.orm import Session, selectinload, undefer
 
-from kerneljudge.contract.batch import BatchStatus, Outcome, Score
-from kerneljudge.contract.service import Review, State
+from kerneljudge.contract import Result
+from kerneljudge.contract.batch import Item
+from kerneljudge_app.store import batch_tallies, queue, submissions
 from kerneljudge_app.store.database import insert_if_absent
-from kerneljudge_app.store.models import IS_FIRST_JOB, Batch, Job, StoredResult, Submission, User
+from kerneljudge_app.store.models import Batch, Job, StoredResult, Submission, User
+
+_ADD_TO_TOTAL = update(Batch).where(Batch.id == bindparam("batch")).values(total=Batch.total + bindparam("change"))
 
 
 def open_batch(session: Session, user: User, key: str) -> Batch:
@@ -26,45 +29,46 @@ def key_of(batch: Batch, name: str) -> str:
     return f"{batch.public_id}\n{name}"  # a header cannot hold a line break, so no upload's key is one of these
 
 
-def held_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str, Submission]:
-    """Those of these names that the batch has. Until the transaction ends, no other can add to it."""
-    session.execute(update(Batch).filter_by(id=batch.id).values(key=Batch.key))
+def lock_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str, Submission]:
+    """Returns those of these names that the batch has. Until the transaction ends, no other can change its items."""
+    _add_to_total(session, batch, 0)
     keys = {key_of(batch, name): name for name in names}
     found = select(Submission).where(Submission.user_id == batch.user_id, Submission.key.in_(keys))
-    return {keys[str(each.key)]: each for each in session.scalars(found.options(undefer(Submission.source)))}
+    loaded = found.options(undefer(Submission.source), selectinload(Submission.jobs))
+    return {keys[str(each.key)]: each for each in session.scalars(loaded)}
 
 
-def jobs_of(batch: Batch) -> ColumnElement[bool]:
-    return Job.submission_id.in_(select(Submission.id).filter_by(batch_id=batch.id)) & IS_FIRST_JOB
+def add_item(session: Session, batch: Batch, owner: User, item: Item, version_id: int, device: str | None) -> str:
+    """Returns its submission's id."""
+    upload = submissions.Upload(item.source, item.name, item.mode, item.entry, key_of(batch, item.name))
+    _add_to_total(session, batch, 1)
+    return submissions.submit(session, owner, version_id, upload, device, batch=batch).public_id
 
 
-def status(session: Session, batch: Batch) -> BatchStatus:
-    rows = session.execute(
-        select(Job.state, StoredResult.verdict, StoredResult.speedup, StoredResult.review)
-        .outerjoin(StoredResult, StoredResult.job_id == Job.id)
-        .where(jobs_of(batch))
-    ).all()
-    outcomes = [
-        Outcome(row.verdict, row.speedup, is_held=row.review in (Review.HELD, Review.REFUSED))
-        for row in rows
-        if row.verdict
-    ]
-    return BatchStatus(
-        id=batch.public_id,
-        total=len(rows),
-        unfinished=sum(row.state in (State.QUEUED, State.RUNNING) for row in rows),
-        cancelled=sum(row.state is State.CANCELLED for row in rows),
-        score=Score.of(outcomes),
-    )
+def remove_items(session: Session, batch: Batch, items: Sequence[Submission]) -> None:
+    """Frees their names, and cancels those that are unfinished. The submissions and their results are kept."""
+    job_ids = [each.jobs[0].id for each in items]
+    queue.cancel(session, Job.id.in_(job_ids))
+    its_results = StoredResult.job_id.in_(job_ids)
+    bodies = dict(session.execute(select(StoredResult.job_id, StoredResult.body).where(its_results)).all())
+    endings = [(batch.id, Result.model_validate(bodies[id]) if id in bodies else None) for id in job_ids]
+    session.execute(update(StoredResult).where(its_results).values(batch_id=None))
+    session.execute(update(Job).where(Job.id.in_(job_ids)).values(batch_id=None))
+    session.execute(update(Submission).where(Submission.id.in_([each.id for each in items])).values(key=None))
+    _add_to_total(session, batch, -len(items))
+    batch_tallies.count(session, endings, -1)
+
+
+def _add_to_total(session: Session, batch: Batch, change: int) -> None:
+    session.connection().execute(_ADD_TO_TOTAL, {"batch": batch.id, "change": change})
 
 
 def results(session: Session, batch: Batch, after: int, limit: int) -> list[tuple[str, str, StoredResult]]:
     """Each item's name, its submission's id and its first result, in the order in which those were stored."""
     rows = session.execute(
         select(Submission.key, Submission.public_id, StoredResult)
-        .join_from(Submission, Job, (Job.submission_id == Submission.id) & IS_FIRST_JOB)
-        .join(StoredResult, StoredResult.job_id == Job.id)
-        .where(Submission.batch_id == batch.id, StoredResult.id > after)
+        .join_from(StoredResult, Submission)
+        .where(StoredResult.batch_id == batch.id, StoredResult.id > after)
         .options(undefer(StoredResult.body))
         .order_by(StoredResult.id)
         .limit(limit)

@@ -6,17 +6,18 @@ Each change of state is one conditional UPDATE, so that two workers, or a worker
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, func, insert, literal, or_, select, true, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, case, func, insert, literal, or_, select, true, tuple_, update
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
 from kerneljudge.contract.result import CLOCK_VERSION
-from kerneljudge.contract.service import State
-from kerneljudge_app.store import disturbances, problems, results, usage
+from kerneljudge.contract.service import FINAL_STATES, State
+from kerneljudge_app.store import batch_tallies, disturbances, problems, results, usage
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.devices import has_gpu
 from kerneljudge_app.store.models import Job, JobKind, Priority
@@ -43,7 +44,7 @@ _NEXT_TURN = func.coalesce(
 _ENQUEUE = (
     insert(Job)
     .values(submission_id=bindparam("submission"), version_id=bindparam("version"), device=bindparam("on"))
-    .values(user_id=bindparam("user"), priority=bindparam("urgency"), turn=_NEXT_TURN)
+    .values(user_id=bindparam("user"), priority=bindparam("urgency"), turn=_NEXT_TURN, batch_id=bindparam("batch"))
     .inline()
 )
 _RENEW = (
@@ -80,10 +81,11 @@ class CheckClaim:
 
 
 def enqueue(
-    session: Session, submission_id: int, version_id: int, user_id: int, device: str | None, priority: Priority
+    session: Session, submission_id: int, version_id: int, user_id: int, device: str | None, batch_id: int | None
 ) -> None:
+    priority = Priority.BATCH if batch_id else Priority.INTERACTIVE
     given = {"submission": submission_id, "version": version_id, "on": device, "user": user_id, "urgency": priority}
-    session.connection().execute(_ENQUEUE, given)
+    session.connection().execute(_ENQUEUE, given | {"batch": batch_id})
 
 
 def position(session: Session, job: Job) -> int:
@@ -109,6 +111,10 @@ def count_startable(session: Session, budgets: Budgets) -> Counter[str]:
     return counts
 
 
+def oldest_waiting(session: Session) -> datetime | None:
+    return session.scalar(select(func.min(Job.created_at)).where(Job.state == State.QUEUED))
+
+
 def tally(session: Session) -> dict[State, int]:
     return dict(session.execute(select(Job.state, func.count()).group_by(Job.state)).all())
 
@@ -121,15 +127,14 @@ def unfinished(session: Session, limit: int) -> Sequence[Job]:
 
 def cancel(session: Session, which: ColumnElement[bool]) -> int:
     """Stops the unfinished ones, and returns how many. A worker finds out at its next heartbeat."""
-    stopped = {"state": State.CANCELLED, **_UNHELD}
-    waiting = session.scalars(
-        update(Job).where(which, Job.state == State.QUEUED).values(stopped).returning(Job.id)
-    ).all()
-    was_running = update(Job).where(which, Job.state == State.RUNNING).values(stopped)
-    running = session.execute(was_running.returning(Job.user_id, Now() - Job.started_s)).all()
-    for user_id, seconds in running:  # else cancelling would be a way round the budget
+    # The lease's end is left in place, since it tells which of them were running.
+    running_s = case((Job.lease_ends_s.is_not(None), Now() - Job.started_s))
+    unfinished = update(Job).where(which, Job.state.not_in(FINAL_STATES)).values(state=State.CANCELLED, phase=None)
+    stopped = session.execute(unfinished.returning(Job.user_id, running_s, Job.batch_id)).all()
+    for user_id, seconds, _ in stopped:  # else cancelling would be a way round the budget
         usage.charge(session, user_id, seconds)
-    return len(waiting) + len(running)
+    batch_tallies.count(session, [(batch_id, None) for _, _, batch_id in stopped if batch_id])
+    return len(stopped)
 
 
 def claim(
@@ -266,6 +271,8 @@ def _finish(
     if job.user_id and _is_charged(job, result):
         seconds = result.device_s if isinstance(result, Result) else session.scalar(select(Now() - job.started_s))
         usage.charge(session, job.user_id, seconds)
+    if job.batch_id and not again and isinstance(result, Result):
+        batch_tallies.count(session, [(job.batch_id, result)])
     return True
 
 

@@ -26,6 +26,10 @@ class Unauthenticated(Refusal):
         super().__init__(reason)
 
 
+class Unavailable(Refusal):
+    """The service cannot do its work at present."""
+
+
 class TooLarge(Refusal):
     pass
 

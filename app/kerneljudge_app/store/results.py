@@ -20,6 +20,7 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
             submission_id=job.submission_id,
             version_id=job.version_id,
             user_id=job.submission.user_id,
+            batch_id=job.batch_id,
             verdict=result.verdict,
             device_kind=environment and environment.device,
             device_name=environment and environment.device_name,

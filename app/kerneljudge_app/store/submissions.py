@@ -14,7 +14,6 @@ from kerneljudge_app.store import queue, ranking
 from kerneljudge_app.store.models import (
     Batch,
     Job,
-    Priority,
     ProblemVersion,
     RuleSet,
     StoredProblem,
@@ -61,7 +60,7 @@ def submit(
     row = vars(upload) | vars(receipt) | {"user_id": user.id, "batch_id": batch and batch.id}
     row["filename"] = name[:_MAX_FILENAME_LENGTH] or "submission.py"
     id = session.connection().execute(_INSERT, row).scalar_one()
-    queue.enqueue(session, id, version_id, user.id, device, Priority.BATCH if batch else Priority.INTERACTIVE)
+    queue.enqueue(session, id, version_id, user.id, device, batch.id if batch else None)
     return receipt
 
 

@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, Validat
 from kerneljudge.authoring.importers.imported import Imported, read_reference, statement
 from kerneljudge.contract import Case, Frozen, Manifest, Measure, Package, Precision, Problem, ProblemError, read_text
 from kerneljudge.contract.files import faults_of, to_slug
+from kerneljudge.contract.parsing import TooComplex, load_json
 
 _OWN_NAMES = ("float16", "bfloat16", "float32", "float64", "bool", "uint8", "int8", "int16", "int32", "int64")
 _TYPES = {name: name for name in _OWN_NAMES} | {
@@ -78,7 +79,7 @@ class _File(Frozen):
 def read(path: Path, reference_path: Path) -> Imported:
     reference = read_reference(reference_path, "Model")
     try:
-        file = _File.model_validate(_with_defaults(json.loads(read_text(path))))
+        file = _File.model_validate(_with_defaults(load_json(read_text(path))))
         is_half = all(case.is_half for case in file.manual_data)
         manifest = Manifest(
             title=file.op_name,
@@ -87,7 +88,9 @@ def read(path: Path, reference_path: Path) -> Imported:
             own_check="check" in reference.names,
             cases=tuple(_case(file, number) for number in range(len(file.manual_data))),
         )
-    except (json.JSONDecodeError, RecursionError) as error:
+    except TooComplex as error:
+        raise ProblemError(f"{path} {error}.") from error
+    except json.JSONDecodeError as error:
         raise ProblemError(f"{path} is not valid JSON: {error}.") from error
     except ValidationError as error:
         raise ProblemError("\n  ".join([f"{path} is not a usable mlu-ops case file:", *faults_of(error)])) from error

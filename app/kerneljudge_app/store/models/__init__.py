@@ -6,6 +6,7 @@ from kerneljudge_app.store.models.contests import Contest, Exclusion, Member, No
 from kerneljudge_app.store.models.judging import (
     IS_FIRST_JOB,
     Batch,
+    BatchTally,
     Job,
     JobKind,
     Priority,
@@ -15,6 +16,7 @@ from kerneljudge_app.store.models.judging import (
     Submission,
     Unranking,
     WorkerDevice,
+    WriteProbe,
 )
 from kerneljudge_app.store.models.people import Attempt, Audit, Login, OneTimeLink, SentForm, Token, Usage, User
 from kerneljudge_app.store.models.problems import ProblemVersion, RuleSet, StoredProblem
@@ -26,6 +28,7 @@ __all__ = [
     "Audit",
     "Base",
     "Batch",
+    "BatchTally",
     "Best",
     "Contest",
     "Exclusion",
@@ -57,5 +60,6 @@ __all__ = [
     "User",
     "UtcDateTime",
     "WorkerDevice",
+    "WriteProbe",
     "now",
 ]

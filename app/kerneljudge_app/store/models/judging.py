@@ -20,6 +20,19 @@ class Batch(Base):
     public_id: Mapped[str] = mapped_column(unique=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     key: Mapped[str]
+    total: Mapped[int] = mapped_column(default=0, server_default="0")  # how many items it has
+
+
+class BatchTally(Base):
+    """How many of a batch's items have ended in one way."""
+
+    __tablename__ = "batch_tallies"
+    __table_args__ = (UniqueConstraint("batch_id", "ending", "speedup"),)
+
+    batch_id: Mapped[int] = mapped_column(ForeignKey("batches.id"))
+    ending: Mapped[str]  # a verdict, "cancelled" or "disturbed"
+    speedup: Mapped[float]  # rounded up to a threshold of fast_p
+    count: Mapped[int]
 
 
 class Rejudge(Base):
@@ -98,6 +111,7 @@ class Job(Base):
     __table_args__ = (
         Index(None, "state", "priority", "turn", "id"),
         Index(None, "user_id", "state", "priority", "turn"),
+        Index(None, "batch_id", "disturbances"),
     )
 
     submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)
@@ -105,6 +119,7 @@ class Job(Base):
     rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)
     contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"), index=True)  # measures a leader again
     confirmation_id: Mapped[int | None] = mapped_column(ForeignKey("confirmations.id"), index=True)
+    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))  # of an item's first job, until replaced
     # A submission's first job is its current one, until a rejudge is applied.
     is_current: Mapped[bool] = mapped_column(default=True)
     priority: Mapped[int] = mapped_column(default=Priority.INTERACTIVE)
@@ -151,12 +166,15 @@ class StoredResult(Base):
     __table_args__ = (
         Index(None, "version_id", "device_name", "user_id", "time_us"),
         Index(None, "user_id", "version_id"),
+        Index(None, "batch_id", "id"),
+        Index(None, "batch_id", "review"),
     )
 
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), unique=True)
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))  # as its job's
     verdict: Mapped[Verdict]
     device_kind: Mapped[DeviceKind | None]
     device_name: Mapped[str | None]
@@ -179,6 +197,14 @@ class StoredResult(Base):
     @property
     def result(self) -> Result:
         return Result.model_validate(self.body)
+
+
+class WriteProbe(Base):
+    """One row, which is written to learn whether the database takes writes."""
+
+    __tablename__ = "write_probes"
+
+    written_s: Mapped[float]  # Unix time, on the database's clock
 
 
 class WorkerDevice(Base):

@@ -8,15 +8,20 @@ from kerneljudge_app.http.dependencies import Db, Organizer
 from kerneljudge_app.http.lookup import NamedSubmission, Offset
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
-from kerneljudge_app.services import reviews
-from kerneljudge_app.store import audit, queue
+from kerneljudge_app.services import operations, reviews
 
 router = site_router(for_organizers=True)
 
 
 @router.get("/organize")
-def queue_page(request: Request, db: Db) -> Response:
-    return page(request, "organize/queue.html", jobs=queue.unfinished(db, PAGE_SIZE), waiting=queue.waiting(db))
+def queue_page(request: Request, db: Db, organizer: Organizer) -> Response:
+    return page(request, "organize/queue.html", queue=operations.view_queue(db, organizer, PAGE_SIZE))
+
+
+@router.post("/organize/retry")
+def retry_disturbed(request: Request, db: Db, organizer: Organizer) -> Response:
+    count = operations.retry_disturbed(db, organizer, request.app.state.wake_workers)
+    return done(request, f"{count:,} job(s) may now be judged again.")
 
 
 @router.get("/organize/held")
@@ -52,5 +57,6 @@ def restore(request: Request, db: Db, organizer: Organizer, visible: NamedSubmis
 
 
 @router.get("/organize/audit")
-def audit_page(request: Request, db: Db, offset: Offset = 0) -> Response:
-    return page(request, "organize/audit.html", rows=audit.entries(db, PAGE_SIZE + 1, offset), offset=offset)
+def audit_page(request: Request, db: Db, organizer: Organizer, offset: Offset = 0) -> Response:
+    rows = operations.audit_log(db, organizer, PAGE_SIZE + 1, offset)
+    return page(request, "organize/audit.html", rows=rows, offset=offset)

@@ -1,0 +1,114 @@
+"""Opens a batch, adds its items, reads its results and cancels it."""
+
+from collections.abc import Callable, Sequence
+
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract.batch import NO_RIGHT_TO_REFERENCES, BatchStatus, Item, ItemResult
+from kerneljudge.contract.service import Review, State
+from kerneljudge_app.services import uploads, visibility
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import audit, batch_tallies, batches, devices, problems, queue
+from kerneljudge_app.store.models import Batch, Job, Submission, User
+from kerneljudge_app.store.refusals import Conflict, Forbidden, NotFound
+
+
+def open_batch(db: Session, actor: User, key: str) -> BatchStatus:
+    batch = batches.open_batch(db, actor, key)
+    db.commit()
+    return batch_tallies.status(db, batch)
+
+
+def add_items(
+    db: Session,
+    actor: User,
+    id: str,
+    items: Sequence[Item],
+    device: str | None,
+    settings: Settings,
+    wake: Callable[[], None],
+    *,
+    replace: bool = False,
+) -> dict[str, str]:
+    """Takes all of them or none, and returns each name's submission id."""
+    batch = _find(db, actor, id)
+    if batch.user_id != actor.id:
+        raise Forbidden("Only the batch's owner can add to it.")
+    uploads.check_limits(db, settings, actor, is_batch=True)
+    device = devices.check_device(db, device)
+    by_name: dict[str, Item] = {}
+    for item in items:
+        if by_name.setdefault(item.name, item) != item:
+            raise Conflict(f"The request has two different items named {item.name!r}.")
+    present = batches.lock_items(db, batch, list(by_name))
+    targets = _targets(db, actor, items)
+    changed = [name for name, old in present.items() if not _is_same(old, by_name[name], targets[name])]
+    if changed and not replace:
+        raise Conflict(f"The batch has another item named {changed[0]!r}.")
+    cancelled = [name for name, old in present.items() if old.jobs[0].state is State.CANCELLED]
+    if replace and (changed or cancelled):
+        batches.remove_items(db, batch, [present.pop(name) for name in {*changed, *cancelled}])
+    ids = {name: each.public_id for name, each in present.items()}
+    for name, item in by_name.items():
+        if name not in ids:
+            ids[name] = batches.add_item(
+                db, batch, actor, item, targets[name].version_id, device or targets[name].device
+            )
+    db.commit()
+    wake()
+    return ids
+
+
+def status(db: Session, actor: User, id: str) -> BatchStatus:
+    return batch_tallies.status(db, _find(db, actor, id))
+
+
+def results(db: Session, actor: User, id: str, after: int, limit: int) -> list[ItemResult]:
+    return [
+        ItemResult(
+            name=name,
+            submission_id=submission_id,
+            cursor=stored.id,
+            cleared=stored.review is Review.CLEARED,
+            result=visibility.result_for(stored.result, stored.version, visibility.own_access(actor)),
+        )
+        for name, submission_id, stored in batches.results(db, _find(db, actor, id), after, limit)
+    ]
+
+
+def cancel(db: Session, actor: User, id: str) -> BatchStatus:
+    batch = _find(db, actor, id)
+    if queue.cancel(db, Job.batch_id == batch.id) and actor.id != batch.user_id:
+        audit.record(db, actor, "cancel batch", f"{batch.public_id}, of {db.get_one(User, batch.user_id).name}")
+    db.commit()
+    return batch_tallies.status(db, batch)
+
+
+def _find(db: Session, actor: User, id: str) -> Batch:
+    if not (batch := batches.find_batch(db, id)):
+        raise NotFound(f"There is no batch {id[:100]!r}.")
+    if batch.user_id != actor.id and not actor.organizes:
+        raise Forbidden("This is for the batch's owner, and for organizers.")
+    return batch
+
+
+def _is_same(old: Submission, item: Item, target: problems.Target) -> bool:
+    stored = (old.source, old.mode, old.entry, old.jobs[0].version.problem_id)
+    return stored == (item.source, item.mode, item.entry, target.problem_id)
+
+
+def _targets(db: Session, actor: User, items: Sequence[Item]) -> dict[str, problems.Target]:
+    """Returns what each item is judged against, by its name."""
+    wanted = {item.name: (item.reference or "", item.problem or "") for item in items}
+    # In one order, so that two requests cannot each wait for a reference that the other is storing.
+    found = {each: _target(db, actor, *each) for each in sorted(set(wanted.values()))}
+    return {name: found[each] for name, each in wanted.items()}
+
+
+def _target(db: Session, actor: User, reference: str, slug: str) -> problems.Target:
+    if not reference:
+        return visibility.find_target(db, actor, slug)
+    if not (actor.may_send_references or actor.organizes):
+        raise Forbidden(NO_RIGHT_TO_REFERENCES)
+    version = problems.inline(db, reference)
+    return problems.Target(version.id, version.problem_id, None)

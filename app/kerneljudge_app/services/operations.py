@@ -1,0 +1,94 @@
+"""The service's health and figures, its workers, its queue and its audit log."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract import Verdict
+from kerneljudge.contract.service import AuditEntry, State, WorkerStatus
+from kerneljudge_app.services import visibility
+from kerneljudge_app.services.rights import require_organizer
+from kerneljudge_app.settings import Settings
+from kerneljudge_app.store import audit, devices, disturbances, queue, results, usage
+from kerneljudge_app.store.database import Now, dialect_of, upsert
+from kerneljudge_app.store.models import Job, Priority, User, WriteProbe, now
+from kerneljudge_app.store.refusals import Unavailable
+
+PROBE_INTERVAL_S = 2  # Anyone may ask for the health, so it must not cost a write each time.
+LEAST_FREE_MIB = 32  # A small write can succeed in a journal's old space, on a disk that has no room for an upload.
+
+
+@dataclass(frozen=True)
+class QueueView:
+    jobs: Sequence[Job]
+    waiting: dict[Priority, int]
+    delayed: int  # of those that wait, after a disturbed time
+
+
+def check_health(db: Session, settings: Settings) -> None:
+    """Raises `Unavailable`, or the database's own error, unless an upload could be stored."""
+    is_sqlite = dialect_of(db) == "sqlite"
+    if is_sqlite and shutil.disk_usage(Path(settings.database.database or "").parent).free < LEAST_FREE_MIB << 20:
+        raise Unavailable(f"The database's disk has less than {LEAST_FREE_MIB} MiB free.")
+    age_s = db.scalar(select(Now() - WriteProbe.written_s))
+    if age_s is None or not 0 <= age_s < PROBE_INTERVAL_S:
+        probe = upsert(dialect_of(db), WriteProbe).values(id=1, written_s=Now())
+        db.execute(probe.on_conflict_do_update(index_elements=["id"], set_={"written_s": Now()}))
+        db.commit()
+
+
+def metrics(db: Session, viewer: User | None, settings: Settings) -> bytes:
+    """Returns Prometheus's text format."""
+    registry = CollectorRegistry()
+    jobs = Gauge("kerneljudge_jobs", "Number of jobs by state", ["state"], registry=registry)
+    for state, count in (dict.fromkeys(State, 0) | queue.tally(db)).items():
+        jobs.labels(state.value).set(count)
+    verdicts = Gauge("kerneljudge_results", "Number of results by verdict", ["verdict"], registry=registry)
+    for verdict, count in (dict.fromkeys(Verdict, 0) | results.tally(db)).items():
+        verdicts.labels(verdict.value).set(count)
+    depth = Gauge("kerneljudge_queue_depth", "Waiting jobs", ["priority"], registry=registry)
+    for priority, count in queue.waiting(db).items():
+        depth.labels(priority.name.lower()).set(count)
+    oldest = queue.oldest_waiting(db)
+    wait = Gauge("kerneljudge_oldest_wait_seconds", "Of a waiting job", registry=registry)
+    wait.set((now() - oldest).total_seconds() if oldest else 0)
+    if visibility.shows_device_seconds(db, viewer):
+        spent = Gauge("kerneljudge_device_seconds_today", "Charged to users", registry=registry)
+        spent.set(usage.spent_s(db, usage.ALL))
+    states = [worker.state for worker in devices.workers(db, settings.lease_s)]
+    by_state = Gauge("kerneljudge_workers", "Heard from in the last day", ["state"], registry=registry)
+    for health in ("working", "unhealthy", "gone"):
+        by_state.labels(health).set(states.count(health))
+    return generate_latest(registry)
+
+
+def workers(db: Session, viewer: User | None, settings: Settings) -> list[WorkerStatus]:
+    """A worker's name and fault say something of its host, so they are for organizers."""
+    found = devices.workers(db, settings.lease_s)
+    if viewer and viewer.organizes:
+        return found
+    return [each.model_copy(update={"name": "", "fault": None}) for each in found]
+
+
+def view_queue(db: Session, actor: User, limit: int) -> QueueView:
+    require_organizer(actor)
+    return QueueView(queue.unfinished(db, limit), queue.waiting(db), disturbances.count_delayed(db))
+
+
+def retry_disturbed(db: Session, actor: User, wake: Callable[[], None]) -> int:
+    """Lets the jobs that wait after a disturbed time start now. Returns how many there were."""
+    require_organizer(actor)
+    if count := disturbances.retry_now(db):
+        audit.commit(db, actor, "retry disturbed times", f"{count:,} job(s)")
+        wake()
+    return count
+
+
+def audit_log(db: Session, actor: User, limit: int, offset: int) -> list[AuditEntry]:
+    require_organizer(actor)
+    return audit.entries(db, limit, offset)
