@@ -21,6 +21,7 @@ from kerneljudge_app.store.usage import Budgets
 JUDGE_TASK = "kerneljudge.judge"
 MAX_MESSAGES = 200  # in one device's queue. More are sent as workers take them
 _TIMEOUT_S, _GAP_S = 2, 0.1
+IMPATIENT = {"max_retries": 0, "socket_timeout": _TIMEOUT_S, "socket_connect_timeout": _TIMEOUT_S}
 
 log = logging.getLogger(__name__)
 
@@ -79,9 +80,8 @@ class Dispatcher:
 
 def send_tasks(celery: Celery, wanted: Mapping[str, int]) -> bool:
     """Fills each device's queue up to the wanted length. A failure loses nothing, since workers also poll."""
-    impatient = {"max_retries": 0, "socket_timeout": _TIMEOUT_S, "socket_connect_timeout": _TIMEOUT_S}
     try:
-        with celery.connection_for_write(transport_options=impatient) as connection:
+        with celery.connection_for_write(transport_options=IMPATIENT) as connection:
             for device, count in wanted.items():
                 name = queue_name(device)
                 length = connection.default_channel.queue_declare(name).message_count

@@ -7,7 +7,7 @@ import pytest
 
 from tests.processes import program
 
-PHONE = {"width": 360, "height": 740}
+PHONE = {"width": 320, "height": 740}
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

@@ -1,10 +1,9 @@
-"""Turns, limits, cancelling, repeated uploads, and following a submission."""
+"""Turns, limits, cancelling, and repeated uploads."""
 
 import json
 import re
 import socket
 
-import httpx
 import pytest
 from fastapi.testclient import TestClient
 
@@ -142,23 +141,6 @@ def test_cancelling_stops_a_waiting_or_a_running_job_and_charges_its_time(http, 
         False,
     )
     assert store.do(usage.spent_s, usage.ALL) > 0
-
-
-def test_events_follow_a_submission_to_its_result_and_keep_its_log_private(tmp_path):
-    with hosted(tmp_path) as (url, store):
-        id, seen = store.submit().public_id, []
-        with httpx.stream("GET", f"{url}/api/v1/submissions/{id}/events", timeout=30) as events:
-            for line in filter(None, events.iter_lines()):
-                seen.append(status := json.loads(line.removeprefix("data: ")))
-                if status["state"] == "queued":
-                    lease = store.claim().lease
-                elif status["state"] == "running" and not status["phase"]:
-                    store.do(queue.renew, lease, 60, "timing")
-                elif status["phase"]:
-                    store.do(queue.finish, lease, result(log="private"), 1)
-    steps = [(each["state"], each["position"], each["phase"]) for each in seen]
-    assert steps == [("queued", 1, None), ("running", None, None), ("running", None, "timing"), ("done", None, None)]
-    assert seen[-1]["result"]["log"] == ""
 
 
 def test_an_answer_is_not_held_back_behind_its_headers():

@@ -2,9 +2,12 @@
 
 import json
 import re
+import time
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 from urllib.parse import quote
 
+import httpx
 import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
@@ -16,10 +19,12 @@ from kerneljudge.contract import CheckReport, Package, Phase, load_package
 from kerneljudge.contract.archives import pack
 from kerneljudge.contract.files import package_files
 from kerneljudge_app.http.web.highlighting import highlighted_lines
+from kerneljudge_app.services import auth
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import devices, queue
 from tests.processes import serving
 from tests.service.browsing import PHONE, chromium, fill, press, serious_faults, visitor
+from tests.service.cup import Cup
 from tests.service.hosting import hosted
 from tests.service.store import CPU, Store, result
 from tests.service.test_access import RULES
@@ -142,6 +147,67 @@ def test_a_submissions_page_follows_it_without_reloading_and_can_be_sent_by_keyb
         assert (claim.source, page.evaluate("window.isSamePage")) == ("# 注释\npass", True)
         press(page, "List its kernels")
         assert store.claim().mode == "profile"
+
+
+def test_a_new_position_and_new_standings_are_shown_without_fetching_the_page(tmp_path, browser):
+    with hosted(tmp_path) as (url, store), visitor(browser, url) as page, httpx.Client(base_url=url) as http:
+        cup, fetched = Cup(http, store, "a", "b").enter_all(), []
+        page.on("request", lambda request: request.resource_type == "fetch" and fetched.append(request.url))
+        page.goto("/login")
+        fill(page, "Log in", Name="a", Password=cup.headers["a"]["Authorization"].split()[1])
+        store.submit("b")
+        page.goto(f"/submissions/{store.submit('a').public_id}")
+        ahead = store.claim()
+        page.get_by_text("Number 1 in the queue").wait_for()
+        page.goto("/contests/cup/standings")
+        store.do(queue.finish, ahead.lease, timed(40), 1)
+        page.get_by_text("40.0").wait_for()  # The first result names the device, which stands outside the table.
+        fetched.clear()
+        store.do(queue.finish, store.claim().lease, timed(20), 1)
+        page.locator("tbody tr:first-child.own", has_text="20.0").wait_for()
+        assert (fetched, page.locator("tr.own").count()) == ([], 1)
+        cup.change(ends=50)
+        page.get_by_text("Ends in 2 d").wait_for()
+
+
+def test_a_double_click_or_a_reload_does_nothing_twice_and_a_large_file_loses_no_text(tmp_path, browser, monkeypatch):
+    stock = auth.sign_up
+    monkeypatch.setattr(auth, "sign_up", lambda *given: time.sleep(0.5) or stock(*given))
+    with hosted(tmp_path, signup="open") as (url, store), visitor(browser, url) as page:
+        posts = []
+        page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+        page.goto("/signup?next=/account")
+        page.get_by_label("Name").fill("a")
+        page.get_by_label("Password").fill("correct battery")
+        page.evaluate(
+            "button => [0, 200].map(ms => setTimeout(() => button.click(), ms))", page.query_selector("main button")
+        )
+        page.get_by_role("heading", name="Your account").wait_for()
+        assert len(posts) == 2
+        fill(page, "Make a token", Label="The lab")
+        assert page.inner_text(".secret").startswith("kj_")
+        page.reload()
+        assert (page.locator(".secret").count(), page.get_by_text("The lab").count()) == (0, 1)
+        page.goto("/problems/softmax")
+        page.get_by_label("paste its source").fill("my work")
+        chooser = page.get_by_label("A file")
+        chooser.set_input_files({"name": "k.py", "mimeType": "text/plain", "buffer": b"#" * (2 << 20)})
+        page.get_by_role("button", name="Submit").click()
+        assert "limit of 1 MiB" in chooser.evaluate("input => input.validationMessage")
+        chooser.set_input_files([])
+        press(page, "Submit")
+        page.reload()
+        assert [claim.source for claim in iter(store.claim, None)] == ["my work"]
+
+
+def test_times_show_their_zone_and_the_chart_is_in_that_of_its_table(site, browser):
+    with visitor(browser, site.url, timezone_id="Asia/Kathmandu", locale="en-US") as page:
+        page.goto("/problems/softmax/leaderboard")
+        assert all(text.endswith("GMT+5:45") for text in page.locator("td time").all_inner_texts() or [""])
+        tick = page.locator("[data-at]").first
+        local = datetime.fromisoformat(tick.get_attribute("data-at")) + timedelta(hours=5, minutes=45)
+        assert tick.text_content() == f"{local:%b} {local.day}"
+        assert "Times are in Asia/Kat" in page.inner_text("figcaption")
 
 
 def test_an_organizer_manages_users_proposals_held_times_and_rejudges_from_pages(tmp_path, browser):

@@ -18,6 +18,7 @@ from kerneljudge.authoring.check import check_problem
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Phase, Result
 from kerneljudge.supervisor import Cancelled, judge, measure_compiled, stand_ready
 from kerneljudge_app.broker import Dispatcher
+from kerneljudge_app.changes import Publisher
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import devices, queue
 from kerneljudge_app.store.database import Sessions
@@ -50,6 +51,7 @@ class Worker:
         self._sessions = sessions
         self._environments = environments
         self._dispatcher = Dispatcher(settings.redis_url, sessions, settings.budgets) if settings.redis_url else None
+        self._tell_pages = Publisher(settings.redis_url).tell if settings.redis_url else lambda: None
         self._running: dict[Lease, _Running] = {}
         self._claims = 0
         self._stopping = threading.Event()
@@ -96,6 +98,7 @@ class Worker:
         if (claim := self._claim()) is None:
             return False
         self.wake()  # There may be a job for the next slot too.
+        self._tell_pages()
         try:
             outcome = self._outcome(claim, self._await_turn(claim.lease))
             if queue.is_fault(outcome):
@@ -107,6 +110,7 @@ class Worker:
         finally:
             self._has_stood_ready = False
             del self._running[claim.lease]
+            self._tell_pages()
             self.wake()
         return True
 
@@ -237,6 +241,7 @@ class Worker:
     def _renew(self, lease: Lease, running: _Running) -> None:
         if self._try(lambda db: queue.renew(db, lease, self._settings.lease_s, running.phase)) is False:
             running.cancel.set()
+        self._tell_pages()
 
     def _announce_and_sweep(self, db: Session) -> int:
         self._announced_fault = self._health.fault

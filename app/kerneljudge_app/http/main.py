@@ -14,6 +14,7 @@ from kerneljudge_app.http import api, errors, web
 from kerneljudge_app.http.dependencies import Connections
 from kerneljudge_app.http.json_limits import JsonLimits
 from kerneljudge_app.http.middleware import Guards, is_for_programs
+from kerneljudge_app.http.watcher import Watcher
 from kerneljudge_app.services.standings_cache import RecentStandings
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import database
@@ -25,6 +26,7 @@ def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], N
     app.state.settings, app.state.sessions = settings, database.sessions(engine)
     app.state.standings = RecentStandings()
     app.state.connections = Connections(app.state.sessions)
+    app.state.watcher = Watcher(app.state.connections, settings.redis_url)
     app.state.wake_workers = wake_embedded or _wake_nobody
     if settings.redis_url:
         app.state.wake_workers = broker.Dispatcher(settings.redis_url, app.state.sessions, settings.budgets).wake

@@ -1,21 +1,23 @@
-"""Refuses an upload before its body is read: for who sends it, and for the limits on how much they may send."""
+"""Refuses an upload without waiting for its body: for who sends it, and for the limits on how much they may send."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fastapi import Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials
 from sqlalchemy.orm import Session
 
+from kerneljudge.contract import MAX_SOURCE_BYTES
 from kerneljudge_app.http.dependencies import (
     bearer,
     identify,
-    open_session,
+    in_session,
     require_caller,
     require_organizer,
 )
+from kerneljudge_app.http.middleware import size_limit
 from kerneljudge_app.services import uploads
 from kerneljudge_app.store.models import User
 from kerneljudge_app.store.refusals import Unauthenticated
@@ -30,9 +32,16 @@ def admitting(rule: Rule) -> type[APIRoute]:
     The route applies the rule too: to small ones, and since many can be let in before one of them is stored.
     """
 
-    def admit(request: Request, db: Session, credentials: HTTPAuthorizationCredentials) -> None:
-        with db:
-            rule(request, db, require_caller(identify(db, credentials)))
+    async def admit(request: Request, credentials: HTTPAuthorizationCredentials) -> None:
+        # A source file is taken in meanwhile, so that a wait for the database cannot make its stamp late.
+        is_source = size_limit(request.url.path)[0] < 2 * MAX_SOURCE_BYTES and "Expect" not in request.headers
+        reading = asyncio.create_task(request.body() if is_source else asyncio.sleep(0, b""))
+        try:
+            await in_session(request, lambda db: rule(request, db, require_caller(identify(db, credentials))))
+            await reading
+        finally:
+            reading.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
 
     class Route(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -43,8 +52,7 @@ def admitting(rule: Rule) -> type[APIRoute]:
                     if (credentials := await bearer(request)) is None:
                         raise Unauthenticated
                     if not _is_small(request):
-                        async with open_session(request) as db:
-                            await run_in_threadpool(admit, request, db, credentials)
+                        await admit(request, credentials)
                 return await handle(request)
 
             return admit_and_handle

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import resource
 import socket
 import threading
 from collections.abc import Callable, Sequence
@@ -18,6 +19,8 @@ from kerneljudge_app.ops.shutdown import Stop
 from kerneljudge_app.ops.worker_process import kept_worker
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import credentials, database, problems, users
+
+_OPEN_FILES = 65_536
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +50,7 @@ def run_server(
     options = [f"--data={settings.data}", *(worker_options or ())]
     worker = kept_worker(options, KERNELJUDGE_RANK_DISTURBED=str(settings.rank_disturbed))
     with nullcontext() if worker_options is None else worker as wake:
+        _allow_many_connections()
         app = create_app(settings, engine, wake)
         config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=10)
         on_ready(url := address_of(host, port))
@@ -61,6 +65,14 @@ def address_of(host: str, port: int) -> str:
     """One that a browser on this host opens. Browsers refuse the address that stands for every interface."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _allow_many_connections() -> None:
+    """Each live page holds one, and the usual soft limit is 1,024 open files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _pass_on(stop: Stop, server: uvicorn.Server) -> None:

@@ -53,13 +53,17 @@ def standings(
     offset: int = 0,
 ) -> Standings:
     """`is_live` asks for what a freeze hides too."""
+    require_standings(db, viewer, contest, is_live=is_live)
+    return cache.get(db, contest, is_live=is_live, limit=limit, offset=offset)
+
+
+def require_standings(db: Session, viewer: User | None, contest: Contest, *, is_live: bool) -> None:
     if viewer is None and (is_live or contest.by_invitation):
         raise Unauthenticated
     if viewer and is_live:
         require_organizer(viewer)
     if not _admits(viewer, contest, teams.team_of(db, contest, viewer)):
         raise Forbidden("This contest is by invitation, and its standings are for those who are in it.")
-    return cache.get(db, contest, is_live=is_live, limit=limit, offset=offset)
 
 
 def describe_team(team: Team) -> TeamInfo:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.exc import IntegrityError
@@ -51,13 +51,17 @@ def submit(
     device: str | None,
     settings: Settings,
     wake: Callable[[], None],
+    arrived_at: datetime | None = None,
 ) -> SubmissionStatus:
-    """With no `device`, it goes to the one that the actor's contest is ranked on, if there is such."""
+    """With no `device`, it goes to the one that the actor's contest is ranked on, if there is such.
+
+    It is stamped `arrived_at`, and is taken as the problem and its contests stood then.
+    """
     check_limits(db, settings, actor, key=upload.key)
-    target = visibility.find_target(db, actor, slug)
+    target = visibility.find_target(db, actor, slug, arrived_at)
     device = devices.check_device(db, device) or target.device
     try:
-        receipt = submissions.submit(db, actor, target.version_id, upload, device)
+        receipt = submissions.submit(db, actor, target.version_id, upload, device, at=arrived_at)
         db.commit()
     except IntegrityError:
         db.rollback()

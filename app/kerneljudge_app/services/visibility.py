@@ -6,6 +6,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import IntEnum
 
 from sqlalchemy import BindParameter, bindparam, func, select
@@ -159,9 +160,10 @@ def find_problem(db: Session, viewer: User | None, slug: str) -> ProblemVersion:
     return version
 
 
-def find_target(db: Session, sender: User, slug: str) -> problems.Target:
+def find_target(db: Session, sender: User, slug: str, at: datetime | None = None) -> problems.Target:
     """As `find_problem`, for an upload, which need not read the problem itself."""
-    row = db.connection().execute(_TARGET, {"slug": slug, **_given(sender)}).first() if slug.isprintable() else None
+    given = {"slug": slug, **_given(sender, at)}
+    row = db.connection().execute(_TARGET, given).first() if slug.isprintable() else None
     if row and (row[3] or sender.organizes):
         return problems.Target(*row[:3])
     raise _no_problem(db, sender, slug)
@@ -205,8 +207,8 @@ def is_key(given: str, key: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), key.encode())
 
 
-def _given(viewer: User | None) -> dict[str, object]:
-    return {"viewer": viewer.id if viewer else 0, "now": now()}
+def _given(viewer: User | None, at: datetime | None = None) -> dict[str, object]:
+    return {"viewer": viewer.id if viewer else 0, "now": at or now()}
 
 
 def _may_be_released(db: Session, submission: Submission) -> bool:

@@ -23,7 +23,7 @@ from kerneljudge_app.store.devices import has_gpu
 from kerneljudge_app.store.models import Job, JobKind, Priority
 from kerneljudge_app.store.usage import NO_BUDGETS, Budgets
 
-_ORDER = (Job.priority, Job.turn, Job.id)
+ORDER = (Job.priority, Job.turn, Job.id)
 _UNHELD = {"lease_ends_s": None, "phase": None}
 
 # A job goes after its user's own waiting ones or, with none, into the round that is being served. So users take turns.
@@ -90,7 +90,7 @@ def enqueue(
 
 def position(session: Session, job: Job) -> int:
     """Among the waiting jobs that ask for the same device, or for none."""
-    is_ahead = tuple_(*_ORDER) < tuple_(literal(job.priority), literal(job.turn), literal(job.id))
+    is_ahead = tuple_(*ORDER) < tuple_(literal(job.priority), literal(job.turn), literal(job.id))
     competes = Job.device.is_(None) | (Job.device == job.device) if job.device else true()
     ahead = select(func.count()).where(Job.state == State.QUEUED, disturbances.IS_DUE, is_ahead, competes)
     return 1 + (session.scalar(ahead) or 0)
@@ -121,7 +121,7 @@ def tally(session: Session) -> dict[State, int]:
 
 def unfinished(session: Session, limit: int) -> Sequence[Job]:
     """Those that are running, and then those that wait, in their order."""
-    running, waiting = (select(Job).filter_by(state=state).order_by(*_ORDER) for state in (State.RUNNING, State.QUEUED))
+    running, waiting = (select(Job).filter_by(state=state).order_by(*ORDER) for state in (State.RUNNING, State.QUEUED))
     return [*session.scalars(running), *session.scalars(waiting.limit(limit))]
 
 
@@ -167,7 +167,7 @@ def _claiming(
     worker: str, names: tuple[str, ...], lease_s: float, budgets: Budgets, *, is_gpu: bool
 ) -> ReturningUpdate[Job]:
     fits = or_(Job.device.in_(names), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
-    first = select(Job.id).where(_may_start(budgets), fits).order_by(*_ORDER).limit(1)
+    first = select(Job.id).where(_may_start(budgets), fits).order_by(*ORDER).limit(1)
     return (
         update(Job)
         .where(Job.id == first.with_for_update(skip_locked=True).scalar_subquery(), Job.state == State.QUEUED)

@@ -1,28 +1,21 @@
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from http import HTTPStatus
 from typing import Annotated
 
-import anyio
 from fastapi import APIRouter, Form, Header, Query, Request, Response, UploadFile
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.orm import Session
 
-from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Phase, Result
+from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Result
 from kerneljudge.contract.problem import Slug
 from kerneljudge.contract.service import FINAL_STATES, PastSubmission, SubmissionStatus
-from kerneljudge_app.http import dependencies, upload_limits
+from kerneljudge_app.http import dependencies, streams, upload_limits
 from kerneljudge_app.http.dependencies import Caller, Credentials, Db, Viewer
 from kerneljudge_app.http.lookup import Limit, NamedSubmission, Offset, RejudgeId
+from kerneljudge_app.http.middleware import arrived_at
 from kerneljudge_app.services import submissions, uploads, visibility
 from kerneljudge_app.services.visibility import Access
-from kerneljudge_app.store.models import User
-from kerneljudge_app.store.refusals import NotFound
 from kerneljudge_app.store.submissions import Upload
-
-_RUNNING_POLL_S, _QUEUED_POLL_S, _KEEP_ALIVE_S = 0.1, 0.5, 15
-_TIMING_POLL_S = 0.025  # the verdict is near, and each device times one submission at once
 
 router = APIRouter(prefix="/submissions", tags=["submissions"])
 upload_router = APIRouter(
@@ -54,7 +47,9 @@ def create_submission(
     source, entry = uploads.read_upload(file.file.read(MAX_SOURCE_BYTES + 1), entry)
     upload = Upload(source, file.filename or "", mode, entry, idempotency_key or None)
     state = request.app.state
-    status = uploads.submit(db, caller, problem, upload, device, state.settings, state.wake_workers)
+    status = uploads.submit(
+        db, caller, problem, upload, device, state.settings, state.wake_workers, arrived_at(request)
+    )
     response.headers["Location"] = f"{request.url.path}/{status.id}"
     return status
 
@@ -101,34 +96,15 @@ def revoke_link(db: Db, caller: Caller, visible: NamedSubmission) -> SubmissionS
 
 
 @router.get("/{id}/events", response_class=StreamingResponse)
-def stream_events(request: Request, visible: NamedSubmission, viewer: Viewer) -> StreamingResponse:
+def stream_events(request: Request, visible: NamedSubmission, viewer: Viewer) -> Response:
     """Server-sent events: the submission's status whenever it changes, until it is done or cancelled."""
-    events = _events(request, visible.submission.public_id, viewer and User(id=viewer.id, role=viewer.role))
-    return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+    statuses = streams.statuses(request, viewer, visible.submission.public_id, request.query_params.get("key", ""))
 
+    async def events() -> AsyncGenerator[bytes]:
+        async with aclosing(statuses):
+            async for status in statuses:
+                yield streams.event(status.model_dump_json())
+                if status.state in FINAL_STATES:
+                    return
 
-async def _events(request: Request, id: str, viewer: User | None) -> AsyncIterator[str]:
-    def read(db: Session) -> SubmissionStatus:
-        with db:  # its access is found anew each time, since a freeze can be moved to before it
-            key = request.query_params.get("key", "")
-            return submissions.status_of(db, visibility.find_submission(db, viewer, id, key))
-
-    last, sent_s = None, anyio.current_time()
-    while True:
-        try:
-            async with dependencies.open_session(request) as db:
-                status = await run_in_threadpool(read, db)
-        except (SQLAlchemyError, NotFound):
-            return  # a client connects again
-        if status != last or anyio.current_time() > sent_s + _KEEP_ALIVE_S:
-            yield f"data: {status.model_dump_json()}\n\n" if status != last else ":\n\n"
-            last, sent_s = status, anyio.current_time()
-        if status.state in FINAL_STATES:
-            return
-        await anyio.sleep(_poll_s(status))
-
-
-def _poll_s(status: SubmissionStatus) -> float:
-    if status.phase is Phase.TIMING:
-        return _TIMING_POLL_S
-    return _QUEUED_POLL_S if (status.position or 0) > 1 else _RUNNING_POLL_S
+    return streams.respond(events())

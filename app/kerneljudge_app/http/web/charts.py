@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Literal
 
 from kerneljudge.contract import Metrics, Precision
 from kerneljudge.contract.service import Record
@@ -20,6 +21,8 @@ class Chart:
     dots: list[tuple[float, float, str]]
     across: list[Tick]
     up: list[Tick]
+    moments: Sequence[datetime] = ()  # of the ticks across, for the script to show in the reader's zone
+    unit: Literal["day", "minute"] = "minute"
 
 
 class _LogAxis:
@@ -48,12 +51,16 @@ def record_chart(records: Sequence[Record]) -> Chart:
         x = max(round(100 * ((record.submitted_at - began) / span), 2), line[-1][0] if line else 0)
         line += [*([(x, line[-1][1])] if line else []), (x, up.at(record.time_us))]
         dots.append((*line[-1], f"{record.time_us:,.1f} µs, by {record.user}"))
-    form = "%b %d" if span > timedelta(days=3) else "%a %H:%M"
+    is_long = span > timedelta(days=3)
+    form = "%b %d" if is_long else "%a %H:%M"
+    moments = {100 * share: began + share * span for share in (0, 0.5, 1)}
     return Chart(
         line=[*line, (100, line[-1][1])],
         dots=dots,
-        across=[(share * 100, f"{began + share * span:{form}}") for share in (0, 0.5, 1)],
+        across=[(x, f"{moment:{form}}") for x, moment in moments.items()],
         up=[(up.at(value), f"{value:,g} µs") for value in up.ticks()],
+        moments=list(moments.values()),
+        unit="day" if is_long else "minute",
     )
 
 

@@ -91,6 +91,11 @@ def page(request: Request, template: str, /, **context: object) -> Response:
     return response
 
 
+def fragment(template: str, /, **context: object) -> str:
+    """Renders a part of a page that is the same for every viewer."""
+    return _environment.get_template(template).render(context)
+
+
 async def error_page(request: Request, refused: Refused) -> Response:
     if not hasattr(request.state, "account") and refused.code < HTTPStatus.INTERNAL_SERVER_ERROR:
         with suppress(SQLAlchemyError):

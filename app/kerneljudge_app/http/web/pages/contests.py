@@ -5,6 +5,7 @@ from fastapi import Form, Request, Response
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import NamedContest, Offset
 from kerneljudge_app.http.web.forms import done, site_router
+from kerneljudge_app.http.web.live import is_wanted, standings_stage, standings_stream
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import contests
 from kerneljudge_app.store import entries, problems, proposals, teams
@@ -71,7 +72,13 @@ def leave(request: Request, db: Db, caller: Caller, contest: NamedContest) -> Re
 def standings_page(
     request: Request, db: Db, viewer: Viewer, contest: NamedContest, live: bool = False, offset: Offset = 0
 ) -> Response:
+    if is_wanted(request):
+        contests.require_standings(db, viewer, contest, is_live=live)
+        return standings_stream(request, viewer, contest.slug, is_live=live, offset=offset)
     cache = request.app.state.standings
     standings = contests.standings(db, viewer, contest, cache, is_live=live, limit=PAGE_SIZE, offset=offset)
     info = contests.describe(db, viewer, contest)
-    return page(request, "contests/standings.html", contest=info, standings=standings, live=live, offset=offset)
+    stage = standings_stage(info, standings, offset)
+    return page(
+        request, "contests/standings.html", contest=info, standings=standings, stage=stage, live=live, offset=offset
+    )

@@ -6,6 +6,7 @@ from fastapi import Form, Request, Response, UploadFile
 from kerneljudge.contract import Mode
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, NamedProblem, Offset
+from kerneljudge_app.http.middleware import arrived_at
 from kerneljudge_app.http.web.forms import done, file_or_text, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import uploads, visibility
@@ -86,7 +87,7 @@ def submit(
     is_pasted = isinstance(content, str)
     upload = submissions.Upload(text, name if is_pasted and name else filename, mode, called)
     state = request.app.state
-    status = uploads.submit(db, caller, slug, upload, device, state.settings, state.wake_workers)
+    status = uploads.submit(db, caller, slug, upload, device, state.settings, state.wake_workers, arrived_at(request))
     return done(request, to=f"/submissions/{status.id}")
 
 

@@ -1,8 +1,9 @@
 from fastapi import Request, Response
 
 from kerneljudge.contract.problem import Slug
-from kerneljudge_app.http.dependencies import Caller, Db
+from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import NamedSubmission, Offset, RejudgeId
+from kerneljudge_app.http.web import live
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import submissions, uploads
@@ -21,15 +22,19 @@ def submissions_page(
 
 @router.get("/submissions/{id}")
 def submission_page(
-    request: Request, db: Db, visible: NamedSubmission, key: str = "", rejudge: RejudgeId = None
+    request: Request, db: Db, viewer: Viewer, visible: NamedSubmission, key: str = "", rejudge: RejudgeId = None
 ) -> Response:
     submission = visible.submission
+    if live.is_wanted(request):
+        return live.submission_stream(request, viewer, submission.public_id, key)
     job = submissions.job_for(visible, rejudge)
+    status = submissions.status_of(db, visible, job)
     shows_source = visible.access >= Access.SOURCE
     return page(
         request,
         "submission.html",
-        status=submissions.status_of(db, visible, job),
+        status=status,
+        stage=live.submission_stage(status) if job.is_current else "",
         manifest=job.version.problem.manifest,
         is_inline=job.version.is_inline,
         is_own=visible.access >= Access.OWNER,

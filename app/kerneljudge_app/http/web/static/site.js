@@ -3,16 +3,34 @@
 
 const main = () => document.querySelector("main");
 const rendered = new WeakMap(); // each live part's HTML as the server sent it
+const RETRY_MS = 15000;
 let events, timer, isLoading, isDue;
 
 function start() {
-  for (const part of main().querySelectorAll("[data-live]")) rendered.set(part, part.innerHTML);
+  for (const part of main().querySelectorAll("[data-live]")) rendered.set(part, essence(part.innerHTML));
   localize(main());
+  follow();
+}
+
+// A hidden tab follows nothing, since a browser opens only six connections to a host.
+function follow() {
   events?.close();
   clearInterval(timer);
-  const { every, events: address } = main().dataset;
-  if (address) (events = new EventSource(address)).onmessage = refresh;
-  if (every) timer = setInterval(() => document.hidden || refresh(), every * 1000);
+  if (document.hidden) return;
+  if (main().dataset.every) timer = setInterval(refresh, main().dataset.every * 1000);
+  if (!("events" in main().dataset)) return;
+  events = new EventSource(main().dataset.page);
+  events.onmessage = ({ data }) => {
+    const { stage, parts } = JSON.parse(data);
+    if (stage !== main().dataset.stage) refresh();
+    else for (const [id, html] of Object.entries(parts)) swap(document.getElementById(id), html);
+  };
+  events.onerror = () => events.readyState === EventSource.CLOSED && followLater();
+}
+
+function followLater() {
+  clearInterval(timer);
+  timer = setInterval(follow, RETRY_MS);
 }
 
 async function refresh() {
@@ -20,9 +38,10 @@ async function refresh() {
   isLoading = true;
   try {
     const response = await fetch(main().dataset.page, { redirect: "error", headers: { "X-Refresh": "yes" } });
-    if (response.ok) update(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main"));
+    if (!response.ok) throw new Error(response.statusText);
+    update(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main"));
   } catch {
-    // The service is away, and the next turn tries again.
+    if (!main().dataset.every) followLater(); // The service is away. A new stream begins by saying the stage.
   }
   isLoading = false;
   if (isDue) refresh();
@@ -35,25 +54,35 @@ function update(next) {
     start();
     return;
   }
-  for (const part of main().querySelectorAll("[data-live]")) {
-    const fresh = next.querySelector(`#${part.id}`);
-    if (fresh && fresh.innerHTML !== rendered.get(part)) {
-      const focused = [...part.querySelectorAll("a, button, [tabindex]")].indexOf(document.activeElement);
-      const scrolled = part.querySelector(".scroll")?.scrollLeft;
-      rendered.set(part, fresh.innerHTML);
-      part.replaceChildren(...fresh.childNodes);
-      localize(part);
-      part.querySelector(".scroll")?.scrollTo(scrolled, 0);
-      part.querySelectorAll("a, button, [tabindex]")[focused]?.focus({ preventScroll: true });
-    }
-  }
+  for (const part of main().querySelectorAll("[data-live]")) swap(part, next.querySelector(`#${part.id}`)?.innerHTML);
+}
+
+function swap(part, html) {
+  if (!part || html === undefined || essence(html) === rendered.get(part)) return;
+  const focused = [...part.querySelectorAll("a, button, [tabindex]")].indexOf(document.activeElement);
+  const scrolled = part.querySelector(".scroll")?.scrollLeft;
+  rendered.set(part, essence(html));
+  part.innerHTML = html;
+  localize(part);
+  for (const row of part.querySelectorAll("[data-team]")) row.classList.toggle("own", row.dataset.team === part.dataset.ownTeam);
+  part.querySelector(".scroll")?.scrollTo(scrolled, 0);
+  part.querySelectorAll("a, button, [tabindex]")[focused]?.focus({ preventScroll: true });
+}
+
+// Every rendering gives its forms a new `once`, which is no change.
+function essence(html) {
+  return html.replace(/name="once" value="[^"]*"/g, "").trim();
 }
 
 function localize(root) {
-  const style = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
+  const [day, hour] = [{ month: "short", day: "numeric" }, { hour: "2-digit", minute: "2-digit" }];
   for (const time of root.querySelectorAll("time")) {
     time.title = time.textContent;
-    time.textContent = new Date(time.dateTime).toLocaleString(undefined, style);
+    time.textContent = new Date(time.dateTime).toLocaleString(undefined, { year: "numeric", ...day, ...hour, timeZoneName: "short" });
+  }
+  for (const tick of root.querySelectorAll("[data-at]")) {
+    const style = tick.dataset.unit === "day" ? day : { weekday: "short", ...hour, hourCycle: "h23" };
+    tick.textContent = new Date(tick.dataset.at).toLocaleString(undefined, style);
   }
   for (const zone of root.querySelectorAll("[data-zone]")) zone.textContent = Intl.DateTimeFormat().resolvedOptions().timeZone;
   for (const input of root.querySelectorAll("[type=datetime-local][value]:not([value=''])")) {
@@ -95,6 +124,9 @@ document.addEventListener("submit", (event) => {
   if (isTooLarge(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
 });
 document.addEventListener("input", () => (main().dataset.isEdited = "yes"));
-document.addEventListener("visibilitychange", () => !document.hidden && main().dataset.every && refresh());
+document.addEventListener("visibilitychange", () => {
+  follow();
+  if (!document.hidden && main().dataset.every) refresh();
+});
 setInterval(countDown, 1000);
 start();
