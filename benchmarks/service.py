@@ -47,3 +47,15 @@ def service(published: Iterable[Problem], device: str) -> Iterator[tuple[Client,
                     yield client, server.pid
             finally:
                 server.terminate()
+
+
+@contextmanager
+def serving(module: list[str], environment: dict[str, str]) -> Iterator[tuple[int, int]]:
+    """Runs a module whose first line of output ends in its port. Yields that, and the id of the process."""
+    command = [sys.executable, "-m", *module]
+    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout is not None
+            yield int(process.stdout.readline().rpartition(b":")[2]), process.pid
+        finally:
+            process.terminate()

@@ -1,14 +1,10 @@
 """Uploads a second, beside a bare FastAPI route that inserts its body as one row. The limit is a third of that rate."""
 
 import http.client
-import os
 import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import Annotated
 
 import click
@@ -18,6 +14,7 @@ from fastapi import Body, FastAPI
 from sqlalchemy import text
 
 from benchmarks.scale.databases import filled
+from benchmarks.service import serving
 from kerneljudge.contract import bundled_folder
 from kerneljudge_app.ops import server
 from kerneljudge_app.settings import Settings
@@ -37,8 +34,8 @@ def run(url: str) -> bool:
             "KERNELJUDGE_UPLOADS_PER_MINUTE": "100000",
         }
         with (
-            _serving(["kerneljudge", "serve", "--no-worker", "--port=0"], environment) as ours,
-            _serving([__name__], environment) as bare,
+            serving(["kerneljudge", "serve", "--no-worker", "--port=0"], environment) as (ours, _),
+            serving([__name__], environment) as (bare, _),
         ):
             rounds = [(_rate(ours, tokens, is_form=True), _rate(bare, tokens, is_form=False)) for _ in range(_ROUNDS)]
     our_rate, bare_rate = map(statistics.median, zip(*rounds, strict=True))
@@ -46,18 +43,6 @@ def run(url: str) -> bool:
         f"Uploads: {our_rate:,.0f} a second, and the bare route {bare_rate:,.0f}: {our_rate / bare_rate:.2f} of it"
     )
     return bool(3 * our_rate >= bare_rate)
-
-
-@contextmanager
-def _serving(module: list[str], environment: dict[str, str]) -> Iterator[int]:
-    with subprocess.Popen(
-        [sys.executable, "-m", *module], env=os.environ | environment, stdout=subprocess.PIPE
-    ) as process:
-        try:
-            assert process.stdout is not None
-            yield int(process.stdout.readline().rpartition(b":")[2])
-        finally:
-            process.terminate()
 
 
 def _rate(port: int, tokens: list[str], *, is_form: bool) -> float:

@@ -1,0 +1,1 @@
+"""A contest's last minute: uploads beside a crowd of open pages."""
