@@ -77,7 +77,6 @@ def populate(url, store):
     call("root", "POST", "contests/cup/announcements", text=HOSTILE)
     call("内核", "POST", "contests/cup/entry", team="内核小队")
     team = call(MARKUP, "POST", "contests/cup/entry", team=f"={MARKUP}")
-    call("root", "PUT", f"contests/cup/teams/{team['id']}/disqualification", reason=HOSTILE)
     call(
         MARKUP,
         "POST",
@@ -86,6 +85,7 @@ def populate(url, store):
         contest="cup",
         **dict.fromkeys(("reference", "solution", "prompt"), HOSTILE),
     )
+    call("root", "PUT", f"contests/cup/teams/{team['id']}/disqualification", reason=HOSTILE)
     store.do(queue.finish, store.claim().lease, report, 1)
 
     source = example("softmax/submissions/accepted/cuda_row_in_registers.py").read_text()

@@ -1,6 +1,7 @@
 """Opens a batch, adds its items, reads its results and cancels it."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 from sqlalchemy.orm import Session
 
@@ -29,6 +30,7 @@ def add_items(
     wake: Callable[[], None],
     *,
     replace: bool = False,
+    arrived_at: datetime | None = None,
 ) -> dict[str, str]:
     """Takes all of them or none, and returns each name's submission id."""
     batch = _find(db, actor, id)
@@ -41,7 +43,7 @@ def add_items(
         if by_name.setdefault(item.name, item) != item:
             raise Conflict(f"The request has two different items named {item.name!r}.")
     present = batches.lock_items(db, batch, list(by_name))
-    targets = _targets(db, actor, items)
+    targets = _targets(db, actor, items, arrived_at)
     changed = [name for name, old in present.items() if not _is_same(old, by_name[name], targets[name])]
     if changed and not replace:
         raise Conflict(f"The batch has another item named {changed[0]!r}.")
@@ -52,7 +54,7 @@ def add_items(
     for name, item in by_name.items():
         if name not in ids:
             ids[name] = batches.add_item(
-                db, batch, actor, item, targets[name].version_id, device or targets[name].device
+                db, batch, actor, item, targets[name].version_id, device or targets[name].device, arrived_at
             )
     db.commit()
     wake()
@@ -97,17 +99,17 @@ def _is_same(old: Submission, item: Item, target: problems.Target) -> bool:
     return stored == (item.source, item.mode, item.entry, target.problem_id)
 
 
-def _targets(db: Session, actor: User, items: Sequence[Item]) -> dict[str, problems.Target]:
+def _targets(db: Session, actor: User, items: Sequence[Item], at: datetime | None) -> dict[str, problems.Target]:
     """Returns what each item is judged against, by its name."""
     wanted = {item.name: (item.reference or "", item.problem or "") for item in items}
     # In one order, so that two requests cannot each wait for a reference that the other is storing.
-    found = {each: _target(db, actor, *each) for each in sorted(set(wanted.values()))}
+    found = {each: _target(db, actor, *each, at) for each in sorted(set(wanted.values()))}
     return {name: found[each] for name, each in wanted.items()}
 
 
-def _target(db: Session, actor: User, reference: str, slug: str) -> problems.Target:
+def _target(db: Session, actor: User, reference: str, slug: str, at: datetime | None) -> problems.Target:
     if not reference:
-        return visibility.find_target(db, actor, slug)
+        return visibility.find_target(db, actor, slug, at)
     if not (actor.may_send_references or actor.organizes):
         raise Forbidden(NO_RIGHT_TO_REFERENCES)
     version = problems.inline(db, reference)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from datetime import datetime
 
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session, selectinload, undefer
@@ -38,11 +39,11 @@ def lock_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str
     return {keys[str(each.key)]: each for each in session.scalars(loaded)}
 
 
-def add_item(session: Session, batch: Batch, owner: User, item: Item, version_id: int, device: str | None) -> str:
+def add_item(session: Session, batch: Batch, owner: User, item: Item, version_id: int, device: str | None, at: datetime | None) -> str:
     """Returns its submission's id."""
     upload = submissions.Upload(item.source, item.name, item.mode, item.entry, key_of(batch, item.name))
     _add_to_total(session, batch, 1)
-    return submissions.submit(session, owner, version_id, upload, device, batch=batch).public_id
+    return submissions.submit(session, owner, version_id, upload, device, batch=batch, at=at).public_id
 
 
 def remove_items(session: Session, batch: Batch, items: Sequence[Submission]) -> None:

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from kerneljudge.contract.batch import MAX_CHUNK_ITEMS, BatchStatus, Item
 from kerneljudge_app.http import upload_limits
 from kerneljudge_app.http.dependencies import Caller, Db
+from kerneljudge_app.http.middleware import arrived_at
 from kerneljudge_app.services import batches
 
 router = APIRouter(prefix="/batches", tags=["batches"])
@@ -34,7 +35,7 @@ def add_items(
 ) -> dict[str, str]:
     """All of them or none. An item that the batch has already is left as it is. Returns each name's submission id."""
     state = request.app.state
-    return batches.add_items(db, caller, id, items, device, state.settings, state.wake_workers, replace=replace)
+    return batches.add_items(db, caller, id, items, device, state.settings, state.wake_workers, replace=replace, arrived_at=arrived_at(request))
 
 
 @router.get("/{id}")
