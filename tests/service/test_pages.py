@@ -42,6 +42,7 @@ PAGES = {
     "/password": "{reset}",
     "/contests/{slug}": "/contests/cup /contests/soon",
     "/contests/{slug}/standings": "/contests/cup/standings",
+    "/contests/{slug}/submissions": "/contests/cup/submissions",
     "/proposals/{id}": "/proposals/1",
     "/organize/user": f"/organize/user?name={quote(MARKUP)}",
     "/organize/problems/{slug}": "/organize/problems/softmax",

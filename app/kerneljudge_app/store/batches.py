@@ -39,7 +39,9 @@ def lock_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str
     return {keys[str(each.key)]: each for each in session.scalars(loaded)}
 
 
-def add_item(session: Session, batch: Batch, owner: User, item: Item, version_id: int, device: str | None, at: datetime | None) -> str:
+def add_item(
+    session: Session, batch: Batch, owner: User, item: Item, version_id: int, device: str | None, at: datetime | None
+) -> str:
     """Returns its submission's id."""
     upload = submissions.Upload(item.source, item.name, item.mode, item.entry, key_of(batch, item.name))
     _add_to_total(session, batch, 1)

@@ -35,7 +35,17 @@ def add_items(
 ) -> dict[str, str]:
     """All of them or none. An item that the batch has already is left as it is. Returns each name's submission id."""
     state = request.app.state
-    return batches.add_items(db, caller, id, items, device, state.settings, state.wake_workers, replace=replace, arrived_at=arrived_at(request))
+    return batches.add_items(
+        db,
+        caller,
+        id,
+        items,
+        device,
+        state.settings,
+        state.wake_workers,
+        replace=replace,
+        arrived_at=arrived_at(request),
+    )
 
 
 @router.get("/{id}")
