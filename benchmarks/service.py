@@ -15,6 +15,9 @@ from kerneljudge.contract import Problem
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import database, problems, users
 
+# A second judgement of one file would share the device with the next file, whose judging is being timed.
+_JUDGED_ONCE = {"KERNELJUDGE_CONFIRMATIONS": "0", "KERNELJUDGE_RANK_DISTURBED": "1"}
+
 
 @contextmanager
 def service(published: Iterable[Problem], device: str) -> Iterator[tuple[Client, int]]:
@@ -33,8 +36,7 @@ def service(published: Iterable[Problem], device: str) -> Iterator[tuple[Client,
             log.open("w") as errors,
             subprocess.Popen(
                 command,
-                # One file's confirmation would share the device with the next file, whose judging is being timed.
-                env=os.environ | {"KERNELJUDGE_UPLOADS_PER_MINUTE": "100000", "KERNELJUDGE_CONFIRMATIONS": "0"},
+                env=os.environ | {"KERNELJUDGE_UPLOADS_PER_MINUTE": "100000"} | _JUDGED_ONCE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,

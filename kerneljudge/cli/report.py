@@ -27,8 +27,6 @@ def show_result(result: Result, *, as_json: bool = False) -> None:
         console.print(plain(f"Line {each.line}: {each.message}"), soft_wrap=True)
     if result.held:
         console.print(plain("held", "bold yellow"), plain(result.held), sep=": ", soft_wrap=True)
-    if result.disturbance:
-        console.print(plain("disturbed", "bold yellow"), plain(result.disturbance), sep=": ", soft_wrap=True)
     if (kernels := result.custom_kernels) and kernels.ran and kernels.share is not None:
         console.print(plain(f"Custom kernels took about {kernels.share:.0%} of a call."))
     if result.metrics and result.metrics.rates:

@@ -21,7 +21,9 @@ from tests.service.test_batches import jsonl, score_of
 from tests.service.test_boards import cells, confirmation, finish, on_sqlite, send, timed, times
 
 CAUSE = "Another program was using the GPU."
-DISTURBED = timed(900, baseline_us=7, disturbance=CAUSE, phases_s={"timing": 30})
+DISTURBED = timed(
+    900, baseline_us=7, disturbance=CAUSE, warnings=[f"{CAUSE} So it is not ranked."], phases_s={"timing": 30}
+)
 
 
 def wait_out_delays(store):
@@ -53,8 +55,9 @@ def test_the_owner_sees_the_verdict_and_the_cause_meanwhile_and_can_cancel(tmp_p
         service = {"KERNELJUDGE_URL": url, "KERNELJUDGE_TOKEN": store.token("a")}
         id = send(store, "a", "kernel", DISTURBED)
         shown = cli_in_process("show", id, **service)
-        assert (shown.returncode, f"disturbed: {CAUSE}" in shown.stdout) == (0, True)
+        assert (shown.returncode, shown.stdout.count(CAUSE)) == (0, 1)
         assert "will be timed again" in shown.stderr
+        assert "accepted" in cli_in_process("submissions", **service).stdout
         assert cli_in_process("cancel", id, **service).returncode == 0
         assert store.job(id)[0].state == "cancelled"
 
@@ -133,7 +136,10 @@ def test_only_a_worker_that_is_told_to_ranks_a_disturbed_time(http, store, monke
     with loop.Worker(Settings(confirmations=0), store.sessions, [GPU], 1):
         shown = eventually(lambda: http.get(f"/api/v1/submissions/{id}").json()["result"])
     assert times(http) == ([("a", 900)] if setting else [])
-    assert CAUSE in (store.job(id)[1].warnings[0] if setting else shown["disturbance"])
+    assert shown["disturbance"] == (None if setting else CAUSE)
+    if setting:
+        (warning,) = store.job(id)[1].warnings
+        assert (CAUSE in warning, "not ranked" in warning) == (True, False)
 
 
 def test_a_disturbed_time_counts_as_accepted_and_is_left_out_of_the_speeds():

@@ -202,10 +202,7 @@ class Worker:
             on_phase=on_phase,
             cancel=running.cancel,
         )
-        if result.disturbance and self._settings.rank_disturbed:
-            warning = f"The time was disturbed, and this judge ranks such times. {result.disturbance}"
-            return result.model_copy(update={"disturbance": None, "warnings": [*result.warnings, warning]})
-        return result
+        return _as_undisturbed(result) if self._settings.rank_disturbed else result
 
     def _store(self, claim: Claim | CheckClaim, result: Result | CheckReport) -> None:
         """Outlasts a restart of the database. Past a lease's length, the job is better judged again."""
@@ -258,6 +255,15 @@ class Worker:
         except Exception:
             log.exception("A transaction failed.")
         return None
+
+
+def _as_undisturbed(result: Result) -> Result:
+    """The engine's warning says that the time is not ranked, so it is replaced."""
+    if not (cause := result.disturbance):
+        return result
+    warnings = [warning for warning in result.warnings if not warning.startswith(cause)]
+    warnings.append(f"{cause} The time may be far off, but this judge is set to rank it all the same.")
+    return result.model_copy(update={"disturbance": None, "warnings": warnings})
 
 
 def _check(claim: CheckClaim, cancel: threading.Event) -> CheckReport:

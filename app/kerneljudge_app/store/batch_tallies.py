@@ -11,8 +11,9 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Result, Verdict
 from kerneljudge.contract.batch import THRESHOLDS, BatchStatus, Outcome, Score
-from kerneljudge.contract.service import FINAL_STATES, Review
+from kerneljudge.contract.service import Review
 from kerneljudge_app.store.database import dialect_of, upsert
+from kerneljudge_app.store.disturbances import HAS_PENDING_RESULT
 from kerneljudge_app.store.models import Batch, BatchTally, Job, StoredResult
 
 _CANCELLED, _DISTURBED = "cancelled", "disturbed"
@@ -45,7 +46,7 @@ def status(session: Session, batch: Batch) -> BatchStatus:
     for exact in held:  # A review can change at any time, so it is not in the tallies.
         outcomes[Outcome(Verdict.ACCEPTED, _rounded_up(exact))] -= 1
         outcomes[Outcome(Verdict.ACCEPTED, is_held=True)] += 1
-    retried = select(func.count()).where(Job.batch_id == batch.id, Job.disturbances > 0, Job.state.not_in(FINAL_STATES))
+    retried = select(func.count()).where(Job.batch_id == batch.id, HAS_PENDING_RESULT)
     total = session.scalars(select(Batch.total).filter_by(id=batch.id)).one()
     return BatchStatus(
         id=batch.public_id,

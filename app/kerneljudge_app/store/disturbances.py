@@ -9,7 +9,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Result
-from kerneljudge.contract.service import Confirmation, ConfirmationState, State
+from kerneljudge.contract.service import FINAL_STATES, Confirmation, ConfirmationState, State
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.models import Job
 
@@ -19,6 +19,7 @@ MAX_RETRIES = 14
 
 IS_DUE = Job.not_before_s.is_(None) | (Job.not_before_s <= Now())
 IS_DELAYED = (Job.state == State.QUEUED) & (Job.not_before_s > Now())
+HAS_PENDING_RESULT = (Job.disturbances > 0) & Job.state.not_in(FINAL_STATES)
 
 
 def postponement(earlier: int, result: Result) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def postponement(earlier: int, result: Result) -> dict[str, Any]:
 
 def pending_result(job: Job) -> Result | None:
     """Returns the last disturbed result of a job that is still to be judged again. Its verdict can be shown."""
-    if job.disturbances and job.state in (State.QUEUED, State.RUNNING) and job.disturbed_body:
+    if job.disturbances and job.state not in FINAL_STATES and job.disturbed_body:
         return Result.model_validate(job.disturbed_body)
     return None
 

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, func, insert, select, true
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Verdict
-from kerneljudge.contract.service import PastSubmission
-from kerneljudge_app.store import queue, ranking
+from kerneljudge.contract.service import PastSubmission, State
+from kerneljudge_app.store import disturbances, queue, ranking
 from kerneljudge_app.store.models import (
     Batch,
     Job,
@@ -90,7 +90,7 @@ def past(
         .add_columns(Submission.filename, Submission.mode, User.name.label("user"), StoredProblem.slug.label("problem"))
         .add_columns(StoredResult.verdict, func.coalesce(StoredResult.ranked_us, StoredResult.time_us).label("time_us"))
         .add_columns(StoredResult.speedup, ProblemVersion.problem_id, ProblemVersion.digest)
-        .add_columns(Unranking.reason.label("unranked"))
+        .add_columns(Unranking.reason.label("unranked"), disturbances.HAS_PENDING_RESULT.label("is_pending"))
         .join_from(Submission, User)
         .join(Job, (Job.submission_id == Submission.id) & Job.is_current)
         .join(ProblemVersion, ProblemVersion.id == Job.version_id)
@@ -107,7 +107,8 @@ def past(
     for row in session.execute(rows.limit(limit).offset(offset)).all():
         baseline_us = row.time_us and baseline_of(RuleSet(row.problem_id, row.digest), row.device)
         speedup = baseline_us / row.time_us if baseline_us else row.speedup
-        found.append(PastSubmission.model_validate({**row._mapping, "speedup": speedup}))
+        pending = {"state": State.DONE, "verdict": Verdict.ACCEPTED} if row.is_pending else {}
+        found.append(PastSubmission.model_validate({**row._mapping, "speedup": speedup, **pending}))
     return found
 
 
