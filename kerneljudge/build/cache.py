@@ -35,7 +35,7 @@ class BuildCache:
 
     def open(self, request: BuildRequest, *, may_be_fast: bool) -> Library | None:
         for is_fast in (True, False) if may_be_fast else (False,):
-            with suppress(FileNotFoundError):  # a miss
+            with suppress(FileNotFoundError):  # it is not cached
                 os.utime(path := self._path(request, is_fast))
                 return Library(path.open("rb"), is_fast)
         return None

@@ -11,7 +11,6 @@ import io
 import sys
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
@@ -23,17 +22,10 @@ _OWN_VERBS = (
     *("problem", "proposal", "show", "signup", "submissions", "submit", "token", "unrank"),
 )
 _PLUGIN_GROUP = "kerneljudge.commands"
-_OBJECTS_PER_COLLECTION = 50_000  # with Python's own 700, collecting is an eighth of a server's imports
 
 
 class _Verbs(click.Group):
-    """Imports a verb only to run it. Listing them all would else take half a second."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        """Tunes the collector here, since the verb is imported before `main` runs."""
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
-        atexit.register(gc.freeze)  # Python's last collections would take a server a third of a second, for nothing.
-        return super().invoke(ctx)
+    """Imports a verb only to run it. Importing all of them would add half a second to `--help` and to each Tab."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_verbs())
@@ -68,5 +60,6 @@ def _summary(verb: EntryPoint) -> str:
 @click.version_option(__version__, prog_name="kerneljudge")
 def main() -> None:
     """A judge for GPU kernel contests."""
+    atexit.register(gc.freeze)  # Python's last collections would delay a server's exit by a third of a second
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may lack µ, or a contestant's name
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -26,7 +26,7 @@ class Frozen(BaseModel):
 
 @dataclass(frozen=True)
 class Matching:
-    """In place of `Field(pattern=...)`, whose engine would grow a worker by up to 130 KB a core for each pattern."""
+    """Like `Field(pattern=...)`, but its error says in words what is wanted, where pydantic's shows the pattern."""
 
     pattern: str
     words: str  # They follow "must be" in the message for a text that does not match.
@@ -72,4 +72,4 @@ def _in_utc(moment: datetime) -> datetime:
 
 Line = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
 Prose = Annotated[str, Field(max_length=20_000), BeforeValidator(_storable)]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]  # one with no zone is taken for UTC
+Moment = Annotated[datetime, AfterValidator(_in_utc)]  # a time with no zone is taken to be in UTC

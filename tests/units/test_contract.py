@@ -6,7 +6,6 @@ from pydantic import ValidationError
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import (
     Case,
-    Problem,
     ProblemError,
     Result,
     UnusableSubmission,
@@ -14,7 +13,6 @@ from kerneljudge.contract import (
     decode_source,
     load_problem,
 )
-from kerneljudge.contract.proposal import Draft
 from kerneljudge.contract.service import ProblemSummary
 from kerneljudge.contract.submission import Submission
 from kerneljudge.contract.wording import speedup_words
@@ -88,11 +86,6 @@ def test_a_problems_version_is_fixed_by_its_rules_and_reference(tmp_path):
     (tmp_path / "problem.toml").write_text('title = "T"\n[[cases]]\nname = "a"\ngpu = { N = 2 }\n')
     (tmp_path / "reference.py").write_bytes(b"\xef\xbb\xbfN = 1\r\n")
     assert load_problem(tmp_path).version == "01699cd9ee2a995c"
-
-
-@pytest.mark.parametrize("model", [BuildRequest, Draft, Problem, Result])
-def test_no_pattern_is_left_to_the_engine_that_keeps_a_cache_for_each_core(model):
-    assert "regex" not in repr(model.__pydantic_validator__).lower()
 
 
 @pytest.mark.parametrize("name", ["", "a\n", "a\nb", "../a", "a/b", "-a", "a b"])
