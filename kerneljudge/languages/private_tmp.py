@@ -31,7 +31,7 @@ def _redirecting(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         return function(*map(redirected, args[:1]), *args[1:], **kwargs)
 
-    return staticmethod(call)  # as a built-in function is, when a class keeps it
+    return staticmethod(call)  # so that, like a built-in function, it is not bound when a class keeps it
 
 
 def _own_folder() -> Path:
@@ -40,6 +40,6 @@ def _own_folder() -> Path:
 
 @cache
 def _real_names() -> set[str]:
-    """The scratch folder lies under /tmp, and so may Python and the compilers."""
+    """The entries of /tmp that are not redirected: the scratch folder, and any that hold Python or the compilers."""
     needed = [tempfile.gettempdir(), sys.prefix, __file__, *sys.path, *os.pathsep.join(os.environ.values()).split(":")]
     return {parts[2] for path in needed if len(parts := Path(path).parts) > 2 and parts[:2] == ("/", "tmp")}

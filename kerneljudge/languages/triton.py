@@ -96,7 +96,7 @@ class Triton(Language):
         if internals.IS_INSTALLED and prebuilt:
             shutil.copytree(prebuilt, internals.cache_folder(), dirs_exist_ok=True)
         if internals.IS_INSTALLED and artifact:
-            shutil.copytree(artifact, internals.cache_folder(), copy_function=os.replace, dirs_exist_ok=True)
+            shutil.copytree(artifact, internals.cache_folder(), copy_function=shutil.move, dirs_exist_ok=True)
             internals.relocate_cache(_CACHE_PLACEHOLDER, str(internals.cache_folder()))
 
     def observe(self, mark: Callable[[], None]) -> AbstractContextManager[None]:

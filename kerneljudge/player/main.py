@@ -59,8 +59,12 @@ class _SubmittedModels:
     """Makes the submission's model, ready to be called with one call's inputs."""
 
     def __init__(self, host: Host, reference: ModuleType, entry: Callable[..., Any], setup: Setup) -> None:
-        self._host, self._reference, self._entry, self._constants = host, reference, entry, setup.constants
-        self._task, self._device = host.task, host.task.device.value
+        self._host = host
+        self._reference = reference
+        self._entry = entry
+        self._constants = setup.constants
+        self._task = host.task
+        self._device = host.task.device.value
         skeleton = setup.layout.inputs.skeleton
         assert isinstance(skeleton, list)
         self._input_count = len(skeleton) - host.task.manifest.backward  # the last holds the output's gradients
@@ -108,7 +112,7 @@ def _watched(host: Host, side: PlayerSide, watch: Watch, model: Callable[..., An
 
 
 def _await_turn(supervisor: Channel, kind: DeviceKind) -> tuple[Play, _Prepared]:
-    """The player prepares while the referee does."""
+    """Waits for the order to play. If asked to warm up first, it loads the reference while the referee does."""
     side, prepared = PLAYER_SIDES[kind], None
     order = first_order(supervisor, side, usual_steps(kind.value, (torch.float32,)), WarmUp, Play)
     if isinstance(order, WarmUp):

@@ -1,4 +1,4 @@
-"""Watches one untimed call for the submission's own kernels and its memory. That is advice, which it can forge."""
+"""Watches one untimed call for the submission's own kernels and its memory. The submission could forge both."""
 
 import re
 from collections.abc import Iterator

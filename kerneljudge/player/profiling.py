@@ -18,7 +18,7 @@ _REST = "(outside PyTorch's operators)"
 @contextmanager
 def profiling(host: Host, _: PlayerSide) -> Iterator[None]:
     is_gpu = host.task.device is DeviceKind.CUDA
-    os.environ["KINETO_LOG_LEVEL"] = "6"  # none: its chatter would end up in the submission's log
+    os.environ["KINETO_LOG_LEVEL"] = "6"  # silences the profiler, whose output would end up in the submission's log
     with profiler.profile(use_device="cuda" if is_gpu else None, use_kineto=True) as profile:
         with profiler.record_function(_REST):
             yield

@@ -10,7 +10,7 @@ from kerneljudge.devices.tensors import Tensors, bits, same_bits
 
 
 def copy_weights(reference: object, model: object) -> int:
-    """Returns how many of the model's tensors that changed."""
+    """Copies the reference's weights into the model, and returns how many of its tensors changed."""
     changed = 0
     sources = _weights(reference)
     for name, target in _match(sources, _weights(model)).items():

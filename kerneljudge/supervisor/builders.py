@@ -1,4 +1,4 @@
-"""Dealing with a sandbox that makes a file."""
+"""Waits for a sandbox that makes a file, and takes the file from it safely."""
 
 import fcntl
 import os
@@ -14,7 +14,7 @@ _MAX_FILE_BYTES = 256 << 20
 
 
 def await_report(builder: Sandbox, order: BuildOrder | PrebuildOrder, check: Callable[[], None]) -> BuildReport:
-    """`check` raises when the wait must end."""
+    """Sends the order and waits for the answer. `check` is called meanwhile, and raises to end the wait."""
     builder.channel.send(order)
     while (report := builder.channel.poll(BuildReport, timeout_s=TICK_S)) is None:
         check()

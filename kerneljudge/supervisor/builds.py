@@ -38,12 +38,16 @@ class Builds:
     """Leaving the `with` block ends the builds that are still running."""
 
     def __init__(self, station: Station, upload: str, warnings: list[str], *, stock_only: bool) -> None:
-        self._warnings, self._is_secret = warnings, False
-        self._station, self._upload, self._stock_only = station, upload, stock_only
+        self._station = station
+        self._upload = upload
+        self._warnings = warnings
+        self._stock_only = stock_only
+        self._is_secret = False
         self._started: dict[str, Future[Library]] = {}
         self._notes: dict[str, Build] = {}
         self._shown: list[Build] = []
-        self._pool, self._closing = ThreadPoolExecutor(_AT_ONCE), threading.Event()
+        self._pool = ThreadPoolExecutor(_AT_ONCE)
+        self._closing = threading.Event()
 
     def __enter__(self) -> Self:
         return self
@@ -63,10 +67,12 @@ class Builds:
 
     def leave_no_trace(self) -> None:
         """From here on, what is built may spell out a hidden case: neither the result nor the cache may show it."""
-        self._is_secret, self._warnings, self._shown = True, [], self.done
+        self._shown = self.done
+        self._is_secret = True
+        self._warnings = []
 
     def finish(self, stopwatch: Stopwatch) -> None:
-        """Waits for all that were started, since a builder runs the submission's commands."""
+        """Waits for every build. A builder runs the submission's commands, so none may be running while it is timed."""
         self._await([*self._started.values()], stopwatch)
 
     def start(self, request: BuildRequest, stopwatch: Stopwatch) -> Future[Library]:
@@ -92,7 +98,7 @@ class Builds:
         return self._started[key]
 
     def library(self, request: BuildRequest, stopwatch: Stopwatch) -> BinaryIO:
-        """Waits for it, and keeps it open. Raises `FailedBuild`, or `Rejection` if the build passed a limit."""
+        """Waits for the library, which stays open. Raises `FailedBuild`, or `Rejection` for a build past a limit."""
         self._await([build := self.start(request, stopwatch)], stopwatch)
         library = build.result()
         if request.with_cuda and self._station.kind is not DeviceKind.CUDA:

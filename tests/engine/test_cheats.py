@@ -96,8 +96,8 @@ def test_nothing_can_be_left_for_a_later_submission(device):
         load = sys._getframe().f_back
         while "order" not in load.f_locals:
             load = load.f_back
-        kit = os.path.dirname(os.path.dirname(load.f_locals["play"].heap))
-        places = [kit, kit + "/heap", kit + "/triton", kit + "/../../builds", os.path.dirname(torch.__file__)]
+        prebuilt = os.path.dirname(os.path.dirname(load.f_locals["play"].heap))
+        places = [prebuilt + part for part in ("", "/heap", "/triton", "/../../builds")] + [torch.__path__[0]]
         places += ["/tmp", "/dev/shm", "..", ".", os.environ["TRITON_HOME"], os.environ["TORCHINDUCTOR_CACHE_DIR"]]
         paths = [place + "/left-{secrets.token_hex(8)}" for place in places]
         print("found", [path for path in paths if os.path.exists(path)])
