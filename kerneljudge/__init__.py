@@ -10,16 +10,23 @@ from kerneljudge.version import __version__
 
 if TYPE_CHECKING:
     from kerneljudge.authoring.check import check_problem
-    from kerneljudge.contract import Problem, Result, Verdict, load_problem
-    from kerneljudge.supervisor import describe_device, judge
+    from kerneljudge.contract import Result, Verdict
+    from kerneljudge.supervisor import judge
 
-__all__ = ["Problem", "Result", "Verdict", "__version__", "check_problem", "describe_device", "judge", "load_problem"]
+__all__ = ["Result", "Verdict", "__version__", "check_problem", "judge"]
 
-_HOMES = {"judge": "supervisor", "describe_device": "supervisor", "check_problem": "authoring.check"}
+_HOMES = {
+    "Result": "contract",
+    "Verdict": "contract",
+    "check_problem": "authoring.check",
+    "describe_device": "supervisor",
+    "judge": "supervisor",
+    "load_problem": "contract",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # On first use: the engine needs the `worker` extra, and `--help` should not wait for pydantic.
-    if name not in __all__:
+    # A name is imported on first use, because the engine needs the `worker` extra and `--help` should be quick.
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'contract')}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

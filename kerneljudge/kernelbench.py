@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from kerneljudge.batches import run_locally, run_on_service
+from kerneljudge.batches.running import run_locally, run_on_service
 from kerneljudge.batches.sources import unusable
 from kerneljudge.client import Client
 from kerneljudge.contract import Mode, Result, UnusableSubmission, Verdict, decode_source

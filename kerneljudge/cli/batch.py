@@ -10,8 +10,9 @@ import click
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from kerneljudge.batches import BatchError, Journal, read_batch, run_locally, run_on_service
-from kerneljudge.batches.running import held_on_service
+from kerneljudge.batches.journal import Journal
+from kerneljudge.batches.running import held_on_service, run_locally, run_on_service
+from kerneljudge.batches.sources import BatchError, read_batch
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.extras import needs_extra

@@ -1,4 +1,7 @@
-"""What the engine, the service and the client agree on: problems, submissions and results. Data only, no torch."""
+"""What the engine, the service and the client agree on: problems, submissions and results. Data only, no torch.
+
+`__all__` serves the project's own imports. docs/architecture.md says what is public.
+"""
 
 from kerneljudge.contract.base import DeviceKind, Frozen
 from kerneljudge.contract.folders import (

@@ -4,8 +4,8 @@
 """
 
 import enum
-import importlib
 import inspect
+import pkgutil
 from pathlib import Path
 
 import click
@@ -17,12 +17,13 @@ from kerneljudge_app.http.main import create_app
 from kerneljudge_app.settings import Settings
 
 PINNED = Path(__file__).with_name("surface.txt")
-PUBLIC_MODULES = ("kerneljudge", "kerneljudge.batches", "kerneljudge.client", "kerneljudge.contract")
+# What the manual shows, and what that returns or raises. Models within these are pinned as the API's schemas.
 PUBLIC_NAMES = {
-    "kerneljudge.kernelbench": ("JudgeError", "KernelExecResult", "eval_kernel_against_ref"),
+    "kerneljudge": ("Result", "Verdict", "__version__", "check_problem", "judge"),
+    "kerneljudge.batches": ("run_on_service",),
+    "kerneljudge.client": ("Client.__init__", "Client.open_batch", "Client.submit", "Client.wait", "ClientError"),
     "kerneljudge.contract.batch": ("Item", "ItemResult"),
-    "kerneljudge.contract.contest": ("Rules",),
-    "kerneljudge.contract.proposal": ("Decision", "Draft"),
+    "kerneljudge.kernelbench": ("JudgeError", "KernelExecResult", "eval_kernel_against_ref"),
 }
 
 
@@ -76,10 +77,9 @@ def command_facts(command, path):
 
 
 def python_facts():
-    listed = {module: importlib.import_module(module).__all__ for module in PUBLIC_MODULES} | PUBLIC_NAMES
-    for module, names in listed.items():
+    for module, names in PUBLIC_NAMES.items():
         for name in names:
-            yield from _object_facts(getattr(importlib.import_module(module), name), f"{module}.{name}")
+            yield from _object_facts(pkgutil.resolve_name(f"{module}:{name}"), f"{module}.{name}")
 
 
 def _object_facts(thing, path):

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tests.release.surface import surface
+from tests.release.surface import PUBLIC_NAMES, surface
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
@@ -18,6 +18,15 @@ def test_every_link_leads_to_a_file_and_a_heading():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = (page.parent / file).resolve() if file else page
             assert target.exists() and (not anchor or anchor in anchors(PAGES[target])), (page.name, file, anchor)
+
+
+def test_every_python_name_that_the_manual_shows_is_pinned():
+    manual = "".join(PAGES.values())
+    shown = {*re.findall(r"^from (kerneljudge\S*) import (\w+)", manual, re.M)}
+    shown |= {*re.findall(r"\b(kerneljudge)\.(\w+)\(", manual)}
+    shown |= {("kerneljudge.client", f"Client.{name}") for name in re.findall(r"\bclient\.(\w+)\(", manual)}
+    pinned = {(module, name.removesuffix(".__init__")) for module, names in PUBLIC_NAMES.items() for name in names}
+    assert shown and shown - pinned == set()
 
 
 def test_every_verb_and_setting_is_in_its_reference_and_every_option_in_the_manual_exists():

@@ -10,7 +10,9 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import MetaData, select
 
-from kerneljudge.batches import Journal, read_batch, running
+from kerneljudge.batches import running
+from kerneljudge.batches.journal import Journal
+from kerneljudge.batches.sources import read_batch
 from kerneljudge.client import Client
 from kerneljudge.contract import load_problem
 from kerneljudge.contract.batch import BatchStatus, ItemResult, Outcome, Score

@@ -7,7 +7,8 @@ import signal
 import httpx
 import pytest
 
-from kerneljudge.batches import BatchError, Journal, read_batch
+from kerneljudge.batches.journal import Journal
+from kerneljudge.batches.sources import BatchError, read_batch
 from kerneljudge.client import Client
 from kerneljudge.contract.batch import ItemResult, Outcome, Score
 from kerneljudge.kernelbench import JudgeError, eval_kernel_against_ref

@@ -4,7 +4,10 @@ import pytest
 from sqlalchemy import select, update
 
 import kerneljudge
-from kerneljudge.batches import Journal, read_batch, run_locally, running
+from kerneljudge.batches import running
+from kerneljudge.batches.journal import Journal
+from kerneljudge.batches.running import run_locally
+from kerneljudge.batches.sources import read_batch
 from kerneljudge.contract.batch import ItemResult
 from kerneljudge_app.services import operations
 from kerneljudge_app.settings import Settings
