@@ -10,7 +10,7 @@ HAS_GPU = os.path.exists("/dev/nvidiactl")
 
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail, rather than skip, a test that needs a GPU")
-    parser.addoption("--soak", type=int, default=12, help="how many submissions go through the run of random faults")
+    parser.addoption("--soak", type=int, default=12, help="how many submissions or histories the random runs have")
     parser.addoption("--quick", action="store_true", help="leave out the tests that are slow, or need something slow")
 
 

@@ -53,7 +53,7 @@ def await_and_show(client: Client, submitted: SubmissionStatus, *, as_json: bool
         shown = shown.model_copy(update={"message": time_words(status.time_us, status.baseline_us)})
     show_result(shown, as_json=as_json)
     if status.unranked:
-        say(f"An organizer has taken it off the leaderboard: {status.unranked}", err=True)
+        say(f"It has been taken off the leaderboard: {status.unranked}", err=True)
     if status.confirmation:
         say(status.confirmation.message, err=True)
     return status.result

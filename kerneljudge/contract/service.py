@@ -168,6 +168,14 @@ class Confirmation(Frozen):
     margin_us: float | None = None
 
 
+class Repeat(Frozen):
+    """One more judgement of a leader's solution, for a contest's final results."""
+
+    verdict: Verdict
+    time_us: float | None
+    message: str
+
+
 class SubmissionStatus(Frozen):
     id: str
     state: State
@@ -181,7 +189,8 @@ class SubmissionStatus(Frozen):
     time_us: float | None = Field(default=None, description="The confirmed time if there is one, else the result's")
     baseline_us: float | None = Field(default=None, description="Its board's one baseline, or with no board its own")
     speedup: float | None = Field(default=None, description="Of those two, so that speedups follow ranks")
-    unranked: str | None = Field(default=None, description="Why an organizer took it off the boards and contests")
+    unranked: str | None = Field(default=None, description="Why it was taken off the boards and contests")
+    repeats: list[Repeat] = Field(default=[], description="For a contest's final results. One failure unranks it")
     problem: str
     user: str
     mode: Mode
@@ -204,7 +213,7 @@ class PastSubmission(Frozen):
     device: str | None = Field(description="The model that it was judged on, or else what it asked for")
     time_us: float | None = Field(description="The confirmed time, if there is one")
     speedup: float | None = Field(description="Over its board's one baseline, or with no board over its own")
-    unranked: str | None = Field(default=None, description="Why an organizer took it off the boards and contests")
+    unranked: str | None = Field(default=None, description="Why it was taken off the boards and contests")
     submitted_at: datetime
 
 

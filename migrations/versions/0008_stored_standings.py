@@ -65,7 +65,7 @@ def _add_team_bests() -> None:
                 AND r.counts AND r.ranked_us IS NOT NULL AND coalesce(r.review, 'cleared') = 'cleared'
                 AND NOT EXISTS (
                     SELECT 1 FROM jobs j JOIN results again ON again.job_id = j.id
-                    WHERE j.submission_id = s.id AND j.contest_id = c.id
+                    WHERE j.submission_id = s.id AND j.contest_id IS NOT NULL
                     AND again.time_us IS NULL AND again.verdict != 'judge_error'
                 )
             ) ranked WHERE nth = 1

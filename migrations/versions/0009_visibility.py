@@ -8,8 +8,10 @@ from alembic import op
 revision = "0009"
 down_revision = "0008"
 
-_IN_PRIVATE_CONTESTS = """
+_CHANGED_PROBLEMS = """
     SELECT p.problem_id FROM contest_problems p JOIN contests c ON c.id = p.contest_id WHERE c.by_invitation
+    UNION SELECT v.problem_id FROM unrankings u
+    JOIN jobs j ON j.submission_id = u.submission_id JOIN problem_versions v ON v.id = j.version_id
 """
 _ENTERED = """
     SELECT 1 FROM contests c
@@ -25,8 +27,9 @@ _PUBLIC_RESULTS = f"""
         ) AS nth,
         min(r.ranked_us) OVER (PARTITION BY v.problem_id, v.digest, r.device_name ORDER BY r.submission_id) AS so_far
     FROM results r JOIN problem_versions v ON v.id = r.version_id JOIN submissions s ON s.id = r.submission_id
-    WHERE v.problem_id IN ({_IN_PRIVATE_CONTESTS})
+    WHERE v.problem_id IN ({_CHANGED_PROBLEMS})
         AND r.counts AND r.ranked_us IS NOT NULL AND (r.review IS NULL OR r.review = 'cleared')
+        AND s.id NOT IN (SELECT submission_id FROM unrankings)
         AND (NOT EXISTS ({_ENTERED} AND c.by_invitation) OR EXISTS ({_ENTERED} AND NOT c.by_invitation))
         AND NOT EXISTS (
             SELECT 1 FROM contests c JOIN contest_problems p ON p.contest_id = c.id
@@ -49,7 +52,8 @@ def upgrade() -> None:
     )
     _add_public_digests()
     _end_practice_on_problems_hidden_later()
-    _take_private_times_off_boards()
+    _unrank_what_failed_its_final_repeats()
+    _take_private_and_unranked_times_off_boards()
     _show_the_results_that_rank()
 
 
@@ -85,9 +89,19 @@ def _end_practice_on_problems_hidden_later() -> None:
     """)
 
 
-def _take_private_times_off_boards() -> None:
+def _unrank_what_failed_its_final_repeats() -> None:
+    op.execute("""
+        INSERT INTO unrankings (submission_id, reason, created_at)
+        SELECT j.submission_id, 'Judged again for a contest''s final results, this file failed.', min(r.created_at)
+        FROM jobs j JOIN results r ON r.job_id = j.id
+        WHERE j.contest_id IS NOT NULL AND r.time_us IS NULL AND r.verdict != 'judge_error'
+        GROUP BY j.submission_id
+    """)
+
+
+def _take_private_and_unranked_times_off_boards() -> None:
     for table in ("bests", "records"):
-        op.execute(f"DELETE FROM {table} WHERE problem_id IN ({_IN_PRIVATE_CONTESTS})")
+        op.execute(f"DELETE FROM {table} WHERE problem_id IN ({_CHANGED_PROBLEMS})")
     common = "problem_id, digest, device_name, submission_id, created_at"
     op.execute(f"""
         INSERT INTO bests ({common}, device_kind, user_id, clock_version, time_us, margin_us, baseline_us)

@@ -27,9 +27,9 @@ class Cup:
         answer = self.http.put(CUP, json=rules(**changes), headers=self.boss)
         assert answer.status_code == 200, answer.text
 
-    def send(self, name, time_us, at=-1, slug="softmax", **fields):
+    def send(self, name, time_us, at=-1, slug="softmax", source="SECRET", **fields):
         outcome = result(time_us=time_us, **fields) if time_us else result("wrong_answer")
-        return self.store.judged(name, outcome, slug=slug, at=hours(at), source="SECRET")
+        return self.store.judged(name, outcome, slug=slug, at=hours(at), source=source)
 
     def standings(self, **query):
         return self.http.get(f"{CUP}/standings", params=query, headers=self.boss).json()

@@ -129,7 +129,7 @@ def test_teams_are_joined_by_their_code_up_to_their_size_and_share_their_bests(h
     for name, body, reason in [
         ("c", {"code": team["code"]}, "is full"),
         ("c", {"code": cup.invitation, "team": "内核"}, "already a team"),
-        ("c", {"code": cup.invitation, "team": "a\x1bb"}, "printable"),
+        ("c", {"code": cup.invitation, "team": "a\x1bb"}, "cannot be seen"),
         ("a", {"code": cup.invitation}, "already"),
     ]:
         assert reason in cup.enter(name, **body).json()["detail"]
@@ -157,7 +157,7 @@ def test_a_disqualified_team_has_no_rank_and_its_reason_is_shown(http, store):
 def test_leaders_are_measured_again_and_final_results_no_longer_move(http, store):
     cup = Cup(http, store, "lucky", "steady", "flaky").enter_all()
     lucky = cup.send("lucky", 10, at=-3)
-    cup.send("steady", 20, at=-3), cup.send("flaky", 5, at=-3), cup.send("flaky", 40, at=-3)
+    cup.send("steady", 20, at=-3), cup.send("flaky", 5, at=-3, source="racy"), cup.send("flaky", 40, at=-3)
     held = cup.send("steady", 1, at=-3, held="Too fast.")
     assert cup.post("final").status_code == 409
     cup.change(ends=-2)
@@ -173,7 +173,7 @@ def test_leaders_are_measured_again_and_final_results_no_longer_move(http, store
     final = [(1, "steady", 5), (2, "lucky", 4), (3, "flaky", 2)]
     assert (cup.table(), http.get(CUP).json()["stage"]) == (final, "final")
     assert [each["time_us"] for each in http.get(f"/api/v1/submissions/{lucky.public_id}/results").json()] == [10]
-    assert board(http)["entries"][1]["time_us"] == 10
+    assert board(http)["entries"][0]["time_us"] == 10
     http.put(f"/api/v1/submissions/{held.public_id}/review", json={"review": "cleared"}, headers=cup.boss)
     assert (cup.table(), http.put(CUP, json=rules(), headers=cup.boss).status_code) == (final, 409)
     http.delete(f"{CUP}/final", headers=cup.boss)

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract.service import Review, SubmissionStatus
 from kerneljudge_app.services.rights import require_organizer
-from kerneljudge_app.services.submissions import own_status, subject_of
+from kerneljudge_app.services.submissions import own_status
 from kerneljudge_app.store import audit, reviews
 from kerneljudge_app.store.models import Submission, User
 
@@ -28,21 +28,21 @@ def decide(
     """`seen` is the review that the organizer was shown."""
     require_organizer(actor)
     if reviews.decide(db, submission, review, seen):
-        audit.record(db, actor, "review", f"{subject_of(submission)}: {review}")
+        audit.record(db, actor, "review", f"{audit.subject_of(submission)}: {review}")
     return _commit(db, actor, submission, wake)
 
 
 def unrank(db: Session, actor: User, submission: Submission, reason: str, wake: Callable[[], None]) -> SubmissionStatus:
     require_organizer(actor)
     if reviews.unrank(db, submission, reason):
-        audit.record(db, actor, "unrank", f"{subject_of(submission)}: {reason}")
+        audit.record(db, actor, "unrank", f"{audit.subject_of(submission)}: {reason}")
     return _commit(db, actor, submission, wake)
 
 
 def restore(db: Session, actor: User, submission: Submission, wake: Callable[[], None]) -> SubmissionStatus:
     require_organizer(actor)
     if reviews.restore(db, submission):
-        audit.record(db, actor, "restore", subject_of(submission))
+        audit.record(db, actor, "restore", audit.subject_of(submission))
     return _commit(db, actor, submission, wake)
 
 

@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Result
-from kerneljudge.contract.service import PastSubmission, State, SubmissionStatus
+from kerneljudge.contract.service import PastSubmission, Repeat, State, SubmissionStatus
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.services.visibility import Access, VisibleSubmission
@@ -47,6 +47,7 @@ def status_of(db: Session, visible: VisibleSubmission, job: Job | None = None) -
         time_us=time_us,
         baseline_us=baseline_us,
         speedup=speedup,
+        repeats=_repeats(db, visible),
         unranked=submission.unranking.reason if submission.unranking else None,
         problem=job.version.definition["slug"],
         user=submission.user.name,
@@ -85,7 +86,7 @@ def cancel(db: Session, actor: User, visible: VisibleSubmission) -> SubmissionSt
     if queue.cancel(db, Job.id == submission.job.id):
         queue.cancel(db, Job.submission_id == submission.id)  # An open rejudge has queued it too.
         if actor.id != submission.user_id:
-            audit.record(db, actor, "cancel", subject_of(submission))
+            audit.record(db, actor, "cancel", audit.subject_of(submission))
     db.commit()
     db.refresh(submission.job)
     if submission.job.state is State.DONE:
@@ -98,7 +99,7 @@ def revoke_link(db: Session, actor: User, visible: VisibleSubmission) -> Submiss
     submission = visibility.require(actor, visible, Access.OWNER)
     submission.view_key = submissions.new_key()
     if actor.id != submission.user_id:
-        audit.record(db, actor, "revoke link", subject_of(submission))
+        audit.record(db, actor, "revoke link", audit.subject_of(submission))
     db.commit()
     return status_of(db, visible)
 
@@ -107,6 +108,9 @@ def page_of(public_id: str, key: str | None) -> str:
     return f"/submissions/{public_id}" + (f"?key={key}" if key else "")
 
 
-def subject_of(submission: Submission) -> str:
-    """Names it in the audit log."""
-    return f"{submission.public_id}, by {submission.user.name}, to {submission.job.version.definition['slug']}"
+def _repeats(db: Session, visible: VisibleSubmission) -> list[Repeat]:
+    measured = results.final_repeats(visible.submission)
+    if not (measured and visibility.shows_repeats(db, visible)):
+        return []
+    shown = ((each, visibility.result_for(each.result, each.version, visible.access)) for each in measured)
+    return [Repeat(verdict=each.verdict, time_us=each.time_us, message=result.message) for each, result in shown]

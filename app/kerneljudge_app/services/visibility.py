@@ -95,18 +95,22 @@ def access_to(db: Session, viewer: User | None, submission: Submission, key: str
     mate = aliased(Member)
     has_released = Contest.releases_sources & (Contest.ends_at <= _NOW)
     is_revealed = Contest.is_revealed | Contest.freezes_at.is_(None)
+    is_past_freeze = ~is_revealed & (Contest.freezes_at <= Submission.created_at)
     facts = select(
         entered.join(mate, (mate.team_id == Member.team_id) & (mate.user_id == _VIEWER)).exists(),
         select(StoredProblem.id).where(StoredProblem.id == problem_id, _IS_OPEN).exists(),
         seals.is_private(problem_id) & ~entered.where(_IS_MEMBER).exists(),
         entered.join(Team, Team.id == Member.team_id)
         .where(has_released, is_revealed, _ADMITS, Team.disqualified.is_(None))
-        .exists(),
+        .exists()
+        & ~entered.where(is_past_freeze).exists(),
+        entered.where(~is_past_freeze, _ADMITS).exists(),
     ).where(Submission.id == submission.id)
-    is_teammate, is_open, is_kept_from_viewer, is_released = db.execute(facts, _given(viewer)).one()
+    is_teammate, is_open, is_kept_from_viewer, is_released, is_in_standings = db.execute(facts, _given(viewer)).one()
     if is_teammate:
         return Access.SOURCE
-    if not is_open or is_kept_from_viewer or seals.is_sealed(db, submission):
+    # A contest whose standings link to an upload shows it, whatever another contest has frozen.
+    if not is_open or is_kept_from_viewer or (not is_in_standings and seals.is_sealed(db, submission)):
         return Access.NONE
     return Access.SOURCE if is_released and _may_be_released(db, submission) else Access.VERDICT
 
@@ -201,6 +205,11 @@ def contests_opening(db: Session, problem_id: int) -> Sequence[Contest]:
 def shows_device_seconds(db: Session, viewer: User | None) -> bool:
     """The day's total rises by each upload's own seconds, which a freeze seals."""
     return (viewer is not None and viewer.organizes) or not seals.freezes(db)
+
+
+def shows_repeats(db: Session, visible: VisibleSubmission) -> bool:
+    """Only leaders are measured again, so until a reveal the repeats would tell who leads behind the freeze."""
+    return visible.access is Access.ORGANIZER or visible.submission.job.version.problem_id not in seals.freezes(db)
 
 
 def is_key(given: str, key: str) -> bool:

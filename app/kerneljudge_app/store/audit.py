@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, joinedload
 
 from kerneljudge.contract.service import AuditEntry
-from kerneljudge_app.store.models import Audit, User
+from kerneljudge_app.store.models import Audit, Submission, User
 
 
 def record(session: Session, user: User | None, action: str, subject: str) -> None:
@@ -17,6 +17,11 @@ def commit(session: Session, user: User, action: str, subject: str) -> None:
     """Ends the action's transaction, with its entry."""
     record(session, user, action, subject)
     session.commit()
+
+
+def subject_of(submission: Submission) -> str:
+    """Names it in the audit log."""
+    return f"{submission.public_id}, by {submission.user.name}, to {submission.job.version.definition['slug']}"
 
 
 def latest(session: Session) -> int | None:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge_app.store import problems, ranking, repeats, seals
-from kerneljudge_app.store.models import Contest, Job, Part, RuleSet, StoredResult, Submission
+from kerneljudge_app.store import problems, ranking, seals
+from kerneljudge_app.store.models import Contest, Part, RuleSet, StoredResult, Submission
 
 Condition = ColumnElement[bool]  # on a `StoredResult` and its `Submission`
 
@@ -22,11 +22,10 @@ def periods(session: Session, problem_id: int) -> list[Condition]:
     found: list[Condition] = [~seals.is_private(problem_id)]
     its_contests = select(Contest).join(Part).where(Part.problem_id == problem_id, ~Contest.is_final)
     for contest in session.scalars(its_contests):
-        failures = select(StoredResult.submission_id).join(Job).where(Job.contest_id == contest.id, repeats.HAS_FAILED)
         is_in_time = (Submission.created_at >= contest.starts_at) & (Submission.created_at < contest.ends_at)
-        found.append(counts := is_in_time & Submission.id.not_in(failures.correlate(None)))
+        found.append(is_in_time)
         if contest.freezes_at and not contest.is_revealed:
-            found.append(counts & (Submission.created_at < contest.freezes_at))
+            found.append(is_in_time & (Submission.created_at < contest.freezes_at))
     if freeze := seals.freeze_of(session, problem_id):
         found.append(found[0] & (Submission.created_at < freeze))
     return found

@@ -11,7 +11,8 @@ from sqlalchemy import URL, Double, Engine, create_engine, event, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session, sessionmaker
-from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement, ReturnTypeFromArgs
 
 _APP = Path(__file__).resolve().parents[1]
 _MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave alone
@@ -42,6 +43,17 @@ def _sqlite_now(*_: Any, **__: Any) -> str:
 @compiles(Now, "postgresql")
 def _postgresql_now(*_: Any, **__: Any) -> str:
     return "CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS DOUBLE PRECISION)"
+
+
+class Unindexed(ReturnTypeFromArgs[Any]):
+    """A column whose indexes SQLite must not use here. With no statistics, it can choose one that reads every row."""
+
+    inherit_cache = True
+
+
+@compiles(Unindexed)
+def _unindexed(element: Unindexed, compiler: SQLCompiler, **options: Any) -> str:
+    return ("+" if compiler.dialect.name == "sqlite" else "") + compiler.process(element.clauses, **options)
 
 
 def connect(url: URL, connections: int = CONNECTIONS, longest_pause_s: float | None = None) -> Engine:

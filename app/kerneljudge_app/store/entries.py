@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract.service import Review, State
 from kerneljudge_app.store import problems, ranking, team_bests
-from kerneljudge_app.store.database import dialect_of
+from kerneljudge_app.store.database import Unindexed, dialect_of
 from kerneljudge_app.store.models import (
     Contest,
     Job,
@@ -39,7 +39,7 @@ def refresh(session: Session, contest: Contest, team: Team | None = None) -> Non
     team_ids = select(Team.id).where(Team.id == team.id if team else Team.contest_id == contest.id)
     session.execute(delete(TeamBest).where(TeamBest.team_id.in_(team_ids)))
     theirs = StoredResult.user_id.in_(select(Member.user_id).where(Member.team_id.in_(team_ids)).correlate(None))
-    ranked = ranking.IS_RANKED & StoredResult.counts & theirs & Member.team_id.in_(team_ids)
+    ranked = ranking.IS_RANKED & StoredResult.counts & theirs & Unindexed(Member.team_id).in_(team_ids)
     for statement in team_bests.offering(dialect_of(session), ranked):
         session.connection().execute(statement, {"now": now()})
     team_bests.recount_sealed(session, team_ids)
@@ -59,11 +59,11 @@ def any_upload_between(session: Session, one: datetime, other: datetime) -> bool
 
 def of_team(team: Team) -> ColumnElement[bool]:
     """Selects each `Submission` that counts for the team."""
-    return Submission.id.in_(team_bests.uploads(Submission.id).where(Member.team_id == team.id).correlate(None))
+    return Submission.id.in_(team_bests.uploads(Submission.id).where(team_bests.sent_by([team.id])).correlate(None))
 
 
 def has_uploads(session: Session, team: Team) -> bool:
-    return session.scalar(team_bests.uploads(Submission.id).where(Member.team_id == team.id).limit(1)) is not None
+    return session.scalar(team_bests.uploads(Submission.id).where(team_bests.sent_by([team.id])).limit(1)) is not None
 
 
 def solved_by(session: Session, contest: Contest, team: Team, versions: Sequence[ProblemVersion]) -> set[int]:
@@ -135,6 +135,5 @@ def _count(
 ) -> Counter[Place]:
     """Starts from the few jobs that are given, so that the contest's finished uploads are not read."""
     place = (Member.team_id, ProblemVersion.problem_id)
-    few = job_ids.subquery()
-    rows = team_bests.uploads(*place).join(few, few.c[0] == Job.id).where(Contest.id == contest.id, *more)
+    rows = team_bests.uploads(*place).where(Job.id.in_(job_ids), Contest.id == contest.id, *more)
     return Counter((team_id, problem_id) for team_id, problem_id in session.execute(rows))

@@ -58,7 +58,8 @@ _UPLOAD = (User.name.label("user"), Submission.public_id, Submission.created_at.
 IS_UNRANKED = StoredResult.submission_id.in_(select(Unranking.submission_id))
 MAY_BE_RANKED = (
     StoredResult.time_us.is_not(None)
-    & (StoredResult.review.is_(None) | (StoredResult.review == Review.CLEARED))
+    # Given `IS NULL`, SQLite would take the index of reviews, and read nearly every result.
+    & (func.coalesce(StoredResult.review, Review.CLEARED.value) == Review.CLEARED)
     & ~IS_UNRANKED
 )
 IS_RANKED = MAY_BE_RANKED & StoredResult.ranked_us.is_not(None)

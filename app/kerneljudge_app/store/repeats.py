@@ -8,9 +8,6 @@ from kerneljudge.contract import Verdict
 from kerneljudge.contract.result import MOST_MARGIN
 from kerneljudge_app.store.models import Job, Priority, StoredResult
 
-# A fault of the judge says nothing about the submission, so it is not a failure.
-HAS_FAILED = StoredResult.time_us.is_(None) & (StoredResult.verdict != Verdict.JUDGE_ERROR)
-
 
 @dataclass(frozen=True)
 class PooledTime:
@@ -41,6 +38,7 @@ def new_job(
 
 
 def has_failed(result: StoredResult) -> bool:
+    """A fault of the judge says nothing about the submission, so it is not a failure."""
     return result.time_us is None and result.verdict is not Verdict.JUDGE_ERROR
 
 

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Result, Verdict
 from kerneljudge.contract.service import RejudgeState, Review
-from kerneljudge_app.store import confirmations, problems, ranking, repeats, seals, team_bests
+from kerneljudge_app.store import confirmations, problems, ranking, repeats, reviews, seals, team_bests
 from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission
 
 
@@ -41,7 +41,7 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
         stored.ranked_baseline_us = result.baseline_us
     # A rejudge changes no board before it is applied, and discarding one takes this lock and its jobs' in reverse.
     if job.contest_id and repeats.has_failed(stored):
-        ranking.rebuild(session, job.version)
+        reviews.unrank_for_failed_repeat(session, job, stored.verdict)
     elif not confirmations.rejudge_of(job):
         problems.hold(session, job.version.problem_id)  # else a reveal at this moment could leave it off its board
     session.flush()
@@ -52,6 +52,10 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
     confirmations.after_result(session, job, stored, wanted_confirmations)
     if stored.ranked_us and stored.counts:
         ranking.update_boards(session, job.version.rules, result_id=stored.id)
+
+
+def final_repeats(submission: Submission) -> list[StoredResult]:
+    return [job.stored_result for job in submission.jobs if job.contest_id and job.stored_result]
 
 
 def history(submission: Submission) -> list[StoredResult]:

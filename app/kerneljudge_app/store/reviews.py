@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract import Mode
+from kerneljudge.contract import Mode, Verdict
 from kerneljudge.contract.service import Review
-from kerneljudge_app.store import confirmations, problems, ranking
-from kerneljudge_app.store.models import Job, StoredResult, Submission, Unranking
+from kerneljudge_app.store import audit, confirmations, problems, ranking, repeats
+from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission, Unranking
 from kerneljudge_app.store.refusals import Conflict
 
 
@@ -58,6 +58,33 @@ def unrank(session: Session, submission: Submission, reason: str) -> bool:
     submission.unranking = Unranking(reason=reason)
     _update_boards(session, submission)
     return True
+
+
+def unrank_for_failed_repeat(session: Session, repeat: Job, verdict: Verdict) -> None:
+    """Unranks a solution that has failed one of a contest's final repeats, with its author's uploads of the same file.
+
+    Only its first failure does that, so that the later ones do not undo an organizer's restoring it.
+    """
+    failed = repeat.submission
+    assert failed is not None
+    _lock(session, failed)
+    others = (job.stored_result for job in failed.jobs if job.contest_id == repeat.contest_id and job is not repeat)
+    if any(each and each.version.digest == repeat.version.digest and repeats.has_failed(each) for each in others):
+        return
+    outcome = "no time" if verdict is Verdict.ACCEPTED else f"the verdict {verdict}"
+    reason = f"Judged again for a contest's final results, this file got {outcome}."
+    copies = (
+        select(Submission)
+        .join(Job, (Job.submission_id == Submission.id) & Job.is_current)
+        .join(ProblemVersion)
+        .where(Submission.user_id == failed.user_id, ProblemVersion.problem_id == repeat.version.problem_id)
+        .where(Submission.mode == Mode.RANKED, Submission.source == failed.source, Submission.entry == failed.entry)
+    )
+    for copy in session.scalars(copies).all():
+        if copy.unranking is None:
+            copy.unranking = Unranking(reason=reason)
+            audit.record(session, None, "unrank", f"{audit.subject_of(copy)}: {reason}")
+    _update_boards(session, failed)
 
 
 def restore(session: Session, submission: Submission) -> bool:

@@ -16,6 +16,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from kerneljudge.contract.contest import Cell, Column, Scoring, Stage, Standing, Standings
 from kerneljudge_app.store import entries, problems, ranking, repeats, teams
+from kerneljudge_app.store.database import dialect_of
 from kerneljudge_app.store.models import Contest, FinalRow, Member, ProblemVersion, Submission, Team, TeamBest, User
 from kerneljudge_app.store.ties import Bound, shared_ranks
 
@@ -158,8 +159,9 @@ def _bests(
         time_us = case((TeamBest.submission_id.in_(pooled), again), else_=time_us)
     # A team's score rises with the sum of the logarithms of how far its times beat those that count as unsolved.
     floors_us = {id: baseline_us / contest.unsolved_speedup for id, baseline_us in baselines_us.items()}
-    gain = func.ln(case(floors_us, value=TeamBest.problem_id) / time_us, type_=Double)
-    total = func.round(func.sum(gain + func.abs(gain)) / _SAME_SCORE)  # Adding its size leaves a loss out.
+    greatest = func.max if dialect_of(session) == "sqlite" else func.greatest
+    gain = func.ln(greatest(case(floors_us, value=TeamBest.problem_id) / time_us, 1.0), type_=Double)
+    total = func.round(func.sum(gain) / _SAME_SCORE)
     keys = [total, func.count()] if contest.scoring is Scoring.SPEEDUP else [func.count(), total]
     labelled = [key.label(f"key_{at}") for at, key in enumerate([TeamBest.team_id.in_(out), *keys] if out else keys)]
     order = select(TeamBest.team_id, *labelled).where(which).group_by(TeamBest.team_id)

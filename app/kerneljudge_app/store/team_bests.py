@@ -4,11 +4,11 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Insert, Select, bindparam, delete, func, literal, select, tuple_
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
-from kerneljudge.contract import Mode, Verdict
+from kerneljudge.contract import Mode
 from kerneljudge.contract.service import State
-from kerneljudge_app.store.database import dialect_of, upsert
+from kerneljudge_app.store.database import Unindexed, dialect_of, upsert
 from kerneljudge_app.store.models import (
     Contest,
     Job,
@@ -19,6 +19,7 @@ from kerneljudge_app.store.models import (
     SealedCount,
     StoredResult,
     Submission,
+    Team,
     TeamBest,
     UtcDateTime,
     now,
@@ -34,20 +35,22 @@ _FIGURES = {
     "clock_version": StoredResult.clock_version,
 }
 
-IS_BEFORE_FREEZE = Submission.created_at < func.coalesce(Contest.freezes_at, Contest.ends_at)
+_SENT_AT = Unindexed(Submission.created_at)
+IS_BEFORE_FREEZE = func.coalesce(Contest.freezes_at, Contest.ends_at) > _SENT_AT
 
 
 def in_contests(rows: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     """Joins each `Submission` and its `ProblemVersion` to every `Contest` and `Member` that the upload counts for.
 
     An upload counts if it is ranked and a member sent it between the start and the deadline, whenever it is judged.
+    The join starts from the uploads, so the caller should choose those by an index, as `sent_by` does.
     """
     return (
-        rows.join(Part, Part.problem_id == ProblemVersion.problem_id)
+        rows.join(Part, Part.problem_id == Unindexed(ProblemVersion.problem_id))
         .join(Contest, Contest.id == Part.contest_id)
-        .join(Member, (Member.contest_id == Contest.id) & (Member.user_id == Submission.user_id))
+        .join(Member, (Member.contest_id == Contest.id) & (Member.user_id == Unindexed(Submission.user_id)))
         .where(Submission.mode == Mode.RANKED)
-        .where(Submission.created_at >= Contest.starts_at, Submission.created_at < Contest.ends_at)
+        .where(Contest.starts_at <= _SENT_AT, Contest.ends_at > _SENT_AT)
     )
 
 
@@ -57,8 +60,14 @@ def uploads(*columns: Any) -> Select[*tuple[Any, ...]]:
         select(*columns)
         .select_from(Submission)
         .join(Job, (Job.submission_id == Submission.id) & Job.is_current)
-        .join(ProblemVersion, ProblemVersion.id == Job.version_id)
+        .join(ProblemVersion, ProblemVersion.id == Unindexed(Job.version_id))
     )
+
+
+def sent_by(team_ids: Select[int] | list[int]) -> ColumnElement[bool]:
+    """Selects the uploads that count for these teams."""
+    members = select(Member.user_id).where(Member.team_id.in_(team_ids)).correlate(None)
+    return Submission.user_id.in_(members) & Unindexed(Member.team_id).in_(team_ids)
 
 
 def offering(dialect: str, ranked: ColumnElement[bool]) -> list[Insert]:
@@ -70,7 +79,10 @@ def reset(session: Session, rules: RuleSet) -> None:
     """Forgets the bests by these rules, for the caller to offer the results again, and recounts the sealed uploads."""
     session.execute(delete(TeamBest).filter_by(problem_id=rules.problem_id, digest=rules.digest))
     session.execute(delete(SealedCount).filter_by(problem_id=rules.problem_id))
-    session.connection().execute(_counting(dialect_of(session), Part.problem_id == rules.problem_id), {"now": now()})
+    freezing = select(Part.contest_id).join(Contest).where(Contest.freezes_at.is_not(None))
+    freezing = freezing.where(Part.problem_id == rules.problem_id).correlate(None)
+    which = sent_by(select(Team.id).where(Team.contest_id.in_(freezing))) & (Part.problem_id == rules.problem_id)
+    session.connection().execute(_counting(dialect_of(session), which), {"now": now()})
 
 
 def count_sealed(session: Session, job: Job) -> None:
@@ -80,7 +92,7 @@ def count_sealed(session: Session, job: Job) -> None:
 
 def recount_sealed(session: Session, team_ids: Select[int]) -> None:
     session.execute(delete(SealedCount).where(SealedCount.team_id.in_(team_ids)))
-    counting = _counting(dialect_of(session), Member.team_id.in_(team_ids.correlate(None)))
+    counting = _counting(dialect_of(session), sent_by(team_ids))
     session.connection().execute(counting, {"now": now()})
 
 
@@ -94,14 +106,9 @@ def _offering(dialect: str, ranked: ColumnElement[bool], *, is_frozen: bool) -> 
         select(Member.contest_id, Member.team_id, *board, StoredResult.device_kind, *figures, nth.label("nth"))
         .select_from(StoredResult)
         .join(Submission, Submission.id == StoredResult.submission_id)
-        .join(ProblemVersion, ProblemVersion.id == StoredResult.version_id)
+        .join(ProblemVersion, ProblemVersion.id == Unindexed(StoredResult.version_id))
     )
-    repeat = aliased(StoredResult)
-    has_failed = repeat.time_us.is_(None) & (repeat.verdict != Verdict.JUDGE_ERROR)
-    failures = (
-        select(Job.id).join(repeat, repeat.job_id == Job.id).where(Job.submission_id == Submission.id, has_failed)
-    )
-    found = in_contests(results).where(ranked, ~failures.where(Job.contest_id == Contest.id).exists()).subquery()
+    found = in_contests(results).where(ranked).subquery()
     names = [name for name in found.c.keys() if name != "nth"]  # noqa: SIM118 (iterating gives the columns)
     # In one order, so that the results of two teammates cannot wait for each other's rows.
     rows = select(*found.c[*names], literal(is_frozen), _NOW).where(found.c.nth == 1).order_by(found.c.team_id)
@@ -121,7 +128,7 @@ def _counting_one(dialect: str) -> Insert:
 
 def _counting(dialect: str, which: ColumnElement[bool]) -> Insert:
     place = (Member.team_id, ProblemVersion.problem_id)
-    rows = uploads(*place, func.count(), _NOW).where(which, Job.state == State.DONE, ~IS_BEFORE_FREEZE)
+    rows = uploads(*place, func.count(), _NOW).where(which, Unindexed(Job.state) == State.DONE, ~IS_BEFORE_FREEZE)
     counts = upsert(dialect, SealedCount).from_select(
         ["team_id", "problem_id", "uploads", "created_at"], rows.group_by(*place).order_by(*place)
     )
