@@ -92,7 +92,7 @@ def submissions(slug: str, limit: int, as_json: bool) -> None:
         past = client.team_submissions(slug, limit)
     rows = [
         (
-            *(each.id, each.user, each.problem, each.verdict or each.state),
+            *(each.id, each.user, each.problem, "unranked" if each.unranked else each.verdict or each.state),
             *(f"{each.time_us:,.1f} µs" if each.time_us else "", local_time(each.submitted_at)),
         )
         for each in past

@@ -41,7 +41,7 @@ def page(site):
         yield opened
 
 
-def test_no_button_moves_a_moment_that_passed_while_the_page_was_open(contest, page):
+def test_no_button_moves_a_moment_that_passed_while_the_page_was_open(contest, page, caplog):
     contest.change(starts_at=hours(1).isoformat())
     for button, moment, passed, said in [
         ("Start now", "starts_at", -3, "It has already started"),
@@ -54,6 +54,7 @@ def test_no_button_moves_a_moment_that_passed_while_the_page_was_open(contest, p
         before = contest.read()
         press(page, button)
         assert (said in page.get_by_role("alert").inner_text(), contest.read()) == (True, before)
+    assert "database is locked" not in caplog.text  # A refused form has let go of its locks before it is settled.
 
 
 def test_a_stale_save_is_a_conflict_and_saving_again_keeps_both_changes(contest, page):

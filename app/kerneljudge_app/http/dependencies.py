@@ -1,7 +1,7 @@
 """A request's session, and who is calling."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import Annotated, TypeVar
 
 from anyio import CancelScope, CapacityLimiter, Semaphore, to_thread
@@ -83,8 +83,14 @@ def _is_reading(request: Request) -> bool:
 
 
 async def _session(request: Request) -> AsyncIterator[Session]:
-    async with open_session(request) as session:
-        yield session
+    async with AsyncExitStack() as request.state.open_session:
+        yield await request.state.open_session.enter_async_context(open_session(request))
+
+
+async def close_session(request: Request) -> None:
+    """Ends a route's `Db` early, with the locks that it still holds if the route was refused or changed nothing."""
+    if opened := getattr(request.state, "open_session", None):
+        await opened.aclose()
 
 
 Db = Annotated[Session, Depends(_session, scope="function")]

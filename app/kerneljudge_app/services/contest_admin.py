@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from datetime import datetime
-from functools import partial
 from typing import Literal
 
 from sqlalchemy.orm import Session
@@ -50,9 +49,8 @@ def change(db: Session, actor: User, contest: Contest, rules: Rules, revision: i
 
 def record_change(db: Session, actor: User, contest: Contest, before: Rules) -> None:
     """Writes the one audit entry that each revision has, with the old and the new value of all that it changed."""
-    old, new = (each.model_dump(mode="json") for each in (before, contests.rules_of(contest)))
-    spell = partial(json.dumps, ensure_ascii=False)
-    changes = (f"{name} from {spell(old[name])} to {spell(new[name])}" for name in new if new[name] != old[name])
+    old, new = (dict(each) for each in (before, contests.rules_of(contest)))
+    changes = (f"{name} from {_spelled(old[name])} to {_spelled(new[name])}" for name in new if new[name] != old[name])
     audit.record(db, actor, _CHANGE, f"{contest.slug}: {'; '.join(changes)}")
 
 
@@ -64,7 +62,7 @@ def move_to_now(db: Session, actor: User, contest: Contest, moment: MomentName) 
     for name, verb in (("ends_at", "ended"), ("freezes_at", "frozen"), ("starts_at", "started")):
         passed: datetime | None = getattr(contest, name)
         if name in (moment, "ends_at") and passed and passed <= at:
-            raise Conflict(f"It has already {verb}, at {passed:%Y-%m-%d %H:%M:%S} UTC. Nothing was changed.")
+            raise Conflict(f"It has already {verb}, at {_spelled(passed)}. Nothing was changed.")
     if moment != "starts_at" and contest.stage is Stage.UPCOMING:
         raise Conflict("It has not started yet. Nothing was changed.")
     moments: dict[str, datetime | None] = {moment: at}
@@ -191,6 +189,10 @@ def reopen(db: Session, actor: User, contest: Contest) -> Closing:
         finals.reopen(db, contest)
         audit.commit(db, actor, "reopen", contest.slug)
     return finals.closing(db, contest)
+
+
+def _spelled(value: object) -> str:
+    return f"{value:%Y-%m-%d %H:%M:%S} UTC" if isinstance(value, datetime) else json.dumps(value, ensure_ascii=False)
 
 
 def _since(db: Session, contest: Contest, revision: int) -> str:

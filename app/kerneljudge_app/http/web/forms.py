@@ -19,7 +19,7 @@ from starlette.types import Receive, Scope, Send
 
 from kerneljudge.contract import MAX_SOURCE_BYTES
 from kerneljudge_app.http import errors
-from kerneljudge_app.http.dependencies import COOKIE, require_organizer
+from kerneljudge_app.http.dependencies import COOKIE, close_session, require_organizer
 from kerneljudge_app.http.middleware import FORM_EXCESS_BYTES, size_limit
 from kerneljudge_app.http.web import cookies
 from kerneljudge_app.http.web.rendering import Sent, error_page, note_viewer
@@ -71,6 +71,7 @@ async def _act_once(request: Request, form: FormData, handle: _Handler) -> Respo
         return response
     finally:
         if sending:
+            await close_session(request)  # Settling writes, and would wait for the route's own locks.
             await sending.settle(response)
 
 
