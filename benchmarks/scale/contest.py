@@ -49,9 +49,9 @@ class FilledContest:
         with self.sessions.begin() as session:
             contest = contests.create(session, "cup", self.rules)
             shared = (literal(contest.id), literal(now(), UtcDateTime))
-            teams = select(*shared, User.name, User.name, User.name).order_by(User.id)
+            teams = select(*shared, User.name, User.name, User.name, User.name).order_by(User.id)
             session.execute(
-                insert(Team).from_select(["contest_id", "created_at", "name", "folded_name", "code"], teams)
+                insert(Team).from_select(["contest_id", "created_at", "name", "folded_name", "skeleton", "code"], teams)
             )
             members = select(*shared, Team.id, User.id).join_from(Team, User, User.name == Team.name)
             session.execute(insert(Member).from_select(["contest_id", "created_at", "team_id", "user_id"], members))

@@ -1,4 +1,4 @@
-"""Tokens' labels, last uses and ends; how each user's name looks; the forms that were sent."""
+"""Tokens' labels, last uses and ends; how each user's and team's name looks; the forms that were sent."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,7 @@ down_revision = "0009"
 def upgrade() -> None:
     _describe_tokens()
     _add_skeletons()
+    _add_skeletons_of_teams()
     op.create_table(
         "sent_forms",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -41,3 +42,12 @@ def _add_skeletons() -> None:
     if rows := [{"id": id, "skeleton": each} for each, id in holders.items()]:
         connection.execute(sa.text("UPDATE users SET skeleton = :skeleton WHERE id = :id"), rows)
     op.create_index("ix_users_skeleton", "users", ["skeleton"], unique=True)
+
+
+def _add_skeletons_of_teams() -> None:
+    op.add_column("teams", sa.Column("skeleton", sa.Text(), nullable=False, server_default=""))
+    connection = op.get_bind()
+    teams = connection.execute(sa.text("SELECT id, name FROM teams"))
+    if rows := [{"id": id, "skeleton": skeleton(name)} for id, name in teams]:
+        connection.execute(sa.text("UPDATE teams SET skeleton = :skeleton WHERE id = :id"), rows)
+    op.create_index("ix_teams_contest_id_skeleton", "teams", ["contest_id", "skeleton"])

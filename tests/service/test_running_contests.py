@@ -147,7 +147,7 @@ def test_a_disqualified_team_is_told_so_cannot_propose_and_moves_nobodys_baselin
 def test_a_removed_member_can_be_kept_out_and_let_back_in(http, store):
     cup = Cup(http, store, "a", "b").enter_all()
     cup.send("b", 50)
-    for query in ("user=a", "user=b&keep_out=true"):
+    for query in ("user=a", "user=b", "user=b&keep_out=true"):
         http.delete(f"{CUP}/members?{query}", headers=cup.boss)
     assert (cup.enter("a").status_code, "organizer has removed you" in cup.enter("b").text) == (201, True)
     assert http.get(f"{CUP}/kept-out", headers=cup.boss).json() == ["b"]

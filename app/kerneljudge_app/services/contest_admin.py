@@ -123,10 +123,15 @@ def disqualify(db: Session, actor: User, contest: Contest, team_id: int, reason:
 
 
 def remove_member(db: Session, actor: User, contest: Contest, user: User, *, keep_out: bool) -> None:
-    """A member of a disqualified team is always kept out, since their uploads would count again in a new team."""
+    """A member of a disqualified team is always kept out, since their uploads would count again in a new team.
+
+    With `keep_out` the user need not be in the contest, so that one who was removed earlier can be kept out too.
+    """
     require_organizer(actor)
-    team = teams.leave(db, contest, user)
-    is_kept_out = keep_out or team.disqualified is not None
+    contests.lock_unless_final(db, contest)
+    if (team := teams.team_of(db, contest, user)) or not keep_out:
+        teams.leave(db, contest, user)
+    is_kept_out = keep_out or bool(team and team.disqualified)
     if is_kept_out:
         teams.keep_out(db, contest, user)
     action = "remove and keep out" if is_kept_out else "remove member"

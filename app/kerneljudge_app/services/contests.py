@@ -7,7 +7,7 @@ from kerneljudge.contract.service import PastSubmission
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.services.standings_cache import RecentStandings
 from kerneljudge_app.store import contests, entries, submissions, teams
-from kerneljudge_app.store.models import Contest, Notice, Team, User
+from kerneljudge_app.store.models import Contest, Notice, Submission, Team, User
 from kerneljudge_app.store.refusals import Conflict, Forbidden, Unauthenticated
 
 
@@ -39,7 +39,8 @@ def team_uploads(db: Session, actor: User, contest: Contest, limit: int, offset:
     """Returns the uploads that the actor's team has sent to the contest, newest first."""
     if (team := teams.team_of(db, contest, actor)) is None:
         raise Forbidden("You are not in this contest.")
-    return submissions.past(db, None, None, limit, offset, among=entries.of_team(team))
+    ids = entries.of_team(db, team, limit, offset)
+    return submissions.past(db, None, None, limit, among=Submission.id.in_(ids))
 
 
 def standings(

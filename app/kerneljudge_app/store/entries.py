@@ -57,9 +57,10 @@ def any_upload_between(session: Session, one: datetime, other: datetime) -> bool
     return session.scalar(select(Submission.id).where(is_between).limit(1)) is not None
 
 
-def of_team(team: Team) -> ColumnElement[bool]:
-    """Selects each `Submission` that counts for the team."""
-    return Submission.id.in_(team_bests.uploads(Submission.id).where(team_bests.sent_by([team.id])).correlate(None))
+def of_team(session: Session, team: Team, limit: int, offset: int) -> Sequence[int]:
+    """Returns the ids of the uploads that count for the team, newest first."""
+    ids = team_bests.uploads(Submission.id).where(team_bests.sent_by([team.id]))
+    return session.scalars(ids.order_by(Unindexed(Submission.id).desc()).limit(limit).offset(offset)).all()
 
 
 def has_uploads(session: Session, team: Team) -> bool:

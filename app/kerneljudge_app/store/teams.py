@@ -86,8 +86,8 @@ def may_leave(session: Session, contest: Contest, team: Team) -> bool:
     return now() < contest.starts_at or (len(team.members) == 1 and not entries.has_uploads(session, team))
 
 
-def leave(session: Session, contest: Contest, user: User) -> Team:
-    """The user's uploads stop counting. A team with nobody left is removed. Returns the team that they were in."""
+def leave(session: Session, contest: Contest, user: User) -> None:
+    """The user's uploads stop counting. A team with nobody left is removed."""
     contests.lock_unless_final(session, contest)
     if (team := team_of(session, contest, user)) is None:
         raise Conflict(f"{user.name!r} is not in this contest.")
@@ -99,7 +99,6 @@ def leave(session: Session, contest: Contest, user: User) -> Team:
     else:
         session.delete(team)
     contests.follow_membership(session, contest, user)
-    return team
 
 
 def keep_out(session: Session, contest: Contest, user: User) -> None:
@@ -130,8 +129,10 @@ def _found(session: Session, contest: Contest, name: str) -> Team:
     if session.scalar(select(Team.id).filter_by(contest_id=contest.id, folded_name=names.fold(name))):
         raise Conflict(f"There is already a team named {name!r}. To join it, ask a member for its code.")
     skeleton = names.skeleton(name)
-    for other in session.scalars(select(Team.name).filter_by(contest_id=contest.id)).all():
-        if names.skeleton(other) == skeleton:
-            raise Conflict(f"That name looks too much like that of the team {other!r}. Choose another.")
-    session.add(team := Team(contest_id=contest.id, name=name, folded_name=names.fold(name), code=contests.new_code()))
+    if other := session.scalar(select(Team.name).filter_by(contest_id=contest.id, skeleton=skeleton).limit(1)):
+        raise Conflict(f"That name looks too much like that of the team {other!r}. Choose another.")
+    team = Team(
+        contest_id=contest.id, name=name, folded_name=names.fold(name), skeleton=skeleton, code=contests.new_code()
+    )
+    session.add(team)
     return team

@@ -75,11 +75,13 @@ class Team(Base):
         UniqueConstraint("contest_id", "folded_name"),
         Index(None, "contest_id", "id"),
         Index(None, "contest_id", "disqualified"),
+        Index(None, "contest_id", "skeleton"),
     )
 
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"))
     name: Mapped[str]
     folded_name: Mapped[str]
+    skeleton: Mapped[str]  # so that two names in a contest cannot look alike
     code: Mapped[str] = mapped_column(unique=True)
     disqualified: Mapped[str | None]  # the reason
 
