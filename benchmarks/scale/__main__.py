@@ -9,9 +9,15 @@ import sys
 
 import click
 
-from benchmarks.scale import contest, feeding, history, uploads
+from benchmarks.scale import contest, feeding, history, routes, uploads
 
-_PARTS = {"history": history.run, "uploads": uploads.run, "feeding": feeding.run, "contest": contest.run}
+_PARTS = {
+    "history": history.run,
+    "uploads": uploads.run,
+    "feeding": feeding.run,
+    "contest": contest.run,
+    "routes": routes.run,
+}
 
 
 @click.command(help=__doc__)

@@ -50,6 +50,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_unrankings"),
         sa.UniqueConstraint("submission_id", name="uq_unrankings_submission_id"),
     )
+    op.create_index(
+        "ix_results_version_id_device_name_ranked_us", "results", ["version_id", "device_name", "ranked_us"]
+    )
     _add_public_digests()
     _end_practice_on_problems_hidden_later()
     _unrank_what_failed_its_final_repeats()

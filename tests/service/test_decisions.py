@@ -1,7 +1,10 @@
 """An organizer's decision on a submission holds, on boards and in contests, through rejudges and changes of rules."""
 
+import random
+
 import pytest
 
+from kerneljudge_app.store import problems, ranking
 from tests.service.cup import Cup
 from tests.service.store import result
 from tests.service.test_api import board
@@ -97,3 +100,24 @@ def test_when_old_rules_return_each_page_and_contest_shows_the_result_that_ranks
     assert [entry["submission_id"] for entry in board(http)["entries"]] == [first]
     assert http.get(f"/api/v1/submissions/{first}").json()["result"]["time_us"] == 40
     assert cup.table()[0] == (1, "a", 2.5)
+
+
+def test_unranking_and_restoring_at_random_leaves_what_a_whole_rebuild_would(http, store):
+    chance = random.Random(0)
+    cup = Cup(http, store, "a", "b", "c", team_size=2, freezes=-2)
+    cup.enter("b", code=cup.enter("a").json()["code"]), cup.enter("c")
+    sent = [cup.send(chance.choice("abcd"), chance.uniform(10, 90), at=-11.5 + hour).public_id for hour in range(11)]
+
+    def shown():
+        records = http.get("/api/v1/problems/softmax/records").json()
+        return board(http), records, cup.standings(), cup.standings(live=True)
+
+    unranked = set()
+    for id in chance.choices(sent, k=15):
+        method = "DELETE" if id in unranked else "PUT"
+        unranked ^= {id}
+        http.request(method, f"/api/v1/submissions/{id}/unranking", json={"reason": "Why."}, headers=cup.boss)
+        before = shown()
+        assert not any(each in str(before) for each in unranked)
+        store.do(lambda db: ranking.rebuild(db, problems.current_version(db, "softmax")))
+        assert shown() == before

@@ -6,9 +6,11 @@ Each secret has a marker, and a table says who must find it somewhere. All other
 import re
 
 import pytest
+from sqlalchemy import update
 
 from kerneljudge.contract import Case, CaseResult, Package, Result
 from kerneljudge_app.store import problems, queue, users
+from kerneljudge_app.store.models import StoredResult
 from tests.samples import problem
 from tests.service.cup import CUP, Cup
 from tests.service.store import hours, result, rules
@@ -272,3 +274,21 @@ def test_a_contest_releases_no_source_that_did_not_count_nor_a_proposers_solutio
     cup.change(ends=0, releases_sources=True, problems=["softmax", "mine"])
     codes = {name: http.get(f"/api/v1/submissions/{id}/source").status_code for name, id in ids.items()}
     assert codes == dict.fromkeys(ids, 401) | {"counted": 200}
+
+
+def test_the_metrics_count_each_result_once_as_it_ages_and_leave_out_what_a_freeze_seals(http, store):
+    cup = Cup(http, store)
+
+    def counted():
+        found = re.findall(r'"(done|accepted|wrong_answer)"} (\d+)', http.get("/metrics").text)
+        return tuple(int(count) for _, count in found)
+
+    cup.send("a", 9, at=-6), cup.send("a", 9, at=-4)
+    assert counted() == (2, 2, 0)
+    store.do(lambda db: db.execute(update(StoredResult).values(created_at=hours(-1))))
+    cup.send("a", None, at=-3)
+    assert [counted(), counted()] == [(3, 2, 1)] * 2
+    cup.change(freezes=-5)
+    assert counted() == (3, 1, 0)
+    cup.change()
+    assert counted() == (3, 2, 1)

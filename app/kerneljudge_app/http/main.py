@@ -18,6 +18,7 @@ from kerneljudge_app.http.watcher import Watcher
 from kerneljudge_app.services.standings_cache import RecentStandings
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import database
+from kerneljudge_app.store.tallies import Tallies
 
 
 def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], None] | None = None) -> FastAPI:
@@ -25,6 +26,7 @@ def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], N
     app = FastAPI(title="kerneljudge", version=__version__, docs_url=None, redoc_url=None)
     app.state.settings, app.state.sessions = settings, database.sessions(engine)
     app.state.standings = RecentStandings()
+    app.state.tallies = Tallies()
     app.state.connections = Connections(app.state.sessions)
     app.state.watcher = Watcher(app.state.connections, settings.redis_url)
     app.state.wake_workers = wake_embedded or _wake_nobody

@@ -9,15 +9,15 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract import Verdict
-from kerneljudge.contract.service import AuditEntry, State, WorkerStatus
+from kerneljudge.contract.service import AuditEntry, WorkerStatus
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.settings import Settings
-from kerneljudge_app.store import audit, devices, disturbances, queue, results, usage
+from kerneljudge_app.store import audit, devices, disturbances, queue, usage
 from kerneljudge_app.store.database import Now, dialect_of, upsert
 from kerneljudge_app.store.models import Job, Priority, User, WriteProbe, now
 from kerneljudge_app.store.refusals import Unavailable
+from kerneljudge_app.store.tallies import Tallies
 
 PROBE_INTERVAL_S = 2  # Anyone may ask for the health, so it must not cost a write each time.
 LEAST_FREE_MIB = 32  # A small write can succeed in a journal's old space, on a disk that has no room for an upload.
@@ -42,14 +42,15 @@ def check_health(db: Session, settings: Settings) -> None:
         db.commit()
 
 
-def metrics(db: Session, viewer: User | None, settings: Settings) -> bytes:
+def metrics(db: Session, viewer: User | None, settings: Settings, tallies: Tallies) -> bytes:
     """Returns Prometheus's text format."""
     registry = CollectorRegistry()
+    by_state, by_verdict = tallies.count(db)
     jobs = Gauge("kerneljudge_jobs", "Number of jobs by state", ["state"], registry=registry)
-    for state, count in (dict.fromkeys(State, 0) | queue.tally(db)).items():
+    for state, count in by_state.items():
         jobs.labels(state.value).set(count)
     verdicts = Gauge("kerneljudge_results", "Number of results by verdict", ["verdict"], registry=registry)
-    for verdict, count in (dict.fromkeys(Verdict, 0) | results.tally(db)).items():
+    for verdict, count in by_verdict.items():
         verdicts.labels(verdict.value).set(count)
     depth = Gauge("kerneljudge_queue_depth", "Waiting jobs", ["priority"], registry=registry)
     for priority, count in queue.waiting(db).items():

@@ -8,7 +8,7 @@ from kerneljudge.contract import CheckReport, Package, ProblemError
 from kerneljudge.contract.archives import read_archive, read_tree
 from kerneljudge.contract.service import VersionState, VersionStatus
 from kerneljudge_app.services.rights import require_organizer
-from kerneljudge_app.store import audit, confirmations, devices, problems, queue, ranking
+from kerneljudge_app.store import audit, devices, problems, queue, ranking
 from kerneljudge_app.store.models import Job, ProblemVersion, User
 from kerneljudge_app.store.refusals import Conflict, Invalid, NotFound
 
@@ -51,9 +51,7 @@ def set_hidden(db: Session, actor: User, slug: str, *, is_hidden: bool) -> Versi
     return status_of(db, latest)
 
 
-def restore(
-    db: Session, actor: User, old: ProblemVersion, wake: Callable[[], None], *, seen_latest: int | None = None
-) -> VersionStatus:
+def restore(db: Session, actor: User, old: ProblemVersion, *, seen_latest: int | None = None) -> VersionStatus:
     """Opens a copy of an old version as the newest. `seen_latest` is the number of the newest that was shown."""
     require_organizer(actor)
     latest = problems.lock_latest(db, old.owner.slug)
@@ -64,9 +62,7 @@ def restore(
     if seen_latest not in (None, latest.number):
         raise Conflict(f"Version {latest.number} has been pushed since this page was opened. Look at it first.")
     version = problems.restore(db, old, actor)
-    confirmations.after_change(db, version)
     audit.commit(db, actor, "restore version", f"{_subject(old)}, as version {version.number}")
-    wake()
     return status_of(db, version)
 
 

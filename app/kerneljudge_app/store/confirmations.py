@@ -3,7 +3,7 @@
 A user's uploads of one file share one confirmation, so sending the file again cannot change its time.
 """
 
-from sqlalchemy import ColumnElement, Select, func, select, update
+from sqlalchemy import ColumnElement, Select, func, select, true, update
 from sqlalchemy.orm import Session, aliased
 
 from kerneljudge.contract import Result
@@ -49,10 +49,11 @@ def after_result(session: Session, job: Job, stored: StoredResult, wanted: int) 
         _confirm_contenders(session, job.version, among, rejudge_id)
 
 
-def after_change(session: Session, version: ProblemVersion) -> None:
-    """Confirms the times that a review, a rejudge or a contest's new dates have made someone's best."""
+def after_change(session: Session, version: ProblemVersion, user_id: int | None = None) -> None:
+    """Confirms the times that a review, a rejudge or a contest's new dates have made someone's best, or one user's."""
     problems.lock(session, version.owner.slug)
-    _confirm_contenders(session, version, _results_of(version, None), None)
+    is_theirs = StoredResult.user_id == user_id if user_id else true()
+    _confirm_contenders(session, version, _results_of(version, None) & is_theirs, None)
 
 
 def rejudge_of(job: Job) -> int | None:

@@ -233,8 +233,13 @@ def _open(session: Session, version: ProblemVersion) -> None:
     """A later version whose check ended sooner stays the current one."""
     version.state = VersionState.PUBLISHED
     is_later = func.coalesce(StoredProblem.current_number, 0) < version.number
+    lock(session, version.owner.slug)
+    before = session.scalar(
+        CURRENT.with_only_columns(ProblemVersion.digest).where(StoredProblem.id == version.problem_id)
+    )
     opening = update(StoredProblem).filter_by(id=version.problem_id).where(is_later)
-    if session.scalar(opening.values(current_number=version.number).returning(StoredProblem.id)):
+    has_opened = session.scalar(opening.values(current_number=version.number).returning(StoredProblem.id))
+    if has_opened and before != version.digest:
         _bring_back_results(session, version.rules)
     if version.hides:
         set_hidden(session, version.owner, is_hidden=True)

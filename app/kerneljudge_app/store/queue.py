@@ -115,10 +115,6 @@ def oldest_waiting(session: Session) -> datetime | None:
     return session.scalar(select(func.min(Job.created_at)).where(Job.state == State.QUEUED))
 
 
-def tally(session: Session) -> dict[State, int]:
-    return dict(session.execute(select(Job.state, func.count()).group_by(Job.state)).all())
-
-
 def unfinished(session: Session, limit: int) -> Sequence[Job]:
     """Those that are running, and then those that wait, in their order."""
     running, waiting = (select(Job).filter_by(state=state).order_by(*ORDER) for state in (State.RUNNING, State.QUEUED))

@@ -29,6 +29,7 @@ from kerneljudge_app.store import problems, seals, team_bests
 from kerneljudge_app.store.database import dialect_of, upsert
 from kerneljudge_app.store.models import (
     Best,
+    Job,
     ProblemVersion,
     RuleSet,
     StoredConfirmation,
@@ -140,12 +141,14 @@ def _median_baseline(session: Session, best: Subquery, on_board: ColumnElement[b
 
 
 def _count_confirming(session: Session, rules: RuleSet, device: str | None, freeze: datetime | None) -> int:
+    # Not as IN, or SQLite would start from all of the problem's results and not from the few confirmations.
+    is_by_rules = problems.with_same_rules(rules).where(ProblemVersion.id == StoredResult.version_id).exists()
     rows = (
         select(StoredResult.device_kind, StoredResult.device_name, StoredResult.user_id)
-        .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), StoredResult.counts, IS_BEING_CONFIRMED)
+        .where(is_by_rules, StoredResult.counts, IS_BEING_CONFIRMED)
         .where(_is_public(rules, freeze))
     )
-    return len({user_id for kind, name, user_id in session.execute(rows.distinct()) if device in (None, kind, name)})
+    return len({user_id for kind, name, user_id in session.execute(rows) if device in (None, kind, name)})
 
 
 def problems_with_mixed_clocks(session: Session) -> set[int]:
@@ -211,9 +214,13 @@ def update_boards(
     They are one result, those of one confirmation, or by default all.
     """
     chosen_by = "id" if result_id else "confirmation_id" if confirmation_id else None
+    _update_boards(session, rules, chosen_by, result_id or confirmation_id)
+
+
+def _update_boards(session: Session, rules: RuleSet, chosen_by: str | None, chosen: int | None) -> None:
     freeze = seals.freeze_of(session, rules.problem_id)
     for statement in _board_updates(dialect_of(session), rules, freeze, chosen_by):
-        session.connection().execute(statement, {"chosen": result_id or confirmation_id, "now": now()})
+        session.connection().execute(statement, {"chosen": chosen, "now": now()})
 
 
 @lru_cache(maxsize=64)  # building these takes longer than running them
@@ -222,9 +229,8 @@ def _board_updates(dialect: str, rules: RuleSet, freeze: datetime | None, chosen
     on_boards = StoredResult.version_id.in_(problems.with_same_rules(rules).correlate(None))
     in_contests = team_bests.offering(dialect, on_boards & IS_RANKED & among)
     among &= _is_public(rules, freeze)
-    board = (literal(rules.problem_id), literal(rules.digest), bindparam("now", type_=UtcDateTime))
     # SQLite would take ON CONFLICT for part of a join, were there no WHERE.
-    rows = select(*board, *_bests(rules, among).c[_COLUMNS]).where(true())
+    rows = select(*_board_columns(rules), *_bests(rules, among).c[_COLUMNS]).where(true())
     bests = upsert(dialect, Best).from_select([*_BOARD, *_COLUMNS], rows)
     new = bests.excluded
     bests = bests.on_conflict_do_update(
@@ -232,9 +238,16 @@ def _board_updates(dialect: str, rules: RuleSet, freeze: datetime | None, chosen
         set_={name: new[name] for name in _FIGURES},
         where=tuple_(new.time_us, new.submission_id) < tuple_(Best.time_us, Best.submission_id),
     )
-    rows = _records(rules, among).add_columns(*board)
-    records = insert(StoredRecord).from_select(["device_name", "submission_id", "time_us", *_BOARD], rows)
-    return [bests, records, *in_contests]
+    return [bests, _adding_records(rules, among), *in_contests]
+
+
+def _board_columns(rules: RuleSet) -> tuple[ColumnElement[Any], ...]:
+    return literal(rules.problem_id), literal(rules.digest), bindparam("now", type_=UtcDateTime)
+
+
+def _adding_records(rules: RuleSet, among: ColumnElement[bool]) -> Insert:
+    rows = _records(rules, among).add_columns(*_board_columns(rules))
+    return insert(StoredRecord).from_select(["device_name", "submission_id", "time_us", *_BOARD], rows)
 
 
 def rebuild(session: Session, version: ProblemVersion) -> None:
@@ -244,6 +257,32 @@ def rebuild(session: Session, version: ProblemVersion) -> None:
         session.execute(delete(table).where(_on_boards_of(version.rules, table)))
     team_bests.reset(session, version.rules)
     update_boards(session, version.rules)
+
+
+def rebuild_for(session: Session, version: ProblemVersion, submission: Submission) -> None:
+    """As `rebuild`, for when one submission has stopped or started counting. It does not read everyone's results."""
+    rules = version.rules
+    problems.lock(session, version.owner.slug)
+    session.execute(delete(Best).where(_on_boards_of(rules, Best), Best.user_id == submission.user_id))
+    its_records = delete(StoredRecord).where(_on_boards_of(rules, StoredRecord)).filter_by(submission_id=submission.id)
+    for lost in session.execute(its_records.returning(StoredRecord.device_name, StoredRecord.time_us)).all():
+        _replace_record(session, rules, submission.id, *lost)
+    for user_id in team_bests.forget_submission(session, rules, submission) | {submission.user_id}:
+        _update_boards(session, rules, "user_id", user_id)
+
+
+def _replace_record(session: Session, rules: RuleSet, submission_id: int, device_name: str, time_us: float) -> None:
+    """Adds the records that a lost one had beaten. They beat the one before it, and come before the one after it."""
+    others = select(StoredRecord).where(_on_boards_of(rules, StoredRecord), StoredRecord.device_name == device_name)
+    before = others.with_only_columns(func.min(StoredRecord.time_us)).where(StoredRecord.submission_id < submission_id)
+    after = others.with_only_columns(func.min(StoredRecord.submission_id)).where(StoredRecord.time_us <= time_us)
+    among = StoredResult.counts & (StoredResult.device_name == device_name)
+    if before_us := session.scalar(before):
+        among &= StoredResult.ranked_us < before_us
+    elif after_id := session.scalar(after):
+        among &= StoredResult.job_id.in_(select(Job.id).where(Job.submission_id.between(submission_id, after_id)))
+    among &= _is_public(rules, seals.freeze_of(session, rules.problem_id))
+    session.connection().execute(_adding_records(rules, among), {"now": now()})
 
 
 def _on_boards_of(rules: RuleSet, table: type[Best | StoredRecord]) -> ColumnElement[bool]:

@@ -1,6 +1,7 @@
 """Judges a problem's ranked submissions again. The new results count only once the rejudge is applied."""
 
 from collections import Counter
+from functools import partial
 
 from sqlalchemy import ColumnElement, Select, case, func, insert, literal, select, update
 from sqlalchemy.orm import Session, aliased
@@ -181,5 +182,6 @@ def _changes(rejudge: Rejudge) -> Select[*tuple[object, ...]]:
 def _boards(session: Session, rejudge: Rejudge) -> list[Leaderboard]:
     is_kept = StoredResult.counts & StoredResult.submission_id.not_in(_taken(rejudge, "submission_id"))
     among: ColumnElement[bool] = is_kept | StoredResult.job_id.in_(_taken(rejudge, "id"))
-    names = ranking.leaderboard(session, rejudge.version, limit=1, among=among).devices
-    return [ranking.leaderboard(session, rejudge.version, name, limit=_LEADERS, among=among) for name in names]
+    board_on = partial(ranking.leaderboard, session, rejudge.version, limit=_LEADERS, among=among)
+    busiest = board_on(None)
+    return [busiest if name == busiest.device else board_on(name) for name in busiest.devices]

@@ -1,12 +1,11 @@
 """Writes results, and reads a submission's back."""
 
-from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Result, Verdict
 from kerneljudge.contract.service import RejudgeState, Review
-from kerneljudge_app.store import confirmations, problems, ranking, repeats, reviews, seals, team_bests
-from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission
+from kerneljudge_app.store import confirmations, problems, ranking, repeats, reviews, team_bests
+from kerneljudge_app.store.models import Job, StoredResult, Submission
 
 
 def store(session: Session, job: Job, result: Result, wanted_confirmations: int) -> None:
@@ -67,17 +66,6 @@ def history(submission: Submission) -> list[StoredResult]:
         and job.confirmation_id is None
         and (not job.rejudge or (job.rejudge.outcome is RejudgeState.APPLIED and stored.verdict != Verdict.JUDGE_ERROR))
     ]
-
-
-def tally(session: Session) -> dict[Verdict, int]:
-    """Without those that a freeze seals, since it is public."""
-    counts = select(StoredResult.verdict, func.count()).group_by(StoredResult.verdict)
-    if freezes := seals.freezes(session):
-        counts = counts.join_from(StoredResult, Submission).join(
-            ProblemVersion, ProblemVersion.id == StoredResult.version_id
-        )
-        counts = counts.where(~seals.sealed_by(freezes))
-    return dict(session.execute(counts).all())
 
 
 def _review(submission: Submission, result: Result) -> Review | None:

@@ -106,5 +106,5 @@ def _update_boards(session: Session, submission: Submission) -> None:
     """Those of earlier rules are included, since such rules can come back."""
     session.flush()
     for version in {job.version.digest: job.version for job in submission.jobs}.values():
-        ranking.rebuild(session, version)
-        confirmations.after_change(session, version)
+        ranking.rebuild_for(session, version, submission)
+        confirmations.after_change(session, version, submission.user_id)

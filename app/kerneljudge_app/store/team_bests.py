@@ -85,6 +85,14 @@ def reset(session: Session, rules: RuleSet) -> None:
     session.connection().execute(_counting(dialect_of(session), which), {"now": now()})
 
 
+def forget_submission(session: Session, rules: RuleSet, submission: Submission) -> set[int]:
+    """Forgets the bests that are this submission. Returns the users whose results the caller must offer again."""
+    teams = select(Member.team_id).filter_by(user_id=submission.user_id)
+    its_own = delete(TeamBest).filter_by(problem_id=rules.problem_id, digest=rules.digest, submission_id=submission.id)
+    team_ids = session.scalars(its_own.where(TeamBest.team_id.in_(teams)).returning(TeamBest.team_id)).all()
+    return set(session.scalars(select(Member.user_id).where(Member.team_id.in_(team_ids))))
+
+
 def count_sealed(session: Session, job: Job) -> None:
     """Adds a job that has just been judged, if it stands for an upload that a contest's freeze seals."""
     session.connection().execute(_counting_one(dialect_of(session)), {"job": job.id, "now": now()})

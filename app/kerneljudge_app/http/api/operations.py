@@ -19,7 +19,8 @@ def get_health(request: Request, db: Db) -> dict[str, str]:
 @router.get("/metrics", response_class=Response)
 def get_metrics(request: Request, db: Db, viewer: Viewer) -> Response:
     """For Prometheus. Read from the database, so that every API process gives the same figures."""
-    return Response(operations.metrics(db, viewer, request.app.state.settings), media_type=CONTENT_TYPE_LATEST)
+    state = request.app.state
+    return Response(operations.metrics(db, viewer, state.settings, state.tallies), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/api/v1/workers")

@@ -60,9 +60,9 @@ def get_package(version: NamedVersion) -> Package:
 
 
 @router.post("/{slug}/versions/{number}/restore")
-def restore_version(request: Request, db: Db, organizer: Organizer, version: NamedVersion) -> VersionStatus:
+def restore_version(db: Db, organizer: Organizer, version: NamedVersion) -> VersionStatus:
     """Opens a copy of it as the newest version, with its boards."""
-    return publishing.restore(db, organizer, version, request.app.state.wake_workers)
+    return publishing.restore(db, organizer, version)
 
 
 @router.post("/{slug}/versions/{number}/cancel")

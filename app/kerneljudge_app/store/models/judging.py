@@ -166,6 +166,7 @@ class StoredResult(Base):
     __table_args__ = (
         Index(None, "version_id", "device_name", "user_id", "time_us"),
         Index(None, "user_id", "version_id"),
+        Index(None, "version_id", "device_name", "ranked_us"),
         Index(None, "batch_id", "id"),
         Index(None, "batch_id", "review"),
     )

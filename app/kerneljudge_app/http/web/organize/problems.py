@@ -86,7 +86,7 @@ def restore_version(
     version: NamedVersion,
     latest: Annotated[int | None, Form()] = None,
 ) -> Response:
-    status = publishing.restore(db, organizer, version, request.app.state.wake_workers, seen_latest=latest)
+    status = publishing.restore(db, organizer, version, seen_latest=latest)
     notice = f"Version {version.number} is open again, as version {status.number}."
     return done(request, notice, to=f"/organize/problems/{status.problem}")
 
