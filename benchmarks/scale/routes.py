@@ -37,7 +37,11 @@ _REJUDGE_ROUNDS, _REJUDGE_LIMIT = 1, 20
 
 _PASSWORD = "a long password"
 _FIELDS = {
-    "user": "u2", "role": "contestant", "label": "A label", "reason": "A reason.", "review": "cleared",
+    "user": "u2",
+    "role": "contestant",
+    "label": "A label",
+    "reason": "A reason.",
+    "review": "cleared",
     **dict.fromkeys(("hidden", "granted", "suspended", "is_suspended", "may_send_references", "accept"), True),
     **dict.fromkeys(("password", "old"), _PASSWORD),
     "new": "another long password",

@@ -45,12 +45,12 @@ def check_health(db: Session, settings: Settings) -> None:
 def metrics(db: Session, viewer: User | None, settings: Settings, tallies: Tallies) -> bytes:
     """Returns Prometheus's text format."""
     registry = CollectorRegistry()
-    by_state, by_verdict = tallies.count(db)
+    job_counts, result_counts = tallies.count(db)
     jobs = Gauge("kerneljudge_jobs", "Number of jobs by state", ["state"], registry=registry)
-    for state, count in by_state.items():
+    for state, count in job_counts.items():
         jobs.labels(state.value).set(count)
     verdicts = Gauge("kerneljudge_results", "Number of results by verdict", ["verdict"], registry=registry)
-    for verdict, count in by_verdict.items():
+    for verdict, count in result_counts.items():
         verdicts.labels(verdict.value).set(count)
     depth = Gauge("kerneljudge_queue_depth", "Waiting jobs", ["priority"], registry=registry)
     for priority, count in queue.waiting(db).items():
