@@ -1,7 +1,8 @@
 """Do uploads stay quick, and count, beside 2,000 live submission pages, 500 standings pages and 50 log-ins?
 
 URL is `sqlite`, or a database on a PostgreSQL server of your own, beside which another is made and then dropped.
-KERNELJUDGE_REDIS_URL is used, if it is set. Idle and loaded phases take turns, and each loaded one ends in a deadline.
+KERNELJUDGE_REDIS_URL is used, if it is set. Two services with the same data take turns: an idle one, and one with the
+crowd, which is stopped meanwhile. Each of its turns ends in a deadline.
 """
 
 import http.client
@@ -9,6 +10,7 @@ import json
 import multiprocessing
 import os
 import random
+import signal
 import statistics
 import sys
 import time
@@ -31,8 +33,18 @@ from kerneljudge.contract import bundled_folder
 from kerneljudge.contract.contest import Rules
 from kerneljudge.contract.service import State
 from kerneljudge_app.settings import Settings
-from kerneljudge_app.store import contests, credentials, database, passwords, queue, team_bests, teams, users
-from kerneljudge_app.store.models import Contest, Job, Submission, User, now
+from kerneljudge_app.store import (
+    contests,
+    credentials,
+    database,
+    passwords,
+    problems,
+    queue,
+    ranking,
+    team_bests,
+    users,
+)
+from kerneljudge_app.store.models import Contest, Job, Member, Submission, Team, User, now
 
 _SUBMISSION_PAGES, _STANDINGS_PAGES, _LOG_INS = 2000, 500, 50
 _TEAMS, _RESULTS, _WAITING = 500, 10_000, 2500
@@ -75,7 +87,9 @@ class Phases:
 
 
 class Night:
-    def __init__(self, settings: Settings, sessions: database.Sessions) -> None:
+    def __init__(self, settings: Settings, sessions: database.Sessions, port: int, pid: int) -> None:
+        self.pid = pid
+        self._port = port
         self._settings = settings
         self._sessions = sessions
         self._chance = random.Random(1)
@@ -87,25 +101,29 @@ class Night:
             contest = contests.create(db, "cup", rules)
             people = db.scalars(select(User)).all()
             for user in people:
-                teams.enter(db, contest, user, None, None)
+                members = [Member(contest_id=contest.id, user=user)]
+                db.add(
+                    Team(contest_id=contest.id, name=user.name, folded_name=user.name, code=user.name, members=members)
+                )
+            db.flush()
+            for version in problems.versions_in(db, contest):
+                ranking.rebuild(db, version)
             db.execute(update(User).values(password_hash=passwords.hash_of(crowd.PASSWORD)))
             self._cookies = {user.id: credentials.log_in(db, user) for user in people}
             self._tokens = [users.issue_token(db, user) for user in people[-_LOG_INS:]]
             self._names = [user.name for user in people[:_LOG_INS]]
-
-    def warm_up(self, port: int) -> None:
         for token in self._tokens:
-            self._upload(port, token)
+            self._upload(token)  # A token's first use is noted, and the service's statements are compiled.
 
-    def measure(self, port: int, pid: int, seconds: float, phases: Phases) -> list[Upload]:
+    def measure(self, seconds: float, phases: Phases) -> list[Upload]:
         """Uploads come at random moments, and none waits for an earlier one's answer."""
-        began_s, before = time.monotonic(), _cpu_seconds(pid)
+        began_s, before = time.monotonic(), _cpu_seconds(self.pid)
         with ThreadPoolExecutor(len(self._tokens)) as pool:
             sending = []
             for at_s in sorted(self._chance.uniform(0, seconds) for _ in range(round(_UPLOADS_A_SECOND * seconds))):
                 time.sleep(max(began_s + at_s - time.monotonic(), 0))
-                sending.append(pool.submit(self._upload, port, self._chance.choice(self._tokens)))
-        machine_s, service_s = (late - early for early, late in zip(before, _cpu_seconds(pid), strict=True))
+                sending.append(pool.submit(self._upload, self._chance.choice(self._tokens)))
+        machine_s, service_s = (late - early for early, late in zip(before, _cpu_seconds(self.pid), strict=True))
         took_s = time.monotonic() - began_s
         uploads = [each.result() for each in sending]
         phases.uploads += uploads
@@ -115,30 +133,30 @@ class Night:
         return uploads
 
     @contextmanager
-    def crowded(self, port: int, counts: Counter[str]) -> Iterator[None]:
+    def crowded(self, counts: Counter[str]) -> Iterator[int]:
+        """Yields the id of the crowd's process."""
         with self._sessions() as db:
             queued = select(Submission.public_id, Submission.user_id).join(Job).where(Job.state == State.QUEUED)
             rows = db.execute(queued.order_by(*queue.ORDER))
             waiting = [(f"/submissions/{id}", self._cookies[user_id]) for id, user_id in rows]
         standings = [("/contests/cup/standings", cookie) for cookie in self._cookies.values()][:_STANDINGS_PAGES]
-        load = crowd.Crowd(port, self._settings, waiting, _SUBMISSION_PAGES, standings, self._names)
+        load = crowd.Crowd(self._port, self._settings, waiting, _SUBMISSION_PAGES, standings, self._names)
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=crowd.run, args=(load, theirs))
         process.start()
         theirs.close()
         try:
-            if not ours.poll(600):
+            if not ours.poll(1800):
                 raise click.ClickException("The pages did not all open.")
             ours.recv()
-            yield
+            assert process.pid
+            yield process.pid
             ours.send(None)
             counts.update(ours.recv())
         finally:
             process.kill()
             process.join()
-        with self._sessions.begin() as db:
-            queue.cancel(db, Job.state == State.RUNNING)
 
     def set_deadline(self, deadline: datetime) -> None:
         with self._sessions.begin() as db:
@@ -148,10 +166,10 @@ class Night:
         with self._sessions() as db:
             return set(db.scalars(team_bests.uploads(Submission.public_id)))
 
-    def _upload(self, port: int, token: str) -> Upload:
+    def _upload(self, token: str) -> Upload:
         headers = {"Authorization": f"Bearer {token}", "Content-Type": self._content_type}
         began_s = time.perf_counter()
-        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=120)) as connection:
             connection.request("POST", "/api/v1/submissions", self._body, headers)
             sent_at = now()
             answer = connection.getresponse()
@@ -171,13 +189,28 @@ def _cpu_seconds(pid: int) -> tuple[float, float]:
     return (user + nice + system + sum(others)) / ticks, sum(map(int, own)) / ticks
 
 
-def _await_rest(pid: int) -> None:
-    """The service goes on for a while with the log-ins that it has taken."""
-    while True:
-        before_s = _cpu_seconds(pid)[1]
-        time.sleep(1)
-        if _cpu_seconds(pid)[1] - before_s < 0.03:
-            return
+@contextmanager
+def _night(url: str) -> Iterator[Night]:
+    with filled(url, users=_TEAMS, results=_RESULTS, waiting=_WAITING, slugs=_PROBLEMS) as (settings, engine):
+        environment = {"KERNELJUDGE_DATABASE_URL": settings.database.render_as_string(hide_password=False)}
+        with serving(["kerneljudge", "serve", "--no-worker", "--port=0"], environment) as (port, pid):
+            night = Night(settings, database.sessions(engine), port, pid)
+            settle(engine)
+            try:
+                yield night
+            finally:
+                os.kill(pid, signal.SIGKILL)  # It would first finish the log-ins that it has taken.
+
+
+@contextmanager
+def _stopped(*pids: int) -> Iterator[None]:
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
 
 
 @click.command(help=__doc__)
@@ -187,27 +220,24 @@ def _await_rest(pid: int) -> None:
 def main(url: str, rounds: int, seconds: int) -> None:
     idle, loaded, counts = Phases(), Phases(), Counter[str]()
     in_time = left_out = 0
-    with filled(url, users=_TEAMS, results=_RESULTS, waiting=_WAITING, slugs=_PROBLEMS) as (settings, engine):
-        night = Night(settings, database.sessions(engine))
-        settle(engine)
-        environment = {"KERNELJUDGE_DATABASE_URL": settings.database.render_as_string(hide_password=False)}
-        with serving(["kerneljudge", "serve", "--no-worker", "--port=0"], environment) as (port, pid):
-            night.warm_up(port)
-            for _ in range(rounds):
-                _await_rest(pid)
-                night.measure(port, pid, seconds, idle)
-                with night.crowded(port, counts):
-                    time.sleep(_SETTLING_S)
-                    night.set_deadline(deadline := now() + timedelta(seconds=seconds - 1))
-                    sent = {each.id for each in night.measure(port, pid, seconds, loaded) if each.sent_at < deadline}
-                in_time += len(sent)
-                left_out += len(sent - night.counted())
-                night.set_deadline(now() + _FAR)
+    with _night(url) as quiet, _night(url) as busy, busy.crowded(counts) as crowd_pid:
+        for number in range(1, rounds + 1):
+            with _stopped(busy.pid, crowd_pid):
+                quiet.measure(seconds, idle)
+            time.sleep(_SETTLING_S)
+            busy.set_deadline(deadline := now() + timedelta(seconds=seconds - 1))
+            sent = {upload.id for upload in busy.measure(seconds, loaded) if upload.sent_at < deadline}
+            in_time += len(sent)
+            left_out += len(sent - busy.counted())
+            busy.set_deadline(now() + _FAR)
+            click.echo(
+                f"Round {number}: {idle.medians_ms[-1]:.1f} ms idle, {loaded.medians_ms[-1]:.1f} loaded", err=True
+            )
     click.echo("| | Uploads | Median, ms (by phase) | 95%, ms | Latest stamp, ms | Service's cores | Machine busy |")
     click.echo(f"|---|--:|--:|--:|--:|--:|--:|\n{idle.row('Idle')}\n{loaded.row('Loaded')}\n")
     click.echo(f"Loaded / idle: {(ratio := loaded.median_ms / idle.median_ms):.2f}. The limit is {_LIMIT}.")
     click.echo(f"Of {in_time} uploads sent before a deadline, {left_out} were left out.")
-    click.echo(f"In a loaded phase: {', '.join(f'{count // rounds:,} {what}' for what, count in counts.items())}.")
+    click.echo(f"The crowd, in all: {', '.join(f'{count:,} {what}' for what, count in counts.items())}.")
     sys.exit(0 if ratio <= _LIMIT and not left_out else 1)
 
 

@@ -7,7 +7,9 @@ import socket
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime, timedelta
+from http.client import HTTPConnection
 from types import SimpleNamespace
 
 import httpx
@@ -176,12 +178,23 @@ def test_an_upload_counts_by_when_it_arrived_though_it_is_stored_after_the_deadl
         assert store.do(lambda db: db.scalar(team_bests.uploads(func.count()))) == 1
 
 
-def test_ctrl_c_waits_for_no_stream_and_logs_no_error(tmp_path):
+def test_a_stalled_server_stamps_by_arrival_and_ctrl_c_waits_for_no_stream_and_logs_no_error(tmp_path):
     with (
         serving("--data", tmp_path, "--no-worker", stderr=subprocess.PIPE) as (process, url),
         Store(Settings(data=tmp_path)) as store,
         httpx.Client(base_url=url, timeout=30) as http,
+        closing(HTTPConnection(url.removeprefix("http://"), timeout=30)) as connection,
     ):
+        form = httpx.Request("POST", url, data={"problem": "softmax"}, files={"file": b"pass"})
+        headers = {**form.headers, **store.people("a")[0]}
+        process.send_signal(signal.SIGSTOP)
+        before = now()
+        connection.request("POST", "/api/v1/submissions", form.read(), headers)
+        after = now()
+        time.sleep(1)
+        process.send_signal(signal.SIGCONT)
+        stamp = datetime.fromisoformat(json.load(connection.getresponse())["submitted_at"])
+        assert before - timedelta(milliseconds=10) < stamp < after + timedelta(seconds=0.5)
         Cup(http, store)
         with (
             stream(http, f"/api/v1/submissions/{store.submit().public_id}/events") as statuses,

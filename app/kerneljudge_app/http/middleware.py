@@ -1,9 +1,8 @@
 """Middleware: a cap on a request's size, the time of its arrival, and the headers that keep a page to itself."""
 
-from datetime import datetime
 from http import HTTPStatus
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -11,7 +10,7 @@ from kerneljudge.contract import MAX_SOURCE_BYTES
 from kerneljudge.contract.archives import MAX_PACKAGE_BYTES
 from kerneljudge.contract.batch import MAX_CHUNK_BYTES
 from kerneljudge.contract.proposal import MAX_PROPOSAL_BYTES
-from kerneljudge_app.store.models import now
+from kerneljudge_app.http import arrival
 
 _LIMITS = {  # by how the path ends
     "/problems": ("problem", MAX_PACKAGE_BYTES),
@@ -60,8 +59,8 @@ class Guards:
             check_size(received)
             if received > most_bytes + FORM_EXCESS_BYTES:
                 message = {**message, "more_body": False}
-            if not message.get("more_body"):
-                state.setdefault("arrived_at", now())
+            if scope["method"] == "POST" and not message.get("more_body") and "arrived_at" not in state:
+                state["arrived_at"] = arrival.stamp(state)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -77,12 +76,6 @@ def size_limit(path: str) -> tuple[int, str]:
     """Returns the most bytes that a body may have, with room for a form's other fields, and the words of a refusal."""
     what, limit = next(row for ending, row in _LIMITS.items() if path.endswith(ending))
     return limit + limit // 16, f"The {what} is larger than the limit of {limit >> 20} MiB."
-
-
-def arrived_at(request: Request) -> datetime:
-    """Returns when the last of the body came. A contest counts an upload by this, however long it then waits."""
-    moment: datetime = request.state.arrived_at
-    return moment
 
 
 def is_for_programs(path: str) -> bool:

@@ -24,7 +24,7 @@ def event(line: str) -> bytes:
     return ServerSentEvent(line, sep="\n").encode()
 
 
-def respond(events: AsyncGenerator[bytes]) -> Response:
+def respond(events: AsyncGenerator[bytes], ping_s: float) -> Response:
     """The stream ends if it is refused or the database fails. A client connects again, and is then told why."""
 
     async def until_refused() -> AsyncIterator[bytes]:
@@ -35,7 +35,7 @@ def respond(events: AsyncGenerator[bytes]) -> Response:
         finally:
             await events.aclose()
 
-    return EventSourceResponse(until_refused(), sep="\n")
+    return EventSourceResponse(until_refused(), sep="\n", ping=ping_s)
 
 
 def as_now(db: Session, viewer: User | None) -> User | None:

@@ -14,6 +14,7 @@ from sqlalchemy import Engine
 
 from kerneljudge.contract import bundled_problems
 from kerneljudge.contract.service import Role
+from kerneljudge_app.http import arrival
 from kerneljudge_app.http.main import create_app
 from kerneljudge_app.ops.shutdown import Stop
 from kerneljudge_app.ops.worker_process import kept_worker
@@ -52,7 +53,7 @@ def run_server(
     with nullcontext() if worker_options is None else worker as wake:
         _allow_many_connections()
         app = create_app(settings, engine, wake)
-        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=10)
+        config = uvicorn.Config(app, http=arrival.Protocol, log_config=None, timeout_graceful_shutdown=10)
         on_ready(url := address_of(host, port))
         _offer_first_admin(engine, url)
         server = uvicorn.Server(config)

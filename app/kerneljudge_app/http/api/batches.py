@@ -5,8 +5,8 @@ from fastapi import APIRouter, Body, Query, Request, Response
 
 from kerneljudge.contract.batch import MAX_CHUNK_ITEMS, BatchStatus, Item
 from kerneljudge_app.http import upload_limits
+from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db
-from kerneljudge_app.http.middleware import arrived_at
 from kerneljudge_app.services import batches
 
 router = APIRouter(prefix="/batches", tags=["batches"])

@@ -10,12 +10,14 @@ from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Result
 from kerneljudge.contract.problem import Slug
 from kerneljudge.contract.service import FINAL_STATES, PastSubmission, SubmissionStatus
 from kerneljudge_app.http import dependencies, streams, upload_limits
+from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Credentials, Db, Viewer
 from kerneljudge_app.http.lookup import Limit, NamedSubmission, Offset, RejudgeId
-from kerneljudge_app.http.middleware import arrived_at
 from kerneljudge_app.services import submissions, uploads, visibility
 from kerneljudge_app.services.visibility import Access
 from kerneljudge_app.store.submissions import Upload
+
+_PING_S = 15
 
 router = APIRouter(prefix="/submissions", tags=["submissions"])
 upload_router = APIRouter(
@@ -107,4 +109,4 @@ def stream_events(request: Request, visible: NamedSubmission, viewer: Viewer) ->
                 if status.state in FINAL_STATES:
                     return
 
-    return streams.respond(events())
+    return streams.respond(events(), _PING_S)

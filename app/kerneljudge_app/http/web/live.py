@@ -22,6 +22,8 @@ from kerneljudge_app.store import audit
 from kerneljudge_app.store import contests as stored_contests
 from kerneljudge_app.store.models import User
 
+_PING_S = 45  # Proxies commonly drop a connection that is silent for a minute.
+
 
 def is_wanted(request: Request) -> bool:
     return request.headers.get("Accept") == "text/event-stream"
@@ -50,7 +52,7 @@ def submission_stream(request: Request, viewer: User | None, id: str, key: str) 
                 if not stage:
                     return
 
-    return streams.respond(events())
+    return streams.respond(events(), _PING_S)
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def standings_stream(request: Request, viewer: User | None, slug: str, *, is_liv
                     yield table.event
                 sent = table
 
-    return streams.respond(events())
+    return streams.respond(events(), _PING_S)
 
 
 def _event(stage: str, **parts: str) -> bytes:

@@ -4,9 +4,9 @@ from typing import Annotated
 from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import Mode
+from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, NamedProblem, Offset
-from kerneljudge_app.http.middleware import arrived_at
 from kerneljudge_app.http.web.forms import done, file_or_text, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import uploads, visibility
