@@ -146,7 +146,3 @@ def require_organizer(caller: Caller) -> User:
 
 
 Organizer = Annotated[User, Depends(require_organizer)]
-
-
-def organizes(viewer: User | None) -> bool:
-    return viewer is not None and viewer.organizes

@@ -55,12 +55,6 @@ def find_contest(db: Db, slug: str) -> Contest:
     raise absent(f"contest {slug[:100]!r}")
 
 
-def find_user(db: Db, name: str) -> User:
-    if user := users.find_user(db, name):
-        return user
-    raise absent(f"user named {name[:100]!r}")
-
-
 def read_files(files: Sequence[UploadFile]) -> list[tuple[str, bytes]]:
     """A browser sends a file field that was left empty as a file with no name."""
     return [(file.filename, file.file.read()) for file in files if file.filename]

@@ -45,7 +45,7 @@ def as_now(db: Session, viewer: User | None) -> User | None:
 
 
 async def statuses(request: Request, viewer: User | None, id: str, key: str) -> AsyncGenerator[SubmissionStatus]:
-    """Yields the submission's status, and again whenever it changes. Only a new position is sent without a query."""
+    """Yields the submission's status, and again whenever it changes. A new position or phase costs no query."""
 
     def read(db: Session) -> tuple[int, progress.Mark, SubmissionStatus]:
         visible = visibility.find_submission(db, as_now(db, viewer), id, key)  # A freeze can be moved to before it.
@@ -65,9 +65,15 @@ async def statuses(request: Request, viewer: User | None, id: str, key: str) -> 
             with anyio.move_on_after(_CONFIRMING_S if status.state is State.DONE else None):
                 await watch.has_news.wait()
             watch.has_news.clear()
-            if watch.is_outdated or status.state is State.DONE:
-                watch.is_outdated = False
-                _, watch.mark, status = await in_session(request, read)
+            if status.state is not State.DONE and _has_only_run_on(mark, watch.mark):
+                mark = watch.mark
+                position = watch.position if mark.state is State.QUEUED else None
+                status = status.model_copy(update={"state": mark.state, "phase": mark.phase, "position": position})
+            else:
+                _, mark, status = await in_session(request, read)
+                watch.mark = mark
                 watch.position = status.position
-            elif status.position:
-                status = status.model_copy(update={"position": watch.position})
+
+
+def _has_only_run_on(old: progress.Mark, new: progress.Mark) -> bool:
+    return new == old or new == old._replace(state=State.RUNNING, phase=new.phase)

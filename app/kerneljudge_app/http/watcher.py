@@ -39,13 +39,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(eq=False)
 class Watch:
-    """One stream's interest in a submission. The stream sets `mark` and `shown_position` to what it has sent."""
+    """One stream's interest in a submission. The watcher keeps `mark` and `position` up to date."""
 
     submission_id: int
     mark: progress.Mark
     position: int | None
-    shown_position: int | None
-    is_outdated: bool = False
+    shown_position: int | None  # what the stream has sent
     has_news: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -72,6 +71,7 @@ class Watcher:
         self._connections = connections
         self._redis_url = redis_url
         self._watches: set[Watch] = set()
+        self._front: set[Watch] = set()
         self._views: dict[Hashable, _View[Any]] = {}
         self._tasks: dict[object, asyncio.Task[None]] = {}
         self._next_view_s = 0.0
@@ -79,11 +79,14 @@ class Watcher:
     @contextmanager
     def watching(self, watch: Watch) -> Iterator[None]:
         self._watches.add(watch)
+        if watch.is_at_front:
+            self._front.add(watch)
         self._keep_running(self._watch_submissions)
         try:
             yield
         finally:
             self._watches.remove(watch)
+            self._front.discard(watch)
 
     async def follow(self, key: Hashable, read: Callable[[Session], T]) -> AsyncGenerator[T]:
         """Yields what `read` returns, whenever that changes. All who follow one key share one reading."""
@@ -118,16 +121,17 @@ class Watcher:
                 await asyncio.sleep(_SHORTEST_POLL_S)
                 wait_s = next_sweep_s - time.monotonic()
                 if not (listener and listener.is_connected):
-                    is_timing = any(watch.mark.phase is Phase.TIMING for watch in self._watches)
+                    is_timing = any(watch.mark.phase is Phase.TIMING for watch in self._front)
                     wait_s = 0 if is_timing else min(wait_s, _FRONT_POLL_S)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(heard.wait(), wait_s)
                 heard.clear()
                 if (began_s := time.monotonic()) < next_sweep_s:
-                    await self._read_marks([watch for watch in self._watches if watch.is_at_front])
+                    await self._read_marks(list(self._front))
                     continue
                 await self._read_marks(list(self._watches))
                 await self._read_positions([watch for watch in self._watches if watch.mark.state is State.QUEUED])
+                self._front = {watch for watch in self._watches if watch.is_at_front}
                 next_sweep_s = time.monotonic() + _rest_s(began_s)
                 self._keep_running(self._pass_positions_on)
         finally:
@@ -137,8 +141,8 @@ class Watcher:
     async def _read_marks(self, watches: Sequence[Watch]) -> None:
         marks = await self._read(progress.marks, watches)
         for watch in watches:
-            if marks.get(watch.submission_id, watch.mark) != watch.mark:
-                watch.is_outdated = True
+            if (mark := marks.get(watch.submission_id, watch.mark)) != watch.mark:
+                watch.mark = mark
                 watch.has_news.set()
 
     async def _read_positions(self, watches: Sequence[Watch]) -> None:

@@ -4,6 +4,7 @@ import logging
 import os
 import resource
 import socket
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -22,6 +23,7 @@ from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import credentials, database, problems, users
 
 _OPEN_FILES = 65_536
+_SWITCH_S = 0.001  # After each statement an upload waits this long for a thread that renders a page. Python's is 5 ms.
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,7 @@ def run_server(
     worker = kept_worker(options, KERNELJUDGE_RANK_DISTURBED=str(settings.rank_disturbed))
     with nullcontext() if worker_options is None else worker as wake:
         _allow_many_connections()
+        sys.setswitchinterval(_SWITCH_S)
         app = create_app(settings, engine, wake)
         config = uvicorn.Config(app, http=arrival.Protocol, log_config=None, timeout_graceful_shutdown=10)
         on_ready(url := address_of(host, port))

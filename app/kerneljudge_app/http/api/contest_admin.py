@@ -9,7 +9,8 @@ from kerneljudge.contract.base import Prose
 from kerneljudge.contract.contest import Announcement, Closing, ContestInfo, Rules, TeamInfo
 from kerneljudge.contract.problem import Slug
 from kerneljudge_app.http.dependencies import Db, Organizer, require_organizer
-from kerneljudge_app.http.lookup import Id, Limit, NamedContest, Offset, find_user
+from kerneljudge_app.http.lookup import Id, Limit, NamedContest, Offset
+from kerneljudge_app.services import users
 from kerneljudge_app.services import contest_admin, contests
 
 router = APIRouter(prefix="/contests", tags=["running contests"], dependencies=[Depends(require_organizer)])
@@ -87,7 +88,7 @@ def disqualify(
 @router.delete("/{slug}/members", status_code=HTTPStatus.NO_CONTENT)
 def remove_member(db: Db, organizer: Organizer, contest: NamedContest, user: str, keep_out: bool = False) -> None:
     """Their uploads stop counting. With `keep_out`, or if their team is disqualified, they cannot enter again."""
-    contest_admin.remove_member(db, organizer, contest, find_user(db, user), keep_out=keep_out)
+    contest_admin.remove_member(db, organizer, contest, users.find(db, user), keep_out=keep_out)
 
 
 @router.get("/{slug}/kept-out")
@@ -98,7 +99,7 @@ def list_kept_out(db: Db, organizer: Organizer, contest: NamedContest) -> list[s
 
 @router.delete("/{slug}/kept-out", status_code=HTTPStatus.NO_CONTENT)
 def let_back_in(db: Db, organizer: Organizer, contest: NamedContest, user: str) -> None:
-    contest_admin.let_in(db, organizer, contest, find_user(db, user))
+    contest_admin.let_in(db, organizer, contest, users.find(db, user))
 
 
 @router.post("/{slug}/reveal")

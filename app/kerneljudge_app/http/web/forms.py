@@ -29,7 +29,7 @@ from kerneljudge_app.store.refusals import Forbidden, Invalid
 M = TypeVar("M", bound=BaseModel)
 
 _CONNECTION = ("type", "asgi", "http_version", "scheme", "server", "client", "root_path")
-_LOG_IN_AGAIN = "Log in in another tab, and then reload this page."
+_LOG_IN_AGAIN = "Log in from another tab, and then reload this page."
 
 _Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 

@@ -8,7 +8,8 @@ from kerneljudge.contract.base import Prose
 from kerneljudge.contract.contest import Rules
 from kerneljudge.contract.problem import Slug
 from kerneljudge_app.http.dependencies import Db, Organizer
-from kerneljudge_app.http.lookup import Id, NamedContest, Offset, find_user
+from kerneljudge_app.http.lookup import Id, NamedContest, Offset
+from kerneljudge_app.services import users
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.organize import rules_form
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
@@ -156,7 +157,7 @@ def remove_member(
     user: Annotated[str, Form()],
     keep_out: Annotated[bool, Form()] = False,
 ) -> Response:
-    contest_admin.remove_member(db, organizer, contest, find_user(db, user), keep_out=keep_out)
+    contest_admin.remove_member(db, organizer, contest, users.find(db, user), keep_out=keep_out)
     return done(request)
 
 
@@ -164,7 +165,7 @@ def remove_member(
 def let_back_in(
     request: Request, db: Db, organizer: Organizer, contest: NamedContest, user: Annotated[str, Form()]
 ) -> Response:
-    contest_admin.let_in(db, organizer, contest, find_user(db, user))
+    contest_admin.let_in(db, organizer, contest, users.find(db, user))
     return done(request, "They may enter again.")
 
 
