@@ -75,6 +75,7 @@ def populate(url, store):
     call("root", "POST", "contests", slug="soon", rules=rules(5, 10, problems=["matmul"], by_invitation=True))
     call("root", "POST", "contests", slug="past", rules=rules(-100, -90))
     call("root", "POST", "contests/cup/announcements", text=HOSTILE)
+    call("root", "POST", "contests/cup/entry")
     call("内核", "POST", "contests/cup/entry", team="内核小队")
     team = call(MARKUP, "POST", "contests/cup/entry", team=f"={MARKUP}")
     call(

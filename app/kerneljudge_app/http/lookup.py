@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 from kerneljudge_app.http.dependencies import Db, Viewer
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.visibility import VisibleSubmission
-from kerneljudge_app.store import contests, users
-from kerneljudge_app.store.models import Base, Contest, ProblemVersion, User
+from kerneljudge_app.store import contests
+from kerneljudge_app.store.models import Base, Contest, ProblemVersion
 
 BoardDevice = Annotated[str | None, Query(description="`cuda`, `cpu`, or a model from `devices`")]
 Offset = Annotated[int, Query(ge=0, le=10**9)]

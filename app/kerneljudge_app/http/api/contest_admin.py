@@ -10,8 +10,7 @@ from kerneljudge.contract.contest import Announcement, Closing, ContestInfo, Rul
 from kerneljudge.contract.problem import Slug
 from kerneljudge_app.http.dependencies import Db, Organizer, require_organizer
 from kerneljudge_app.http.lookup import Id, Limit, NamedContest, Offset
-from kerneljudge_app.services import users
-from kerneljudge_app.services import contest_admin, contests
+from kerneljudge_app.services import contest_admin, contests, users
 
 router = APIRouter(prefix="/contests", tags=["running contests"], dependencies=[Depends(require_organizer)])
 

@@ -9,11 +9,10 @@ from kerneljudge.contract.contest import Rules
 from kerneljudge.contract.problem import Slug
 from kerneljudge_app.http.dependencies import Db, Organizer
 from kerneljudge_app.http.lookup import Id, NamedContest, Offset
-from kerneljudge_app.services import users
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.organize import rules_form
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
-from kerneljudge_app.services import contest_admin, contests
+from kerneljudge_app.services import contest_admin, contests, users
 from kerneljudge_app.store import finals, standings
 from kerneljudge_app.store.models import now
 
