@@ -2,7 +2,7 @@
 
 URL names a database on a PostgreSQL server of your own, with 200 connections or more. Others are made beside it, and
 dropped afterwards. KERNELJUDGE_REDIS_URL is used for the uploads, if it is set.
-With `--only contest`, URL may be `sqlite`.
+With `--only contest` or `--only routes`, URL may be `sqlite`.
 """
 
 import sys

@@ -70,3 +70,28 @@ def test_a_releases_database_gives_the_answers_that_it_gave(release, is_moved, t
         token = http.post("/api/v1/login", json={"name": "chair", "password": "the chair's password"}).json()["token"]
         for path, answer in answers.items():
             assert holds(http.get(path, headers={"Authorization": f"Bearer {token}"}).json(), answer), path
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "ranked"),
+    [
+        ("UPDATE contests SET by_invitation = 1", 200, 0),
+        ("UPDATE contests SET by_invitation = 1; DELETE FROM members", 200, 1),
+        ("UPDATE problems SET is_hidden = 1", 200, 1),
+        (
+            "UPDATE problems SET is_hidden = 1; UPDATE audit SET action = 'hide problem', subject = 'unit_rows'",
+            404,
+            None,
+        ),
+    ],
+    ids=["by invitation", "an outsider's time", "hidden for its contest", "hidden after it"],
+)
+def test_an_upgrade_closes_what_the_first_release_left_open(change, status, ranked, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "kerneljudge.db")) as database:
+        database.executescript((RELEASES[0] / "database.sql").read_text() + change)
+    settings = Settings(data=tmp_path)
+    with Store(settings) as store, TestClient(create_app(settings, store.engine)) as http:
+        board = http.get("/api/v1/problems/unit_rows/leaderboard")
+        assert (board.status_code, board.json().get("total")) == (status, ranked)
+        assert "25ca845be9a223db" not in board.text  # The real digest would give the hidden case away.
+        assert status == 404 or len(http.get("/api/v1/problems/unit_rows/records").json()) == ranked

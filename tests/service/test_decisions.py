@@ -121,3 +121,13 @@ def test_unranking_and_restoring_at_random_leaves_what_a_whole_rebuild_would(htt
         assert not any(each in str(before) for each in unranked)
         store.do(lambda db: ranking.rebuild(db, problems.current_version(db, "softmax")))
         assert shown() == before
+
+
+@on_sqlite
+def test_a_failed_final_repeat_takes_the_files_earlier_upload_out_of_the_records_too(http, store):
+    cup = Cup(http, store, "a").enter_all()
+    cup.send("a", 20, at=-3), cup.send("a", 10, at=-2)
+    cup.change(ends=-1)
+    cup.post("final")
+    finish(store, result("wrong_answer"))
+    assert (times(http), http.get("/api/v1/problems/softmax/records").json()) == ([], [])

@@ -335,7 +335,7 @@ def test_an_organizer_sees_a_new_size_empty_the_board_reads_the_rejudge_and_rest
             press(page, "Check and publish")
 
         publish()
-        assert "Entries there: 0, against 1" in page.get_by_role("main").inner_text()
+        assert "its boards start empty. Entries on the old boards: 1." in page.get_by_role("main").inner_text()
         press(page, "Cancel the check")
         assert (store.claim(), "An organizer cancelled it." in page.content()) == (None, True)
         publish()

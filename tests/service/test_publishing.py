@@ -1,6 +1,10 @@
 """Pushing versions of a problem, and rejudging."""
 
 import json
+from unittest import mock
+
+import pytest
+from markdown_it import MarkdownIt
 
 from kerneljudge.authoring.scaffold import new_problem
 from kerneljudge.client import Client
@@ -97,6 +101,14 @@ def test_a_hidden_push_hides_an_open_problem_only_once_it_has_passed(http, store
     store.claim()
     finish(store, PASSED)  # The later one, which was pushed without the option, is checked first.
     assert statement() is None
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_statement_is_rendered_once_and_not_for_each_view(http, store):
+    store.do(problems.publish, load_problem("softmax").model_copy(update={"statement": "A *long* statement."}))
+    with mock.patch.object(MarkdownIt, "parse", autospec=True, side_effect=MarkdownIt.parse) as parse:
+        assert all("<em>long</em>" in http.get("/problems/softmax").text for _ in range(3))
+    assert parse.call_count == 1
 
 
 def test_a_check_can_be_cancelled_while_it_runs_and_not_once_it_has_passed(store, boss):

@@ -181,6 +181,16 @@ def final_by_invitation_on_a_public_problem(site):
     site.expect(problem=EVERYONE, time=MEMBERS, writing=MEMBERS | OWNERS)
 
 
+def failed_in_its_final_repeats(site):
+    site.change(ends=-2)
+    site.cup.post("final")
+    while claim := site.store.claim():
+        assert site.store.do(queue.finish, claim.lease, written(424.2, verdict="runtime_error"), 1)
+    assert site.http.get(f"/api/v1/submissions/{site.sent[0].public_id}").json()["unranked"]
+    assert site.http.get("/api/v1/problems/riddle/records").json() == []
+    assert [bool(site.finds(viewer)["writing"]) for viewer in ("rival", "owner")] == [False, True]
+
+
 def hidden_after_its_contest(site):
     """The standings go on showing the teams' times, but the problem and its submissions are closed."""
     site.change(ends=-2, by_invitation=True, releases_sources=True)
@@ -212,7 +222,7 @@ def pushed_hidden_after_its_contest(site):
 STAGES = [
     *(upcoming, running, frozen, ended_and_not_revealed, revealed_with_sources),
     *(running_by_invitation_on_a_hidden_problem, final_by_invitation_on_a_public_problem),
-    *(hidden_after_its_contest, pushed_hidden_after_its_contest),
+    *(failed_in_its_final_repeats, hidden_after_its_contest, pushed_hidden_after_its_contest),
     practised_after_its_contest_though_hidden_and_in_a_later_one,
 ]
 

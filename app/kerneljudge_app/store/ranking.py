@@ -141,11 +141,9 @@ def _median_baseline(session: Session, best: Subquery, on_board: ColumnElement[b
 
 
 def _count_confirming(session: Session, rules: RuleSet, device: str | None, freeze: datetime | None) -> int:
-    # Not as IN, or SQLite would start from all of the problem's results and not from the few confirmations.
-    is_by_rules = problems.with_same_rules(rules).where(ProblemVersion.id == StoredResult.version_id).exists()
     rows = (
         select(StoredResult.device_kind, StoredResult.device_name, StoredResult.user_id)
-        .where(is_by_rules, StoredResult.counts, IS_BEING_CONFIRMED)
+        .where(_is_by(rules), StoredResult.counts, IS_BEING_CONFIRMED)
         .where(_is_public(rules, freeze))
     )
     return len({user_id for kind, name, user_id in session.execute(rows) if device in (None, kind, name)})
@@ -265,8 +263,10 @@ def rebuild_for(session: Session, version: ProblemVersion, submission: Submissio
     problems.lock(session, version.owner.slug)
     session.execute(delete(Best).where(_on_boards_of(rules, Best), Best.user_id == submission.user_id))
     its_records = delete(StoredRecord).where(_on_boards_of(rules, StoredRecord)).filter_by(submission_id=submission.id)
-    for lost in session.execute(its_records.returning(StoredRecord.device_name, StoredRecord.time_us)).all():
-        _replace_record(session, rules, submission.id, *lost)
+    its_results = select(StoredResult.id).join(Job).where(Job.submission_id == submission.id, StoredResult.counts)
+    if not session.scalar(its_results.where(IS_RANKED, _is_by(rules)).limit(1)):
+        for lost in session.execute(its_records.returning(StoredRecord.device_name, StoredRecord.time_us)).all():
+            _replace_record(session, rules, submission.id, *lost)
     for user_id in team_bests.forget_submission(session, rules, submission) | {submission.user_id}:
         _update_boards(session, rules, "user_id", user_id)
 
@@ -287,6 +287,11 @@ def _replace_record(session: Session, rules: RuleSet, submission_id: int, device
 
 def _on_boards_of(rules: RuleSet, table: type[Best | StoredRecord]) -> ColumnElement[bool]:
     return (table.problem_id == rules.problem_id) & (table.digest == rules.digest)
+
+
+def _is_by(rules: RuleSet) -> ColumnElement[bool]:
+    """Of a `StoredResult`. Unlike IN, this does not lead SQLite to start from all of the problem's results."""
+    return problems.with_same_rules(rules).where(ProblemVersion.id == StoredResult.version_id).exists()
 
 
 def _stored_bests(rules: RuleSet) -> Subquery:

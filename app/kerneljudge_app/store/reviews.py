@@ -80,11 +80,12 @@ def unrank_for_failed_repeat(session: Session, repeat: Job, verdict: Verdict) ->
         .where(Submission.user_id == failed.user_id, ProblemVersion.problem_id == repeat.version.problem_id)
         .where(Submission.mode == Mode.RANKED, Submission.source == failed.source, Submission.entry == failed.entry)
     )
-    for copy in session.scalars(copies).all():
-        if copy.unranking is None:
-            copy.unranking = Unranking(reason=reason)
-            audit.record(session, None, "unrank", f"{audit.subject_of(copy)}: {reason}")
-    _update_boards(session, failed)
+    ranked = [copy for copy in session.scalars(copies).all() if copy.unranking is None]
+    for copy in ranked:
+        copy.unranking = Unranking(reason=reason)
+        audit.record(session, None, "unrank", f"{audit.subject_of(copy)}: {reason}")
+    for each in {failed, *ranked}:  # Only now, so that no copy takes another's place.
+        _update_boards(session, each)
 
 
 def restore(session: Session, submission: Submission) -> bool:
