@@ -102,9 +102,8 @@ class Night:
             people = db.scalars(select(User)).all()
             for user in people:
                 members = [Member(contest_id=contest.id, user=user)]
-                db.add(
-                    Team(contest_id=contest.id, name=user.name, folded_name=user.name, code=user.name, members=members)
-                )
+                words = dict.fromkeys(("name", "folded_name", "skeleton", "code"), user.name)
+                db.add(Team(contest_id=contest.id, members=members, **words))
             db.flush()
             for version in problems.versions_in(db, contest):
                 ranking.rebuild(db, version)
