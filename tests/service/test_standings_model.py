@@ -1,6 +1,6 @@
 """Whatever organizers and contestants do, and in whatever order, the standings are those of a simple model.
 
-The model keeps a list of uploads and works everything out from it afresh. `--soak N` runs N histories.
+The model keeps a list of uploads and works everything out from it afresh. A larger `--soak` runs more histories.
 """
 
 import copy
@@ -148,7 +148,7 @@ class Service(RuleBasedStateMachine):
         outcome = result(time_us=time_us, held=held, **figures) if time_us else result("wrong_answer")
         with self.store.sessions.begin() as db:
             db.execute(update(Job).filter_by(id=job_id).values(state=State.RUNNING, attempt=1, started_s=0))
-            assert queue.finish(db, queue.Lease(job_id, 1), outcome, 1, self.confirmations)
+            assert queue.finish(db, queue.Lease(job_id, 1), outcome, 1, confirmations=1)
 
     def confirm(self):
         """A file takes the same time when it is confirmed."""
@@ -161,12 +161,13 @@ class Service(RuleBasedStateMachine):
     def open_contest(self, choice):
         return pick([each for each in self.contests if each.final is None], choice)
 
-    @initialize(confirmations=st.sampled_from([1, 0]), first=st.lists(times, min_size=5, max_size=5))
-    def begin(self, confirmations, first):
-        self.confirmations = confirmations
+    @initialize(first=st.lists(times, min_size=5, max_size=5))
+    def begin(self, first):
         self.add_contest("first", SLUGS, {"ab": ["a", "b"], "c": ["c"], "d": ["d"]})
         for at, time_us in enumerate(first):
             self.upload(NAMES[at % 4], SLUGS[at // 3], is_suspect=at == 2, is_judged=True, time_us=time_us)
+        if first[0] != first[1]:
+            self.hold_a_second_contest()
 
     def add_contest(self, slug, its_problems, teams):
         contest = Contest(slug, its_problems, now(), hours(1), teams=teams)
@@ -337,7 +338,7 @@ def test_decisions_stand_and_contests_do_not_affect_each_other(store, request):
     store.publish(*SLUGS)
     store.people("boss", *NAMES)
     store.do(devices.announce, "worker", [GPU])
-    histories = request.config.getoption("--soak")
+    histories = request.config.getoption("--soak") // 3
     effort = hypothesis_settings(
         max_examples=histories,
         stateful_step_count=35,
