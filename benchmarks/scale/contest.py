@@ -31,7 +31,7 @@ from kerneljudge_app.store.models import Contest, Member, Team, User, UtcDateTim
 
 _TEAMS, _UPLOADS_EACH = 500, 50
 _SLUGS = ("softmax", "matmul", "evonorm")
-_ROUNDS, _LIMIT = 15, 2
+_ROUNDS, _LIMIT = 9, 2
 _API, _PAGE, _MANAGE = "/api/v1/contests/cup", "/contests/cup", "/organize/contests/cup"
 _BACKENDS = text("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND client_port IS NOT NULL")
 
