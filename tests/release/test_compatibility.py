@@ -95,3 +95,17 @@ def test_an_upgrade_closes_what_the_first_release_left_open(change, status, rank
         assert (board.status_code, board.json().get("total")) == (status, ranked)
         assert "25ca845be9a223db" not in board.text  # The real digest would give the hidden case away.
         assert status == 404 or len(http.get("/api/v1/problems/unit_rows/records").json()) == ranked
+
+
+@each_release
+def test_a_releases_contest_has_the_same_times_once_it_is_reopened(release, tmp_path):
+    """Final standings are stored whole. Others come from tables that a migration has to fill."""
+    with closing(sqlite3.connect(tmp_path / "kerneljudge.db")) as database:
+        database.executescript((release / "database.sql").read_text())
+    settings = Settings(data=tmp_path)
+    with Store(settings) as store, TestClient(create_app(settings, store.engine)) as http:
+        final = http.get("/api/v1/contests/cup/standings").json()
+        http.delete("/api/v1/contests/cup/final", headers=store.people("boss")[0]).raise_for_status()
+        reopened = http.get("/api/v1/contests/cup/standings").json()
+    assert (final["is_final"], reopened["is_final"], final["rows"][0]["solved"]) == (True, False, 1)
+    assert [row["score"] for row in reopened["rows"]] == pytest.approx([row["score"] for row in final["rows"]])
