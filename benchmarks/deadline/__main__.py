@@ -49,7 +49,7 @@ from kerneljudge_app.store.models import Contest, Job, Member, Submission, Team,
 _SUBMISSION_PAGES, _STANDINGS_PAGES, _LOG_INS = 2000, 500, 50
 _TEAMS, _RESULTS, _WAITING = 500, 10_000, 2500
 _PROBLEMS = ("softmax", "matmul", "evonorm")
-_UPLOADS_A_SECOND, _SETTLING_S = 5, 3
+_UPLOADS_A_SECOND, _SETTLING_S = 5, 5
 _LIMIT = 2
 _FAR = timedelta(days=3)
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import Annotated, TypeVar
 
-from anyio import CancelScope, CapacityLimiter, Semaphore, to_thread
+from anyio import CancelScope, CapacityLimiter, Semaphore, move_on_after, sleep, to_thread
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 COOKIE = "kerneljudge_session"
 _KEPT_FOR_WRITES, _LOG_INS_AT_ONCE = 5, 2
+_GIVE_WAY_S, _GIVE_WAY_POLL_S = 0.25, 0.01
 
 bearer = HTTPBearer(auto_error=False, description="From the account page, `/api/v1/login` or `kerneljudge user add`")
 
@@ -34,12 +35,23 @@ class Connections:
         self._sessions = sessions
         self._all = Semaphore(database.CONNECTIONS)
         self._readers = Semaphore(database.CONNECTIONS - _KEPT_FOR_WRITES)
+        self._writers = 0
         self._log_ins = CapacityLimiter(_LOG_INS_AT_ONCE)
 
     @asynccontextmanager
     async def turn(self, *, is_reading: bool) -> AsyncIterator[None]:
-        async with self._readers if is_reading else nullcontext(), self._all:
-            yield
+        self._writers += not is_reading
+        try:
+            async with self._readers if is_reading else nullcontext(), self._all:
+                yield
+        finally:
+            self._writers -= not is_reading
+
+    async def give_way(self) -> None:
+        """Waits briefly for the changes in hand to be stored. It is for work that nobody would miss for so long."""
+        with move_on_after(_GIVE_WAY_S):
+            while self._writers:
+                await sleep(_GIVE_WAY_POLL_S)
 
     async def run(self, work: Callable[[Session], T], *, is_reading: bool) -> T:
         async with self.turn(is_reading=is_reading):

@@ -14,6 +14,7 @@ from functools import partial
 from heapq import nlargest
 from typing import Any, Generic, TypeVar
 
+import anyio
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
@@ -74,7 +75,7 @@ class Watcher:
         self._front: set[Watch] = set()
         self._views: dict[Hashable, _View[Any]] = {}
         self._tasks: dict[object, asyncio.Task[None]] = {}
-        self._next_view_s = 0.0
+        self._view_turns = anyio.Lock()
 
     @contextmanager
     def watching(self, watch: Watch) -> Iterator[None]:
@@ -156,6 +157,7 @@ class Watcher:
         for watch in nlargest(_POSITIONS_A_SWEEP, behind, lambda watch: watch.position_error):
             watch.has_news.set()
             await asyncio.sleep(_POSITION_GAP_S)
+            await self._connections.give_way()
 
     async def _read(self, read: Callable[[Session, list[int]], dict[int, T]], watches: Sequence[Watch]) -> dict[int, T]:
         ids = list({watch.submission_id for watch in watches})
@@ -179,6 +181,7 @@ class Watcher:
             await asyncio.sleep(_rest_s(began_s))
 
     async def _read_view(self, view: _View[Any]) -> None:
+        await self._connections.give_way()
         value = await self._connections.run(view.read, is_reading=True)
         has_changed = value != view.value
         if has_changed:
@@ -189,13 +192,10 @@ class Watcher:
             view.was_read.clear()
 
     async def _wait_for_turn(self) -> None:
-        now_s = time.monotonic()
-        turn_s = max(self._next_view_s, now_s)
-        self._next_view_s = min(turn_s, now_s + _VIEW_GAP_S * self._count_followers()) + _VIEW_GAP_S
-        await asyncio.sleep(turn_s - now_s)
-
-    def _count_followers(self) -> int:
-        return sum(view.followers for view in self._views.values())
+        """One after another, so that a busy process sends fewer and never a burst."""
+        async with self._view_turns:
+            await asyncio.sleep(_VIEW_GAP_S)
+            await self._connections.give_way()
 
 
 def _rest_s(began_s: float) -> float:
