@@ -50,12 +50,13 @@ _FIELDS = {
 }
 _DRAFT = {"title": "A title", "reference": "pass", "solution": "pass"}
 _FINISH_REJUDGE = (
-    "UPDATE jobs SET state = 'done' WHERE rejudge_id = 1",
+    "UPDATE jobs SET state = 'done' WHERE rejudge_id = :id",
     "INSERT INTO results (job_id, submission_id, version_id, user_id, verdict, device_kind, device_name, time_us, "
     "ranked_us, ranked_margin_us, ranked_baseline_us, speedup, counts, body, created_at) "
     "SELECT j.id, r.submission_id, j.version_id, r.user_id, verdict, device_kind, device_name, 1.1 * time_us, "
     "1.1 * time_us, 0, time_us, speedup, FALSE, body, r.created_at "
-    "FROM results r CROSS JOIN jobs j WHERE j.submission_id = r.submission_id AND j.rejudge_id + 0 = 1",
+    # Written so that SQLite finds each result's job by its submission, and not the other way round.
+    "FROM results r CROSS JOIN jobs j WHERE j.submission_id = r.submission_id AND j.rejudge_id + 0 = :id",
 )
 
 
@@ -90,10 +91,10 @@ class FilledService:
         return spent_ms
 
     def finish_a_rejudge(self) -> None:
-        self.http.post("/api/v1/problems/softmax/rejudges", headers=self.headers).raise_for_status()
+        self.rejudge_id = self.http.post("/api/v1/problems/softmax/rejudges", headers=self.headers).json()["id"]
         with self.engine.begin() as connection:
             for statement in _FINISH_REJUDGE:
-                connection.execute(text(statement))
+                connection.execute(text(statement), {"id": self.rejudge_id})
         settle(self.engine)
 
     def _reworded(self, statement: str) -> Problem:
@@ -136,6 +137,8 @@ class FilledService:
             id = "s2" if is_restored else by_ending.get(path.rpartition("/")[2], self.best)
         elif "/checks/" in path:
             id = self.checking_id
+        elif "/rejudges/" in path:
+            id = self.rejudge_id
         elif "/invitations/" in path:
             id = 2
         number = 3 if path.endswith("/cancel") else 1
