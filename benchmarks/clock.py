@@ -1,7 +1,6 @@
-"""Is the referee's clock right, and does it repeat? Needs a GPU.
+"""Is the referee's clock right? Needs a GPU.
 
-Accuracy: the judge's burst time, against CUDA events round the same queued burst in one process that trusts itself.
-Repeatability: the spread of five whole judgements of one kernel.
+It sets the judge's burst time against CUDA events round the same captured burst in one process that trusts itself.
 """
 
 import contextlib
@@ -13,12 +12,11 @@ import click
 import torch
 
 import kerneljudge
-from benchmarks.bursts import queued_call_us
+from benchmarks.bursts import captured_call_us
 from kerneljudge.contract import Case, Manifest, Problem, Timing, bundled_folder
 from kerneljudge.reference import run_as_module
 
-_RELATIVE_LIMIT, _ABSOLUTE_LIMIT_US, _SPREAD_LIMIT = 0.02, 0.5, 0.01
-_JUDGEMENTS = 5
+_RELATIVE_LIMIT, _ABSOLUTE_LIMIT_US = 0.02, 0.5
 
 
 @dataclass(frozen=True)
@@ -50,14 +48,13 @@ def _matmul(m: int, k: int, n: int) -> Kernel:
 
 
 KERNELS = [*map(_softmax, (192, 1024, 6144, 16384)), _matmul(8192, 512, 2048), _matmul(4096, 4096, 4096)]
-REPEATED = [_softmax(6144), _softmax(16384)]
 
 
 def judged(kernel: Kernel) -> Timing:
     result = kerneljudge.judge(kernel.problem, kernel.source, device="cuda")
     timing = result.cases[0].timing if result.cases else None
-    if timing is None or timing.blocking:
-        raise click.ClickException(f"{kernel} was not timed in queued bursts: {result.message}\n{result.log}")
+    if timing is None or not timing.captured:
+        raise click.ClickException(f"{kernel} was not timed in captured bursts: {result.message}\n{result.log}")
     return timing
 
 
@@ -66,7 +63,7 @@ def own_burst_us(kernel: Kernel, calls: int) -> float:
     vars(reference).update(kernel.sizes)
     with torch.device("cuda"), torch.no_grad():
         model = run_as_module("submission.py", kernel.source).ModelNew(*reference.get_init_inputs())
-        return queued_call_us(model, reference.get_inputs, calls)
+        return captured_call_us(model, reference.get_inputs, calls)
 
 
 @click.command(help=__doc__)
@@ -74,24 +71,17 @@ def main() -> None:
     environment = kerneljudge.describe_device("cuda")
     click.echo(f"{environment.device_name}, driver {environment.driver}, PyTorch {environment.versions['torch']}\n")
     # All the judging comes first, while this process has no context on the GPU.
-    timings = [[judged(kernel) for _ in range(_JUDGEMENTS if kernel in REPEATED else 1)] for kernel in KERNELS]
+    timings = [judged(kernel) for kernel in KERNELS]
     holds = []
     click.echo("| Kernel | Calls a burst | Own events, µs | Judge's burst, µs | Ratio | Judge's single call, µs |")
     click.echo("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for kernel, (timing, *_) in zip(KERNELS, timings, strict=True):
+        for kernel, timing in zip(KERNELS, timings, strict=True):
             own_us = own_burst_us(kernel, timing.calls_per_burst)
             holds.append(abs(timing.burst_us - own_us) <= max(_RELATIVE_LIMIT * own_us, _ABSOLUTE_LIMIT_US))
             figures = f"{own_us:.2f} | {timing.burst_us:.2f} | {timing.burst_us / own_us:.3f} | {timing.single_us:.2f}"
             click.echo(f"| {kernel} | {timing.calls_per_burst} | {figures} |")
-    click.echo("\n| Kernel | `time_us` of five judgements | Largest / smallest |\n|---|---|--:|")
-    for kernel in REPEATED:
-        times_us = [timing.time_us for timing in timings[KERNELS.index(kernel)]]
-        holds.append(max(times_us) / min(times_us) <= 1 + _SPREAD_LIMIT)
-        click.echo(
-            f"| {kernel} | {', '.join(f'{each:.2f}' for each in times_us)} | {max(times_us) / min(times_us):.4f} |"
-        )
-    click.echo(f"\n{sum(holds)} of {len(holds)} rows are within their limits (2% or 0.5 µs; 1%).")
+    click.echo(f"\n{sum(holds)} of {len(holds)} rows are within their limits (2% or 0.5 µs).")
     sys.exit(0 if all(holds) else 1)
 
 

@@ -34,9 +34,9 @@ from kerneljudge.protocol import (
     Precompiled,
     Task,
 )
+from kerneljudge.runtime.device_host import BUILDER_MEMORY_MIB, PRECOMPILER, DeviceHost, open_host
+from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import Channel, ChannelClosed
-from kerneljudge.supervisor.station import BUILDER_MEMORY_MIB, PRECOMPILER, Station, open_station
-from kerneljudge.supervisor.stopwatch import Stopwatch
 
 
 class Trial(Frozen):
@@ -93,13 +93,13 @@ def machine_code(library: Path) -> list[str]:
     return sorted(re.sub(r"_Z\w+", "NAME", kernel) for kernel in kernels)
 
 
-def requests_of(station: Station, pair: Path) -> list[BuildRequest]:
+def requests_of(host: DeviceHost, pair: Path) -> list[BuildRequest]:
     """The builds that the file asks for when it is imported, or else when its model is constructed."""
     problem, requests = load_problem(pair / "reference.py"), []
-    task = Task(reference=problem.reference, manifest=problem.manifest, sizes={}, device=station.kind, weight_seed=0)
+    task = Task(reference=problem.reference, manifest=problem.manifest, sizes={}, device=host.kind, weight_seed=0)
     submission = Submission.from_upload((pair / "submission.py").read_bytes())
     messages = (Loading, BuildExtension, Compiling, Precompiled, Fallback, Failure)
-    with station.launch(PRECOMPILER, with_device=False, memory_mib=8192) as player:
+    with host.launch(PRECOMPILER, with_device=False, memory_mib=8192) as player:
         player.channel.send(Precompile(task=task, submission=submission, capability=(9, 0)))
         with suppress(ChannelClosed):
             while message := player.channel.poll(*messages, timeout_s=60):
@@ -114,14 +114,14 @@ def requests_of(station: Station, pair: Path) -> list[BuildRequest]:
 @click.option("--compare", default=16, show_default=True, help="How many files to build the stock way too.")
 @click.option("--seed", default=0, show_default=True, help="Chooses those files.")
 def main(folder: Path, compare: int, seed: int) -> None:
-    station, pairs = open_station(DeviceKind.CPU), find_pairs(folder)
-    library = station.prebuilt.get(Prebuilt.FAST_LIBRARY, Stopwatch(Limits(), None, None))
+    host, pairs = open_host(DeviceKind.CPU), find_pairs(folder)
+    library = host.prebuilt.get(Prebuilt.FAST_LIBRARY, Stopwatch(Limits(), None, None))
     compared = random.Random(seed).sample(pairs, min(compare, len(pairs)))
 
     def try_pair(pair: Path) -> list[Tried]:
         tries = []
-        for request in requests_of(station, pair):
-            with station.launch(
+        for request in requests_of(host, pair):
+            with host.launch(
                 "benchmarks.fast_build:try_build", with_device=False, memory_mib=BUILDER_MEMORY_MIB
             ) as box:
                 box.channel.send(Trial(request=request, library=str(library), with_stock=pair in compared))

@@ -1,9 +1,7 @@
 """One pair's run, through the judge's HTTP API or through the baseline (stock_flow.py)."""
 
 import json
-import os
-import subprocess
-import sys
+import multiprocessing
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,16 +10,16 @@ from pathlib import Path
 
 import click
 
+from benchmarks import stock_flow
 from benchmarks.cache import forget_builds
 from benchmarks.service import service
 from kerneljudge import load_problem
 from kerneljudge.client import Client
 from kerneljudge.contract import Frozen, bundled_folder
 
-UPLOADS_AT_ONCE = 32
-ALONE_ON_DEVICE = ("baseline", "checking", "timing")  # a group prepares together, so those seconds do not add up
+_FORKS = multiprocessing.get_context("forkserver")
 _BASELINE_LIMIT_S = 600
-_FIRST_FILES = {  # they have the judge's own libraries built
+FIRST_FILES = {  # they have the judge's own libraries built
     "cuda": bundled_folder() / "softmax/submissions/accepted/cuda_row_in_registers.py",
     "cpu": bundled_folder() / "softmax/submissions/accepted/cpp_rows.py",
 }
@@ -31,9 +29,6 @@ class Run(Frozen):
     verdict: str
     seconds: float
     phases_s: dict[str, float] = {}
-    time_us: float | None = None
-    is_blocking: bool = False
-    message: str = ""
 
 
 def list_phases(phases_s: Mapping[str, float]) -> str:
@@ -49,36 +44,42 @@ def judge_for(pairs: Sequence[Path], device: str) -> Iterator[Client]:
     plain = softmax.manifest.model_copy(update={"torch_compile": False})
     first = softmax.model_copy(update={"slug": "first", "manifest": plain})
     with service([first, *problems], device) as (client, _):
-        client.wait(client.submit(first.slug, _FIRST_FILES[device]).id)
+        client.wait(client.submit(first.slug, FIRST_FILES[device]).id)
         click.echo(f"One-off start, with a first judgement: {time.monotonic() - began:.1f} s")
         forget_builds()
         yield client
 
 
 def run_judge(client: Client, pair: Path) -> Run:
+    """On a problem that the reference's own code has just had prepared."""
+    itself = (pair / "reference.py").read_bytes() + b"\n\nModelNew = Model\n"
+    client.wait(client.submit(_slug(pair), itself).id)
     began = time.monotonic()
     result = client.wait(client.submit(_slug(pair), pair / "submission.py").id).result
     assert result is not None
     phases_s = {phase.value: seconds for phase, seconds in result.phases_s.items()}
-    seconds = time.monotonic() - began
-    return Run(
-        verdict=result.verdict,
-        seconds=seconds,
-        phases_s=phases_s,
-        time_us=result.time_us,
-        is_blocking=any(case.timing and case.timing.blocking for case in result.cases),
-        message=result.message,
-    )
+    return Run(verdict=result.verdict, seconds=time.monotonic() - began, phases_s=phases_s)
+
+
+def start_baseline() -> None:
+    """Starts the process whose forks run the baseline, and waits for its imports."""
+    _FORKS.set_forkserver_preload(["torch.utils.cpp_extension", "triton", "benchmarks.stock_flow"])
+    first = _FORKS.Process(target=int)
+    first.start()
+    first.join()
 
 
 def run_baseline(device: str, pair: Path) -> Run:
-    with tempfile.TemporaryDirectory() as caches:
-        environment = os.environ | dict.fromkeys(("TORCH_EXTENSIONS_DIR", "TRITON_HOME"), caches)
-        files = [Path(__file__).with_name("stock_flow.py"), pair / "reference.py", pair / "submission.py"]
-        command, began = ["timeout", str(_BASELINE_LIMIT_S), sys.executable, *map(str, files), device], time.monotonic()
-        done = subprocess.run(command, cwd=caches, env=environment, capture_output=True, text=True, check=False)
-        said = json.loads(done.stdout.splitlines()[-1]) if done.returncode == 0 else {"verdict": "failed"}
-        return Run(seconds=time.monotonic() - began, **said)
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.monotonic()
+        process = _FORKS.Process(target=stock_flow.run, args=[pair, device, Path(folder)])
+        process.start()
+        process.join(_BASELINE_LIMIT_S)
+        process.kill()
+        process.join()
+        seconds = time.monotonic() - began
+        said = Path(folder, stock_flow.RESULT_FILE)
+        return Run(seconds=seconds, **json.loads(said.read_text()) if said.exists() else {"verdict": "failed"})
 
 
 def _slug(pair: Path) -> str:

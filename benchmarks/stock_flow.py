@@ -1,18 +1,25 @@
-"""The baseline: how a submission is usually judged, in one fresh process and with no sandbox.
+"""The baseline: how a submission is usually judged, in a process of its own and with no sandbox.
 
-Stock `load_inline`, inputs made on the CPU, 5 checks and 100 timed calls. Prints one line of JSON last.
+Stock `load_inline`, inputs made on the CPU, 5 checks and 100 timed calls.
 """
 
 import json
+import os
 import runpy
-import sys
 import time
+from pathlib import Path
 from typing import Any
 
+RESULT_FILE = "result.json"
 _CHECKS, _WARM_UPS, _TIMED = 5, 3, 100
 
 
-def main(reference_file: str, submission_file: str, device: str) -> None:
+def run(pair: Path, device: str, folder: Path) -> None:
+    """`folder` is empty. It takes the caches, what the file prints, and the result."""
+    os.chdir(folder)
+    os.environ.update(dict.fromkeys(("TORCH_EXTENSIONS_DIR", "TRITON_HOME", "TRITON_CACHE_DIR"), str(folder)))
+    for stream in (1, 2):
+        os.dup2(os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
     marks = [("start", time.monotonic())]
     import torch
 
@@ -28,9 +35,9 @@ def main(reference_file: str, submission_file: str, device: str) -> None:
         arguments = on_device(reference["get_init_inputs"]())
         return kind(*arguments).to(device)
 
-    reference = runpy.run_path(reference_file)
+    reference = runpy.run_path(str(pair / "reference.py"))
     marks.append(("importing", time.monotonic()))
-    submission = runpy.run_path(submission_file, reference)
+    submission = runpy.run_path(str(pair / "submission.py"), reference)
     marks.append(("building", time.monotonic()))
     with torch.no_grad():
         old, new = construct(reference["Model"]), construct(submission["ModelNew"])
@@ -44,8 +51,6 @@ def main(reference_file: str, submission_file: str, device: str) -> None:
             wait()
     marks.append(("timing", time.monotonic()))
     phases_s = {name: end - marks[index][1] for index, (name, end) in enumerate(marks[1:])}
-    print(json.dumps({"verdict": "accepted" if is_right else "wrong_answer", "phases_s": phases_s}))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    Path(RESULT_FILE).write_text(
+        json.dumps({"verdict": "accepted" if is_right else "wrong_answer", "phases_s": phases_s})
+    )

@@ -1,69 +1,101 @@
-"""Submissions an hour: the judge beside the stock flow (stock_flow.py) run 16 at a time, in one run.
+"""Files an hour: `batch --local` beside the stock flow (stock_flow.py) run 16 at a time, in one run.
 
-FOLDER has a subfolder for each file, with its reference.py and submission.py. They are sent in a shuffled order. The
-baseline runs them with no sandbox, so give it only files that you trust. The build cache is emptied of submissions.
+FOLDER has a subfolder for each file, with its reference.py and submission.py. Both sides have imported PyTorch before
+their clocks start, and have never seen a file or a problem. The baseline runs the files with no sandbox, so give it
+only those that you trust.
 """
 
 import random
+import secrets
 import statistics
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import click
 
+import kerneljudge
+from benchmarks.cache import forget_builds
 from benchmarks.memory import peak_memory
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import ALONE_ON_DEVICE, UPLOADS_AT_ONCE, Run, judge_for, list_phases, run_baseline, run_judge
+from benchmarks.runs import FIRST_FILES, list_phases, run_baseline, start_baseline
+from kerneljudge.batches.local import run_locally
+from kerneljudge.contract import Result
+from kerneljudge.contract.batch import Item
+from kerneljudge.runtime import fallbacks
+from kerneljudge.runtime.device_host import open_host
 
 _BASELINE_AT_ONCE = 16
 
 
-def all_at_once(name: str, run: Callable[[Path], Run], pairs: Sequence[Path], at_once: int) -> tuple[list[Run], float]:
-    def run_and_tell(pair: Path) -> Run:
-        done = run(pair)
-        phases = list_phases(done.phases_s)
-        click.echo(f"{time.monotonic() - began:6.1f} s  {pair.name}: {done.verdict} in {done.seconds:.1f} s ({phases})")
-        return done
-
-    with peak_memory() as peaks, ThreadPoolExecutor(at_once) as pool:
-        began = time.monotonic()
-        runs = list(pool.map(run_and_tell, pairs))
-        hourly = len(pairs) * 3600 / (time.monotonic() - began)
-    verdicts = dict(Counter(each.verdict for each in runs))
-    click.echo(f"{name}: {hourly:,.0f} an hour, peak memory in MiB {peaks}, {verdicts}")
-    return runs, hourly
-
-
-def report_turns(runs: Sequence[Run], hourly: float) -> None:
-    """Judgements take turns on the device, so these means bound the rate."""
-    means_s = {phase: statistics.mean(run.phases_s.get(phase, 0) for run in runs) for phase in ALONE_ON_DEVICE}
-    if alone_s := sum(means_s.values()):
-        click.echo(
-            f"A file takes {3600 / hourly:.2f} s, and is alone on the device for {alone_s:.2f} s "
-            f"({list_phases(means_s)}), which allows {3600 / alone_s:,.0f} an hour."
+def items_of(pairs: Sequence[Path]) -> list[Item]:
+    unseen = f"\n# {secrets.token_hex()}\n"  # so that no audit is in the cache
+    return [
+        Item(
+            name=pair.name,
+            source=(pair / "submission.py").read_text(),
+            reference=(pair / "reference.py").read_text() + unseen,
         )
+        for pair in pairs
+    ]
+
+
+def hourly(side: str, verdicts: Iterable[str]) -> float:
+    with peak_memory() as peaks:
+        began = time.monotonic()
+        counts = Counter(map(str, verdicts))
+        seconds = time.monotonic() - began
+    rate = counts.total() * 3600 / seconds
+    click.echo(f"{side}: {counts.total()} in {seconds:.1f} s, {rate:,.0f} an hour, {dict(counts)}, peak MiB {peaks}")
+    return rate
+
+
+def compare_alone(items: Sequence[Item], together: dict[str, Result], device: str, count: int) -> None:
+    timed = [item for item in items if together[item.name].time_us]
+    holds = []
+    for item in random.Random(0).sample(timed, min(count, len(timed))):
+        (line,) = run_locally([item], device)
+        alone, batched = line.result, together[item.name]
+        if alone.time_us and batched.time_us:
+            holds.append(abs(alone.time_us - batched.time_us) <= (alone.margin_us or 0) + (batched.margin_us or 0))
+            click.echo(f"{item.name}: {batched.time_us:,.2f} µs in the batch, and {alone.time_us:,.2f} µs alone")
+    click.echo(f"{sum(holds)} of {len(holds)} intervals in the batch overlap that of the file alone.")
 
 
 @click.command(help=__doc__)
 @folder_argument
 @device_option
-@click.option("--paired", type=click.IntRange(1), help="How many of the files the baseline gets too.  [default: all]")
-def main(folder: Path, device: str, paired: int | None) -> None:
+@click.option("--paired", type=click.IntRange(0), help="How many of the files the baseline gets too.  [default: all]")
+@click.option("--alone", default=0, help="How many of the files are then judged again, one at a time.")
+def main(folder: Path, device: str, paired: int | None, alone: int) -> None:
     pairs = find_pairs(folder)
-    random.Random(0).shuffle(pairs)
-    with judge_for(pairs, device) as client:
-        judged, hourly = all_at_once("Judge", partial(run_judge, client), pairs, UPLOADS_AT_ONCE)
-    report_turns(judged, hourly)
-    stock, stock_hourly = all_at_once("Baseline", partial(run_baseline, device), pairs[:paired], _BASELINE_AT_ONCE)
-    # A short run ends with most of the 16 idle, which a long one would not.
-    steady = min(_BASELINE_AT_ONCE, len(stock)) * 3600 / statistics.mean(run.seconds for run in stock)
-    click.echo(f"The judge does {hourly / stock_hourly:.1f} times as many.")
-    click.echo(f"With no idle end the baseline would do {steady:,.0f}, and the judge {hourly / steady:.1f} times that.")
+    items = items_of(pairs)
+    start_baseline()
+    kerneljudge.judge("softmax", FIRST_FILES[device], device=device, torch_compile=False)
+    forget_builds()
+    results: dict[str, Result] = {}
+    lines = run_locally(items, device)
+    judge_rate = hourly("Judge", (results.setdefault(line.name, line.result).verdict for line in lines))
+    phases = dict.fromkeys(phase for result in results.values() for phase in result.phases_s)
+    means_s = {
+        str(phase): statistics.mean(each.phases_s.get(phase, 0) for each in results.values()) for phase in phases
+    }
+    click.echo(f"A file's mean seconds: {list_phases(means_s)}. Fallbacks: {fallbacks.counts()}")
+    if times_us := [result.time_us for result in results.values() if result.time_us]:
+        click.echo(
+            f"Calls in µs: {min(times_us):,.1f} to {max(times_us):,.1f}, median {statistics.median(times_us):,.1f}"
+        )
+    if alone:
+        compare_alone(items, results, device, alone)
+    if chosen := random.Random(0).sample(pairs, len(pairs))[:paired]:
+        open_host(device).scheduler.close_idle()  # so that the baseline has all of the memory
+        with ThreadPoolExecutor(_BASELINE_AT_ONCE) as pool:
+            stock_rate = hourly("Baseline", (run.verdict for run in pool.map(partial(run_baseline, device), chosen)))
+        click.echo(f"The judge does {judge_rate / stock_rate:.2f} times as many.")
 
 
 if __name__ == "__main__":

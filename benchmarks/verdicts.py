@@ -1,4 +1,5 @@
-"""The judge beside the stock flow (stock_flow.py), in one run: upload to verdict, one file at a time.
+"""The judge beside the stock flow (stock_flow.py), in one run: upload to verdict, one file at a time, on a problem that
+is prepared.
 
 FOLDER has a subfolder for each file, with its reference.py and submission.py. The baseline runs them with no sandbox,
 so give it only files that you trust. The build cache is emptied of submissions, so that every source is new.
@@ -14,11 +15,11 @@ import click
 from benchmarks.logs import append_to_log, read_log
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import ALONE_ON_DEVICE, Run, judge_for, list_phases, run_baseline, run_judge
+from benchmarks.runs import Run, judge_for, list_phases, run_baseline, run_judge, start_baseline
 from kerneljudge.client import Client
 from kerneljudge.contract import Frozen
 
-_ON_DEVICE = ("preparing", *ALONE_ON_DEVICE)
+_ON_DEVICE = ("preparing", "baseline", "checking", "timing")
 
 
 class Paired(Frozen):
@@ -60,6 +61,7 @@ def summarise(name: str, runs: Sequence[Run]) -> float:
 @click.option("--paired", default=8, show_default=True, help="How many files, drawn at random, get a baseline too.")
 def main(folder: Path, device: str, log: Path, paired: int) -> None:
     pairs = find_pairs(folder)
+    start_baseline()
     with judge_for(pairs, device) as client:
         rows = one_at_a_time(client, pairs, random.Random(0).sample(pairs, min(paired, len(pairs))), device, log)
         summarise("Judge", [row.judge for row in rows])

@@ -11,7 +11,7 @@ from kerneljudge.version import __version__
 if TYPE_CHECKING:
     from kerneljudge.authoring.check import check_problem
     from kerneljudge.contract import Result, Verdict
-    from kerneljudge.supervisor import judge
+    from kerneljudge.pipeline import judge
 
 __all__ = ["Result", "Verdict", "__version__", "check_problem", "judge"]
 
@@ -19,8 +19,8 @@ _HOMES = {
     "Result": "contract",
     "Verdict": "contract",
     "check_problem": "authoring.check",
-    "describe_device": "supervisor",
-    "judge": "supervisor",
+    "describe_device": "pipeline",
+    "judge": "pipeline",
     "load_problem": "contract",
 }
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from kerneljudge.batches.running import run_locally, run_on_service
+from kerneljudge.batches.local import run_locally
+from kerneljudge.batches.running import run_on_service
 from kerneljudge.batches.sources import unusable
 from kerneljudge.client import Client
 from kerneljudge.contract import Mode, Result, UnusableSubmission, Verdict, decode_source

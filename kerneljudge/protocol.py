@@ -38,13 +38,6 @@ class Probed(_WithBytes):
     kernels: bytes = b""  # the referee's own, compiled for this device
 
 
-class StandBy(_WithBytes):
-    """The first message to a referee or a player. Until the next, another judgement may have the device."""
-
-    device: DeviceKind
-    kernels: bytes = b""
-
-
 class Task(Frozen):
     """One case of a problem, on one kind of device. It holds nothing that the submission may not know."""
 
@@ -57,26 +50,7 @@ class Task(Frozen):
     is_audited: bool = False  # an earlier referee found the reference sound
 
 
-class Preload(Frozen):
-    """May follow `StandBy`, many times. Asks for one short step of what can be prepared without a task."""
-
-
-class Preloaded(Frozen):
-    is_all: bool
-
-
-class WarmUp(Frozen):
-    """May follow `StandBy`. Asks for what can be prepared while other judgements do the same on the device."""
-
-    task: Task
-    is_timed: bool
-
-
-class Warmed(Frozen):
-    """The process leaves the device alone until its next order."""
-
-
-# Errands: one request to a process of its own, and one reply.
+# One request to a process of its own, and one reply.
 
 
 class Audit(_WithBytes):
@@ -115,15 +89,25 @@ class Shrunk(Frozen):
 # Supervisor to referee.
 
 
-class Prepare(Frozen):
-    """Comes with the player's link and its brake."""
+class Prepare(_WithBytes):
+    """The first. The referee then serves one player after another."""
 
     task: Task
-    is_timed: bool
+    kernels: bytes
+    is_alone: bool  # so the memory that is free now will stay so
+
+
+class Attach(Frozen):
+    """Comes with a new player's link and its brake. The last player is gone."""
+
+
+class WarmUpBaseline(Frozen):
+    has_own_player: bool  # it then comes with that player's link and its brake
 
 
 class TimeBaseline(Frozen):
-    has_own_player: bool  # it then comes with that player's link and its brake
+    """Only for a baseline with no player of its own."""
+
     may_capture: bool
 
 
@@ -169,6 +153,10 @@ class Ruling(Frozen):
     has_copied_weights: bool = False
     families: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    memory_bytes: int = 0  # that the referee and one player need on the device
+    call_s: float = 0  # of the reference, roughly
+    lacked_memory: bool = False  # an allocation failed since the last ruling, though that may have been got round
+    is_last: bool = False  # the referee can serve no other player
     is_crowded_out: bool = False  # the submission left the referee too little of the device's memory
     is_still_disturbed: bool = False
     has_failed_capture: bool = False  # the first call that ran as a graph was wrong
@@ -186,13 +174,12 @@ class Play(Frozen):
     """Comes with the link to the referee."""
 
     task: Task
-    submission: Submission
-    runs_baseline: bool
+    runs_baseline: bool  # it is likely to, and so makes that model at once
     heap: str | None  # the library of the arena's allocator
 
 
 class Load(Frozen):
-    """Follows the baseline, and must be short, as it is not read at once. Comes with the artifacts, if any."""
+    """Follows the baseline. Comes with a file that holds the `Submission`, and then with the artifacts, if any."""
 
     prebuilt: dict[str, str]  # a folder for each language that has one
     has_artifacts: bool
@@ -313,12 +300,17 @@ class CopyWeights(Frozen):
 # Player to referee.
 
 
+class Attached(Frozen):
+    """The player has its context, and has mapped the arena."""
+
+
 class Ready(Frozen):
     """The gate may open."""
 
 
 class Finished(Frozen):
     copied_bytes: int = Field(default=0, ge=0)
+    lacked_memory: bool = False
 
 
 class WeightsCopied(Frozen):

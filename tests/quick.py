@@ -6,7 +6,7 @@ So a new test needs the marker only if it is slow by itself, as one that sleeps 
 import pytest
 
 from kerneljudge.build.request import Prebuilt
-from kerneljudge.supervisor.prebuilt import PrebuiltStore
+from kerneljudge.runtime.prebuilt import PrebuiltStore
 
 _is_on = False
 

@@ -1,6 +1,7 @@
 """Proves a problem: audits each case of its reference, and judges each file whose verdict is known."""
 
 import os
+import secrets
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -21,15 +22,13 @@ from kerneljudge.contract import (
     Verdict,
     load_package,
 )
+from kerneljudge.pipeline import DeviceUnavailable, judge, keep_private
+from kerneljudge.pipeline.job import task_of
+from kerneljudge.pipeline.one_shot import OneShotFailed, run_once
 from kerneljudge.protocol import Audit, Audited
+from kerneljudge.runtime.device_host import AUDITOR, REFEREE_MEMORY_FACTOR, DeviceHost, open_host
+from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import SandboxError
-from kerneljudge.supervisor import DeviceUnavailable, judge, keep_private
-from kerneljudge.supervisor.api import device_kind
-from kerneljudge.supervisor.errands import ErrandFailed, run_errand
-from kerneljudge.supervisor.judgement import task_of
-from kerneljudge.supervisor.pairs import REFEREE_MEMORY_FACTOR
-from kerneljudge.supervisor.station import AUDITOR, Station, open_station
-from kerneljudge.supervisor.stopwatch import Stopwatch
 
 _FAIR_US = 50  # ten times what a cheat can hide
 _AT_ONCE_WITH_A_GPU = 4
@@ -57,22 +56,23 @@ def check_problem(
         problem = load_package(problem)
     report = CheckReport(problem=problem.problem.slug, problem_version=problem.problem.version)
     try:
-        check = _Check(problem.problem, open_station(device_kind(device)), on_step or (lambda _: None), cancel)
-        if is_bare and check.station.kind is DeviceKind.CPU:
+        check = _Check(problem.problem, open_host(device), on_step or (lambda _: None), cancel)
+        if is_bare and check.host.kind is DeviceKind.CPU:
             check.shrink()
         check.run(problem.examples)
     except (DeviceUnavailable, SandboxError, OSError) as error:
         return report.model_copy(update={"judge_error": str(error)})
     found = {"flaws": tuple(check.flaws), "warnings": tuple(check.warnings), "trials": tuple(check.trials)}
-    return report.model_copy(update={"environment": check.station.environment, "families": check.families, **found})
+    return report.model_copy(update={"environment": check.host.environment, "families": check.families, **found})
 
 
 @dataclass
 class _Check:
     problem: Problem
-    station: Station
+    host: DeviceHost
     on_step: Callable[[str], None]
     cancel: threading.Event | None
+    owner: str = field(default_factory=secrets.token_hex)  # a proposed problem shares the device with nobody else
     flaws: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
@@ -86,7 +86,7 @@ class _Check:
         self.warnings += [Remark(kind=RemarkKind.NOTE, message=note) for note in notes]
 
     def run(self, examples: list[Solution]) -> None:
-        with ThreadPoolExecutor(_AT_ONCE_WITH_A_GPU if self.station.kind is DeviceKind.CUDA else 1) as pool:
+        with ThreadPoolExecutor(1 if self.host.backend.is_host else _AT_ONCE_WITH_A_GPU) as pool:
             cases = [extreme for case in self.problem.manifest.cases for extreme in case.extremes()]
             for case, found in zip(cases, pool.map(self._audit, cases), strict=True):
                 self.flaws += [each.model_copy(update={"case": case.name}) for each in found.flaws]
@@ -108,22 +108,24 @@ class _Check:
 
     def _audit(self, case: Case) -> Audited:
         self.on_step(f"running the reference on case {case.name}")
-        station, limits = self.station, self.problem.manifest.limits
-        task = task_of(self.problem, case, station.kind)
+        host, limits = self.host, self.problem.manifest.limits
+        task = task_of(self.problem, case, host.kind)
         stopwatch, memory_mib = Stopwatch(limits, None, self.cancel), REFEREE_MEMORY_FACTOR * limits.memory_mib
         try:
             while True:
-                order = Audit(task=task, kernels=station.facts.kernels)
-                found = run_errand(station, AUDITOR, order, Audited, stopwatch, with_device=True, memory_mib=memory_mib)
+                order = Audit(task=task, kernels=host.facts.kernels)
+                found = run_once(
+                    host, AUDITOR, order, Audited, stopwatch, with_device=True, is_alone=True, memory_mib=memory_mib
+                )
                 if not found.broken_by:
                     return found
                 task = task.model_copy(update={"dropped": (*task.dropped, found.broken_by)})
-        except ErrandFailed as error:
+        except OneShotFailed as error:
             return Audited(flaws=(Remark(kind=RemarkKind.CRASHES, message=f"The reference did not finish. {error}"),))
 
     def _try(self, example: Solution) -> Trial:
         known = {"path": example.path, "expected": example.verdict}
-        if (wanted := example.setting("device")) in set(DeviceKind) - {self.station.kind}:
+        if (wanted := example.setting("device")) in set(DeviceKind) - {self.host.kind}:
             message = f"It is for the device `{wanted}`."
             return Trial(**known, verdict=Verdict.UNSUPPORTED, message=message, is_skipped=True)
         self.on_step(f"judging {example.path}")
@@ -131,10 +133,11 @@ class _Check:
             result = judge(
                 self.problem,
                 example.source,
-                device=self.station.kind,
+                device=self.host.kind,
                 mode=mode,
                 entry=example.setting("entry"),
                 torch_compile=False,
+                owner=self.owner,
                 cancel=self.cancel,
             )
             if result.verdict is not Verdict.ACCEPTED:
@@ -151,7 +154,7 @@ class _Check:
 
     def _modes(self, example: Solution) -> list[Mode]:
         """The next is tried if the file is accepted in one."""
-        is_interpreted = self.station.kind is DeviceKind.CPU and "import triton" in example.source
+        is_interpreted = self.host.kind is DeviceKind.CPU and "import triton" in example.source
         if is_interpreted or not example.path.startswith("submissions/"):
             return [Mode.TEST]
         return [Mode.RANKED] if example.verdict is Verdict.ACCEPTED else [Mode.TEST, Mode.RANKED]

@@ -1,10 +1,10 @@
 """Smaller sizes for a reference that was written for a large GPU."""
 
 from kerneljudge.contract import DeviceKind, Limits, Problem
+from kerneljudge.pipeline.one_shot import OneShotFailed, run_once
 from kerneljudge.protocol import Shrink, Shrunk
-from kerneljudge.supervisor.errands import ErrandFailed, run_errand
-from kerneljudge.supervisor.station import SIZER, open_station
-from kerneljudge.supervisor.stopwatch import Stopwatch
+from kerneljudge.runtime.device_host import SIZER, open_host
+from kerneljudge.runtime.stopwatch import Stopwatch
 
 _CPU_BYTES, _CPU_OPERATIONS = 48 << 20, 4e9
 _COPIES = 10  # of a call's tensors, that a judgement holds on the device: float64 ones, the arena's, and the snapshot
@@ -22,10 +22,10 @@ def shrink_for_gpu(problem: Problem, memory_gib: float) -> tuple[Problem, list[s
 
 
 def _shrink(problem: Problem, side: str, order: Shrink) -> tuple[Problem, list[str]]:
-    station, stopwatch = open_station(DeviceKind.CPU), Stopwatch(Limits(), None, None)
+    host, stopwatch = open_host(DeviceKind.CPU), Stopwatch(Limits(), None, None)
     try:
-        found = run_errand(station, SIZER, order, Shrunk, stopwatch, with_device=False)
-    except ErrandFailed as error:
+        found = run_once(host, SIZER, order, Shrunk, stopwatch, with_device=False)
+    except OneShotFailed as error:
         found = Shrunk(shortfall=str(error).rstrip("."))
     cases = tuple(case.model_copy(update={side: found.sizes}) for case in problem.manifest.cases)
     shrunk = problem.model_copy(update={"manifest": problem.manifest.model_copy(update={"cases": cases})})

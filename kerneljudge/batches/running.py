@@ -1,65 +1,16 @@
-"""Judges a batch's items, and yields each result as it comes."""
+"""Has a service judge a batch's items, and yields each result as it comes."""
 
-import os
-import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from http import HTTPStatus
-from itertools import islice
 
-import kerneljudge
 from kerneljudge.client import Client, ClientError
 from kerneljudge.client.transport import patiently
-from kerneljudge.contract import DeviceKind, Problem, ProblemError, bare_problem
 from kerneljudge.contract.batch import MAX_CHUNK_BYTES, MAX_CHUNK_ITEMS, NO_RIGHT_TO_REFERENCES, Item, ItemResult
 from kerneljudge.contract.service import Role
 
 _POLL_S = 1
-DISTURBED_DELAYS_S = (1, 4)  # before each further try of a local item whose time was disturbed
-
-
-def run_locally(
-    items: Sequence[Item], device: str | None = None, *, places: Mapping[str, str] | None = None
-) -> Generator[ItemResult, None, None]:
-    """An item's `problem` is whatever `judge` takes. Raises `ProblemError` before any is judged.
-
-    `places` says where each item was found, by its name, for that error's message.
-    """
-    from kerneljudge.supervisor import keep_private  # the client alone does not have the engine
-
-    stored = {}
-    for name, place in _first_uses(items, places).items():
-        try:
-            if name is not None:
-                stored[name] = kerneljudge.load_problem(name)
-        except ProblemError as error:
-            raise ProblemError(f"{place}: {error}") from error
-    is_gpu, cancel = kerneljudge.describe_device(device).device is DeviceKind.CUDA, threading.Event()
-    keep_private(*filter(os.path.isdir, stored))
-
-    def judge(item: Item) -> ItemResult:
-        problem: Problem = bare_problem("inline", item.reference) if item.reference else stored[item.problem or ""]
-        once = partial(
-            kerneljudge.judge, problem, item.source, device=device, mode=item.mode, entry=item.entry, cancel=cancel
-        )
-        result = once()
-        for delay_s in DISTURBED_DELAYS_S:
-            if result.is_disturbed and not cancel.wait(delay_s):
-                result = once()
-        return ItemResult(name=item.name, result=result)
-
-    threads = max(len(os.sched_getaffinity(0)) // 2, 2) if is_gpu else 1
-    waiting, started = iter(items), set[Future[ItemResult]]()
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            while started := started | {pool.submit(judge, item) for item in islice(waiting, threads - len(started))}:
-                done, started = wait(started, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in done)
-        finally:
-            cancel.set()
-            pool.shutdown(cancel_futures=True)
 
 
 def run_on_service(
@@ -76,7 +27,7 @@ def run_on_service(
     Nothing is queued unless the service would take every item's problem. Sending waits out the service's limits.
     An item that is cancelled meanwhile has no result.
     """
-    _check_problems(client, _first_uses(items, places))
+    _check_problems(client, problems_named(items, places))
     chunks = _chunks(items)
     unsent = next(chunks, None)
     awaited: set[str | None] = set()  # submissions' ids, since a name may still have the result of what it replaces
@@ -114,7 +65,7 @@ def run_on_service(
             cursor, is_last_pass = 0, True  # for a line that was committed behind the cursor
 
 
-def _first_uses(items: Sequence[Item], places: Mapping[str, str] | None) -> dict[str | None, str]:
+def problems_named(items: Sequence[Item], places: Mapping[str, str] | None) -> dict[str | None, str]:
     """Returns where each problem is first named. None stands for any item's own reference."""
     found: dict[str | None, str] = {}
     for item in items:

@@ -11,7 +11,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from kerneljudge.batches.journal import Journal
-from kerneljudge.batches.running import held_on_service, run_locally, run_on_service
+from kerneljudge.batches.local import run_locally
+from kerneljudge.batches.running import held_on_service, run_on_service
 from kerneljudge.batches.sources import BatchError, read_batch
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
@@ -78,7 +79,7 @@ def _locally(items: Sequence[Item], device: str | None, places: Mapping[str, str
     if device not in (None, *DeviceKind):
         raise click.BadParameter("With --local it is `cuda` or `cpu`.", param_hint="--device")
     with needs_extra("worker"):
-        from kerneljudge.supervisor import DeviceUnavailable
+        from kerneljudge.pipeline import DeviceUnavailable
     try:
         yield from run_locally(items, device, places=places)
     except DeviceUnavailable as error:

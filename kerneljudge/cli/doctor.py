@@ -24,15 +24,15 @@ def doctor(device: str | None, as_json: bool) -> None:
     this host lacks is not a failure.
     """
     with needs_extra("worker"):
-        from kerneljudge import supervisor
+        from kerneljudge import pipeline
     try:
         with progress() as show:
             show("trying the sandbox")
-            environment, trials = supervisor.describe_device(device), supervisor.check_sandbox(device)
-            private_parts = supervisor.check_private_parts(device)
+            environment, trials = pipeline.describe_device(device), pipeline.check_sandbox(device)
+            private_parts = pipeline.check_private_parts(device)
             show("judging a file in each language (the first time, this takes a minute or two)")
-            results = supervisor.check_languages(device)
-    except supervisor.DeviceUnavailable as error:
+            results = pipeline.check_languages(device)
+    except pipeline.DeviceUnavailable as error:
         raise click.ClickException(str(error)) from error
     sections = {
         "promises": [_row(each.promise, "FAILED" if each.breach else "ok", each.breach) for each in trials],

@@ -45,10 +45,10 @@ def judge(
     except ProblemError as error:
         raise bad_argument("PROBLEM", error) from error
     with needs_extra("worker"):
-        from kerneljudge import supervisor
-    supervisor.keep_private(*filter(Path.is_dir, [Path(problem)]))
+        from kerneljudge import pipeline
+    pipeline.keep_private(*filter(Path.is_dir, [Path(problem)]))
     with progress() as show:
-        result = supervisor.judge(
+        result = pipeline.judge(
             loaded,
             file,
             device=device,

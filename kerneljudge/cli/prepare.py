@@ -14,16 +14,16 @@ from kerneljudge.contract.result import PHASE_WORDS, Phase
 def prepare(problems: tuple[str, ...], as_json: bool) -> None:
     """Do ahead what first judgements would wait for. That is the judge's libraries, and torch.compile on PROBLEMS."""
     with needs_extra("worker"):
-        from kerneljudge import supervisor
+        from kerneljudge import pipeline
     try:
         with progress() as show:
             show(PHASE_WORDS[Phase.SETTING_UP])
-            folder = supervisor.prepare(lambda part: show(f"building the judge's own libraries: {part} is done"))
+            folder = pipeline.prepare(lambda part: show(f"building the judge's own libraries: {part} is done"))
             for problem in map(load_problem, problems):
                 show(f"timing torch.compile on {problem.slug}")
-                supervisor.measure_compiled(problem)
+                pipeline.measure_compiled(problem)
     except ProblemError as error:
         raise bad_argument("PROBLEMS", error) from error
-    except (supervisor.PrebuildFailed, supervisor.DeviceUnavailable) as error:
+    except (pipeline.PrebuildFailed, pipeline.DeviceUnavailable) as error:
         raise click.ClickException(str(error)) from error
     answer({"kit": folder}, f"Ready, in {folder}", as_json)

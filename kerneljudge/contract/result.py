@@ -62,9 +62,10 @@ class Check(Frozen):
         return self.value <= self.limit
 
 
-# Single calls differ by about a microsecond between judgements, however many are sampled, where bursts agree to a
-# fifth of that. They are there to catch fused bursts, so they count only beyond what they can resolve.
-SINGLE_ALLOWANCE_US = 1.5
+# A single call finds its code and its weights in no cache, and differs by about a microsecond between judgements.
+# Single calls are there to catch fused bursts, so they count only beyond this. A cheat can gain as much.
+SINGLE_ALLOWANCE_US = 2.5
+_SINGLE_DRIFT_US = 0.7
 # Whole judgements of one kernel differ by up to the first. The second only keeps an interval clear of zero.
 LEAST_MARGIN, MOST_MARGIN = 0.0025, 0.9
 
@@ -100,7 +101,7 @@ class Timing(Frozen):
     @property
     def margin(self) -> float:
         """How far another judgement's time may lie on either side, as a share of this one."""
-        drift_us = SINGLE_ALLOWANCE_US / 3 if self.single_us - SINGLE_ALLOWANCE_US > self.burst_us else 0
+        drift_us = _SINGLE_DRIFT_US if self.single_us - SINGLE_ALLOWANCE_US > self.burst_us else 0
         return min(max((2 * self.error_us + drift_us) / self.time_us + self.drift, LEAST_MARGIN), MOST_MARGIN)
 
 

@@ -39,6 +39,9 @@ class Control:
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
         self.table = np.frombuffer(self._memory, np.int64, cells, TABLE_OFFSET).reshape(layout.table_shape)
 
+    def clear(self) -> None:
+        self._memory[:] = bytes(self.size)
+
     def raise_flag(self, flag: Flag, number: int) -> None:
         self._flags[flag // 4] = number
 

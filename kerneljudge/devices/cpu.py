@@ -5,13 +5,13 @@ import mmap
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
 from kerneljudge.devices.conditions import BUSY_CORES, Conditions, are_cores_busy
 from kerneljudge.devices.control import Flag, shared_memory
-from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Side, T, Table
+from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Side, Table
 from kerneljudge.devices.layout import Layout
 
 _FLUSH_BYTES = 64 << 20  # more than the last-level cache that a core can reach on most processors
@@ -20,14 +20,8 @@ _CORE_BYTES_PER_US = 64 * 5000  # a cache line in each cycle, at 5 GHz
 
 class _Side(Side):
     @staticmethod
-    def open_device() -> None:
-        pass
-
-    @staticmethod
-    def in_spare_memory(make: Callable[[], T]) -> T | None:
-        with suppress(Exception):
-            return make()
-        return None
+    def shortages() -> int:
+        return 0
 
 
 class Referee(_Side, RefereeSide):
@@ -39,21 +33,32 @@ class Referee(_Side, RefereeSide):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, "cpu")
-        self.arena_fd = shared_memory("arena", layout.arena_bytes)
-        self.arena = torch.frombuffer(mmap.mmap(self.arena_fd, layout.arena_bytes), dtype=torch.uint8)
+        self._make_arena()
         self._flush = torch.empty(_FLUSH_BYTES // 4, dtype=torch.int32)
 
     @staticmethod
-    def stand_by(kernels: bytes) -> None:
+    def open_device(kernels: bytes) -> None:
         pass
 
     @staticmethod
-    def free_bytes() -> int:
+    def free_bytes(*, is_alone: bool) -> int:
         return min(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE // 2, 4 << 30)
 
     @staticmethod
     def trim() -> None:
         pass
+
+    def need_bytes(self) -> int:
+        return 0
+
+    def clear(self) -> None:
+        super().clear()
+        os.close(self.arena_fd)
+        self._make_arena()  # zeroing the old one would touch pages that were never used
+
+    def _make_arena(self) -> None:
+        self.arena_fd = shared_memory("arena", self.layout.arena_bytes)
+        self.arena = torch.frombuffer(mmap.mmap(self.arena_fd, self.layout.arena_bytes), dtype=torch.uint8)
 
     def settle(self) -> None:
         pass
@@ -103,7 +108,7 @@ class Player(_Side, PlayerSide):
         self._heap: ctypes.CDLL | None = None
 
     @staticmethod
-    def stand_by() -> None:
+    def open_device() -> None:
         pass
 
     def window(self, offset: int, nbytes: int) -> torch.Tensor:

@@ -5,19 +5,21 @@ why staging and the snapshot are kernels: a copy engine would run beside the pla
 """
 
 import os
+import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from functools import cache, partial
 
 import torch
 
-from kerneljudge.devices import cuda_driver, cuda_kernels
-from kerneljudge.devices.conditions import BUSY_CORES, OTHER_GPU_WORK, Conditions, GpuSensors, are_cores_busy
+from kerneljudge.devices import cuda_driver, cuda_kernels, nvml
+from kerneljudge.devices.conditions import BUSY_CORES, OTHER_GPU_WORK, Conditions, are_cores_busy
 from kerneljudge.devices.control import TABLE_OFFSET, Flag
-from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Side, T, Table
+from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Side, Table
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, Layout
 
-_SPARE_MEMORY, _MOST_CACHED_MEMORY = 0.04, 0.25
+_MOST_CACHED_MEMORY = 0.05
+_CONTEXT_BYTES = 800 << 20  # with the usual libraries loaded
 _HEAD_START_CYCLES = 10_000_000  # about 5 ms
 _WATCH_US = 3000  # a context's time slice is about 2 ms
 _PAUSE_US = 50  # a switch to another context and back takes longer
@@ -28,28 +30,14 @@ def _words(nbytes: int) -> int:
 
 
 @cache
-def _sensors() -> GpuSensors:
-    return GpuSensors(str(torch.cuda.get_device_properties(0).uuid))
+def _uuid() -> str:
+    return str(torch.cuda.get_device_properties(0).uuid)
 
 
 class _Side(Side):
     @staticmethod
-    def open_device() -> None:
-        cuda_driver.open_context()
-
-    @staticmethod
-    def in_spare_memory(make: Callable[[], T]) -> T | None:
-        usual, shortages = torch.cuda.get_per_process_memory_fraction(), torch.cuda.memory_stats()["num_ooms"]
-        torch.cuda.set_per_process_memory_fraction(_SPARE_MEMORY)
-        made = None
-        with suppress(Exception):
-            made = make()
-        torch.cuda.synchronize()
-        torch.cuda.set_per_process_memory_fraction(usual)
-        if made is None or torch.cuda.memory_stats()["num_ooms"] != shortages:  # code may catch one, and do worse
-            made = None
-            torch.cuda.empty_cache()
-        return made
+    def shortages() -> int:
+        return int(torch.cuda.memory_stats_as_nested_dict()["num_ooms"])
 
 
 class Referee(_Side, RefereeSide):
@@ -57,9 +45,10 @@ class Referee(_Side, RefereeSide):
     sampling_budget_s = 0.4
     patience_s = 1.0
     look_interval_s = 0.02
-    max_burst_bytes = 5 << 30
+    max_burst_bytes = 2 << 30
 
     def __init__(self, layout: Layout) -> None:
+        self._preparing_bytes = torch.cuda.max_memory_allocated()
         super().__init__(layout, "cuda")
         self._arena, self.arena_fd = cuda_driver.create_shared(layout.arena_bytes)
         self.arena = cuda_driver.bytes_at(self._arena, layout.arena_bytes)
@@ -78,25 +67,39 @@ class Referee(_Side, RefereeSide):
         self.settle()
 
     @staticmethod
-    def stand_by(kernels: bytes) -> None:
+    def open_device(kernels: bytes) -> None:
         os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"  # for one stream; the usual eight double a context's cost
         cuda_kernels.provide(kernels)
-        cuda_driver.start()
-        _sensors()
+        cuda_driver.open_context()
+        nvml.clocks(_uuid())  # its first call is slow
 
     @staticmethod
-    def free_bytes() -> int:
-        return torch.cuda.mem_get_info()[0]
+    def free_bytes(*, is_alone: bool) -> int:
+        free_bytes, total_bytes = torch.cuda.mem_get_info()
+        return free_bytes if is_alone else total_bytes - torch.cuda.memory_reserved() - 2 * _CONTEXT_BYTES
 
     @staticmethod
     def trim() -> None:
         if torch.cuda.memory_reserved() > _MOST_CACHED_MEMORY * torch.cuda.mem_get_info()[1]:
             torch.cuda.empty_cache()
 
+    def need_bytes(self) -> int:
+        """The most that preparing took, in float64, stands for both processes' intermediate results in a call."""
+        return self.layout.arena_bytes + torch.cuda.memory_allocated() + self._preparing_bytes + 2 * _CONTEXT_BYTES
+
+    def clear(self) -> None:
+        self.settle()
+        super().clear()
+        self._start[0] = 0
+        self.arena.zero_()
+        self.settle()
+
     def settle(self) -> None:
         torch.cuda.synchronize()
 
     def play(self, number: int, calls: int, player: Opponent, *, is_timed: bool) -> tuple[float, Table]:
+        if not is_timed:
+            return self._play_untimed(number, calls, player)
         try:
             cuda_driver.queue_wait(self._start.data_ptr(), number)
             self._flush.fill_(1)  # brings this context onto the GPU before the clock starts
@@ -116,14 +119,25 @@ class Referee(_Side, RefereeSide):
             raise
         return self._began.elapsed_time(self._ended) * 1000, self._table[:calls].cpu().numpy()
 
+    def _play_untimed(self, number: int, calls: int, player: Opponent) -> tuple[float, Table]:
+        """The host keeps the order, so that nothing waits on the GPU if either process is stopped meanwhile."""
+        self._copy(self.fresh.data_ptr(), self._arena, calls * self.layout.inputs.nbytes)
+        self.settle()
+        began = time.perf_counter()
+        self.control.raise_flag(Flag.GATE, number)
+        player.await_finished()
+        elapsed_us = (time.perf_counter() - began) * 1e6
+        self._take_snapshot(calls)
+        return elapsed_us, self._table[:calls].cpu().numpy()
+
     def conditions(self, *, needs_host: bool) -> Conditions:
-        is_shared = cuda_kernels.longest_pause_us(_WATCH_US) > _PAUSE_US
-        sensed = _sensors().read()
-        if is_shared:
-            return Conditions(OTHER_GPU_WORK, sensed.clocks)
-        if needs_host and are_cores_busy(1):
-            return Conditions(BUSY_CORES, sensed.clocks)
-        return sensed
+        if cuda_kernels.longest_pause_us(_WATCH_US) > _PAUSE_US:
+            disturbance: str | None = OTHER_GPU_WORK
+        elif needs_host and are_cores_busy(1):
+            disturbance = BUSY_CORES
+        else:
+            disturbance = nvml.throttling(_uuid())
+        return Conditions(disturbance, nvml.clocks(_uuid()))
 
     def copy_us(self, nbytes: int) -> float:
         self._flush.fill_(1)
@@ -175,9 +189,9 @@ class Player(_Side, PlayerSide):
         self._held_bytes = 0
 
     @staticmethod
-    def stand_by() -> None:
+    def open_device() -> None:
         os.environ["CUDA_DEVICE_MAX_COPY_CONNECTIONS"] = "1"  # kernels keep their eight, so that streams overlap
-        cuda_driver.start()
+        cuda_driver.open_context()
 
     def window(self, offset: int, nbytes: int) -> torch.Tensor:
         return cuda_driver.bytes_at(self._address + offset, nbytes)
@@ -217,6 +231,13 @@ class Player(_Side, PlayerSide):
         torch.cuda.synchronize()
         self.control.raise_flag(Flag.DONE, number)
         self._nudge()  # PyTorch's check after this launch reports an earlier one that the submission did not check
+        torch.cuda.synchronize()
+
+    def play_untimed(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:
+        ready()
+        self.control.spin_until(Flag.GATE, number)
+        calls()
+        self._nudge()
         torch.cuda.synchronize()
 
     def peak_bytes(self) -> int:

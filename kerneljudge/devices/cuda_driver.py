@@ -30,11 +30,6 @@ def _checked(returned: tuple[Any, ...]) -> Any:
     return values[0] if values else None
 
 
-def start() -> None:
-    """Makes no context, so it cannot disturb another judgement's timing."""
-    torch.cuda.init()
-
-
 def open_context() -> None:
     """Makes PyTorch's context current, as the calls below need."""
     torch.zeros(1, device="cuda").add_(1).item()

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import numpy.typing as npt
@@ -13,7 +13,6 @@ from kerneljudge.devices.conditions import Conditions
 from kerneljudge.devices.control import Control
 from kerneljudge.devices.layout import Layout
 
-T = TypeVar("T")
 Table = npt.NDArray[np.int64]
 Mark = Any  # a moment on the device's timeline
 
@@ -33,16 +32,11 @@ class Opponent(Protocol):
 class Side(ABC):
     @staticmethod
     @abstractmethod
-    def open_device() -> None:
-        """What can be done before the layout is known."""
+    def shortages() -> int:
+        """How many of this process's allocations have failed.
 
-    @staticmethod
-    @abstractmethod
-    def in_spare_memory(make: Callable[[], T]) -> T | None:
-        """For when others are using the device too. None if that fails, or lacks memory at any point.
-
-        PyTorch keeps for good the cuDNN algorithm that first fits. One that is chosen here may be slower than the usual
-        one, or lack its TF32, so nothing whose time or error depends on that choice may run here.
+        PyTorch keeps for good the cuDNN algorithm that first fits, so after a failure it may be slower than usual, or
+        lack its TF32.
         """
 
 
@@ -71,17 +65,26 @@ class RefereeSide(Side):
 
     @staticmethod
     @abstractmethod
-    def stand_by(kernels: bytes) -> None:
-        """What can be done while another judgement has the device. `kernels` is what the probe compiled."""
+    def open_device(kernels: bytes) -> None:
+        """`kernels` is what the probe compiled."""
 
     @staticmethod
     @abstractmethod
-    def free_bytes() -> int: ...
+    def free_bytes(*, is_alone: bool) -> int:
+        """Unless it is alone, what would be free if it were, so that neighbours do not change how a call is timed."""
 
     @staticmethod
     @abstractmethod
     def trim() -> None:
         """Gives back the memory that is cached, if it is so much that the arena and the player might not fit."""
+
+    @abstractmethod
+    def need_bytes(self) -> int:
+        """About how much of a GPU's memory this referee and one player take."""
+
+    def clear(self) -> None:
+        """Leaves a new player nothing of the last one's. Its rounds are numbered from one again."""
+        self.control.clear()
 
     @abstractmethod
     def settle(self) -> None:
@@ -115,8 +118,7 @@ class PlayerSide(Side):
 
     @staticmethod
     @abstractmethod
-    def stand_by() -> None:
-        """What can be done while another judgement has the device."""
+    def open_device() -> None: ...
 
     @abstractmethod
     def window(self, offset: int, nbytes: int) -> torch.Tensor:
@@ -141,6 +143,10 @@ class PlayerSide(Side):
     @abstractmethod
     def play_blocking(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:
         """Makes the calls once the gate is open, and waits for all that they started."""
+
+    def play_untimed(self, number: int, calls: Callable[[], None], ready: Callable[[], None]) -> None:
+        """As `play_blocking`, but the device never waits, so that this process can be stopped at any moment."""
+        self.play_blocking(number, calls, ready)
 
     @abstractmethod
     def peak_bytes(self) -> int | None:

@@ -12,7 +12,7 @@ from kerneljudge.devices.interface import PlayerSide
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, TensorSpec, is_dense
 from kerneljudge.devices.tensors import bits, dtype_name, flatten, outline, typed, unflatten
 from kerneljudge.player.failures import wrong_answer
-from kerneljudge.protocol import CopyWeights, Finished, Ready, Round, Style, Watch, WeightsCopied
+from kerneljudge.protocol import Attached, CopyWeights, Finished, Ready, Round, Style, Watch, WeightsCopied
 from kerneljudge.sandbox import Channel
 
 
@@ -33,10 +33,11 @@ class Caller:
         if self._heap_library:
             self._heap = self._side.use_heap(self._heap_library)
 
-    def serve_baseline(self, model: Any) -> Round:
+    def serve_baseline(self, model: Callable[[], Any]) -> Round:
         """Plays the empty rounds and the reference's. Returns the submission's first."""
+        self._referee.send(Attached())
         while (order := self._referee.receive(Round)).is_baseline:
-            self._play(model, order)
+            self._play(model(), order)
         return order
 
     def serve(
@@ -77,7 +78,8 @@ class Caller:
             self.renew_heap()  # PyTorch gives one stream none of the memory that it has cached for another
         with self._heap() if order.style.is_timed and not order.is_empty else nullcontext():
             self._perform(order, make_calls)
-        self._referee.send(Finished(copied_bytes=self._copied_bytes))
+        lacked_memory = not order.style.is_timed and self._side.shortages() > 0
+        self._referee.send(Finished(copied_bytes=self._copied_bytes, lacked_memory=lacked_memory))
 
     def _perform(self, order: Round, make_calls: Callable[[], None]) -> None:
         side, style, work = self._side, order.style, None if order.is_empty else make_calls
@@ -86,8 +88,10 @@ class Caller:
                 side.play_captured(order.number, work, self._say_ready)
             elif style is Style.QUEUED:
                 side.play_queued(order.number, work, self._say_ready)
-            else:
+            elif style is Style.BLOCKING:
                 side.play_blocking(order.number, make_calls, self._say_ready)
+            else:
+                side.play_untimed(order.number, make_calls, self._say_ready)
 
     def _inputs(self, call: int) -> Any:
         record = self._side.layout.inputs

@@ -1,18 +1,16 @@
 """The player's process: the reference's calls first, if they are timed, and then the submission's."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
-
-import torch
 
 from kerneljudge.backward import forward_and_backward, weights_of
 from kerneljudge.constant_weights import WeightVariation
 from kerneljudge.contract import DeviceKind
+from kerneljudge.contract.submission import Submission
 from kerneljudge.devices.interface import PlayerSide
 from kerneljudge.devices.kinds import PLAYER_SIDES
-from kerneljudge.devices.preloading import first_order, usual_steps
 from kerneljudge.languages.host import Host
 from kerneljudge.player import fake_gpu, loading
 from kerneljudge.player.calls import Caller
@@ -20,29 +18,34 @@ from kerneljudge.player.observing import observing
 from kerneljudge.player.overruns import watched_for_overruns
 from kerneljudge.player.profiling import profiling
 from kerneljudge.player.weights import copy_weights, counterparts
-from kerneljudge.protocol import Load, Play, Setup, StandBy, Task, Warmed, WarmUp, Watch
+from kerneljudge.protocol import Load, Play, Setup, Task, Watch
 from kerneljudge.reference import init_inputs, load_reference, make_reference, weight_variation
 from kerneljudge.sandbox import Channel
 
-_Prepared = tuple[ModuleType, Any, list[Any]]  # the reference, the baseline if it is timed, and a model's arguments
 _WATCHERS = {Watch.OWN_KERNELS: observing, Watch.PROFILE: profiling}
 
 
 def main(supervisor: Channel) -> None:
-    kind = supervisor.receive(StandBy).device
-    side = PLAYER_SIDES[kind]
-    side.stand_by()
-    play, (reference, baseline, arguments) = _await_turn(supervisor, kind)
+    play = supervisor.receive(Play)
     task, referee = play.task, Channel(supervisor.take_fd())
+    side = PLAYER_SIDES[task.device]
+    side.open_device()
+    reference = load_reference(task)
+    baseline = cache(partial(_make_baseline, reference, task))
+    if play.runs_baseline:
+        baseline()  # while the referee prepares
+    arguments = init_inputs(reference, task, task.device.value)
     setup = referee.receive(Setup)
     arena = side(setup.layout, referee.take_fd(), referee.take_fd())
     caller = Caller(arena, referee, play.heap)
     first_round = caller.serve_baseline(baseline)
-    del baseline
+    baseline.cache_clear()
     caller.renew_heap()
     order = supervisor.receive(Load)
+    with open(supervisor.take_fd(), "rb") as files:
+        submission = Submission.model_validate_json(files.read())
     artifacts = open(supervisor.take_fd(), "rb") if order.has_artifacts else None  # noqa: SIM115 (open for good)
-    host = Host(supervisor, task, play.submission, setup.layout)
+    host = Host(supervisor, task, submission, setup.layout)
     with loading.running_submission(host):
         tree = loading.parse(host.source)
         if task.device is DeviceKind.CPU:
@@ -109,24 +112,6 @@ def _watched(host: Host, side: PlayerSide, watch: Watch, model: Callable[..., An
             return model(*arguments)
 
     return call
-
-
-def _await_turn(supervisor: Channel, kind: DeviceKind) -> tuple[Play, _Prepared]:
-    """Waits for the order to play. If asked to warm up first, it loads the reference while the referee does."""
-    side, prepared = PLAYER_SIDES[kind], None
-    order = first_order(supervisor, side, usual_steps(kind.value, (torch.float32,)), WarmUp, Play)
-    if isinstance(order, WarmUp):
-        prepared = side.in_spare_memory(partial(_prepare, order))
-        supervisor.send(Warmed())
-        order = supervisor.receive(Play)
-    return order, prepared or _prepare(order)
-
-
-def _prepare(order: WarmUp | Play) -> _Prepared:
-    reference = load_reference(task := order.task)
-    runs_baseline = order.runs_baseline if isinstance(order, Play) else order.is_timed
-    baseline = _make_baseline(reference, task) if runs_baseline else None
-    return reference, baseline, init_inputs(reference, task, task.device.value)
 
 
 def _make_reference(reference: ModuleType, task: Task) -> Any:

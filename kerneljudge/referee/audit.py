@@ -31,9 +31,7 @@ _DRAWS = 16  # before an output of a few integers is taken never to change
 
 def main(supervisor: Channel) -> None:
     order = supervisor.receive(Audit)
-    side = REFEREE_SIDES[order.task.device]
-    side.stand_by(order.kernels)
-    side.open_device()
+    REFEREE_SIDES[order.task.device].open_device(order.kernels)
     try:
         supervisor.send(_audit(order.task))
     except BrokenByFamily as broken:

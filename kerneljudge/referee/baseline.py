@@ -8,6 +8,7 @@ from kerneljudge.contract import Timing
 from kerneljudge.protocol import Style
 from kerneljudge.referee import clock
 from kerneljudge.referee.answers import CheckCrashed
+from kerneljudge.referee.calibration import EmptyRounds, calibrate
 from kerneljudge.referee.rounds import Rounds, WrongAnswer
 from kerneljudge.referee.samples import Lookout
 from kerneljudge.sandbox import ChannelClosed, ProtocolError
@@ -18,26 +19,43 @@ class BaselineFailed(Exception):
 
 
 class Baseline:
-    """In the submission's own player it is timed first, before any of the submission's code is there to slow it.
+    """In a submission's own player it is timed once, before any of the submission's code is there to slow it.
 
-    A player of its own can go on after that. Its rounds then alternate with the submission's, so that a host whose
-    speed drifts moves both times alike. Each player is stopped while the other is timed.
+    A player of its own stays. Its rounds then alternate with each submission's, so that a host whose speed drifts
+    moves both times alike. Each player is stopped while the other is timed.
     """
 
-    def __init__(self, rounds: Rounds, *, has_own_player: bool, may_capture: bool) -> None:
-        self._has_own_player, self._owed_s = has_own_player, 0.0
+    empty: EmptyRounds
+    _clock: clock.Clock
+    _timing: Timing
+
+    def __init__(self, rounds: Rounds, *, has_own_player: bool) -> None:
+        self._rounds = rounds
+        self._has_own_player = has_own_player
+        self._owed_s = 0.0
         with self._failing_alone():
             rounds.begin(is_baseline=True)
-            warm_up = rounds.play(1, Style.WARM_UP)
-            self.lookout = Lookout(rounds.side)
-            self.empty = clock.calibrate(rounds, self.lookout)
-            self._clock = clock.Clock(
-                rounds, self.lookout, self.empty, clock.FOR_BASELINE, warm_up.elapsed_us, may_capture=may_capture
-            )
-            if has_own_player:
+            self._warm_up_us = rounds.play(1, Style.WARM_UP).elapsed_us
+
+    def measure(self, *, may_capture: bool) -> Timing:
+        with self._failing_alone():
+            self._set_up(Lookout(self._rounds.side), may_capture=may_capture)
+            self._timing = self._clock.measure()
+        return self._timing
+
+    def start_beside(self, lookout: Lookout) -> None:
+        """Comes before a submission's timed rounds."""
+        if self._has_own_player:
+            with self._failing_alone():
+                self._set_up(lookout, may_capture=False)
                 self._clock.start(is_counted=False)
-            else:
-                self._timing = self._clock.measure()
+
+    def _set_up(self, lookout: Lookout, *, may_capture: bool) -> None:
+        self._owed_s = 0
+        self.empty = calibrate(self._rounds, lookout)
+        self._clock = clock.Clock(
+            self._rounds, lookout, self.empty, clock.FOR_BASELINE, self._warm_up_us, may_capture=may_capture
+        )
 
     def keep_pace(self, is_burst: bool, round_s: float) -> None:
         """Follows one of the submission's rounds. A slow reference sits some out, so as to take no longer in all."""

@@ -9,7 +9,7 @@ import math
 import secrets
 import statistics
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,22 +18,22 @@ from kerneljudge.contract.result import SINGLE_ALLOWANCE_US
 from kerneljudge.devices.interface import RefereeSide
 from kerneljudge.devices.layout import Layout, aligned
 from kerneljudge.protocol import Style
+from kerneljudge.referee.calibration import EmptyRounds
 from kerneljudge.referee.families import Variation
 from kerneljudge.referee.models import Models
 from kerneljudge.referee.rounds import Played, Rounds, WrongAnswer
 from kerneljudge.referee.samples import FEWEST, Lookout, Samples
 
 _BURST_US = 5000
-_MAX_CALLS = 64  # each is drawn and checked, which takes far longer than a short kernel does
+_MAX_CALLS = 32  # each is drawn and checked, which takes far longer than a short kernel does
 _FEWEST_BURSTS, _FEWEST_SINGLES = 5, 15  # both give way to the budget
-_EMPTY_BUDGET_S = 0.06
-_HELD_UP = 1.5  # an empty round over this many times the shortest had to wait for another program
-_FINEST_US = 0.1  # for single calls and the empty round: the switch between contexts drifts by more
-_FINEST_BURST_US = 0.01
+_FINEST_US = 0.2  # for single calls: the switch between contexts differs by more from one judgement to the next
+_FINEST_BURST_US = 0.02
 # The share by which judgements of one kernel differ, beyond the error within each. A launch on a stream costs more in
 # some contexts than in others, and on the CPU and in blocking mode the host's own speed counts.
 _DRIFT = {Style.CAPTURED: 0.004, Style.QUEUED: 0.03, Style.BLOCKING: 0.05}
 _DISTURBED_DRIFT = 0.25
+_EMPTY_ERROR_US = 1  # of the empty round, which a burst shares out among its calls
 _RETRIES = 3
 _GRACE_S = {Style.QUEUED: 0.05, Style.CAPTURED: 0.5}
 _RESOLUTION_US = 0.1
@@ -53,14 +53,14 @@ class Effort:
     long_call_us: float  # beside which the microsecond that single calls vary by needs no more of them than of bursts
 
 
-FOR_SUBMISSION = Effort(precision=0.0015, fewest_bursts=_FEWEST_BURSTS, long_call_us=400)
+FOR_SUBMISSION = Effort(precision=0.0025, fewest_bursts=_FEWEST_BURSTS, long_call_us=400)
 FOR_BASELINE = Effort(precision=0.005, fewest_bursts=FEWEST, long_call_us=120)
 
 
-def plan_layout(models: Models, kind: type[RefereeSide]) -> Layout:
+def plan_layout(models: Models, kind: type[RefereeSide], *, is_alone: bool) -> Layout:
     """Room for the longest burst. Each call's inputs are held twice, and its outputs three and a half times."""
     inputs, outputs = models.inputs, models.outputs
-    call_bytes, free_bytes = inputs.nbytes + outputs.nbytes, kind.free_bytes()
+    call_bytes, free_bytes = inputs.nbytes + outputs.nbytes, kind.free_bytes(is_alone=is_alone)
     fitting = min(kind.max_burst_bytes, free_bytes // 7) // call_bytes
     max_calls = 1 << int(math.log2(min(max(fitting, 1), _MAX_CALLS)))
     # PyTorch rounds allocations up, and a call's intermediate results come from the heap too.
@@ -68,71 +68,6 @@ def plan_layout(models: Models, kind: type[RefereeSide]) -> Layout:
     return Layout(
         inputs=inputs, outputs=outputs, changed=models.changed, max_calls=max_calls, heap_bytes=aligned(heap_bytes)
     )
-
-
-@dataclass(frozen=True)
-class EmptyRounds:
-    """What a round costs by itself, which is taken off every time."""
-
-    queued_us: Mapping[int, float]  # for each length of burst
-    capture_us: float = 0  # what launching a graph adds to that
-    disturbance: str | None = None
-
-    def length_us(self, calls: int, style: Style) -> float:
-        """Blocking rounds are set against the queued one too, or claiming to block would earn time."""
-        return self.queued_us[calls] + (self.capture_us if style is Style.CAPTURED else 0)
-
-
-def calibrate(rounds: Rounds, lookout: Lookout) -> EmptyRounds:
-    """The player has not loaded the submission yet."""
-    side, measured = rounds.side, list[Samples]()
-
-    def measure_us(calls: int, style: Style) -> float:
-        samples = Samples()
-        measured.append(samples)
-
-        def is_enough(lengths_us: Sequence[float], spent_s: float) -> bool:
-            if calls > 1:
-                return len(lengths_us) >= _FEWEST_BURSTS
-            # Only large inputs make so few rounds outlast the budget, and then no call is short enough to need more.
-            if spent_s > _EMPTY_BUDGET_S:
-                return len(lengths_us) >= _FEWEST_BURSTS * 2
-            return len(lengths_us) >= _FEWEST_SINGLES * 2 and _standard_error(lengths_us) <= _FINEST_US
-
-        def take() -> float:
-            began = time.monotonic()
-            lookout.add(samples, rounds.play(calls, style, is_empty=True).elapsed_us)
-            return time.monotonic() - began
-
-        _sample(samples, lookout, take, is_enough)
-        return _not_held_up(samples.counted_us)
-
-    lookout.begin(needs_host=False)
-    single_us = measure_us(1, Style.QUEUED)
-    capture_us = measure_us(1, Style.CAPTURED) - single_us if side.can_queue else 0
-    queued_us = {1: single_us}
-    for calls in (1 << step for step in range(1, side.layout.max_calls.bit_length())):
-        queued_us[calls] = measure_us(calls, Style.QUEUED) if side.times_staging else single_us
-    return EmptyRounds(queued_us, capture_us, next(filter(None, (each.disturbance for each in measured)), None))
-
-
-def _sample(
-    samples: Samples, lookout: Lookout, take: Callable[[], float], is_enough: Callable[[Sequence[float], float], bool]
-) -> None:
-    """Takes rounds until there are enough, and then more while too many are disturbed and there is patience left.
-
-    `take` returns the seconds that its round took, and `is_enough` is given their sum.
-    """
-    spent_s = 0.0
-    while True:
-        while len(samples) < FEWEST or not is_enough(samples.counted_us, spent_s):
-            spent_s += take()
-        lookout.confirm()
-        while samples.disturbance and lookout.patience_s > 0:
-            lookout.patience_s -= take()
-        lookout.confirm()
-        if is_enough(samples.counted_us, spent_s) and not (samples.disturbance and lookout.patience_s > 0):
-            return
 
 
 def fastest_us(side: RefereeSide, timing: Timing) -> float:
@@ -144,12 +79,6 @@ def fastest_us(side: RefereeSide, timing: Timing) -> float:
     read = set(range(len(layout.inputs.buffers))) - set(layout.changed_buffers)
     call_bytes = sum(map(layout.inputs.data_bytes, read)) + sum(layout.outputs.buffers)
     return side.fastest_us(timing.calls_per_burst * call_bytes) / timing.calls_per_burst
-
-
-def _not_held_up(empty_us: Sequence[float]) -> float:
-    """The median of those that were not held up. What is counted too much here is taken off every time."""
-    limit_us = _HELD_UP * min(empty_us)
-    return statistics.median(each for each in empty_us if each <= limit_us)
 
 
 def _lower_quartile(samples: Sequence[float]) -> float:
@@ -217,7 +146,7 @@ class Clock:
         self._calls = 1  # in a burst
         self._bursts, self._singles = Samples(), Samples()
         most = 1 if warm_up_us > _SLOW_CALL_US else len(variations)
-        self._varied = {calls: _VariedRounds(variations, calls, most) for calls in empty.queued_us}
+        self._varied = {calls: _VariedRounds(variations, calls, most) for calls in empty.bursts_us}
 
     def measure(self, between: Callable[[bool, float], None] = lambda *_: None) -> Timing:
         """`between` is called after each timed round, with whether it was a burst and the seconds that it took."""
@@ -269,6 +198,7 @@ class Clock:
         burst_us, single_us = statistics.median(bursts_us), _lower_quartile(singles_us)
         copied_bytes = min(self._copied_bytes, side.layout.outputs.nbytes)
         disturbance = self._empty.disturbance or bursts.disturbance or singles.disturbance
+        drift = _DISTURBED_DRIFT if disturbance else _DRIFT[self._style]
         return Timing(
             burst_us=burst_us,
             single_us=single_us,
@@ -281,7 +211,7 @@ class Clock:
             clocks=self._lookout.clocks(),
             copy_us=side.copy_us(copied_bytes) if copied_bytes else 0,
             error_us=_standard_error(singles_us if single_us - SINGLE_ALLOWANCE_US > burst_us else bursts_us),
-            drift=_DISTURBED_DRIFT if disturbance else _DRIFT[self._style],
+            drift=drift + _EMPTY_ERROR_US / self._calls / max(burst_us, single_us),
             spread_us=(min(bursts_us), *statistics.quantiles(bursts_us, method="inclusive"), max(bursts_us)),
         )
 
@@ -309,7 +239,7 @@ class Clock:
 
     def _choose_calls(self, call_us: float) -> int:
         """The trial burst also fills the player's heap, so that timed ones reuse its memory."""
-        calls = min(self._empty.queued_us, key=lambda calls: abs(math.log(calls * call_us / _BURST_US)))
+        calls = min(self._empty.bursts_us, key=lambda calls: abs(math.log(calls * call_us / _BURST_US)))
         while calls > 1 and self._play(calls).stalled:
             calls //= 2
         return calls
@@ -322,18 +252,23 @@ class Clock:
         between: Callable[[bool, float], None],
     ) -> None:
         """Adds to the bursts or to the single calls. Only their own rounds count against the budget."""
-        is_burst = samples is self._bursts
+        is_burst, lookout, spent_s = samples is self._bursts, self._lookout, 0.0
 
         def take() -> float:
             round_s = self._take(self._calls if is_burst else 1, samples)
             between(is_burst, round_s)
             return round_s
 
-        def is_enough(samples_us: Sequence[float], spent_s: float) -> bool:
+        def is_enough() -> bool:
+            if len(samples) < FEWEST:
+                return False
             is_spent = spent_s > self._rounds.side.sampling_budget_s
-            return is_spent or (len(samples_us) >= fewest and is_precise(samples_us))
+            return is_spent or (len(samples.counted_us) >= fewest and is_precise(samples.counted_us))
 
-        _sample(samples, self._lookout, take, is_enough)
+        while not is_enough():
+            while not is_enough():
+                spent_s += take()
+            lookout.repeat_while_disturbed([samples], take)
 
     def _take(self, calls: int, samples: Samples) -> float:
         """Adds the time for one call, unless the round is to be repeated. Returns the seconds that the round took."""

@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
@@ -14,12 +13,12 @@ from kerneljudge.devices.control import Flag
 from kerneljudge.devices.interface import RefereeSide, Table
 from kerneljudge.devices.layout import Layout, is_dense
 from kerneljudge.devices.tensors import Tensors, typed
-from kerneljudge.protocol import CopyWeights, Finished, Ready, Round, Setup, Style, Watch, WeightsCopied
+from kerneljudge.protocol import Attached, CopyWeights, Finished, Ready, Round, Setup, Style, Watch, WeightsCopied
 from kerneljudge.referee.answers import Answers
 from kerneljudge.referee.families import Variation, family_of
 from kerneljudge.referee.flaws import blaming
 from kerneljudge.referee.inputs import Guards, Inputs
-from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
+from kerneljudge.sandbox import Brake, Channel, ProtocolError
 
 
 class WrongAnswer(Exception):
@@ -42,6 +41,10 @@ class _Player:
         self._is_stopped = False
         self.is_ready = False
         self.finished = Finished()
+
+    def close(self) -> None:
+        self.link.close()
+        self._brake.close()
 
     def stop(self) -> None:
         self._brake.stop()
@@ -68,17 +71,29 @@ class Rounds:
     without it came out a quarter faster on a CPU than the same code did as a submission.
     """
 
-    def __init__(
-        self, side: RefereeSide, link: Channel, brake: Brake, answers: Answers, turn: Callable[[bool], None]
-    ) -> None:
+    _player: _Player
+
+    def __init__(self, side: RefereeSide, answers: Answers, turn: Callable[[bool], None]) -> None:
         self.side, self.answers, self._turn = side, answers, turn
         self._numbers, self._is_baseline = count(1), True
-        self._player = _Player(link, brake)
+        self._has_had_player = False
+        self.lacked_memory = False  # by the present player's own account
         self._spill_table = _spill_table(side.layout)
         self._guards = Guards(side.layout.inputs, side.fresh)
         self._slots, self._changed_slots = (_slots(side.layout, memory) for memory in (side.fresh, side.changed))
-        with suppress(ChannelClosed):  # the first round will find that the player is gone
-            link.send(Setup(layout=side.layout, constants=answers.models.constants), [side.arena_fd, side.control.fd])
+
+    def attach(self, link: Channel, brake: Brake) -> None:
+        """The rounds from here on are with this player. The last one must be gone."""
+        side = self.side
+        if self._has_had_player:
+            self._player.close()
+            side.clear()
+        self._player = _Player(link, brake)
+        self._numbers = count(1)
+        self._has_had_player = True
+        self.lacked_memory = False
+        link.send(Setup(layout=side.layout, constants=self.answers.models.constants), [side.arena_fd, side.control.fd])
+        link.receive(Attached)
 
     def begin(self, *, is_baseline: bool) -> None:
         """The rounds from here on are those of a model that has not been called yet."""
@@ -131,6 +146,7 @@ class Rounds:
             side.control.raise_flag(Flag.GATE, number)  # a dying player's stream may still wait for it
             raise
         self._turn(False)
+        self.lacked_memory |= player.finished.lacked_memory
         if not is_empty:
             self._judge(table, kinds, timed=style.is_timed)
         return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)

@@ -2,10 +2,11 @@
 
 import statistics
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from kerneljudge.contract import Clocks
-from kerneljudge.devices.conditions import Conditions
+from kerneljudge.devices.conditions import OTHER_GPU_WORK, Conditions
 from kerneljudge.devices.interface import RefereeSide
 
 FEWEST = 3
@@ -56,6 +57,10 @@ class Lookout:
         """Comes before a player's first timed round. `needs_host` says that the host's speed is part of its time."""
         self._needs_host = needs_host
         self._look()
+        while self._seen[-1].disturbance == OTHER_GPU_WORK and self.patience_s > 0:  # a stopped process's, perhaps
+            before = self._looked
+            self._look()
+            self.patience_s -= self._looked - before
 
     def add(self, samples: Samples, length_us: float) -> None:
         samples.taken.append(sample := _Sample(length_us, self._seen[-1].disturbance))
@@ -67,6 +72,14 @@ class Lookout:
         """Settles whether the latest rounds were disturbed."""
         if self._unconfirmed:
             self._look()
+
+    def repeat_while_disturbed(self, kinds: Iterable[Samples], take: Callable[[], float]) -> None:
+        """`take` plays more rounds, and returns the seconds that they took."""
+        while True:
+            self.confirm()
+            if self.patience_s <= 0 or not any(samples.disturbance for samples in kinds):
+                return
+            self.patience_s -= take()
 
     def clocks(self) -> Clocks | None:
         """The middle one of those that were seen."""

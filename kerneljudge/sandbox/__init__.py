@@ -6,7 +6,7 @@ outside: it watches the payload's use of the host, and kills and cleans up when 
 """
 
 from kerneljudge.sandbox.channel import Channel, ChannelClosed, ProtocolError
-from kerneljudge.sandbox.launcher import Brake, Launcher, Sandbox, SandboxError
+from kerneljudge.sandbox.launcher import Brake, Launcher, Sandbox, SandboxError, set_paused
 from kerneljudge.sandbox.policy import Outcome, Policy, Resource
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "Resource",
     "Sandbox",
     "SandboxError",
+    "set_paused",
 ]

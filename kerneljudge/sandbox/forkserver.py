@@ -34,12 +34,12 @@ def main() -> None:
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     forks = 0
-    while fds := socket.recv_fds(requests, 1, 3)[1]:
+    while fds := socket.recv_fds(requests, 1, 4)[1]:
         if os.fork() == 0:
             try:
                 requests.close()
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                warden.guard(fds[0], fds[1], fds[2], python)
+                warden.guard(fds[0], fds[1], fds[2:], python)
             except BaseException:
                 traceback.print_exc()
             finally:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -26,11 +26,15 @@ class SandboxError(Exception):
 class Sandbox:
     """One confined process tree. Leaving the `with` block kills whatever is left of it."""
 
-    def __init__(self, warden: socket.socket, payload: socket.socket, brake: socket.socket) -> None:
+    def __init__(
+        self, warden: socket.socket, payload: socket.socket, brake: socket.socket, pause: socket.socket
+    ) -> None:
         self.channel = Channel(payload)
         self.brake_fd = brake.fileno()
         self.layers: tuple[str, ...] = ()
         self._warden_socket, self._warden, self._brake = warden, Channel(warden), brake
+        self._pause, self._is_paused = pause, False  # a second brake, for the caller's own use
+        self._pausing = threading.Lock()
         self._outcome: Outcome | None = None
 
     def __enter__(self) -> Self:
@@ -70,6 +74,24 @@ class Sandbox:
         self.channel.close()
         self._warden.close()
         self._brake.close()
+        with self._pausing:
+            self._pause.close()
+
+
+def set_paused(sandboxes: Sequence[Sandbox], is_paused: bool) -> None:
+    """Stops or resumes all their processes, and returns once that is done. One that is ending is waited for."""
+    with ExitStack() as stack:
+        asked = []
+        for sandbox in sandboxes:
+            if sandbox._is_paused != is_paused:
+                stack.enter_context(sandbox._pausing)
+                sandbox._is_paused = is_paused
+                with suppress(OSError):  # it has ended
+                    sandbox._pause.sendall(STOP if is_paused else RESUME)
+                    asked.append(sandbox)
+        for sandbox in asked:
+            with suppress(OSError):
+                sandbox._pause.recv(1)
 
 
 class Brake:
@@ -77,6 +99,9 @@ class Brake:
 
     def __init__(self, fd: int) -> None:
         self._socket = socket.socket(fileno=fd)
+
+    def close(self) -> None:
+        self._socket.close()
 
     def stop(self) -> None:
         self._ask(STOP)
@@ -105,10 +130,10 @@ class Launcher:
         self._server: _ForkServer | None = None
 
     def launch(self, payload: str, policy: Policy) -> Sandbox:
-        ours, theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
+        ours, theirs = zip(*(socket.socketpair() for _ in range(4)), strict=True)
         sandbox = Sandbox(*ours)
         try:
-            with self._lock, theirs[0], theirs[1], theirs[2]:
+            with self._lock, theirs[0], theirs[1], theirs[2], theirs[3]:
                 if self._server is None or not self._server.is_running():
                     self._discard_server()
                     self._server = _ForkServer(self._command, self._environment)

@@ -8,6 +8,8 @@ from kerneljudge.sandbox.policy import Policy, Resource
 
 _MAX_FILES = 20_000
 
+_STATISTICS = Path("/proc/vmstat")
+
 
 def exceeded(policy: Policy, group: int, scratch: Path) -> Resource | None:
     members = _members(group)
@@ -73,3 +75,10 @@ def _is_over(scratch: Path, limit_bytes: int) -> bool:
         except OSError:
             return True  # unreadable, or too deep to name: what cannot be measured could hold anything
     return used > limit_bytes
+
+
+def memory_kills() -> int:
+    """How many processes the kernel has killed for want of memory, in any cgroup, since it started."""
+    with suppress(OSError):  # a kernel that does not tell is taken to have killed none
+        return sum(int(line.split()[1]) for line in _STATISTICS.read_text().splitlines() if line[:9] == "oom_kill ")
+    return 0

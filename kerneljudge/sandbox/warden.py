@@ -22,7 +22,7 @@ _STOP_TIMEOUT_S = 1
 _KEPT_OUTPUT_BYTES = 16 << 10  # at each end
 
 
-def guard(caller_fd: int, payload_fd: int, brake_fd: int, python: Sequence[str]) -> None:
+def guard(caller_fd: int, payload_fd: int, brake_fds: Sequence[int], python: Sequence[str]) -> None:
     """Runs one sandbox from start to end. The caller asks for the end by closing its socket, or by dying."""
     caller = Channel(caller_fd)
     order, warden_pid = caller.receive(Order), os.getpid()
@@ -41,12 +41,12 @@ def guard(caller_fd: int, payload_fd: int, brake_fd: int, python: Sequence[str])
         if pid == 0:
             os.dup2(their_output_fd, 1)
             os.dup2(their_output_fd, 2)
-            for fd in (caller.fileno(), brake_fd, output_fd, their_output_fd):
+            for fd in (caller.fileno(), *brake_fds, output_fd, their_output_fd):
                 os.close(fd)
             _run_payload(order, Channel(payload_fd), folder, python, warden_pid)
         os.close(their_output_fd)
         os.close(payload_fd)
-        outcome = _Watch(order.policy, pid, init, folder / "scratch", output_fd).run(caller.fileno(), brake_fd)
+        outcome = _Watch(order.policy, pid, init, folder / "scratch", output_fd).run(caller.fileno(), brake_fds)
     finally:
         _remove(folder)
     with suppress(ChannelClosed):
@@ -79,11 +79,12 @@ class _Watch:
     def __init__(self, policy: Policy, pid: int, init: int | None, scratch: Path, output_fd: int) -> None:
         self._policy, self._pid, self._init, self._scratch, self._output_fd = policy, pid, init, scratch, output_fd
         self._head, self._tail, self._written = b"", b"", 0
+        self._applied: set[int] = set()  # the brakes that hold the payload stopped
 
-    def run(self, caller_fd: int, brake_fd: int) -> Outcome:
+    def run(self, caller_fd: int, brake_fds: Sequence[int]) -> Outcome:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # kept pending, for `_stop` to wait on
         try:
-            killed, exceeded = self._until_the_end(caller_fd, brake_fd)
+            killed, exceeded = self._until_the_end(caller_fd, brake_fds)
         finally:
             code = os.waitstatus_to_exitcode(self._kill_all())
         while wait_readable([self._output_fd], 0) and self._read_output():
@@ -98,16 +99,17 @@ class _Watch:
             output=self._output(),
         )
 
-    def _until_the_end(self, caller_fd: int, brake_fd: int) -> tuple[bool, Resource | None]:
+    def _until_the_end(self, caller_fd: int, brake_fds: Sequence[int]) -> tuple[bool, Resource | None]:
         exit_fd = libc.pidfd_open(self._pid)
-        watched = [exit_fd, caller_fd, brake_fd, self._output_fd]
+        watched = [exit_fd, caller_fd, *brake_fds, self._output_fd]
         next_look = time.monotonic() + _WATCH_INTERVAL_S
         while True:
             ready = wait_readable(watched, next_look - time.monotonic())
             if exit_fd in ready or caller_fd in ready:
                 return exit_fd not in ready, None
-            if brake_fd in ready and not self._serve_brake(brake_fd):
-                watched.remove(brake_fd)
+            for brake_fd in ready.intersection(brake_fds):
+                if not self._serve_brake(brake_fd):
+                    watched.remove(brake_fd)
             if self._output_fd in ready and not self._read_output():
                 watched.remove(self._output_fd)
             if time.monotonic() >= next_look:
@@ -119,9 +121,12 @@ class _Watch:
         with suppress(ConnectionError, ProcessLookupError):
             if request := os.read(brake_fd, 1):
                 if request == STOP:
+                    self._applied.add(brake_fd)
                     self._stop()
                 else:
-                    os.killpg(self._pid, signal.SIGCONT)
+                    self._applied.discard(brake_fd)
+                    if not self._applied:
+                        os.killpg(self._pid, signal.SIGCONT)
                 return bool(os.write(brake_fd, request))
         return False
 

@@ -8,9 +8,10 @@ from benchmarks.cheats import FOLDER, GPU_LIMIT_US, cheats
 from kerneljudge import judge
 from kerneljudge.contract import Mode, Timing
 from kerneljudge.contract.result import SINGLE_ALLOWANCE_US
+from kerneljudge.pipeline.assemble import Findings, assemble
+from kerneljudge.pipeline.job import CaseOutcome
 from kerneljudge.protocol import Ruling
-from kerneljudge.supervisor.report import Report
-from kerneljudge.supervisor.stopwatch import Stopwatch
+from kerneljudge.runtime.stopwatch import Budgets
 from tests.samples import problem, submission
 
 EACH = [
@@ -84,9 +85,9 @@ def test_the_limit_holds_only_where_the_reference_keeps_to_it(time_us, baseline_
     def timing(us):
         return Timing(burst_us=us, single_us=us, calls_per_burst=1, bursts=5, singles=5, blocking=False)
 
-    report = Report(task := problem(), Mode.RANKED)
-    report.record(task.manifest.cases[0], Ruling(timing=timing(time_us), baseline=timing(baseline_us), fastest_us=10))
-    result = report.result(None, [], Stopwatch(task.manifest.limits, None, None))
+    task, ruling = problem(), Ruling(timing=timing(time_us), baseline=timing(baseline_us), fastest_us=10)
+    found = Findings(is_timed=True, outcomes=[CaseOutcome(task.manifest.cases[0], ruling)])
+    result = assemble(task, Mode.RANKED, found, Budgets(task.manifest.limits), {})
     assert (result.verdict, result.time_us, result.held is not None) == ("accepted", pytest.approx(time_us), is_held)
 
 

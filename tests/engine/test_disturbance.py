@@ -1,25 +1,15 @@
 """Other work on the host or the GPU is seen, and a time that it spoilt is marked."""
 
 import os
-import subprocess
-import sys
-from contextlib import contextmanager
 
 import pynvml
 import pytest
 
-from benchmarks.intervals import spinning
+from benchmarks.intervals import busy_gpu, spinning
 from kerneljudge import judge
-from kerneljudge.devices import conditions
+from kerneljudge.devices import conditions, nvml
 from tests.samples import problem, submission
 
-MULTIPLYING = """
-import torch
-x = torch.randn(4096, 4096, device="cuda")
-print(flush=True)
-while True:
-    (x @ x).sum().item()
-"""
 IN_THE_BACKGROUND = """
 
 side, wait = torch.cuda.Stream(), torch.cuda.synchronize
@@ -32,16 +22,6 @@ def leave_work_behind():
 
 torch.cuda.synchronize = leave_work_behind
 """
-
-
-@contextmanager
-def busy_gpu():
-    with subprocess.Popen([sys.executable, "-c", MULTIPLYING], stdout=subprocess.PIPE) as neighbour:
-        try:
-            neighbour.stdout.readline()
-            yield
-        finally:
-            neighbour.kill()
 
 
 def test_busy_cores_are_seen_and_the_user_is_told():
@@ -67,9 +47,9 @@ def test_throttling_disturbs_a_time_and_a_kernels_own_draw_of_power_does_not(mon
     monkeypatch.setattr(
         pynvml, "nvmlDeviceGetClockInfo", lambda _, clock: 900 if clock == pynvml.NVML_CLOCK_SM else 2619
     )
-    found = conditions.GpuSensors("any").read()
-    assert (found.clocks.core_mhz, found.clocks.memory_mhz) == (900, 2619)
-    assert words in found.disturbance if words else found.disturbance is None
+    clocks, throttling = nvml.clocks("any"), nvml.throttling("any")
+    assert (clocks.core_mhz, clocks.memory_mhz) == (900, 2619)
+    assert words in throttling if words else throttling is None
 
 
 @pytest.mark.gpu

@@ -52,10 +52,10 @@ def test_a_cuda_graph_is_queued_like_any_other_work():
 
 
 def test_a_burst_of_more_launches_than_the_driver_queues_is_shortened():
-    forward = "for _ in range(40): x = x + 0\nreturn x.tanh()"
+    forward = "for _ in range(60): x = x + 0\nreturn x.tanh() + 0 * torch.rand_like(x)"  # which cannot be captured
     result = judge(problem(), submission(forward), device="cuda")
     assert result.verdict == "accepted", result
-    assert 1 < result.cases[0].timing.calls_per_burst < 64
+    assert 1 < result.cases[0].timing.calls_per_burst < 32
     assert not result.cases[0].timing.blocking
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from kerneljudge import judge
 from kerneljudge.build.request import BuildRequest
-from kerneljudge.supervisor.flags import adapt, with_capturable_stream
+from kerneljudge.pipeline.flags import adapt, with_capturable_stream
 from tests.samples import bare_extension, example, problem, submission
 
 LAYERS = problem(

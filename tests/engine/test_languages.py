@@ -6,8 +6,8 @@ import pytest
 
 from kerneljudge import judge
 from kerneljudge.contract import Phase
-from kerneljudge.supervisor import builds
-from kerneljudge.supervisor.players import PlayerProcess
+from kerneljudge.pipeline import builds
+from kerneljudge.pipeline.player_process import PlayerProcess
 from tests.samples import bare_extension, line_of, problem, slow_extension, submission
 
 TANH = """

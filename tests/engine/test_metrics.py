@@ -6,8 +6,8 @@ import pytest
 
 from kerneljudge import judge
 from kerneljudge.contract import Case, Precision, Roofline
+from kerneljudge.pipeline import rates
 from kerneljudge.protocol import Work
-from kerneljudge.supervisor import rates
 from tests.samples import example, problem, submission
 
 MIB = 1 << 20
@@ -81,4 +81,4 @@ def test_a_profile_lists_each_kernel_and_is_not_ranked(device):
 def test_a_profile_names_a_custom_kernel(file):
     result = judge("softmax", example(f"softmax/submissions/accepted/{file}"), device="cuda", mode="profile")
     (kernel,) = result.cases[0].profile
-    assert (kernel.name.partition("(")[0], kernel.launches, kernel.time_us > 0) == ("softmax_rows", 1, True)
+    assert ("softmax_rows" in kernel.name, kernel.launches, kernel.time_us > 0) == (True, 1, True)

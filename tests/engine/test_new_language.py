@@ -67,7 +67,8 @@ ROW = 'LANGUAGES += (LanguageRow("toy", "kerneljudge.languages.toy:Toy", prebuil
 TRIAL = """
 import json
 from kerneljudge.contract import bare_problem
-from kerneljudge.supervisor import doctor, judge
+from kerneljudge.pipeline import doctor
+from kerneljudge.pipeline import judge
 
 source = doctor._self_check("cpu").self_tests["toy"]
 problem = bare_problem("doubling", doctor._DOUBLING)

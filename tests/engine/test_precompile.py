@@ -8,11 +8,11 @@ import pytest
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.submission import Submission
 from kerneljudge.languages import LANGUAGES
+from kerneljudge.pipeline.compilation import Compilation
+from kerneljudge.pipeline.judgement import task_of
 from kerneljudge.protocol import Load, Precompile
-from kerneljudge.supervisor.judgement import task_of
-from kerneljudge.supervisor.precompile import Compilation
-from kerneljudge.supervisor.station import Station
-from kerneljudge.supervisor.stopwatch import Stopwatch
+from kerneljudge.runtime.device_host import DeviceHost
+from kerneljudge.runtime.stopwatch import Stopwatch
 from tests.samples import problem, submission
 
 pytestmark = pytest.mark.slow
@@ -31,13 +31,13 @@ def scale(x, y, factor, BLOCK: tl.constexpr):
 
 
 @pytest.fixture(scope="module")
-def station():
+def host():
     """A CPU's, which takes itself for a GPU's as far as compiling goes."""
     with pytest.MonkeyPatch.context() as patch:
         for row in LANGUAGES:
             if row.environment:
                 patch.setitem(row.environment, DeviceKind.CPU, row.environment[DeviceKind.CUDA])
-        made = Station(DeviceKind.CPU, "")
+        made = DeviceHost(DeviceKind.CPU, "")
     made.facts = made.facts.model_copy(update={"capability": HOPPER})
     return made
 
@@ -75,15 +75,15 @@ def print_cache_hits(supervisor):
     ],
     ids=["behind-a-float", "behind-torch-compile", "behind-an-integer"],
 )
-def test_another_sandbox_finds_the_kernels_that_precompiling_reached(station, caplog, factor, is_reached):
+def test_another_sandbox_finds_the_kernels_that_precompiling_reached(host, caplog, factor, is_reached):
     caplog.set_level(logging.INFO, "kerneljudge")
     small = problem()
     task = task_of(small, small.manifest.cases[0], DeviceKind.CPU)
     sent = Submission.from_upload(submission(f"scale[(1,)](x, torch.empty_like(x), {factor})", header=KERNEL))
     stopwatch = Stopwatch(small.manifest.limits, None, None)
     with (
-        Compilation(station, sent, task, stopwatch, log=[], warnings=[]) as compilation,
-        station.launch(f"{__name__}:print_cache_hits", with_device=False) as player,
+        Compilation(host, sent, task, stopwatch, log=[], warnings=[]) as compilation,
+        host.launch(f"{__name__}:print_cache_hits", with_device=False) as player,
     ):
         player.channel.send(Precompile(task=task, submission=sent, capability=HOPPER))
         compilation.finish().hand_to(player)

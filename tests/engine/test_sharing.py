@@ -1,88 +1,243 @@
-"""Judgements that share a device and a host."""
+"""Judgements that share a device and a host, and problems that stay prepared between them."""
 
 import os
 import secrets
+import subprocess
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from kerneljudge import judge
-from kerneljudge.contract import Limits, Phase
-from kerneljudge.supervisor import Cancelled, builds, host, lock, turns
-from kerneljudge.supervisor.precompile import Compilation
-from kerneljudge.supervisor.stopwatch import Stopwatch
+from kerneljudge.batches import local
+from kerneljudge.batches.local import run_locally
+from kerneljudge.contract import Phase
+from kerneljudge.contract.batch import Item
+from kerneljudge.devices import backends
+from kerneljudge.pipeline import Cancelled, api, builds, cases
+from kerneljudge.pipeline.case_run import Attempt
+from kerneljudge.runtime import fallbacks, scheduler
+from kerneljudge.runtime.device_host import open_host
+from kerneljudge.sandbox import usage
+from tests.processes import eventually
 from tests.samples import bare_extension, problem, slow_extension, submission
 
-
-@pytest.fixture(autouse=True)
-def own_locks(request, monkeypatch, tmp_path):
-    """So that other tests' judgements are not neighbours. A GPU must stay locked against them."""
-    if not request.node.get_closest_marker("gpu"):
-        monkeypatch.setattr(lock, "_FOLDER", tmp_path)
+ENDLESS = submission("while True: pass")
 
 
-def check(source, **options):
-    return judge(problem(), source, device="cpu", mode="test", **options)
+def fresh(forward="return x.tanh()", **parts):
+    """A problem that no other test has prepared."""
+    return problem(forward, **parts | {"header": f"# {secrets.token_hex()}\n{parts.get('header', '')}"})
 
 
-def test_two_judgements_take_turns_on_the_device():
-    events, first_has_it, second_waits = [], threading.Event(), threading.Event()
-
-    def first(phase):
-        events.append(("first", phase))
-        if phase is Phase.CHECKING:
-            first_has_it.set()
-            second_waits.wait(60)
-
-    def second(phase):
-        events.append(("second", phase))
-        if phase is Phase.WAITING:
-            second_waits.set()
-
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(check, submission(), on_phase=first)
-        first_has_it.wait(60)
-        assert check(submission(), on_phase=second).verdict == running.result().verdict == "accepted"
-    assert [phase for name, phase in events if name == "second"][1] is Phase.WAITING
-    assert [name for name, phase in events if phase in (Phase.PREPARING, Phase.CHECKING)] == 2 * ["first"] + 2 * [
-        "second"
-    ]
+def check(source, task=None, device="cpu", **options):
+    return judge(task or problem(), source, device=device, **{"mode": "test"} | options)
 
 
-def test_an_idle_device_is_used_while_a_file_builds_and_given_up_for_one_that_is_built():
-    phases, is_building, cancel = [], threading.Event(), threading.Event()
+def phases_of(task, source=None, **options):
+    phases = []
+    result = check(source or submission(), task, on_phase=phases.append, **options)
+    return result, phases
+
+
+@contextmanager
+def on_the_device(source, device="cpu", task=None, **options):
+    """A judgement that has begun to check its submission, and is cancelled afterwards if it has not ended."""
+    is_checking, cancel = threading.Event(), threading.Event()
 
     def note(phase):
-        phases.append(phase)
-        if phase is Phase.BUILDING:
-            is_building.set()
+        if phase is Phase.CHECKING:
+            is_checking.set()
 
-    with ThreadPoolExecutor() as pool:
-        slow = pool.submit(check, submission(header=slow_extension("", 300) + "build()"), on_phase=note, cancel=cancel)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(check, source, task or fresh(), device, on_phase=note, cancel=cancel, **options)
         try:
-            is_building.wait(60)
+            assert is_checking.wait(120)
+            yield running
+        finally:
+            cancel.set()
+
+
+def test_a_problem_is_prepared_once_whatever_its_submissions_do(device):
+    task = fresh()
+    forwards = {
+        "return x.tanh()": "accepted",
+        "return x.sin()": "wrong_answer",
+        "return x[1:]": "wrong_answer",
+        "import os; os._exit(3)": "runtime_error",
+        "return x.tanh() + 0": "accepted",
+    }
+    judged = [phases_of(task, submission(forward), device=device, mode="ranked") for forward in forwards]
+    assert [result.verdict for result, _ in judged] == list(forwards.values())
+    if device == "cpu" or "PYTEST_XDIST_WORKER" not in os.environ:  # another process takes a GPU's problems away
+        later = {phase for _, phases in judged[2:] for phase in phases}  # the first also measures the device
+        assert Phase.PREPARING not in later
+
+
+def test_a_submission_finds_nothing_of_the_last_one_in_the_arena(device):
+    arena = "import gc\nfrom kerneljudge.player.calls import Caller\n"
+    arena += "(side,) = (each._side for each in gc.get_objects() if type(each) is Caller)\n"
+    arena += "print(int(side.arena[-64:].sum()))\nside.arena[-64:] = 7"
+    task = fresh()
+    logs = [check(submission(init=arena), task, device).log for _ in range(2)]
+    assert logs == ["0", "0"]
+
+
+@pytest.mark.parametrize(("is_trusted", "is_prepared_again"), [(True, False), (False, True)])
+def test_only_a_trusted_reference_stays_from_one_owner_to_the_next(is_trusted, is_prepared_again):
+    task = fresh()
+    for owner in ("ada", "bo"):
+        phases_of(task, owner=owner, trusted_problem=is_trusted)
+    _, phases = phases_of(task, owner="ada", trusted_problem=is_trusted)
+    assert (Phase.PREPARING in phases) is is_prepared_again
+
+
+def test_a_prepared_problem_is_renewed_in_time(monkeypatch):
+    task = fresh()
+    check(submission(), task)
+    monkeypatch.setattr(scheduler, "_RENEWAL_S", 0)
+    eventually(lambda: not open_host("cpu").scheduler._parked)
+    monkeypatch.undo()
+    assert Phase.PREPARING in phases_of(task)[1]
+
+
+def test_a_referee_that_died_meanwhile_costs_no_verdict():
+    task = fresh()
+    check(submission(), task)
+    open_host("cpu").scheduler._parked[-1].resident.referee.finish()
+    assert check(submission(), task).verdict == "accepted"
+
+
+def test_one_owners_submissions_are_checked_side_by_side_and_another_owner_waits():
+    with on_the_device(ENDLESS) as endless, ThreadPoolExecutor(1) as pool:
+        assert check(submission(), fresh()).verdict == "accepted"
+        phases, cancel = [], threading.Event()
+        other = pool.submit(check, submission(), owner="bo", on_phase=phases.append, cancel=cancel)
+        eventually(lambda: Phase.WAITING in phases)
+        time.sleep(0.3)
+        assert not (endless.done() or Phase.CHECKING in phases)
+        cancel.set()
+        with pytest.raises(Cancelled):
+            other.result()
+
+
+def test_a_neighbour_is_stopped_while_a_submission_is_timed_and_is_not_charged_for_that():
+    ticking = """
+    import time
+    longest, last = 0, time.time()
+    while longest < 1.5:
+        time.sleep(0.01)
+        longest, last = max(longest, time.time() - last), time.time()
+    """
+    slow = submission("time.sleep(0.1)\nreturn x.tanh()", header="import time")
+    with on_the_device(submission(init=ticking)) as neighbour:
+        assert check(slow, fresh(), mode="ranked").verdict == "accepted"
+        stopped = neighbour.result(60)
+    assert stopped.verdict == "accepted"
+    assert stopped.phases_s[Phase.WAITING] > 1.5
+
+
+def test_an_upload_waits_only_for_the_endless_files_that_are_already_running():
+    task, cancel, seen = fresh(limits={"run_s": 2}), threading.Event(), []
+    options = {"trusted_problem": True, "cancel": cancel}
+
+    def send(source, owner):
+        return check(source, task, owner=owner, on_phase=lambda phase: seen.append((owner, phase)), **options)
+
+    with ThreadPoolExecutor(6) as pool:
+        for _ in range(6):
+            pool.submit(send, ENDLESS, "ada")
+        eventually(lambda: len(open_host("cpu").scheduler._waiting) >= 4)
+        verdict = send(submission(), "bo").verdict
+        cancel.set()
+    meanwhile = seen[seen.index(("bo", Phase.WAITING)) : seen.index(("bo", Phase.CHECKING))]
+    assert verdict == "accepted"
+    assert meanwhile.count(("ada", Phase.CHECKING)) <= 1  # one that was being prepared when the upload came
+
+
+def test_a_call_that_hangs_is_cut_off_long_before_the_limit_on_running(monkeypatch):
+    monkeypatch.setattr(backends.Cpu, "hang_share", 0.01)
+    monkeypatch.setattr("kerneljudge.pipeline.case_run._SLOWEST_OVER_REFERENCE", 1)
+    result = check(ENDLESS, fresh())
+    assert result.verdict == "time_limit"
+    assert "One call was still running after" in result.message
+    assert result.phases_s[Phase.CHECKING] < 30
+
+
+def test_compiling_on_the_device_gives_way_to_another_owner(monkeypatch):
+    monkeypatch.setattr(cases, "Attempt", lambda **given: Attempt(**given, compiling_s=0.2))
+    late = submission("build() if x.sum().item() else None\nreturn x.tanh()", header=slow_extension("", 300))
+    before = fallbacks.counts().get("compiling", 0)
+    with on_the_device(late) as compiling:
+        assert check(submission(), owner="bo").verdict == "accepted"
+        assert not compiling.done()
+    assert fallbacks.counts()["compiling"] > before
+
+
+def test_a_referee_that_crashes_changes_no_other_verdict():
+    crashing = fresh("os._exit(1)", header="import os")
+    waiting = submission(init="import time; time.sleep(3)")
+    with on_the_device(waiting) as neighbour, ThreadPoolExecutor(1) as pool:
+        crashed = pool.submit(check, submission(), crashing)
+        assert (neighbour.result().verdict, crashed.result().verdict) == ("accepted", "judge_error")
+
+
+def test_a_lack_of_memory_beside_a_neighbour_is_judged_again_alone(device):
+    check(submission(), fresh(), device)
+    with on_the_device(submission(init="import time; time.sleep(2)"), device) as neighbour:
+        short = check(submission("raise torch.OutOfMemoryError('out of memory')"), fresh(), device)
+        assert (short.verdict, neighbour.result().verdict) == ("memory_limit", "accepted")
+    assert any("judged again, alone" in warning for warning in short.warnings)
+
+
+SPINNING = "torch.cuda._sleep(12_000_000_000)"  # about six seconds
+HOARDING = """
+import time
+self.hoard = torch.empty(torch.cuda.mem_get_info()[0] - (300 << 20), dtype=torch.uint8, device="cuda")
+time.sleep(5)
+del self.hoard
+torch.cuda.empty_cache()
+"""
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("init", [SPINNING, HOARDING], ids=["leaves work", "takes the memory"])
+def test_a_neighbour_changes_no_verdict_and_no_time(init):
+    task = fresh(inputs="torch.randn(32768, 1024)")
+    alone = check(submission(), task, "cuda", mode="ranked")
+    with on_the_device(submission(init=init), "cuda"):
+        time.sleep(0.5)
+        beside = check(submission(), task, "cuda", mode="ranked")
+    assert (beside.verdict, beside.disturbance) == ("accepted", None), beside
+    assert beside.time_us == pytest.approx(alone.time_us, rel=0.03)
+
+
+def test_another_process_gets_the_device_from_one_that_keeps_a_problem_prepared():
+    check(submission(), fresh())
+    code = "from kerneljudge.runtime.locks import DeviceLock\nimport time\nlock = DeviceLock('cpu')\n"
+    code += "while not lock.try_take(): time.sleep(0.01)"
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60, cwd=Path(__file__).parents[2])
+    assert not open_host("cpu").scheduler._parked
+
+
+def test_a_problem_is_prepared_while_its_file_builds_and_the_device_is_not_held_meanwhile():
+    phases, cancel = [], threading.Event()
+    source = submission(header=slow_extension("", 300) + "build()")
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(check, source, fresh(), on_phase=phases.append, cancel=cancel)
+        try:
+            eventually(lambda: Phase.BUILDING in phases)
             assert Phase.PREPARING in phases
-            assert check(submission()).verdict == "accepted"
+            assert check(submission(), owner="bo").verdict == "accepted"
             assert not slow.done()
         finally:
             cancel.set()
         with pytest.raises(Cancelled):
             slow.result()
-
-
-def test_a_judgement_that_gave_way_still_ends_in_its_verdict(device, monkeypatch):
-    phases, looks, enough = [], [], 10 if device == "cuda" else 1  # a few rounds into the baseline
-
-    def is_wanted(_):
-        looks.append((Phase.BASELINE if device == "cuda" else Phase.PREPARING) in phases)
-        return sum(looks) >= enough
-
-    monkeypatch.setattr(turns.DeviceLock, "take_if_idle", lambda _: True)  # it still waits its turn
-    monkeypatch.setattr(turns.DeviceLock, "is_wanted", is_wanted)
-    monkeypatch.setattr(Compilation, "is_done", property(lambda self: sum(looks) >= enough and self._run.done()))
-    result = judge(problem(), submission(), device=device, on_phase=phases.append)
-    assert (result.verdict, len(result.cases), phases.count(Phase.PREPARING)) == ("accepted", 1, 2), result
 
 
 def test_one_files_extensions_are_built_together(monkeypatch):
@@ -95,93 +250,48 @@ def test_one_files_extensions_are_built_together(monkeypatch):
 
 def test_a_broken_file_gets_its_own_verdict_even_if_the_problem_fails_first():
     source = submission(header=slow_extension("int broken(;", 2) + "build()")
-    assert judge(problem("return 1 / 0"), source, device="cpu", mode="test").verdict == "compile_error"
+    assert check(source, problem("return 1 / 0")).verdict == "compile_error"
 
 
 KILLED = submission("os.kill(os.getpid(), 9)", header="import os")
 
 
-def test_a_failure_while_the_host_ran_out_of_memory_is_judged_again_and_alone(monkeypatch):
-    counts, events, neighbour_began, retry_waits = iter([0, 0, 1]), [], threading.Event(), threading.Event()
-    monkeypatch.setattr(host, "memory_kills", lambda: next(counts))
-
-    def neighbour(phase):
-        if phase is Phase.STARTING:
-            neighbour_began.set()
-            retry_waits.wait(60)
-        events.append(("neighbour", phase))
-
-    def victim(phase):
-        events.append(("victim", phase))
-        if phase is Phase.WAITING:
-            retry_waits.set()
-
-    with ThreadPoolExecutor() as pool:
-        other = pool.submit(check, submission(), on_phase=neighbour)
-        neighbour_began.wait(60)
-        result = check(KILLED, on_phase=victim)
-    assert (other.result().verdict, result.verdict) == ("accepted", "runtime_error")
-    assert "judged again, alone" in result.warnings[0]
-    assert [name for name, phase in events if phase is Phase.CHECKING] == ["victim", "neighbour", "victim"]
-
-
-def test_a_submission_cannot_ask_for_a_second_attempt(monkeypatch):
-    monkeypatch.setattr(host, "memory_kills", lambda: 7)
-    phases = []
-    assert check(KILLED, on_phase=phases.append).verdict == "runtime_error"
-    assert phases.count(Phase.CHECKING) == 1
+@pytest.mark.parametrize(("counts", "attempts"), [([0, 1], 2), ([7, 7], 1)])
+def test_a_failure_is_judged_again_only_if_the_host_ran_out_of_memory(monkeypatch, counts, attempts):
+    monkeypatch.setattr(api, "memory_kills", iter(counts).__next__)
+    result, phases = phases_of(problem(), KILLED)
+    assert (result.verdict, phases.count(Phase.CHECKING)) == ("runtime_error", attempts)
+    assert any("judged again, alone" in warning for warning in result.warnings) is (attempts == 2)
 
 
 def test_the_kernels_count_of_memory_kills_is_read(monkeypatch, tmp_path):
     (statistics := tmp_path / "vmstat").write_text("drop_slab 4\noom_kill 12\nnuma_hit 9\n")
-    monkeypatch.setattr(host, "_STATISTICS", statistics)
-    assert host.memory_kills() == 12
+    monkeypatch.setattr(usage, "_STATISTICS", statistics)
+    assert usage.memory_kills() == 12
 
 
 def test_builders_leave_whole_cores_to_the_timed_submission(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(16)))
-    monkeypatch.setattr(host, "_first_sibling", lambda thread: thread % 8)
-    assert set(range(16)) - set(host.building_cores()) == {0, 8, 1, 9}
+    monkeypatch.setattr(backends, "_first_sibling", lambda thread: thread % 8)
+    assert set(range(16)) - set(backends.NvidiaGpu("0").building_cores()) == {0, 8, 1, 9}
 
 
-def test_of_those_waiting_for_the_device_the_one_that_began_first_gets_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "_FOLDER", tmp_path)
-    waiting, served = threading.Semaphore(0), []
-    clocks = [Stopwatch(Limits(), lambda phase: phase == "waiting" and waiting.release(), None) for _ in range(6)]
+def test_a_local_batch_uses_every_gpu_and_keeps_each_problem_on_one(monkeypatch):
+    result, places, both = check(submission()), {}, threading.Barrier(2, timeout=60)
+    monkeypatch.setattr(backends, "visible_gpus", lambda: ["GPU-a", "GPU-b"])
+    monkeypatch.setattr("kerneljudge.describe_device", lambda _: result.environment, raising=False)
+    monkeypatch.setattr(local, "_threads_for", lambda *_: 1)
 
-    def use(number):
-        with turns.device_lock("device") as own:
-            own.take(clocks[number])
-            served.append(number)
+    def note(task, source, *, device, **_):
+        places.setdefault(task.reference, set()).add(device)
+        both.wait()
+        return result
 
-    with ThreadPoolExecutor(6) as pool, turns.device_lock("device") as holder:
-        assert holder.take_if_idle()
-        for number in (3, 5, 0, 4, 2, 1):
-            pool.submit(use, number)
-            waiting.acquire()
-    assert served == [0, 1, 2, 3, 4, 5]
-
-
-def test_a_waiter_that_stalls_does_not_pass_an_older_one_that_came_meanwhile():
-    clocks, served = [Stopwatch(Limits(), None, None) for _ in range(2)], []
-    saw_itself_first, may_try = threading.Semaphore(0), [threading.Event(), threading.Event()]
-
-    def use(number):
-        def stall_and_try():
-            saw_itself_first.release()
-            may_try[number].wait()
-            is_taken = try_device()
-            may_try[0].set()
-            return is_taken
-
-        with turns.device_lock("device") as own:
-            try_device, own._try_empty_device = own._try_empty_device, stall_and_try
-            own.take(clocks[number])
-            served.append(number)
-
-    with ThreadPoolExecutor(2) as pool:
-        for number in (1, 0):
-            pool.submit(use, number)
-            saw_itself_first.acquire()
-        may_try[1].set()
-    assert served == [0, 1]
+    monkeypatch.setattr("kerneljudge.judge", note, raising=False)
+    references = [fresh().reference for _ in range(4)]
+    items = [Item(name=f"{at}", source="x", reference=references[at // 3]) for at in range(12)]
+    assert sorted(int(line.name) for line in run_locally(items)) == list(range(12))
+    assert sorted(map(sorted, places.values())) == 2 * [["cuda:0"]] + 2 * [["cuda:1"]]
+    assert backends.find_backend("cuda:1") == backends.NvidiaGpu("GPU-b")
+    with pytest.raises(backends.NoGpu, match="cuda:1"):
+        backends.find_backend("cuda:2")

@@ -7,8 +7,8 @@ import pytest
 
 from kerneljudge import judge
 from kerneljudge.contract import MAX_SOURCE_BYTES, Case, DeviceKind, Phase
-from kerneljudge.supervisor import Cancelled
-from kerneljudge.supervisor.station import open_station
+from kerneljudge.pipeline import Cancelled
+from kerneljudge.runtime.device_host import open_host
 from tests.conftest import HAS_GPU
 from tests.samples import line_of, problem, submission
 
@@ -22,7 +22,7 @@ def test_a_right_answer_is_timed_against_the_reference(device):
     result = judge(problem(), submission(), device=device, on_phase=phases.append)
     assert result.verdict == "accepted", result
     (case,) = result.cases
-    assert result.time_us == pytest.approx(max(case.timing.burst_us, case.timing.single_us - 1.5))
+    assert result.time_us == pytest.approx(max(case.timing.burst_us, case.timing.single_us - 2.5))
     assert result.speedup == pytest.approx(result.baseline_us / result.time_us)
     least_us = 2 * case.timing.error_us + (0.05 if device == "cpu" else 0) * result.time_us
     assert max(min(least_us / result.time_us, 0.9), 0.0025) * 0.999 < result.margin_us / result.time_us < 0.901
@@ -194,7 +194,7 @@ def test_what_the_judge_lacks_is_unsupported(header, reason):
 
 @pytest.mark.parametrize(("tool", "advice"), [("cxx", "install g++"), ("nvcc", "set CUDA_HOME")])
 def test_a_missing_compiler_is_unsupported_and_the_message_says_how_to_get_one(monkeypatch, tool, advice):
-    monkeypatch.delitem(open_station(DeviceKind.CPU).facts.versions, tool, raising=False)
+    monkeypatch.delitem(open_host(DeviceKind.CPU).facts.versions, tool, raising=False)
     result = check(submission(header="from torch.utils.cpp_extension import load_inline; load_inline('a', '', ' ')"))
     assert (result.verdict, advice in result.message) == ("unsupported", True), result.message
 

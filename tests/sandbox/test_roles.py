@@ -9,8 +9,9 @@ import pytest
 
 from kerneljudge import judge
 from kerneljudge.contract import DeviceKind, bundled_folder
+from kerneljudge.pipeline import keep_private
+from kerneljudge.runtime import device_host
 from kerneljudge.sandbox.channel import wait_readable
-from kerneljudge.supervisor import keep_private, station
 from tests.samples import bare_extension, problem, submission
 
 PRYING = """
@@ -28,7 +29,7 @@ assert refused(lambda: socket.socket().connect({address!r})), "it connected"
 
 @pytest.fixture(params=["1", "0"], ids=["namespaces", "plain"])
 def layers(request, monkeypatch):
-    opened = station.open_station(DeviceKind.CPU)
+    opened = device_host.open_host(DeviceKind.CPU)
     if request.param == "1" and "namespaces" not in opened.environment.sandbox:
         pytest.skip("this host offers no namespaces")
     monkeypatch.setattr(opened, "_namespaces", request.param == "1")

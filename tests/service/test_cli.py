@@ -74,7 +74,7 @@ def test_help_imports_neither_the_engine_nor_the_service():
     assert all(f"  {verb} " in run.stdout for verb in ("judge", "serve", "submit", "user", "worker"))
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "click" in imported
-    assert not imported & {"torch", "fastapi", "sqlalchemy", "celery", "kerneljudge.supervisor", "pydantic", "httpx"}
+    assert not imported & {"torch", "fastapi", "sqlalchemy", "celery", "kerneljudge.pipeline", "pydantic", "httpx"}
 
 
 def test_every_verb_that_answers_takes_json_and_a_shell_completes_verbs_and_problems():

@@ -4,9 +4,9 @@ import pytest
 from sqlalchemy import select, update
 
 import kerneljudge
-from kerneljudge.batches import running
+from kerneljudge.batches import local
 from kerneljudge.batches.journal import Journal
-from kerneljudge.batches.running import run_locally
+from kerneljudge.batches.local import run_locally
 from kerneljudge.batches.sources import read_batch
 from kerneljudge.contract.batch import ItemResult
 from kerneljudge_app.services import operations
@@ -153,7 +153,7 @@ def test_a_disturbed_time_counts_as_accepted_and_is_left_out_of_the_speeds():
 
 def test_a_local_batch_tries_a_disturbed_item_three_times_and_again_when_it_is_resumed(tmp_path, monkeypatch):
     outcomes = {"calms": [DISTURBED, timed(40), timed(1)], "stays": [DISTURBED] * 3 + [timed(1)]}
-    monkeypatch.setattr(running, "DISTURBED_DELAYS_S", [0] * len(running.DISTURBED_DELAYS_S))
+    monkeypatch.setattr(local, "DISTURBED_DELAYS_S", [0] * len(local.DISTURBED_DELAYS_S))
     monkeypatch.setattr(kerneljudge, "describe_device", lambda _: CPU)
     monkeypatch.setattr(kerneljudge, "judge", lambda _, source, **__: outcomes[source].pop(0))
     rows = ({"name": name, "source": name, "problem": "softmax"} for name in outcomes)

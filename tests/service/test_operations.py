@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy import select, text
 
 from kerneljudge.contract import load_problem
-from kerneljudge.supervisor import check_device
+from kerneljudge.pipeline import check_device
 from kerneljudge_app.http.main import create_app
 from kerneljudge_app.ops import backups
 from kerneljudge_app.ops.server import address_of

@@ -181,3 +181,17 @@ def test_an_older_database_keeps_its_results_through_the_migrations(settings):
         assert (board.baseline_us, board.clock_versions) == (100, [1])
         ranking.rebuild(session, version)
         assert ranking.leaderboard(session, version) == board
+
+
+def test_a_full_worker_still_takes_the_upload_of_a_user_who_has_nothing_running(store):
+    for _ in range(3):
+        store.submit("alpha")
+    store.claim()
+
+    def beside():
+        return store.do(lambda db: queue.claim(db, "worker", [GPU], 60, for_newcomer=True))
+
+    assert beside() is None
+    upload = store.submit("beta")
+    claim = beside()
+    assert (claim.submission_id, claim.owner) == (upload.public_id, f"user {upload.user_id}")

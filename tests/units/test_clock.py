@@ -13,7 +13,8 @@ import pytest
 from kerneljudge.contract import Clocks
 from kerneljudge.devices.conditions import Conditions
 from kerneljudge.protocol import Style
-from kerneljudge.referee.clock import FOR_BASELINE, FOR_SUBMISSION, CaptureFailed, Clock, EmptyRounds, calibrate
+from kerneljudge.referee.calibration import EmptyRounds, calibrate
+from kerneljudge.referee.clock import FOR_BASELINE, FOR_SUBMISSION, CaptureFailed, Clock
 from kerneljudge.referee.rounds import Played, WrongAnswer
 from kerneljudge.referee.samples import Lookout
 
@@ -43,15 +44,21 @@ def played(elapsed_us):
     ids=["none held up", "one held up", "most held up"],
 )
 def test_another_program_on_the_device_does_not_lengthen_the_empty_round(lengths_us, expected_us):
-    lengths = cycle(lengths_us)
-    empty = calibrate(*device(lambda *_, **__: played(next(lengths))))
-    assert empty.queued_us == dict.fromkeys((1, 2, 4), expected_us)
+    lengths = {calls: cycle(lengths_us) for calls in (1, 2, 4)}
+    empty = calibrate(*device(lambda calls, *_, **__: played(next(lengths[calls]))))
+    assert empty.bursts_us == dict.fromkeys((1, 2, 4), expected_us)
 
 
 @pytest.mark.parametrize(("times_staging", "expected_us"), [(True, [101, 102, 104]), (False, [101, 101, 101])])
 def test_each_length_of_burst_has_its_own_empty_round_where_staging_is_timed(times_staging, expected_us):
     empty = calibrate(*device(lambda calls, *_, **__: played(100 + calls), times_staging=times_staging))
-    assert empty.queued_us == dict(zip((1, 2, 4), expected_us, strict=True))
+    assert empty.bursts_us == dict(zip((1, 2, 4), expected_us, strict=True))
+
+
+def test_a_round_on_a_stream_is_set_against_an_empty_one_on_a_stream():
+    lengths_us = {Style.CAPTURED: 100, Style.QUEUED: 103}
+    empty = calibrate(*device(lambda calls, style, **_: played(lengths_us[style] + calls), can_queue=True))
+    assert [empty.length_us(4, style) for style in (Style.CAPTURED, Style.QUEUED, Style.BLOCKING)] == [104, 107, 107]
 
 
 def measure(effort, noise):

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from kerneljudge.build.cache import cache_folder
 from kerneljudge.contract import Environment
-from kerneljudge.supervisor import Cancelled, check_device
+from kerneljudge.pipeline import Cancelled, check_device
 
 RECHECK_S = 5
 

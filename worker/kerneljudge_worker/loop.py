@@ -15,8 +15,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from kerneljudge.authoring.check import check_problem
-from kerneljudge.contract import CheckReport, DeviceKind, Environment, Phase, Result
-from kerneljudge.supervisor import Cancelled, judge, measure_compiled, stand_ready
+from kerneljudge.contract import CheckReport, Environment, Phase, Result
+from kerneljudge.pipeline import Cancelled, judge, measure_compiled
 from kerneljudge_app.broker import Dispatcher
 from kerneljudge_app.changes import Publisher
 from kerneljudge_app.settings import Settings
@@ -46,6 +46,8 @@ class Worker:
     def __init__(self, settings: Settings, sessions: Sessions, environments: Sequence[Environment], slots: int) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.slots = slots
+        # One user's jobs can fill every slot and then wait on the device. Another user's may still come in beside them.
+        self._most_jobs = slots + (slots > 1)
         self.devices = [name for each in environments for name in (each.device.value, each.device_name)]
         self._settings = settings
         self._sessions = sessions
@@ -60,7 +62,6 @@ class Worker:
         self._claiming = threading.Lock()  # held from a look at the health until the claim that rests on it
         self._health = Health(environments, settings.min_free_mib, self._stopping)
         self._announced_fault: str | None = None
-        self._has_stood_ready = False  # since its last job, so that a try that fails is not made at every poll
         self._threads = [threading.Thread(target=self._poll), threading.Thread(target=self._beat)]
 
     def __enter__(self) -> Self:
@@ -108,7 +109,6 @@ class Worker:
         except Cancelled:
             self._try(lambda db: queue.release(db, claim.lease))
         finally:
-            self._has_stood_ready = False
             del self._running[claim.lease]
             self._tell_pages()
             self.wake()
@@ -119,8 +119,11 @@ class Worker:
         with self._claiming:
             if not self._may_claim():
                 return None
+            is_full = len(self._running) >= self.slots
             claim = self._try(
-                lambda db: queue.claim(db, self.name, self._environments, settings.lease_s, settings.budgets)
+                lambda db: queue.claim(
+                    db, self.name, self._environments, settings.lease_s, settings.budgets, for_newcomer=is_full
+                )
             )
             if claim:
                 self._running[claim.lease] = _Running()
@@ -128,7 +131,9 @@ class Worker:
             return claim
 
     def _may_claim(self) -> bool:
-        has_room = len(self._running) < self.slots and not any(lease.follows_a_loss for lease in list(self._running))
+        has_room = len(self._running) < self._most_jobs and not any(
+            lease.follows_a_loss for lease in list(self._running)
+        )
         return has_room and not self._stopping.is_set() and self._health.allows_work()
 
     def _await_turn(self, lease: Lease) -> _Running:
@@ -141,7 +146,7 @@ class Worker:
 
     def _poll(self) -> None:
         """Starts every job when there is no Redis, and otherwise those that no Celery task comes for."""
-        with ThreadPoolExecutor(self.slots + 1) as pool:  # The extra thread is for standing ready.
+        with ThreadPoolExecutor(self._most_jobs) as pool:
             while not self._stopping.is_set():
                 self._wakeup.clear()  # before looking, so that what comes just after still wakes this thread
                 with self._claiming:
@@ -165,17 +170,10 @@ class Worker:
 
     def _start(self, pool: ThreadPoolExecutor) -> None:
         try:
-            pool.submit(self._judge_or_stand_ready).add_done_callback(lambda done: done.result())  # It logs a failure.
+            pool.submit(self.judge_next).add_done_callback(lambda done: done.result())  # It logs a failure.
         except RuntimeError as error:
             log.warning("The next job is judged in the polling thread: %s", error)
             self.judge_next()
-
-    def _judge_or_stand_ready(self) -> None:
-        if self.judge_next() or self._has_stood_ready or self._running or self._stopping.is_set():
-            return
-        self._has_stood_ready = True
-        if DeviceKind.CUDA in self.devices:
-            stand_ready(DeviceKind.CUDA)
 
     def _outcome(self, claim: Claim | CheckClaim, running: _Running) -> Result | CheckReport:
         try:
@@ -198,6 +196,7 @@ class Worker:
             device=claim.device,
             mode=claim.mode,
             entry=claim.entry,
+            owner=claim.owner,
             trusted_problem=claim.is_organizers_problem,
             on_phase=on_phase,
             cancel=running.cancel,

@@ -15,7 +15,7 @@ from sqlalchemy import Engine
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from kerneljudge.contract import DeviceKind, Environment
-from kerneljudge.supervisor import DeviceUnavailable, check_sandbox, describe_device, keep_private
+from kerneljudge.pipeline import DeviceUnavailable, check_sandbox, describe_device, keep_private
 from kerneljudge_app.ops import startup
 from kerneljudge_app.ops.shutdown import Stop
 from kerneljudge_app.store import database

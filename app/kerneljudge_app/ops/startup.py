@@ -33,7 +33,7 @@ def start_logging(settings: Settings) -> None:
         JsonFormatter(fields, rename_fields=names) if settings.log_format == "json" else logging.Formatter(fields)
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    for package in ("kerneljudge_app", "kerneljudge_worker"):
+    for package in ("kerneljudge", "kerneljudge_app", "kerneljudge_worker"):
         logging.getLogger(package).setLevel(logging.INFO)
 
 

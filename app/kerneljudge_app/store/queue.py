@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, case, func, insert, literal, or_, select, true, tuple_, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
@@ -70,6 +70,7 @@ class Claim:
     mode: Mode
     entry: str | None
     device: DeviceKind
+    owner: str  # whose code it is
     is_organizers_problem: bool = False  # rather than a reference that came with a batch
 
 
@@ -134,12 +135,21 @@ def cancel(session: Session, which: ColumnElement[bool]) -> int:
 
 
 def claim(
-    session: Session, worker: str, devices: Sequence[Environment], lease_s: float, budgets: Budgets = NO_BUDGETS
+    session: Session,
+    worker: str,
+    devices: Sequence[Environment],
+    lease_s: float,
+    budgets: Budgets = NO_BUDGETS,
+    *,
+    for_newcomer: bool = False,
 ) -> Claim | CheckClaim | None:
-    """Takes the most urgent job that one of `devices` can run. One that names no device goes to a GPU, if any."""
+    """Takes the most urgent job that one of `devices` can run. One that names no device goes to a GPU, if any.
+
+    With `for_newcomer`, it takes only that of a user who has none running.
+    """
     by_name = {name: each.device for each in devices for name in (each.device.value, each.device_name)}
     is_gpu = DeviceKind.CUDA in by_name.values()
-    job = session.scalar(_claiming(worker, tuple(by_name), lease_s, budgets, is_gpu=is_gpu))
+    job = session.scalar(_claiming(worker, tuple(by_name), lease_s, budgets, is_gpu=is_gpu, for_newcomer=for_newcomer))
     if job is None:
         return None
     lease, submission = Lease(job.id, job.attempt, job.was_lost), job.submission
@@ -154,15 +164,20 @@ def claim(
         mode=submission.mode,
         entry=submission.entry,
         device=device,
+        owner=f"user {submission.user_id}",
         is_organizers_problem=not job.version.is_inline,
     )
 
 
 @cache  # an idle worker asks up to ten times a second
 def _claiming(
-    worker: str, names: tuple[str, ...], lease_s: float, budgets: Budgets, *, is_gpu: bool
+    worker: str, names: tuple[str, ...], lease_s: float, budgets: Budgets, *, is_gpu: bool, for_newcomer: bool
 ) -> ReturningUpdate[Job]:
     fits = or_(Job.device.in_(names), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
+    if for_newcomer:
+        other = aliased(Job)
+        busy = select(other.user_id).where(other.state == State.RUNNING, other.user_id.is_not(None))
+        fits &= Job.user_id.is_not(None) & Job.user_id.not_in(busy)
     first = select(Job.id).where(_may_start(budgets), fits).order_by(*ORDER).limit(1)
     return (
         update(Job)

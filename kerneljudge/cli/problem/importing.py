@@ -54,7 +54,7 @@ def import_problems(
     with needs_extra("worker"):
         from kerneljudge.authoring.check import check_problem
         from kerneljudge.authoring.importers import find_imports
-        from kerneljudge.supervisor import DeviceUnavailable
+        from kerneljudge.pipeline import DeviceUnavailable
     try:
         found = find_imports(source, reference=reference, gpu_gib=gpu_gib)
     except ProblemError as error:

@@ -1,0 +1,106 @@
+"""Judges a batch's items on this host, on all of its GPUs."""
+
+import math
+import os
+import queue
+import threading
+from collections import defaultdict, deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from itertools import zip_longest
+
+import kerneljudge
+from kerneljudge.batches.running import problems_named
+from kerneljudge.contract import DeviceKind, Problem, ProblemError, bare_problem
+from kerneljudge.contract.batch import Item, ItemResult
+
+DISTURBED_DELAYS_S = (1, 4)  # before each further try of an item whose time was disturbed
+_PROBLEMS_AT_ONCE = 8
+_MOST_THREADS = 32  # for one device
+
+
+def run_locally(
+    items: Sequence[Item], device: str | None = None, *, places: Mapping[str, str] | None = None
+) -> Generator[ItemResult, None, None]:
+    """Yields each result as it comes. An item's `problem` is whatever `judge` takes.
+
+    `device` is as for `judge`, but `cuda` and None mean every GPU. Raises `ProblemError` before any item is judged,
+    and `places` says where each item was found, by its name, for that message.
+    """
+    # The client alone does not have the engine.
+    from kerneljudge.devices.backends import all_devices
+    from kerneljudge.pipeline import keep_private
+
+    stored = {name: _load(name, place) for name, place in problems_named(items, places).items() if name is not None}
+    devices = all_devices(device)[: max(len(items), 1)]
+    threads = _threads_for(kerneljudge.describe_device(devices[0]).device, len(devices))
+    keep_private(*filter(os.path.isdir, stored))
+    shares = deque(_shares(items, len(devices)))
+    results: queue.SimpleQueue[ItemResult | Future[None]] = queue.SimpleQueue()
+    cancel = threading.Event()
+    taking = threading.Lock()
+
+    def items_for_one_device() -> Iterator[Item]:
+        while shares and not cancel.is_set():
+            yield from shares.popleft()
+
+    def work(own_device: str | None, own_items: Iterator[Item]) -> None:
+        while not cancel.is_set():
+            with taking:
+                item = next(own_items, None)
+            if item is None:
+                return
+            problem = bare_problem("inline", item.reference) if item.reference else stored[item.problem or ""]
+            results.put(_judge(item, problem, own_device, cancel))
+
+    with ThreadPoolExecutor(threads * len(devices)) as pool:
+        try:
+            streams = [(each, items_for_one_device()) for each in devices]
+            for _ in range(threads):
+                for stream in streams:
+                    pool.submit(work, *stream).add_done_callback(results.put)
+            for _ in range(len(items) + threads * len(devices)):
+                if isinstance(found := results.get(), ItemResult):
+                    yield found
+                else:
+                    found.result()  # a thread has ended, and this raises what it raised
+        finally:
+            cancel.set()
+
+
+def _load(name: str, place: str) -> Problem:
+    try:
+        return kerneljudge.load_problem(name)
+    except ProblemError as error:
+        raise ProblemError(f"{place}: {error}") from error
+
+
+def _threads_for(kind: DeviceKind, devices: int) -> int:
+    """With a GPU, enough to keep the cores compiling while other items wait for it."""
+    cores = len(os.sched_getaffinity(0))
+    wanted = cores * 3 // 2 if kind is DeviceKind.CUDA else cores // 2
+    return min(max(wanted // devices, 2), _MOST_THREADS)
+
+
+def _shares(items: Sequence[Item], devices: int) -> Iterator[list[Item]]:
+    """Lists that each go to one device. A few problems take turns in each, so that their referees work side by side."""
+    by_problem: defaultdict[tuple[str | None, str | None], list[Item]] = defaultdict(list)
+    for item in items:
+        by_problem[item.problem, item.reference].append(item)
+    most = max(math.ceil(len(items) / devices), 1)
+    runs = [same[start : start + most] for same in by_problem.values() for start in range(0, len(same), most)]
+    width = max(min(len(runs) // devices, _PROBLEMS_AT_ONCE), 1)
+    for first in range(0, len(runs), width):
+        yield [item for turn in zip_longest(*runs[first : first + width]) for item in turn if item]
+
+
+def _judge(item: Item, problem: Problem, device: str | None, cancel: threading.Event) -> ItemResult:
+    once = partial(
+        kerneljudge.judge, problem, item.source, device=device, mode=item.mode, entry=item.entry, cancel=cancel
+    )
+    result = once()
+    for delay_s in DISTURBED_DELAYS_S:
+        if result.is_disturbed and not cancel.wait(delay_s):
+            result = once()
+    return ItemResult(name=item.name, result=result)

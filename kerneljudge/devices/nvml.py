@@ -1,0 +1,69 @@
+"""What NVIDIA's management library tells of a GPU. Each function gives None on a host that does not tell."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import pynvml
+
+from kerneljudge.contract import Clocks
+
+# The cap on power is not among these. A kernel reaches it by its own draw, and does so in every judgement.
+_THROTTLING = {
+    pynvml.nvmlClocksThrottleReasonSwThermalSlowdown: "The GPU was too hot, and lowered its clocks.",
+    pynvml.nvmlClocksThrottleReasonHwThermalSlowdown: "The GPU was too hot, and lowered its clocks.",
+    pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown: "The host's power supply made the GPU lower its clocks.",
+    pynvml.nvmlClocksThrottleReasonHwSlowdown: "The GPU lowered its clocks to protect itself.",
+}
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_unavailable: set[str] = set()
+
+
+@cache
+def gpu_count() -> int | None:
+    def read() -> int:
+        pynvml.nvmlInit()
+        return int(pynvml.nvmlDeviceGetCount())
+
+    return _ask("number of GPUs", read)
+
+
+def free_bytes(uuid: str) -> int | None:
+    return _ask("free memory", lambda: int(pynvml.nvmlDeviceGetMemoryInfo(_handle(uuid)).free))
+
+
+def clocks(uuid: str) -> Clocks | None:
+    def read() -> Clocks:
+        return Clocks(
+            core_mhz=pynvml.nvmlDeviceGetClockInfo(_handle(uuid), pynvml.NVML_CLOCK_SM),
+            memory_mhz=pynvml.nvmlDeviceGetClockInfo(_handle(uuid), pynvml.NVML_CLOCK_MEM),
+        )
+
+    return _ask("clocks", read)
+
+
+def throttling(uuid: str) -> str | None:
+    """A sentence on why the GPU's clocks are lowered, if they are."""
+    reasons = _ask("throttling", lambda: pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(_handle(uuid))) or 0
+    return next((words for reason, words in _THROTTLING.items() if reasons & reason), None)
+
+
+@cache
+def _handle(uuid: str) -> Any:
+    pynvml.nvmlInit()
+    return pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{uuid}")
+
+
+def _ask(what: str, read: Callable[[], T]) -> T | None:
+    if what not in _unavailable:
+        try:
+            return read()
+        except pynvml.NVMLError as error:
+            logger.info("NVML does not give the %s: %s", what, error)
+            _unavailable.add(what)
+    return None

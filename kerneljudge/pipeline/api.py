@@ -1,0 +1,120 @@
+"""The engine's public functions."""
+
+import os
+import secrets
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from kerneljudge.build.request import Prebuilt
+from kerneljudge.contract import DeviceKind, Environment, Limits, Mode, Phase, Problem, Result, Verdict, load_problem
+from kerneljudge.contract.submission import MAX_SOURCE_BYTES, Submission, UnusableSubmission
+from kerneljudge.pipeline import messages, one_shot
+from kerneljudge.pipeline import torch_compile as compiled
+from kerneljudge.pipeline.assemble import Findings, assemble
+from kerneljudge.pipeline.job import Job
+from kerneljudge.pipeline.judgement import run_judgement
+from kerneljudge.pipeline.verdicts import Rejection
+from kerneljudge.runtime import fallbacks
+from kerneljudge.runtime.device_host import open_host
+from kerneljudge.runtime.private_paths import keep_private
+from kerneljudge.runtime.stopwatch import Budgets, Stopwatch
+from kerneljudge.sandbox.usage import memory_kills
+
+_AS_IF_KILLED = (Verdict.COMPILE_ERROR, Verdict.RUNTIME_ERROR, Verdict.MEMORY_LIMIT, Verdict.JUDGE_ERROR)
+
+
+def judge(
+    problem: Problem | str | os.PathLike[str],
+    source: str | bytes | os.PathLike[str],
+    *,
+    device: DeviceKind | str | None = None,
+    mode: Mode | str = Mode.RANKED,
+    entry: str | None = None,
+    stock_build: bool = False,
+    torch_compile: bool | None = None,
+    owner: str = "",
+    trusted_problem: bool = False,
+    on_phase: Callable[[Phase], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> Result:
+    """Builds, checks and times one submission. Safe to call from several threads.
+
+    `problem` is a bundled slug, a problem folder or a bare reference file. `source` is the submission's text, its
+    bytes, or a `Path`: a plain string is never taken for a file's name. `device` is `cpu`, `cuda` or `cuda:N`,
+    and by default the first GPU if there is one.
+    `stock_build` compiles extensions against PyTorch's own headers, which is slow and gives the same verdict.
+    `torch_compile` overrides the manifest's setting of that name. The first such comparison takes up to a minute.
+
+    Submissions of one `owner` share the device in all but timing, and different owners take turns on it. So name the
+    owner where submissions come from people who must not be able to affect each other. `trusted_problem` vouches that
+    the reference does nothing when it is not being called, so that it may stay prepared from one owner to the next.
+
+    Whatever the submission does ends in a verdict. Raises `ProblemError`, `OSError` or `ValueError` for a problem,
+    file or option that cannot be read, and `Cancelled` soon after `cancel` is set.
+    """
+    if isinstance(source, os.PathLike):
+        with open(source, "rb") as file:
+            source = file.read(MAX_SOURCE_BYTES + 1)
+    if not isinstance(problem, Problem):
+        if os.path.isdir(problem):
+            keep_private(problem)
+        problem = load_problem(problem)
+    stopwatch = Stopwatch(problem.manifest.limits, on_phase, cancel)
+    job = Job(problem, Mode(mode), device, stopwatch, owner=owner, is_trusted=trusted_problem, stock_build=stock_build)
+    try:
+        submission = Submission.from_upload(source, entry)
+    except UnusableSubmission as error:
+        found = Findings(is_timed=False, rejection=Rejection(Verdict.INVALID, str(error)))
+        return assemble(problem, job.mode, found, stopwatch.budgets, {})
+    with fallbacks.new_judgement():
+        result = _unless_killed(job, submission)
+        if result.time_us and (problem.manifest.torch_compile if torch_compile is None else torch_compile):
+            result = compiled.compare(result, job)
+        fallbacks.log(f"{result.verdict} on {problem.slug}.", phases_s=result.phases_s)
+    return result
+
+
+def _unless_killed(job: Job, submission: Submission) -> Result:
+    """Judges again, alone, if the host ran out of memory meanwhile.
+
+    The kernel's own count of its kills is the evidence, since a submission can raise any error that it likes.
+    """
+    kills = memory_kills()
+    result = run_judgement(job, submission)
+    if result.unsound or result.verdict not in _AS_IF_KILLED or memory_kills() == kills:
+        return result
+    fallbacks.note("host_memory", messages.JUDGED_ALONE)
+    job.stopwatch.budgets = Budgets(job.problem.manifest.limits)
+    result = run_judgement(replace(job, is_alone=True), submission)
+    return result.model_copy(update={"warnings": [messages.JUDGED_ALONE, *result.warnings]})
+
+
+def describe_device(device: DeviceKind | str | None = None) -> Environment:
+    """What `judge` would run on. Raises `DeviceUnavailable` if the device or the sandbox does not work."""
+    return open_host(device).environment
+
+
+def measure_compiled(
+    problem: Problem, device: DeviceKind | str | None = None, cancel: threading.Event | None = None
+) -> float | None:
+    """The reference's time under torch.compile, measured ahead so that no verdict waits for it. None if that fails."""
+    job = Job(problem, Mode.RANKED, device, Stopwatch(Limits(), None, cancel), owner=secrets.token_hex())
+    return compiled.measure(job).time_us
+
+
+def prepare(on_part: Callable[[str], None] | None = None) -> Path:
+    """Builds what judgements would build on first need, and returns its folder. Raises `PrebuildFailed`."""
+    host = open_host(None)
+
+    def make(part: str) -> None:
+        host.prebuilt.get(part, Stopwatch(Limits(), None, None))
+        if on_part:
+            on_part(part)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(make, [*Prebuilt, *host.prebuilding_languages]))
+    one_shot.roofline(host, Stopwatch(Limits(), None, None))
+    return host.prebuilt.folder

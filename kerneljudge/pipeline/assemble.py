@@ -1,0 +1,186 @@
+"""Makes a result of what a judgement found. It changes nothing, and this is the one place that hides hidden cases."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from kerneljudge.contract import (
+    Build,
+    CaseResult,
+    Environment,
+    Metrics,
+    Mode,
+    Phase,
+    Problem,
+    Result,
+    Roofline,
+    Verdict,
+    Withheld,
+)
+from kerneljudge.contract.result import CLOCK_VERSION
+from kerneljudge.contract.wording import time_words
+from kerneljudge.pipeline import messages, rates
+from kerneljudge.pipeline.job import CaseOutcome
+from kerneljudge.pipeline.verdicts import Rejection
+from kerneljudge.protocol import Ruling
+from kerneljudge.runtime.stopwatch import Account, Budgets
+
+_MAX_LOG_LENGTH = 64 << 10
+
+
+@dataclass
+class Findings:
+    """The log, the warnings and the rejection here are those of no case."""
+
+    is_timed: bool
+    environment: Environment | None = None
+    outcomes: list[CaseOutcome] = field(default_factory=list)  # only the last can have a rejection
+    rejection: Rejection | None = None
+    log: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    builds: list[Build] = field(default_factory=list)
+    roofline: Roofline | None = None
+
+    def stop_timing(self, reason: str) -> None:
+        self.is_timed = False
+        self.warnings.append(reason)
+
+
+def assemble(problem: Problem, mode: Mode, found: Findings, budgets: Budgets, phases_s: dict[Phase, float]) -> Result:
+    shown = [outcome for outcome in found.outcomes if not outcome.case.hidden]
+    hidden = [outcome for outcome in found.outcomes if outcome.case.hidden]
+    shown_cases = _case_results(shown, mode, found.roofline)
+    hidden_cases = _case_results(hidden, mode, found.roofline)
+    masked = [
+        CaseResult(name=f"hidden-{number}", hidden=True, passed=case.passed, calls_checked=0)
+        for number, case in enumerate(hidden_cases, 1)
+    ]
+    failed = next((outcome for outcome in found.outcomes if outcome.rejection), None)
+    rejection = failed.rejection if failed else found.rejection
+    fields: dict[str, object]
+    warnings = [*found.warnings, *_warnings(shown)]
+    withheld_message = ""
+    if rejection is None:
+        timed = [case for case in shown_cases + hidden_cases if case.timing and found.is_timed]
+        fields = _accepted(timed, found.outcomes)
+        fields["metrics"] = _metrics(shown_cases, found.roofline, budgets)
+        if disturbance := _disturbance(timed):
+            fields["disturbance"] = disturbance
+            warnings.append(messages.on_disturbance(disturbance))
+    elif failed and failed.case.hidden:
+        fields = {"message": messages.on_hidden_case(rejection.verdict)}
+        withheld_message = _wording(rejection, failed)
+    else:
+        fields = {"message": _wording(rejection, failed), "line": rejection.line, "diagnostics": rejection.diagnostics}
+    if hidden:
+        fields["withheld"] = Withheld(
+            message=withheld_message,
+            warnings=list(dict.fromkeys(_warnings(hidden))),
+            log=_joined(part for outcome in hidden for part in outcome.log),
+            cases=hidden_cases,
+        )
+    return Result.model_validate(
+        {
+            **fields,
+            "verdict": rejection.verdict if rejection else Verdict.ACCEPTED,
+            "unsound": bool(rejection and rejection.flaw),
+            "warnings": list(dict.fromkeys(warnings)),
+            "log": _joined([*found.log, *(part for outcome in shown for part in outcome.log)]),
+            "clock_version": CLOCK_VERSION,
+            "cases": shown_cases + masked,
+            "custom_kernels": shown[0].custom_kernels if shown else None,
+            "builds": found.builds,
+            "environment": found.environment,
+            "problem": problem.slug,
+            "problem_version": problem.version,
+            "mode": mode,
+            "phases_s": phases_s,
+        }
+    )
+
+
+def _accepted(timed: Sequence[CaseResult], outcomes: Sequence[CaseOutcome]) -> dict[str, object]:
+    if not timed:
+        return {"message": "The outputs are right. They were not timed."}
+    time_us = statistics.geometric_mean(case.time_us for case in timed if case.time_us)
+    baseline_us = statistics.geometric_mean(case.baseline_us for case in timed if case.baseline_us)
+    held = next((outcome.case for outcome in outcomes if outcome.ruling and _is_too_short(outcome.ruling)), None)
+    return {
+        **_times(time_us, baseline_us),
+        "margin_us": time_us * statistics.mean(case.timing.margin for case in timed if case.timing),
+        "message": time_words(time_us, baseline_us),
+        "held": held and messages.on_holding("a hidden case" if held.hidden else f"case {held.name!r}"),
+    }
+
+
+def _is_too_short(ruling: Ruling) -> bool:
+    """A reference under the limit does not read all its inputs, and then the limit says nothing."""
+    timing, baseline = ruling.timing, ruling.baseline
+    return bool(timing and baseline and timing.time_us < ruling.fastest_us <= baseline.time_us)
+
+
+def _disturbance(cases: Iterable[CaseResult]) -> str | None:
+    timings = (timing for case in cases for timing in (case.timing, case.baseline_timing) if timing)
+    return next((timing.disturbance for timing in timings if timing.disturbance), None)
+
+
+def _case_results(outcomes: Iterable[CaseOutcome], mode: Mode, roofline: Roofline | None) -> list[CaseResult]:
+    results = []
+    for outcome in outcomes:
+        if (ruling := outcome.ruling) is None:
+            continue
+        result = CaseResult(
+            name=outcome.case.name,
+            hidden=outcome.case.hidden,
+            passed=not ruling.wrong,
+            calls_checked=ruling.calls_checked,
+            families=ruling.families,
+            checks=ruling.checks,
+            weights="copied" if ruling.has_copied_weights else "seed",
+            peak_memory_bytes=outcome.peak_memory_bytes,
+            profile=outcome.profile if mode is Mode.PROFILE else None,
+        )
+        if (timing := ruling.timing) and (baseline := ruling.baseline):
+            timed = {"timing": timing, "baseline_timing": baseline, **_times(timing.time_us, baseline.time_us)}
+            timed["rates"] = ruling.work and rates.of_case(ruling.work, timing.time_us, roofline)
+            result = result.model_copy(update=timed)
+        results.append(result)
+    return results
+
+
+def _warnings(outcomes: Iterable[CaseOutcome]) -> list[str]:
+    warnings = []
+    for outcome in outcomes:
+        warnings += outcome.warnings
+        if ruling := outcome.ruling:
+            warnings += ruling.warnings
+            if ruling.has_copied_weights and not ruling.wrong:
+                warnings.append(messages.COPIED_WEIGHTS)
+            if ruling.timing:
+                warnings += messages.on_timing(outcome.case.name, ruling.timing)
+    return warnings
+
+
+def _metrics(cases: Sequence[CaseResult], roofline: Roofline | None, budgets: Budgets) -> Metrics:
+    peaks = [case.peak_memory_bytes for case in cases if case.peak_memory_bytes is not None]
+    return Metrics(
+        rates=rates.mean([case.rates for case in cases if case.rates]),
+        roofline=roofline,
+        peak_memory_bytes=max(peaks, default=None),
+        build_s=round(budgets.spent_s[Account.BUILD], 3),
+        run_s=round(budgets.run_s, 3),
+    )
+
+
+def _wording(rejection: Rejection, outcome: CaseOutcome | None) -> str:
+    if rejection.verdict is Verdict.WRONG_ANSWER and outcome:
+        return f"Case {outcome.case.name!r}, {rejection.message}"
+    return f"Line {rejection.line}: {rejection.message}" if rejection.line else rejection.message
+
+
+def _joined(log: Iterable[str]) -> str:
+    return "\n".join(part.strip("\n") for part in log if part.strip())[-_MAX_LOG_LENGTH:]
+
+
+def _times(time_us: float, baseline_us: float) -> dict[str, object]:
+    return {"time_us": time_us, "baseline_us": baseline_us, "speedup": baseline_us / time_us}

@@ -1,0 +1,168 @@
+"""Gets a judgement's extensions from the cache or from builders, several at a time."""
+
+import logging
+import os
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import BinaryIO, Self
+
+from kerneljudge.build.cache import Library
+from kerneljudge.build.diagnostics import SourceMap, first_error, placed_errors
+from kerneljudge.build.request import BuildOrder, BuildReport, BuildRequest, Prebuilt
+from kerneljudge.contract import Build, Phase, Verdict
+from kerneljudge.pipeline import flags, messages, verdicts
+from kerneljudge.pipeline.verdicts import Rejection
+from kerneljudge.runtime.builders import await_report, take_file
+from kerneljudge.runtime.device_host import BUILDER, BUILDER_MEMORY_MIB, DeviceHost
+from kerneljudge.runtime.prebuilt import PrebuildFailed
+from kerneljudge.runtime.stopwatch import TICK_S, Account, Cancelled, Stopwatch
+from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
+
+logger = logging.getLogger(__name__)
+
+MAX_EXTENSIONS = 64
+_AT_ONCE = min(max(len(os.sched_getaffinity(0)) // 4, 2), 4)
+
+
+@dataclass
+class FailedBuild(Exception):
+    """A build failed. That decides the verdict, unless the submission catches it and has other kernels to run."""
+
+    rejection: Rejection
+    log: str = ""
+
+
+class Builds:
+    """Leaving the `with` block ends the builds that are still running."""
+
+    def __init__(self, host: DeviceHost, upload: str, warnings: list[str], *, stock_only: bool) -> None:
+        self._host = host
+        self._upload = upload
+        self._warnings = warnings
+        self._stock_only = stock_only
+        self._is_secret = False
+        self._started: dict[str, Future[Library]] = {}
+        self._notes: dict[str, Build] = {}
+        self._shown: list[Build] = []
+        self._pool = ThreadPoolExecutor(_AT_ONCE)
+        self._closing = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._pool.shutdown(cancel_futures=True)
+        for build in self._started.values():
+            if not build.cancelled() and build.exception() is None:
+                build.result().file.close()
+
+    @property
+    def done(self) -> list[Build]:
+        if self._is_secret:
+            return self._shown
+        return [self._notes[key] for key in self._started if key in self._notes]
+
+    def leave_no_trace(self) -> None:
+        """From here on, what is built may spell out a hidden case: neither the result nor the cache may show it."""
+        self._shown = self.done
+        self._is_secret = True
+        self._warnings = []
+
+    def finish(self, stopwatch: Stopwatch) -> None:
+        """Waits for every build. A builder runs the submission's commands, so none may be running while it is timed."""
+        self._await([*self._started.values()], stopwatch)
+
+    def start(self, request: BuildRequest, stopwatch: Stopwatch) -> Future[Library]:
+        """Raises `FailedBuild` if this judge cannot build it."""
+        if (key := request.model_dump_json()) in self._started:
+            return self._started[key]
+        if len(self._started) == MAX_EXTENSIONS:
+            raise Rejection(Verdict.INVALID, f"The file builds more than the limit of {MAX_EXTENSIONS} extensions.")
+        if not self._host.has_compiler:
+            raise _unsupported(messages.NO_COMPILER)
+        if request.with_cuda and "nvcc" not in self._host.facts.versions:
+            raise _unsupported(messages.NO_NVCC)
+        request, dropped = flags.adapt(request, self._host.facts.cxx_standard, self._host.capability)
+        request = flags.with_capturable_stream(request)
+        if dropped:
+            self._warnings.append(messages.on_dropping(dropped))
+        if library := self._host.cache.open(request, may_be_fast=not self._stock_only):
+            self._notes[key] = Build(name=request.name, method="fast" if library.is_fast else "stock", cached=True)
+            self._started[key] = Future()
+            self._started[key].set_result(library)
+        else:
+            self._started[key] = self._pool.submit(self._build, key, *self._order(request, stopwatch))
+        return self._started[key]
+
+    def library(self, request: BuildRequest, stopwatch: Stopwatch) -> BinaryIO:
+        """Waits for the library, which stays open. Raises `FailedBuild`, or `Rejection` for a build past a limit."""
+        self._await([build := self.start(request, stopwatch)], stopwatch)
+        library = build.result()
+        if request.with_cuda and self._host.backend.is_host:
+            raise _unsupported("The CUDA code compiles, but it needs a GPU to run, and this judgement is on a CPU.")
+        return library.file
+
+    def _await(self, builds: list[Future[Library]], stopwatch: Stopwatch) -> None:
+        if not all(build.done() for build in builds):
+            with stopwatch.during(Phase.BUILDING, Account.BUILD):
+                while wait(builds, TICK_S).not_done:
+                    stopwatch.check()
+
+    def _order(self, request: BuildRequest, stopwatch: Stopwatch) -> tuple[BuildOrder, str | None]:
+        prebuilt = self._host.prebuilt
+        fast_library = why_stock = None
+        if request.uses_pytorch and not self._stock_only:
+            try:
+                fast_library = str(prebuilt.get(Prebuilt.FAST_LIBRARY, stopwatch))
+            except PrebuildFailed:
+                why_stock = "The fast build's library does not compile here. `kerneljudge prepare` shows why."
+        header = prebuilt.find(Prebuilt.PRECOMPILED_HEADER)
+        order = BuildOrder(request=request, fast_library=fast_library, precompiled_header=header and str(header))
+        return order, why_stock
+
+    def _build(self, key: str, order: BuildOrder, why_stock: str | None) -> Library:
+        request, began = order.request, time.monotonic()
+        with self._host.compiler(BUILDER) as builder:
+            report, made = self._run(builder, order)
+        is_fast = report.is_fast and order.fast_library is not None
+        self._notes[key] = Build(
+            name=request.name,
+            method="fast" if is_fast else "stock",
+            cached=False,
+            seconds=round(time.monotonic() - began, 3),
+            why_stock=why_stock or report.why_stock,
+        )
+        if why := self._notes[key].why_stock:
+            logger.info("An extension took the stock build: %r", why)
+        if made and self._is_secret:
+            return Library(made, is_fast)
+        if made:
+            with made:
+                return self._host.cache.store(request, Library(made, is_fast))
+        files = request.headers | request.units
+        places = SourceMap(self._upload)
+        text, line = first_error(report.log, files, places)
+        diagnostics = tuple(placed_errors(report.log, files, places))
+        message = f"The extension {request.name!r} does not compile: {text}"
+        raise FailedBuild(Rejection(Verdict.COMPILE_ERROR, message, line, diagnostics), report.log)
+
+    def _run(self, builder: Sandbox, order: BuildOrder) -> tuple[BuildReport, BinaryIO | None]:
+        try:
+            report = await_report(builder, order, self._check_wanted)
+            return report, take_file(builder) if report.succeeded else None
+        except (ChannelClosed, ProtocolError):
+            outcome = builder.finish(grace_s=1)
+            if rejection := verdicts.over_limit(outcome, "The build", BUILDER_MEMORY_MIB):
+                raise rejection from None
+            return BuildReport(succeeded=False, log=f"the build gave no usable library\n{outcome.output}"), None
+
+    def _check_wanted(self) -> None:
+        if self._closing.is_set():
+            raise Cancelled
+
+
+def _unsupported(message: str) -> FailedBuild:
+    return FailedBuild(Rejection(Verdict.UNSUPPORTED, message))

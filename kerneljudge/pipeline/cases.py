@@ -1,0 +1,64 @@
+"""Gets a case its turns on the device, and tries it again where an attempt decided nothing."""
+
+from dataclasses import replace
+
+from kerneljudge.contract import Case
+from kerneljudge.pipeline import messages, verdicts
+from kerneljudge.pipeline.case_run import Attempt, CaseRun
+from kerneljudge.pipeline.compilation import Artifacts
+from kerneljudge.pipeline.job import CaseOutcome, Job, Setback
+from kerneljudge.protocol import Task
+from kerneljudge.runtime import fallbacks
+from kerneljudge.runtime.audits import AuditRecord
+from kerneljudge.runtime.device_host import DeviceHost
+
+_LONGEST_COMPILING_S = 90  # on the device, while others wait for it
+
+
+def prepare_case(job: Job, host: DeviceHost, case: Case, task: Task, *, is_timed: bool) -> None:
+    """Leaves the case's referee, baseline and next player ready. `run_case` meets any failure again, and words it."""
+    _run(job, host, case, task, None, is_timed=is_timed)
+
+
+def run_case(
+    job: Job, host: DeviceHost, case: Case, task: Task, artifacts: Artifacts, *, is_timed: bool
+) -> CaseOutcome:
+    outcome = _run(job, host, case, task, artifacts, is_timed=is_timed)
+    if case.ranges(task.device):
+        outcome.log.insert(0, f"Case {case.name!r} was given the sizes {task.sizes}.")
+    return outcome
+
+
+def _run(
+    job: Job, host: DeviceHost, case: Case, task: Task, artifacts: Artifacts | None, *, is_timed: bool
+) -> CaseOutcome:
+    audit = AuditRecord(task, host.environment)
+    attempt = Attempt(is_timed=is_timed, is_alone=job.is_alone)
+    while True:
+        known = audit.read()
+        if known.flaw:
+            return CaseOutcome(case, rejection=verdicts.unsound(known.flaw))
+        run = CaseRun(job, host, case, task, audit, attempt.given(known))
+        outcome = run.play(artifacts)
+        if run.setback is None:
+            if attempt.is_alone and outcome.rejection and not job.is_alone:
+                outcome.warnings.append(messages.JUDGED_ON_EMPTY_DEVICE)
+            return outcome
+        cause = f" {outcome.rejection.message[:300]!r}" if outcome.rejection and not case.hidden else ""
+        fallbacks.note(run.setback.name.lower(), run.setback.value + cause)
+        attempt = _after(attempt, run.setback, run.broken_by)
+
+
+def _after(attempt: Attempt, setback: Setback, family: str | None) -> Attempt:
+    """Only the last kind of setback can recur, and the limit on building ends that."""
+    match setback:
+        case Setback.FAMILY:
+            return replace(attempt, dropped=(*attempt.dropped, str(family)))
+        case Setback.BASELINE_CAPTURE:
+            return replace(attempt, may_capture_baseline=False)
+        case Setback.CAPTURE:
+            return replace(attempt, may_capture=False)
+        case Setback.NEIGHBOURS:
+            return replace(attempt, is_alone=True)
+        case Setback.COMPILING:
+            return replace(attempt, compiling_s=min(3 * attempt.compiling_s, _LONGEST_COMPILING_S))

@@ -1,0 +1,56 @@
+"""What a judgement is asked to do, and what each of its cases comes to."""
+
+import secrets
+from dataclasses import dataclass, field
+from enum import Enum
+
+from kerneljudge.contract import Case, CustomKernels, DeviceKind, Kernel, Mode, Problem
+from kerneljudge.pipeline.verdicts import Rejection
+from kerneljudge.protocol import Ruling, Task
+from kerneljudge.runtime.stopwatch import Stopwatch
+
+
+@dataclass(frozen=True)
+class Job:
+    problem: Problem
+    mode: Mode
+    device: str | None
+    stopwatch: Stopwatch
+    owner: str = ""  # only one owner's submissions are on a device together
+    is_trusted: bool = False  # the reference is not the owner's, and does nothing unless it is called
+    stock_build: bool = False
+    is_alone: bool = False  # it has the device to itself
+
+
+class Setback(Enum):
+    """Why an attempt at a case decides nothing, so that the case is tried again."""
+
+    FAMILY = "The reference fails with one family of varied inputs, which is left out."
+    BASELINE_CAPTURE = "The reference cannot be captured, and is timed on a stream."
+    CAPTURE = "The submission failed while it was being captured, and is timed on a stream."
+    NEIGHBOURS = "Others on the device may have caused a failure, so the case is judged again alone."
+    COMPILING = "The submission kept compiling on the device while others waited, and goes again after them."
+
+
+@dataclass
+class CaseOutcome:
+    case: Case
+    ruling: Ruling | None = None  # the referee's last, if it came to one on the outputs
+    rejection: Rejection | None = None
+    log: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    custom_kernels: CustomKernels | None = None
+    peak_memory_bytes: int | None = None
+    profile: tuple[Kernel, ...] | None = None
+    is_interpreted: bool = False
+
+
+def task_of(problem: Problem, case: Case, device: DeviceKind) -> Task:
+    own = {"cases": (Case(name="this"),), "measures": case.measures or problem.manifest.measures}
+    return Task(
+        reference=problem.reference,
+        manifest=problem.manifest.model_copy(update=own),
+        sizes=case.sizes(device),
+        device=device,
+        weight_seed=secrets.randbits(32),
+    )

@@ -1,0 +1,70 @@
+"""One judgement, from top to bottom: compile the submission, run each case, and assemble the result."""
+
+from kerneljudge.contract import Mode, Phase, Result, Verdict
+from kerneljudge.contract.submission import Submission
+from kerneljudge.devices.backends import DeviceUnavailable, NoGpu
+from kerneljudge.pipeline import messages, verdicts
+from kerneljudge.pipeline.assemble import Findings, assemble
+from kerneljudge.pipeline.cases import prepare_case, run_case
+from kerneljudge.pipeline.compilation import Compilation
+from kerneljudge.pipeline.job import Job, task_of
+from kerneljudge.pipeline.one_shot import roofline
+from kerneljudge.pipeline.verdicts import Rejection
+from kerneljudge.runtime.device_host import open_host
+from kerneljudge.runtime.prebuilt import PrebuildFailed
+from kerneljudge.runtime.stopwatch import OutOfTime
+from kerneljudge.sandbox import SandboxError
+
+
+def run_judgement(job: Job, submission: Submission) -> Result:
+    """Whatever the submission does ends in a verdict. Raises `Cancelled`."""
+    found = Findings(is_timed=job.mode is Mode.RANKED)
+    try:
+        _run_stages(job, submission, found)
+    except Rejection as rejection:
+        found.rejection = rejection
+    except OutOfTime as overrun:
+        found.rejection = verdicts.out_of_time(overrun, job.stopwatch.phase)
+    except NoGpu as error:
+        found.rejection = Rejection(Verdict.UNSUPPORTED, str(error))
+    except PrebuildFailed as error:
+        found.rejection = verdicts.judge_error(f"The judge's allocator does not build: {str(error)[:1000]}")
+    except (DeviceUnavailable, SandboxError, OSError) as error:
+        found.rejection = verdicts.judge_error(str(error))
+    return assemble(job.problem, job.mode, found, job.stopwatch.budgets, job.stopwatch.phases_s())
+
+
+def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
+    stopwatch = job.stopwatch
+    stopwatch.enter(Phase.STARTING)
+    host = open_host(job.device)
+    host.heap(stopwatch)  # is built here on first need, and not with the device held
+    found.environment = host.environment
+    if found.is_timed and host.facts.is_under_mps:
+        found.stop_timing(messages.UNDER_MPS)
+
+    # The hidden cases come last, since a submission that has seen one can write it into any text of its own.
+    cases = sorted(job.problem.manifest.cases, key=lambda case: case.hidden)
+    tasks = [task_of(job.problem, case, host.kind) for case in cases]
+    with Compilation(
+        host, submission, tasks[0], stopwatch, log=found.log, warnings=found.warnings, stock_only=job.stock_build
+    ) as compilation:
+        try:
+            if host.scheduler.is_idle and not job.is_alone:
+                with stopwatch.watching(compilation.check):
+                    prepare_case(job, host, cases[0], tasks[0], is_timed=found.is_timed and cases[0].timed)
+            artifacts = compilation.finish()
+            for case, task in zip(cases, tasks, strict=True):
+                if case.hidden:
+                    compilation.builds.leave_no_trace()
+                outcome = run_case(job, host, case, task, artifacts, is_timed=found.is_timed and case.timed)
+                found.outcomes.append(outcome)
+                if outcome.rejection:
+                    return
+                if outcome.is_interpreted and found.is_timed:
+                    found.stop_timing(messages.INTERPRETED)
+        finally:
+            found.builds = compilation.builds.done
+
+    if found.is_timed:
+        found.roofline = roofline(host, stopwatch)

@@ -1,0 +1,154 @@
+"""Keeps a judgement's time: by account for its limits, and by phase for its result."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import Enum, auto
+
+from kerneljudge.contract import Limits, Phase
+
+TICK_S = 0.05
+_PRECOMPILE_S = 10
+_JUDGE_S = 600
+
+
+class Account(Enum):
+    BUILD = auto()
+    RUN = auto()
+    PRECOMPILE = auto()
+    JUDGE = auto()  # the referee's work and the baseline
+    FREE = auto()  # waiting for the device or a builder
+
+
+class Cancelled(Exception):
+    """The caller asked for the judgement to stop. All of the submission's processes are gone."""
+
+
+class OutOfTime(Exception):
+    def __init__(self, account: Account, limit_s: float) -> None:
+        self.account = account
+        self.limit_s = limit_s
+
+
+class Budgets:
+    """The seconds spent on each account, and the most that may be."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits_s = {
+            Account.BUILD: limits.build_s,
+            Account.RUN: limits.run_s,
+            Account.PRECOMPILE: min(limits.run_s, _PRECOMPILE_S),
+            Account.JUDGE: _JUDGE_S,
+        }
+        self.spent_s: defaultdict[Account, float] = defaultdict(float)
+        self.run_s = 0.0  # over all cases
+
+    def spend(self, account: Account, seconds: float) -> None:
+        self.spent_s[account] += seconds
+        if account is Account.RUN:
+            self.run_s += seconds
+
+    def start_case(self) -> None:
+        self.spent_s[Account.RUN] = self.spent_s[Account.JUDGE] = 0
+
+    def check(self, account: Account) -> None:
+        limit_s = self._limits_s.get(account)
+        if limit_s is not None and self.spent_s[account] > limit_s:
+            raise OutOfTime(account, limit_s)
+
+
+class Stopwatch:
+    """For one thread. The time that passes goes to one account of `budgets`, and to one phase."""
+
+    def __init__(
+        self, limits: Limits, on_phase: Callable[[Phase], None] | None = None, cancel: threading.Event | None = None
+    ) -> None:
+        self.budgets = Budgets(limits)
+        self.cancel = cancel
+        self.phase = Phase.STARTING
+        self._on_phase = on_phase
+        self._watchers: list[Callable[[], None]] = []
+        self._phases_s: defaultdict[Phase, float] = defaultdict(float)
+        self._account = Account.FREE
+        self._since = time.monotonic()
+        self._stopped_s: Callable[[], float] | None = None
+        self._stopped_before_s = 0.0
+
+    def enter(self, phase: Phase) -> None:
+        self._settle()
+        self.phase = phase
+        if self._on_phase:
+            self._on_phase(phase)
+
+    def charge(self, account: Account) -> None:
+        self._settle()
+        self._account = account
+
+    @contextmanager
+    def during(self, phase: Phase, account: Account) -> Iterator[None]:
+        """An interruption, after which the earlier phase and account go on."""
+        outer_phase, outer_account = self.phase, self._account
+        if phase is not outer_phase:
+            self.enter(phase)
+        self.charge(account)
+        yield
+        self.charge(outer_account)
+        if phase is not outer_phase:
+            self.enter(outer_phase)
+
+    @contextmanager
+    def leaving_out(self, stopped_s: Callable[[], float] | None) -> Iterator[None]:
+        """`stopped_s` grows while this judgement's processes are stopped for another's sake. That counts as waiting."""
+        outer = self._stopped_s
+        self._follow(stopped_s)
+        try:
+            yield
+        finally:
+            self._follow(outer)
+
+    @contextmanager
+    def watching(self, watcher: Callable[[], None]) -> Iterator[None]:
+        """Within this, `check` calls `watcher`, which raises to end whatever is waiting."""
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
+
+    def take_over(self, account: Account, other: "Stopwatch") -> None:
+        self.budgets.spend(account, other.budgets.spent_s.pop(account, 0))
+
+    def start_case(self) -> None:
+        self.charge(Account.JUDGE)
+        self.budgets.start_case()
+
+    def check(self) -> None:
+        """Raises `Cancelled` or `OutOfTime`. Whatever waits calls this at least every `TICK_S`."""
+        if self.cancel and self.cancel.is_set():
+            raise Cancelled
+        self._settle()
+        self.budgets.check(self._account)
+        for watcher in self._watchers:
+            watcher()
+
+    def phases_s(self) -> dict[Phase, float]:
+        self._settle()
+        return {phase: round(seconds, 3) for phase, seconds in self._phases_s.items()}
+
+    def _follow(self, stopped_s: Callable[[], float] | None) -> None:
+        self._settle()
+        self._stopped_s = stopped_s
+        self._stopped_before_s = stopped_s() if stopped_s else 0
+
+    def _settle(self) -> None:
+        stopped_s = self._stopped_s() - self._stopped_before_s if self._stopped_s else 0
+        self._stopped_before_s += stopped_s
+        now = time.monotonic()
+        own_s = max(now - self._since - stopped_s, 0)
+        self._since = now
+        self.budgets.spend(self._account, own_s)
+        self._phases_s[self.phase] += own_s
+        if stopped_s:
+            self._phases_s[Phase.WAITING] += stopped_s
