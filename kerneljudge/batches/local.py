@@ -12,7 +12,7 @@ from itertools import zip_longest
 
 import kerneljudge
 from kerneljudge.batches.running import problems_named
-from kerneljudge.contract import DeviceKind, Problem, ProblemError, bare_problem
+from kerneljudge.contract import DeviceKind, Problem, ProblemError, bare_problem, load_problem
 from kerneljudge.contract.batch import Item, ItemResult
 
 DISTURBED_DELAYS_S = (1, 4)  # before each further try of an item whose time was disturbed
@@ -71,7 +71,7 @@ def run_locally(
 
 def _load(name: str, place: str) -> Problem:
     try:
-        return kerneljudge.load_problem(name)
+        return load_problem(name)
     except ProblemError as error:
         raise ProblemError(f"{place}: {error}") from error
 
