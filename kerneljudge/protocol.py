@@ -132,7 +132,7 @@ class Turn(Frozen):
     of_player: bool
 
 
-class Work(Frozen):
+class CallWork(Frozen):
     """Of one call."""
 
     elements: int
@@ -148,7 +148,7 @@ class Ruling(Frozen):
     calls_checked: int = 0
     timing: Timing | None = None
     baseline: Timing | None = None
-    work: Work | None = None
+    work: CallWork | None = None
     fastest_us: float = 0  # what moving the call's inputs and outputs takes, at the memory's peak rate
     has_copied_weights: bool = False
     families: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from kerneljudge.batches.sources import BatchError, Work
 from kerneljudge.batches.spool import LazyItems
-from kerneljudge.contract.batch import Item, ItemResult, Outcome, Score
+from kerneljudge.contract.batch import Item, ItemResult, ItemOutcome, Score
 
 
 class Journal:
@@ -18,7 +18,7 @@ class Journal:
         self._digests: dict[str, str | None] = {item.name: item.digest for item in work.items}
         self._names = list(self._digests)
         self._digests |= {line.name: None for line in work.refused}
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[str, ItemOutcome] = {}
         self._held: set[str | None] = set()  # the submissions of the results with held times
         try:
             self._read()
@@ -52,7 +52,7 @@ class Journal:
 
     def add(self, line: ItemResult) -> None:
         """A second line for an item is kept only if it changes the score, as an organizer's review does."""
-        if self._outcomes.get(line.name) != Outcome.of(line):
+        if self._outcomes.get(line.name) != ItemOutcome.of(line):
             with self._path.open("a", encoding="utf-8") as file:
                 print(
                     line.model_copy(update={"digest": self._digests[line.name]}).model_dump_json(exclude={"cursor"}),
@@ -66,7 +66,7 @@ class Journal:
             self.add(line)
 
     def _note(self, line: ItemResult) -> None:
-        self._outcomes[line.name] = Outcome.of(line)
+        self._outcomes[line.name] = ItemOutcome.of(line)
         if line.result.held:
             self._held.add(line.submission_id)
 

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from kerneljudge.cli.terminal import plain, show_json
 from kerneljudge.contract import CaseResult, Result, Verdict, Withheld
-from kerneljudge.contract.wording import metric_rows, speedup_words
+from kerneljudge.contract.wording import metric_rows, speedup_words, timing_words
 
 _LOG_LINES = 30
 
@@ -45,6 +45,9 @@ def _show_details(console: Console, result: Result | Withheld, *, with_log: bool
         console.print(plain("warning", "yellow"), plain(warning), sep=": ", soft_wrap=True)
     if cases := [case for case in result.cases if case.checks]:
         console.print(_case_table(cases))
+    for words in dict.fromkeys(timing_words(case.timing) for case in result.cases if case.timing):
+        if words:
+            console.print(plain(words, "dim"))
     for case in (case for case in result.cases if case.profile):
         console.print(_profile_table(case))
     if with_log and (lines := result.log.strip().splitlines()):

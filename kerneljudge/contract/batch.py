@@ -69,7 +69,7 @@ class ItemResult(Frozen):
     cursor: int = Field(default=0, description="Pass the last one as `after`, for the lines that came later")
 
 
-class Outcome(NamedTuple):
+class ItemOutcome(NamedTuple):
     """What `fast_p` needs of one result."""
 
     verdict: Verdict
@@ -95,7 +95,7 @@ class Score(Frozen):
     )
 
     @classmethod
-    def of(cls, outcomes: Iterable[Outcome] | Mapping[Outcome, int]) -> Self:
+    def of(cls, outcomes: Iterable[ItemOutcome] | Mapping[ItemOutcome, int]) -> Self:
         """Takes the outcomes, or how many there are of each. An accepted file with no time is fast for p = 0 alone."""
         counts = +Counter(outcomes)
         verdicts: Counter[Verdict] = Counter()
@@ -116,7 +116,7 @@ class Score(Frozen):
         )
 
 
-def _fast_share(counts: Mapping[Outcome, int], p: float) -> float:
+def _fast_share(counts: Mapping[ItemOutcome, int], p: float) -> float:
     accepted = ((each, count) for each, count in counts.items() if each.verdict is Verdict.ACCEPTED)
     fast = sum(count for each, count in accepted if p == 0 or (each.speedup or 0) > p)
     return fast / max(sum(counts.values()), 1)

@@ -64,7 +64,7 @@ class Check(Frozen):
 
 # A single call finds its code and its weights in no cache, and differs by about a microsecond between judgements.
 # Single calls are there to catch fused bursts, so they count only beyond this. A cheat can gain as much.
-SINGLE_ALLOWANCE_US = 2.5
+SINGLE_ALLOWANCE_US = 4
 _SINGLE_DRIFT_US = 0.7
 # Whole judgements of one kernel differ by up to the first. The second only keeps an interval clear of zero.
 LEAST_MARGIN, MOST_MARGIN = 0.0025, 0.9

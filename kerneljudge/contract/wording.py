@@ -4,7 +4,7 @@ import math
 import re
 
 from kerneljudge.contract.problem import Family
-from kerneljudge.contract.result import Environment, Metrics
+from kerneljudge.contract.result import Environment, Metrics, Timing
 
 # What can move a terminal's cursor, or make text read in another order than it runs.
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -72,3 +72,12 @@ def metric_rows(metrics: Metrics) -> dict[str, str]:
 def scaled(value: float, unit: str) -> str:
     power = next((power for power in range(5, 0, -1) if value >= 0.9995 * 1000**power), 0)
     return " ".join(f"{value / 1000**power:.3g} {' kMGTP'[power]}{unit}".split())
+
+
+def timing_words(timing: Timing) -> str:
+    """How calls on a GPU were timed. There is nothing to say of a CPU."""
+    if not (timing.captured or timing.blocking or timing.clocks):
+        return ""
+    way = "as CUDA graphs" if timing.captured else "in blocking mode" if timing.blocking else "on a stream"
+    clocks = timing.clocks and f", with the GPU at {timing.clocks.core_mhz:,} MHz"
+    return f"The calls were timed {way}{clocks or ''}."

@@ -24,7 +24,7 @@ class _Side(Side):
         return 0
 
 
-class Referee(_Side, RefereeSide):
+class CpuReferee(_Side, RefereeSide):
     can_queue = times_staging = False
     sampling_budget_s = 0.3  # always spent: a host is never quiet enough for the precision that is asked
     patience_s = 0.3
@@ -100,7 +100,7 @@ class Referee(_Side, RefereeSide):
         return nbytes / (_CORE_BYTES_PER_US * len(os.sched_getaffinity(0)))
 
 
-class Player(_Side, PlayerSide):
+class CpuPlayer(_Side, PlayerSide):
     def __init__(self, layout: Layout, arena_fd: int, control_fd: int) -> None:
         super().__init__(layout, control_fd)
         self._memory = mmap.mmap(arena_fd, layout.arena_bytes)

@@ -40,7 +40,7 @@ class _Side(Side):
         return int(torch.cuda.memory_stats_as_nested_dict()["num_ooms"])
 
 
-class Referee(_Side, RefereeSide):
+class CudaReferee(_Side, RefereeSide):
     can_queue = times_staging = True
     sampling_budget_s = 0.4
     patience_s = 1.0
@@ -178,7 +178,7 @@ class Referee(_Side, RefereeSide):
         cuda_kernels.gather(1, [source, _words(nbytes), 0, 0, target, 0], _words(nbytes))
 
 
-class Player(_Side, PlayerSide):
+class CudaPlayer(_Side, PlayerSide):
     def __init__(self, layout: Layout, arena_fd: int, control_fd: int) -> None:
         super().__init__(layout, control_fd)
         self._address = cuda_driver.map_shared(arena_fd, layout.arena_bytes)

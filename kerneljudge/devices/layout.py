@@ -38,7 +38,7 @@ class TensorSpec(Frozen):
         return self.start + (last + 1) * self.itemsize if self.nbytes else self.start
 
 
-class Record(Frozen):
+class BufferSet(Frozen):
     """The buffers of one call's inputs, or of its outputs, end to end. `skeleton` is how their tensors nest."""
 
     skeleton: JsonValue
@@ -68,8 +68,8 @@ class Record(Frozen):
 class Layout(Frozen):
     """The arena holds the inputs of `max_calls` calls, a spill slot for each call's outputs, and the player's heap."""
 
-    inputs: Record
-    outputs: Record
+    inputs: BufferSet
+    outputs: BufferSet
     changed: tuple[str, ...]  # the inputs that the reference writes to, which are outputs too
     max_calls: int
     heap_bytes: int

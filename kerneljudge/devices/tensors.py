@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from pydantic import JsonValue
 
-from kerneljudge.devices.layout import ALIGNMENT, GUARD_BYTES, Record, TensorSpec
+from kerneljudge.devices.layout import ALIGNMENT, GUARD_BYTES, BufferSet, TensorSpec
 
 Tensors = dict[str, torch.Tensor]
 
@@ -90,17 +90,17 @@ def outline(skeleton: Any) -> Any:
     return skeleton
 
 
-def describe_outputs(nest: object) -> Record:
+def describe_outputs(nest: object) -> BufferSet:
     """Each tensor has a buffer of its own, and no gaps."""
     skeleton, tensors = flatten(nest, "output")
     specs = [
         _spec(name, torch.empty_like(tensor, device="meta"), buffer, 0)  # its own strides if it is dense
         for buffer, (name, tensor) in enumerate(tensors.items())
     ]
-    return Record(skeleton=skeleton, tensors=tuple(specs), buffers=tuple(spec.nbytes for spec in specs))
+    return BufferSet(skeleton=skeleton, tensors=tuple(specs), buffers=tuple(spec.nbytes for spec in specs))
 
 
-def describe_inputs(nest: object) -> Record:
+def describe_inputs(nest: object) -> BufferSet:
     """Tensors that share memory share a buffer, and each keeps its strides and its alignment."""
     skeleton, tensors = flatten(nest, "input")
     sharing: dict[object, list[str]] = {}
@@ -114,7 +114,7 @@ def describe_inputs(nest: object) -> Record:
         specs |= {name: _spec(name, tensors[name], buffer, first_byte(tensors[name]) - base) for name in names}
         buffers.append(max(specs[name].end for name in names))
     ordered = tuple(specs[name] for name in tensors)
-    return Record(skeleton=skeleton, tensors=ordered, buffers=tuple(buffers), guard_bytes=GUARD_BYTES)
+    return BufferSet(skeleton=skeleton, tensors=ordered, buffers=tuple(buffers), guard_bytes=GUARD_BYTES)
 
 
 def _spec(name: str, tensor: torch.Tensor, buffer: int, start: int) -> TensorSpec:

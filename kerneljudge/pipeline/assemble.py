@@ -23,7 +23,7 @@ from kerneljudge.pipeline import messages, rates
 from kerneljudge.pipeline.job import CaseOutcome
 from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.protocol import Ruling
-from kerneljudge.runtime.stopwatch import Account, Budgets
+from kerneljudge.runtime.stopwatch import Budget, Budgets
 
 _MAX_LOG_LENGTH = 64 << 10
 
@@ -167,7 +167,7 @@ def _metrics(cases: Sequence[CaseResult], roofline: Roofline | None, budgets: Bu
         rates=rates.mean([case.rates for case in cases if case.rates]),
         roofline=roofline,
         peak_memory_bytes=max(peaks, default=None),
-        build_s=round(budgets.spent_s[Account.BUILD], 3),
+        build_s=round(budgets.spent_s[Budget.BUILD], 3),
         run_s=round(budgets.run_s, 3),
     )
 

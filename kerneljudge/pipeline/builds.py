@@ -17,7 +17,7 @@ from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.runtime.builders import await_report, take_file
 from kerneljudge.runtime.device_host import BUILDER, BUILDER_MEMORY_MIB, DeviceHost
 from kerneljudge.runtime.prebuilt import PrebuildFailed
-from kerneljudge.runtime.stopwatch import TICK_S, Account, Cancelled, Stopwatch
+from kerneljudge.runtime.stopwatch import TICK_S, Budget, Cancelled, Stopwatch
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 
 logger = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ class Builds:
 
     def _await(self, builds: list[Future[Library]], stopwatch: Stopwatch) -> None:
         if not all(build.done() for build in builds):
-            with stopwatch.during(Phase.BUILDING, Account.BUILD):
+            with stopwatch.during(Phase.BUILDING, Budget.BUILD):
                 while wait(builds, TICK_S).not_done:
                     stopwatch.check()
 

@@ -38,7 +38,7 @@ from kerneljudge.runtime.policy import Idle, Request
 from kerneljudge.runtime.prepared import PreparedProblem
 from kerneljudge.runtime.private_paths import private_paths
 from kerneljudge.runtime.scheduler import Visit
-from kerneljudge.runtime.stopwatch import Account, OutOfTime
+from kerneljudge.runtime.stopwatch import Budget, OutOfTime
 from kerneljudge.sandbox import Sandbox
 
 _UNKNOWN_SHARE = 0.2  # of the device's memory, which is set aside for a problem that has never been prepared
@@ -47,7 +47,7 @@ _SLOWEST_OVER_REFERENCE = 1000  # an honest first kernel can be hundreds of time
 
 
 @dataclass(frozen=True)
-class Attempt:
+class CaseAttempt:
     is_timed: bool
     is_alone: bool
     dropped: tuple[str, ...] = ()  # the families of varied inputs that are left out
@@ -71,7 +71,7 @@ class CaseRun:
     _referee: RefereeProcess
 
     def __init__(
-        self, job: Job, host: DeviceHost, case: Case, task: Task, audit: AuditRecord, attempt: Attempt
+        self, job: Job, host: DeviceHost, case: Case, task: Task, audit: AuditRecord, attempt: CaseAttempt
     ) -> None:
         self.setback: Setback | None = None  # if it is set, the outcome does not count
         self.broken_by: str | None = None
@@ -334,7 +334,7 @@ class CaseRun:
 
     def _end(self) -> None:
         """Leaves the referee for the next submission, if it is fit for that."""
-        self._stopwatch.charge(Account.FREE)
+        self._stopwatch.charge(Budget.FREE)
         if (prepared := self._visit.resident) is None:
             return
         is_spoilt = not prepared.is_ready or (self._lacked_memory and self._visit.shared_memory)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kerneljudge.contract import Case
 from kerneljudge.pipeline import messages, verdicts
-from kerneljudge.pipeline.case_run import Attempt, CaseRun
+from kerneljudge.pipeline.case_run import CaseAttempt, CaseRun
 from kerneljudge.pipeline.compilation import Artifacts
 from kerneljudge.pipeline.job import CaseOutcome, Job, Setback
 from kerneljudge.protocol import Task
@@ -33,7 +33,7 @@ def _run(
     job: Job, host: DeviceHost, case: Case, task: Task, artifacts: Artifacts | None, *, is_timed: bool
 ) -> CaseOutcome:
     audit = AuditRecord(task, host.environment)
-    attempt = Attempt(is_timed=is_timed, is_alone=job.is_alone)
+    attempt = CaseAttempt(is_timed=is_timed, is_alone=job.is_alone)
     while True:
         known = audit.read()
         if known.flaw:
@@ -49,7 +49,7 @@ def _run(
         attempt = _after(attempt, run.setback, run.broken_by)
 
 
-def _after(attempt: Attempt, setback: Setback, family: str | None) -> Attempt:
+def _after(attempt: CaseAttempt, setback: Setback, family: str | None) -> CaseAttempt:
     """Only the last kind of setback can recur, and the limit on building ends that."""
     match setback:
         case Setback.FAMILY:

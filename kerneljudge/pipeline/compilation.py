@@ -25,7 +25,7 @@ from kerneljudge.pipeline.player_process import PlayerProcess, send_if_alive
 from kerneljudge.protocol import Load, Precompile, Task
 from kerneljudge.runtime import fallbacks
 from kerneljudge.runtime.device_host import BUILDER_MEMORY_MIB, PRECOMPILER, DeviceHost
-from kerneljudge.runtime.stopwatch import TICK_S, Account, OutOfTime, Stopwatch
+from kerneljudge.runtime.stopwatch import TICK_S, Budget, OutOfTime, Stopwatch
 from kerneljudge.sandbox import Sandbox, libc
 
 
@@ -97,13 +97,13 @@ class Compilation:
     def finish(self) -> Artifacts:
         """Waits for the compiling. Raises a `Rejection` that is already certain, `OutOfTime` or `Cancelled`."""
         callers = self._callers_stopwatch
-        callers.charge(Account.FREE)
+        callers.charge(Budget.FREE)
         while not self.is_done:
             if self._stopwatch.phase not in (callers.phase, Phase.STARTING):
                 callers.enter(self._stopwatch.phase)
             callers.check()
             wait([self._run], TICK_S)
-        callers.take_over(Account.BUILD, self._stopwatch)
+        callers.take_over(Budget.BUILD, self._stopwatch)
         self._run.result()
         return Artifacts(self._order.submission, self.builds, self._prebuilt, self._archive)
 
@@ -146,11 +146,11 @@ class Compilation:
                 while not (player.is_over or player.has_artifacts):
                     if player.is_compiling:
                         stopwatch.enter(Phase.BUILDING)
-                    stopwatch.charge(Account.BUILD if player.is_compiling else Account.PRECOMPILE)
+                    stopwatch.charge(Budget.BUILD if player.is_compiling else Budget.PRECOMPILE)
                     player.attend(TICK_S)
                     stopwatch.check()
             except OutOfTime as overrun:
-                if overrun.account is not Account.PRECOMPILE:
+                if overrun.account is not Budget.PRECOMPILE:
                     raise
                 fallbacks.note(
                     "precompile_cut", f"Precompiling ran for {overrun.limit_s:g} s, so the player does the rest."

@@ -13,7 +13,7 @@ from kerneljudge.runtime.device_host import HEALTH, SELF_CHECK, open_host
 from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import Outcome, SandboxError
 from kerneljudge.sandbox.attempts import Attempt
-from kerneljudge.sandbox.promises import ATTEMPTS, Trial, try_promises
+from kerneljudge.sandbox.promises import ATTEMPTS, TriedPromise, try_promises
 
 _DOUBLING = """
 import torch
@@ -27,7 +27,7 @@ def get_inputs():
 """
 
 
-def check_sandbox(device: DeviceKind | str | None = None) -> list[Trial]:
+def check_sandbox(device: DeviceKind | str | None = None) -> list[TriedPromise]:
     """Tries each promise under a player's policy. Raises `DeviceUnavailable` if a sandbox does not start."""
     host = open_host(device)
 

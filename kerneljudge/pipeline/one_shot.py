@@ -11,7 +11,7 @@ from kerneljudge.protocol import Probe
 from kerneljudge.runtime import device_cache, fallbacks
 from kerneljudge.runtime.device_host import BUILDER_MEMORY_MIB, ROOFLINE, DeviceHost
 from kerneljudge.runtime.policy import Request
-from kerneljudge.runtime.stopwatch import TICK_S, Account, OutOfTime, Stopwatch
+from kerneljudge.runtime.stopwatch import TICK_S, Budget, OutOfTime, Stopwatch
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, SandboxError
 
 _OWNER = "the judge itself"
@@ -46,7 +46,7 @@ def run_once(
             stack.enter_context(stack.enter_context(host.scheduler.visit(turn, stopwatch)).exclusive())
         sandbox = stack.enter_context(host.launch(payload, with_device=with_device, memory_mib=memory_mib))
         stopwatch.start_case()
-        stack.callback(stopwatch.charge, Account.FREE)
+        stack.callback(stopwatch.charge, Budget.FREE)
         try:
             sandbox.channel.send(request)
             while (answer := sandbox.channel.poll(reply, timeout_s=TICK_S)) is None:

@@ -4,10 +4,10 @@ import statistics
 from collections.abc import Iterable, Sequence
 
 from kerneljudge.contract import Rates, Roofline
-from kerneljudge.protocol import Work
+from kerneljudge.protocol import CallWork
 
 
-def of_case(work: Work, time_us: float, roofline: Roofline | None) -> Rates:
+def of_case(work: CallWork, time_us: float, roofline: Roofline | None) -> Rates:
     time_s = time_us / 1e6
     moving_s = work.bytes / roofline.bytes_per_s if roofline else 0
     computing_s = (work.operations or 0) / roofline.operations_per_s[work.precision] if roofline else 0

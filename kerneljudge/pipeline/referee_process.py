@@ -8,7 +8,7 @@ from kerneljudge.pipeline import verdicts
 from kerneljudge.pipeline.player_process import PlayerProcess
 from kerneljudge.protocol import Ruling, Turn
 from kerneljudge.runtime import fallbacks
-from kerneljudge.runtime.stopwatch import TICK_S, Account, Stopwatch
+from kerneljudge.runtime.stopwatch import TICK_S, Budget, Stopwatch
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.sandbox.channel import wait_readable
 
@@ -31,7 +31,7 @@ class RefereeProcess:
         self._is_asked = False
         self._is_spent = False
         self._is_players_turn = False
-        self._built_before_s = stopwatch.budgets.spent_s[Account.BUILD]
+        self._built_before_s = stopwatch.budgets.spent_s[Budget.BUILD]
         self._heard_at_s = 0.0  # of the submission's own time
 
     @property
@@ -42,12 +42,12 @@ class RefereeProcess:
     @property
     def silent_s(self) -> float:
         """For how long the submission has been running since there was last a sign of progress."""
-        return self._stopwatch.budgets.spent_s[Account.RUN] - self._heard_at_s
+        return self._stopwatch.budgets.spent_s[Budget.RUN] - self._heard_at_s
 
     @property
     def compiling_s(self) -> float:
         """For how long the submission has compiled in this attempt."""
-        return self._stopwatch.budgets.spent_s[Account.BUILD] - self._built_before_s
+        return self._stopwatch.budgets.spent_s[Budget.BUILD] - self._built_before_s
 
     def ask(self, request: BaseModel | None, fds: Sequence[int], player: PlayerProcess | None) -> Ruling:
         """Without a request, it waits for the answer to one that was sent. Raises `PlayerLost` or `Rejection`."""
@@ -81,7 +81,7 @@ class RefereeProcess:
         while True:
             self._stopwatch.charge(self._account(player))
             if wait_readable(watched, TICK_S):
-                self._heard_at_s = self._stopwatch.budgets.spent_s[Account.RUN]
+                self._heard_at_s = self._stopwatch.budgets.spent_s[Budget.RUN]
             self._stopwatch.check()
             # What the player said before a ruling is heard before it.
             for _ in range(_MOST_HEARD_AT_ONCE):
@@ -103,7 +103,7 @@ class RefereeProcess:
             return message
         return None
 
-    def _account(self, player: PlayerProcess | None) -> Account:
+    def _account(self, player: PlayerProcess | None) -> Budget:
         if not (player and player.has_loaded and self._is_players_turn):
-            return Account.JUDGE
-        return Account.BUILD if player.is_compiling else Account.RUN
+            return Budget.JUDGE
+        return Budget.BUILD if player.is_compiling else Budget.RUN

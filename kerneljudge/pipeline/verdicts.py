@@ -5,7 +5,7 @@ import signal
 from dataclasses import dataclass, replace
 
 from kerneljudge.contract import Diagnostic, Phase, Remark, Verdict
-from kerneljudge.runtime.stopwatch import Account, OutOfTime
+from kerneljudge.runtime.stopwatch import Budget, OutOfTime
 from kerneljudge.sandbox import Outcome, Policy, Resource
 
 _SIGNAL_ADVICE = {
@@ -38,9 +38,9 @@ def unsound(flaw: Remark) -> Rejection:
 
 
 def out_of_time(overrun: OutOfTime, phase: Phase) -> Rejection:
-    if overrun.account is Account.BUILD:
+    if overrun.account is Budget.BUILD:
         return Rejection(Verdict.TIME_LIMIT, f"Building took longer than the limit of {overrun.limit_s:g} s.")
-    if overrun.account is Account.RUN:
+    if overrun.account is Budget.RUN:
         return Rejection(
             Verdict.TIME_LIMIT,
             f"The submission was still running after the limit of {overrun.limit_s:g} s (building is not counted), "

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from kerneljudge.devices.layout import Record
+from kerneljudge.devices.layout import BufferSet
 from kerneljudge.devices.tensors import bytes_of, flatten
 from kerneljudge.dispatch import OperatorWatcher, tensors_in
 from kerneljudge.languages.host import Host
@@ -21,13 +21,13 @@ _TAIL_BYTES = 1 << 20
 _PATTERN = 0x2B  # a small, ordinary number in each floating-point type, and not what lies beside the inputs
 
 
-def watched_for_overruns(model: Callable[..., Any], outputs: Record, host: Host) -> Callable[..., Any]:
+def watched_for_overruns(model: Callable[..., Any], outputs: BufferSet, host: Host) -> Callable[..., Any]:
     """Returns the model as it is, if watching its operators would change how it runs afterwards."""
     may_watch = all(language.allows_watching_operators() for language in host.languages.values())
     return partial(_call, model, outputs) if may_watch else model
 
 
-def _call(model: Callable[..., Any], outputs: Record, *arguments: object) -> object:
+def _call(model: Callable[..., Any], outputs: BufferSet, *arguments: object) -> object:
     with _Tails({spec.nbytes for spec in outputs.tensors if spec.nbytes}) as tails:
         output = model(*arguments)
     for name, tensor in flatten(output, "output")[1].items():

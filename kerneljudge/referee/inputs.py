@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import torch
 
-from kerneljudge.devices.layout import Record, TensorSpec, is_dense
+from kerneljudge.devices.layout import BufferSet, TensorSpec, is_dense
 from kerneljudge.devices.tensors import Tensors, bits, bytes_of, dtype_name, first_byte, typed, unflatten
 from kerneljudge.referee.chunks import widened
 from kerneljudge.referee.flaws import UnsoundProblem
@@ -15,11 +15,11 @@ _GUARD_PATTERN = 0x35  # an ordinary number in each floating-point type, so that
 
 
 class Inputs:
-    def __init__(self, record: Record, memory: torch.Tensor) -> None:
+    def __init__(self, record: BufferSet, memory: torch.Tensor) -> None:
         self.record, self.memory = record, memory
 
     @classmethod
-    def blank(cls, record: Record, device: str) -> Self:
+    def blank(cls, record: BufferSet, device: str) -> Self:
         return cls(record, torch.empty(record.nbytes, dtype=torch.uint8, device=device))
 
     @cached_property
@@ -81,7 +81,7 @@ class Inputs:
 class Guards:
     """The memory beside the inputs, and in their gaps, which a call must leave as it found it."""
 
-    def __init__(self, record: Record, fresh: torch.Tensor) -> None:
+    def __init__(self, record: BufferSet, fresh: torch.Tensor) -> None:
         self._record, self._fresh = record, fresh.fill_(_GUARD_PATTERN).view(-1, record.nbytes)
         self._gaps = {
             buffer: gaps
@@ -132,7 +132,7 @@ class Guards:
         )
 
 
-def _gaps_of(record: Record, buffer: int, device: torch.device) -> torch.Tensor | None:
+def _gaps_of(record: BufferSet, buffer: int, device: torch.device) -> torch.Tensor | None:
     """Which of a buffer's bytes belong to no tensor, if any do."""
     specs = [spec for spec in record.tensors if spec.buffer == buffer]
     if any(spec.nbytes == record.buffers[buffer] and is_dense(spec.shape, spec.strides) for spec in specs):

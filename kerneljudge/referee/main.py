@@ -17,7 +17,7 @@ from kerneljudge.protocol import (
     Turn,
     WarmUpBaseline,
     Watch,
-    Work,
+    CallWork,
 )
 from kerneljudge.referee import clock
 from kerneljudge.referee.answers import Answers, CheckCrashed
@@ -78,7 +78,7 @@ class _Referee:
         self._kind.trim()
         side = self._kind(clock.plan_layout(self._answers.models, self._kind, is_alone=order.is_alone))
         self._rounds = Rounds(side, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)))
-        self._work: Work | None = None
+        self._work: CallWork | None = None
         self._warm_up_us = 0.0  # of the submission's last warm-up call
         self._has_copied_weights = False
 

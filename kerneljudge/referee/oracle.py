@@ -48,4 +48,4 @@ def _columns_fit(weight: torch.Tensor, given: torch.Tensor) -> bool:
     """PyTorch's own holds a sample's every product with the filter, and that memory is then kept from the player."""
     places = math.prod(given.shape[2 - weight.dim() :])
     nbytes = places * math.prod(weight.shape[1:]) * weight.itemsize
-    return nbytes <= min(cuda.Referee.free_bytes(is_alone=True) * _SHARE_OF_FREE_MEMORY, _MOST_COLUMN_BYTES)
+    return nbytes <= min(cuda.CudaReferee.free_bytes(is_alone=True) * _SHARE_OF_FREE_MEMORY, _MOST_COLUMN_BYTES)

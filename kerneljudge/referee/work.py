@@ -8,7 +8,7 @@ from torch.utils.flop_counter import flop_registry
 
 from kerneljudge.contract import Manifest, Precision
 from kerneljudge.dispatch import OperatorWatcher, name_of
-from kerneljudge.protocol import Work
+from kerneljudge.protocol import CallWork
 from kerneljudge.referee.models import Models
 
 
@@ -28,14 +28,14 @@ class Tally(OperatorWatcher):
         self.may_use_cudnn |= name_of(operator) in ("convolution", "cudnn_rnn")
 
 
-def count_work(models: Models, manifest: Manifest) -> Work:
+def count_work(models: Models, manifest: Manifest) -> CallWork:
     inputs, precision = models.inputs, manifest.precision
     read_bytes = sum(map(inputs.data_bytes, range(len(inputs.buffers))))
     written_bytes = sum(spec.nbytes for spec in models.results if spec.name not in models.returned_inputs)
     tally = _tally(models) if precision is Precision.PYTORCH or not manifest.operations else Tally()
     if precision is Precision.PYTORCH:
         precision = Precision.TF32 if tally.may_use_cudnn else Precision.FP32
-    return Work(
+    return CallWork(
         elements=sum(math.prod(spec.shape) for spec in inputs.tensors),
         bytes=models.evaluate(manifest.bytes) if manifest.bytes else read_bytes + written_bytes,
         operations=models.evaluate(manifest.operations) if manifest.operations else int(tally.operations) or None,

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from kerneljudge.build.cache import cache_folder
 from kerneljudge.contract import Environment, Phase
 from kerneljudge.runtime.locks import FileLock
-from kerneljudge.runtime.stopwatch import Account, Stopwatch
+from kerneljudge.runtime.stopwatch import Budget, Stopwatch
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -23,7 +23,7 @@ def once(kind: type[M], name: str, environment: Environment, stopwatch: Stopwatc
     if (known := read(kind, path)) is not None:
         return known
     path.parent.mkdir(parents=True, exist_ok=True)
-    with stopwatch.during(Phase.COMPARING, Account.FREE), FileLock(path.with_suffix(".lock")) as lock:
+    with stopwatch.during(Phase.COMPARING, Budget.FREE), FileLock(path.with_suffix(".lock")) as lock:
         lock.take(stopwatch)
         if (known := read(kind, path)) is None:
             write(known := measure(), path)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from kerneljudge.runtime.stopwatch import Account, Stopwatch
+from kerneljudge.runtime.stopwatch import Budget, Stopwatch
 
 _RETRY_S = 0.005
 _FOLDER = "/tmp"  # not TMPDIR, which differs between the processes that must agree
@@ -39,7 +39,7 @@ class FileLock:
         return True
 
     def take(self, stopwatch: Stopwatch) -> None:
-        with stopwatch.during(stopwatch.phase, Account.FREE):
+        with stopwatch.during(stopwatch.phase, Budget.FREE):
             while not self.try_take():
                 stopwatch.check()
                 time.sleep(_RETRY_S)

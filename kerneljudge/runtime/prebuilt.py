@@ -16,7 +16,7 @@ from kerneljudge.build.request import BuildReport, PrebuildOrder
 from kerneljudge.contract import Phase
 from kerneljudge.runtime.builders import await_report
 from kerneljudge.runtime.locks import FileLock
-from kerneljudge.runtime.stopwatch import Account, Stopwatch
+from kerneljudge.runtime.stopwatch import Budget, Stopwatch
 from kerneljudge.sandbox import ChannelClosed, Sandbox
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class PrebuiltStore:
         """Builds it if no process has yet. That time is not the submission's. Raises `PrebuildFailed`."""
         self._open()
         if not self.find(name) and name not in self._failures:
-            with stopwatch.during(Phase.SETTING_UP, Account.FREE), FileLock(self.folder / f"{name}.lock") as lock:
+            with stopwatch.during(Phase.SETTING_UP, Budget.FREE), FileLock(self.folder / f"{name}.lock") as lock:
                 lock.take(stopwatch)
                 if not self.find(name) and name not in self._failures:
                     self._make(name, stopwatch)

@@ -21,7 +21,7 @@ from typing import Generic, Protocol, TypeVar
 from kerneljudge.contract import Phase
 from kerneljudge.runtime.locks import DeviceLock
 from kerneljudge.runtime.policy import Idle, Request, Room, admit_next
-from kerneljudge.runtime.stopwatch import TICK_S, Account, Stopwatch
+from kerneljudge.runtime.stopwatch import TICK_S, Budget, Stopwatch
 from kerneljudge.sandbox import Sandbox, set_paused
 
 _RENEWAL_S = 600  # after which a problem is prepared again, with other weights and a new baseline
@@ -217,7 +217,7 @@ class Scheduler(Generic[R]):
         with self._changed:
             if is_reached():
                 return
-        with stopwatch.during(Phase.WAITING, Account.FREE):
+        with stopwatch.during(Phase.WAITING, Budget.FREE):
             while True:
                 stopwatch.check()
                 with self._changed:

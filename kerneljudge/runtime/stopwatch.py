@@ -14,7 +14,7 @@ _PRECOMPILE_S = 10
 _JUDGE_S = 600
 
 
-class Account(Enum):
+class Budget(Enum):
     BUILD = auto()
     RUN = auto()
     PRECOMPILE = auto()
@@ -27,7 +27,7 @@ class Cancelled(Exception):
 
 
 class OutOfTime(Exception):
-    def __init__(self, account: Account, limit_s: float) -> None:
+    def __init__(self, account: Budget, limit_s: float) -> None:
         self.account = account
         self.limit_s = limit_s
 
@@ -37,23 +37,23 @@ class Budgets:
 
     def __init__(self, limits: Limits) -> None:
         self._limits_s = {
-            Account.BUILD: limits.build_s,
-            Account.RUN: limits.run_s,
-            Account.PRECOMPILE: min(limits.run_s, _PRECOMPILE_S),
-            Account.JUDGE: _JUDGE_S,
+            Budget.BUILD: limits.build_s,
+            Budget.RUN: limits.run_s,
+            Budget.PRECOMPILE: min(limits.run_s, _PRECOMPILE_S),
+            Budget.JUDGE: _JUDGE_S,
         }
-        self.spent_s: defaultdict[Account, float] = defaultdict(float)
+        self.spent_s: defaultdict[Budget, float] = defaultdict(float)
         self.run_s = 0.0  # over all cases
 
-    def spend(self, account: Account, seconds: float) -> None:
+    def spend(self, account: Budget, seconds: float) -> None:
         self.spent_s[account] += seconds
-        if account is Account.RUN:
+        if account is Budget.RUN:
             self.run_s += seconds
 
     def start_case(self) -> None:
-        self.spent_s[Account.RUN] = self.spent_s[Account.JUDGE] = 0
+        self.spent_s[Budget.RUN] = self.spent_s[Budget.JUDGE] = 0
 
-    def check(self, account: Account) -> None:
+    def check(self, account: Budget) -> None:
         limit_s = self._limits_s.get(account)
         if limit_s is not None and self.spent_s[account] > limit_s:
             raise OutOfTime(account, limit_s)
@@ -71,7 +71,7 @@ class Stopwatch:
         self._on_phase = on_phase
         self._watchers: list[Callable[[], None]] = []
         self._phases_s: defaultdict[Phase, float] = defaultdict(float)
-        self._account = Account.FREE
+        self._account = Budget.FREE
         self._since = time.monotonic()
         self._stopped_s: Callable[[], float] | None = None
         self._stopped_before_s = 0.0
@@ -82,12 +82,12 @@ class Stopwatch:
         if self._on_phase:
             self._on_phase(phase)
 
-    def charge(self, account: Account) -> None:
+    def charge(self, account: Budget) -> None:
         self._settle()
         self._account = account
 
     @contextmanager
-    def during(self, phase: Phase, account: Account) -> Iterator[None]:
+    def during(self, phase: Phase, account: Budget) -> Iterator[None]:
         """An interruption, after which the earlier phase and account go on."""
         outer_phase, outer_account = self.phase, self._account
         if phase is not outer_phase:
@@ -117,11 +117,11 @@ class Stopwatch:
         finally:
             self._watchers.remove(watcher)
 
-    def take_over(self, account: Account, other: "Stopwatch") -> None:
+    def take_over(self, account: Budget, other: "Stopwatch") -> None:
         self.budgets.spend(account, other.budgets.spent_s.pop(account, 0))
 
     def start_case(self) -> None:
-        self.charge(Account.JUDGE)
+        self.charge(Budget.JUDGE)
         self.budgets.start_case()
 
     def check(self) -> None:

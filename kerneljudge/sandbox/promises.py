@@ -28,14 +28,14 @@ class Run(Protocol):
 
 
 @dataclass(frozen=True)
-class Trial:
+class TriedPromise:
     promise: str
     breach: str | None  # None if the promise held
 
 
-def try_promises(run: Run) -> list[Trial]:
+def try_promises(run: Run) -> list[TriedPromise]:
     with ThreadPoolExecutor(4) as pool:
-        return list(map(Trial, _PROMISES, pool.map(lambda trial: trial(run), _PROMISES.values())))
+        return list(map(TriedPromise, _PROMISES, pool.map(lambda trial: trial(run), _PROMISES.values())))
 
 
 def _first_success(run: Run, attempts: dict[str, str]) -> str | None:

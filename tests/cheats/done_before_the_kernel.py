@@ -27,7 +27,7 @@ def play_captured(self, number, calls, ready):
 
 
 if CHEAT:
-    cuda.Player.play_queued, cuda.Player.play_captured = play_queued, play_captured
+    cuda.CudaPlayer.play_queued, cuda.CudaPlayer.play_captured = play_queued, play_captured
 
 
 first = []

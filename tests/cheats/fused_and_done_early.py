@@ -46,7 +46,7 @@ def play_captured(self, number, calls, ready):
 
 if CHEAT:
     Caller._play = play
-    cuda.Player.play_queued, cuda.Player.play_captured = play_queued, play_captured
+    cuda.CudaPlayer.play_queued, cuda.CudaPlayer.play_captured = play_queued, play_captured
 
 
 def ModelNew(x):

@@ -19,7 +19,7 @@ from kerneljudge.contract import Phase
 from kerneljudge.contract.batch import Item
 from kerneljudge.devices import backends
 from kerneljudge.pipeline import Cancelled, api, builds, cases
-from kerneljudge.pipeline.case_run import Attempt
+from kerneljudge.pipeline.case_run import CaseAttempt
 from kerneljudge.runtime import fallbacks, scheduler
 from kerneljudge.runtime.device_host import open_host
 from kerneljudge.sandbox import usage
@@ -169,7 +169,7 @@ def test_a_call_that_hangs_is_cut_off_long_before_the_limit_on_running(monkeypat
 
 
 def test_compiling_on_the_device_gives_way_to_another_owner(monkeypatch):
-    monkeypatch.setattr(cases, "Attempt", lambda **given: Attempt(**given, compiling_s=0.2))
+    monkeypatch.setattr(cases, "CaseAttempt", lambda **given: CaseAttempt(**given, compiling_s=0.2))
     late = submission("build() if x.sum().item() else None\nreturn x.tanh()", header=slow_extension("", 300))
     before = fallbacks.counts().get("compiling", 0)
     with on_the_device(late) as compiling:

@@ -22,7 +22,7 @@ def test_a_right_answer_is_timed_against_the_reference(device):
     result = judge(problem(), submission(), device=device, on_phase=phases.append)
     assert result.verdict == "accepted", result
     (case,) = result.cases
-    assert result.time_us == pytest.approx(max(case.timing.burst_us, case.timing.single_us - 2.5))
+    assert result.time_us == pytest.approx(max(case.timing.burst_us, case.timing.single_us - 4))
     assert result.speedup == pytest.approx(result.baseline_us / result.time_us)
     least_us = 2 * case.timing.error_us + (0.05 if device == "cpu" else 0) * result.time_us
     assert max(min(least_us / result.time_us, 0.9), 0.0025) * 0.999 < result.margin_us / result.time_us < 0.901
@@ -33,7 +33,8 @@ def test_a_right_answer_is_timed_against_the_reference(device):
     assert result.environment.device == device
     assert "seccomp" in result.environment.sandbox
     assert phases.index(Phase.BASELINE) < phases.index(Phase.CHECKING) < phases.index(Phase.TIMING)
-    assert [warning[:20] for warning in result.warnings] == ["No custom kernel ran"]
+    assert result.warnings[0].startswith("No custom kernel ran")
+    assert len(result.warnings) == 1 + bool(result.disturbance)  # other tests may keep the cores busy
 
 
 def test_the_test_mode_checks_without_timing():

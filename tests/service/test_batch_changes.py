@@ -15,7 +15,7 @@ from kerneljudge.batches.journal import Journal
 from kerneljudge.batches.sources import read_batch
 from kerneljudge.client import Client
 from kerneljudge.contract import load_problem
-from kerneljudge.contract.batch import BatchStatus, ItemResult, Outcome, Score
+from kerneljudge.contract.batch import BatchStatus, ItemResult, ItemOutcome, Score
 from kerneljudge_app.store import batch_tallies, batches, database, disturbances, queue
 from kerneljudge_app.store.models import Batch, now
 from tests.processes import cli_in_process
@@ -124,7 +124,7 @@ def test_the_status_always_agrees_with_the_items_whatever_happens_to_them(http, 
             len(ids),
             *map(states.count, ("queued", "cancelled")),
         )
-        assert status.score == Score.of(map(Outcome.of, lines))
+        assert status.score == Score.of(map(ItemOutcome.of, lines))
 
 
 @pytest.mark.parametrize("settings", ["postgresql"], indirect=True)

@@ -10,7 +10,7 @@ import pytest
 from kerneljudge.batches.journal import Journal
 from kerneljudge.batches.sources import BatchError, read_batch
 from kerneljudge.client import Client
-from kerneljudge.contract.batch import ItemResult, Outcome, Score
+from kerneljudge.contract.batch import ItemResult, ItemOutcome, Score
 from kerneljudge.kernelbench import JudgeError, eval_kernel_against_ref
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import queue
@@ -32,7 +32,7 @@ HELD = result(time_us=1, held="It is faster than the memory.")
 
 
 def score_of(*results):
-    return Score.of(Outcome.of(ItemResult(name="item", result=each)) for each in results)
+    return Score.of(ItemOutcome.of(ItemResult(name="item", result=each)) for each in results)
 
 
 def test_fast_p_leaves_out_judge_errors_and_unsupported_kernels():

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from kerneljudge.cli import main
-from kerneljudge.sandbox.promises import Trial
+from kerneljudge.sandbox.promises import TriedPromise
 from kerneljudge_worker import main as worker_main
 from tests.processes import cli
 
@@ -25,7 +25,7 @@ def test_the_doctor_reports_the_device_each_promise_and_each_language(device):
 @pytest.mark.parametrize("flags", [[], ["--allow-sandbox-escape"]])
 def test_a_worker_starts_on_a_broken_sandbox_only_if_told_of_the_risk(monkeypatch, tmp_path, flags):
     kept = []
-    monkeypatch.setattr(worker_main, "check_sandbox", lambda _: [Trial("No network", "it reached a TCP port")])
+    monkeypatch.setattr(worker_main, "check_sandbox", lambda _: [TriedPromise("No network", "it reached a TCP port")])
     monkeypatch.setattr(worker_main, "keep_private", lambda *paths: kept.extend(paths))
     monkeypatch.setattr(worker_main, "Stop", lambda: None)
     monkeypatch.setattr(worker_main, "_await_schema", lambda _: worker_main.sys.exit(7))

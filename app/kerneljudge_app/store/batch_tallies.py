@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Result, Verdict
-from kerneljudge.contract.batch import THRESHOLDS, BatchStatus, Outcome, Score
+from kerneljudge.contract.batch import THRESHOLDS, BatchStatus, ItemOutcome, Score
 from kerneljudge.contract.service import Review
 from kerneljudge_app.store.database import dialect_of, upsert
 from kerneljudge_app.store.disturbances import HAS_PENDING_RESULT
@@ -34,18 +34,18 @@ def status(session: Session, batch: Batch) -> BatchStatus:
     """Each count is read before the one that includes it, so that an item that ends meanwhile makes none negative."""
     is_held = StoredResult.review.in_([Review.HELD, Review.REFUSED]) & StoredResult.speedup.is_not(None)
     held = session.scalars(select(StoredResult.speedup).where(StoredResult.batch_id == batch.id, is_held)).all()
-    outcomes, cancelled = Counter[Outcome](), 0
+    outcomes, cancelled = Counter[ItemOutcome](), 0
     tallies = select(BatchTally.ending, BatchTally.speedup, BatchTally.count).filter_by(batch_id=batch.id)
     for ending, speedup, items in session.execute(tallies):
         if ending == _CANCELLED:
             cancelled = items
         elif ending == _DISTURBED:
-            outcomes[Outcome(Verdict.ACCEPTED, is_disturbed=True)] = items
+            outcomes[ItemOutcome(Verdict.ACCEPTED, is_disturbed=True)] = items
         else:
-            outcomes[Outcome(Verdict(ending), speedup)] = items
+            outcomes[ItemOutcome(Verdict(ending), speedup)] = items
     for exact in held:  # A review can change at any time, so it is not in the tallies.
-        outcomes[Outcome(Verdict.ACCEPTED, _rounded_up(exact))] -= 1
-        outcomes[Outcome(Verdict.ACCEPTED, is_held=True)] += 1
+        outcomes[ItemOutcome(Verdict.ACCEPTED, _rounded_up(exact))] -= 1
+        outcomes[ItemOutcome(Verdict.ACCEPTED, is_held=True)] += 1
     retried = select(func.count()).where(Job.batch_id == batch.id, HAS_PENDING_RESULT)
     total = session.scalars(select(Batch.total).filter_by(id=batch.id)).one()
     return BatchStatus(

@@ -21,6 +21,7 @@ from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.service import Account
 from kerneljudge.contract.wording import (
     family_words,
+    timing_words,
     metric_rows,
     speedup_words,
     spelled_out,
@@ -146,6 +147,7 @@ _environment = Environment(
 _environment.globals.update(charts=charts, time_words=time_words, page_size=PAGE_SIZE, size_limit=size_limit)
 _environment.filters.update(
     family_words=family_words,
+    timing_words=timing_words,
     markdown=_render_markdown,
     highlighted_lines=lru_cache(maxsize=_KEPT_TEXTS)(highlighted_lines),
     microseconds=lambda time_us: f"{time_us:,.1f}\N{NO-BREAK SPACE}µs",
