@@ -6,18 +6,18 @@ import queue
 import threading
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import zip_longest
 
 import kerneljudge
 from kerneljudge.batches.running import problems_named
-from kerneljudge.contract import DeviceKind, Problem, ProblemError, bare_problem, load_problem
+from kerneljudge.contract import DeviceKind, Phase, Problem, ProblemError, Result, bare_problem, load_problem
 from kerneljudge.contract.batch import Item, ItemResult
 
 DISTURBED_DELAYS_S = (1, 4)  # before each further try of an item whose time was disturbed
 _PROBLEMS_AT_ONCE = 8
-_MOST_THREADS = 32  # for one device
+_THREADS, _FEWEST_THREADS = 96, 24
 
 
 def run_locally(
@@ -34,12 +34,13 @@ def run_locally(
 
     stored = {name: _load(name, place) for name, place in problems_named(items, places).items() if name is not None}
     devices = all_devices(device)[: max(len(items), 1)]
-    threads = _threads_for(kerneljudge.describe_device(devices[0]).device, len(devices))
+    threads = min(_threads_for(kerneljudge.describe_device(devices[0]).device, len(devices)), len(items))
     keep_private(*filter(os.path.isdir, stored))
     shares = deque(_shares(items, len(devices)))
     results: queue.SimpleQueue[ItemResult | Future[None]] = queue.SimpleQueue()
     cancel = threading.Event()
     taking = threading.Lock()
+    compilers = threading.Semaphore(_cores())
 
     def items_for_one_device() -> Iterator[Item]:
         while shares and not cancel.is_set():
@@ -52,7 +53,7 @@ def run_locally(
             if item is None:
                 return
             problem = bare_problem("inline", item.reference) if item.reference else stored[item.problem or ""]
-            results.put(_judge(item, problem, own_device, cancel))
+            results.put(_judge(item, problem, own_device, compilers, cancel))
 
     with ThreadPoolExecutor(threads * len(devices)) as pool:
         try:
@@ -77,10 +78,12 @@ def _load(name: str, place: str) -> Problem:
 
 
 def _threads_for(kind: DeviceKind, devices: int) -> int:
-    """With a GPU, enough to keep the cores compiling while other items wait for it."""
-    cores = len(os.sched_getaffinity(0))
-    wanted = cores * 3 // 2 if kind is DeviceKind.CUDA else cores // 2
-    return min(max(wanted // devices, 2), _MOST_THREADS)
+    """Most of them only wait, with an item that is compiled. That lets a GPU finish one problem before the next."""
+    return max(_THREADS // devices, _FEWEST_THREADS) if kind is DeviceKind.CUDA else _cores()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0))
 
 
 def _shares(items: Sequence[Item], devices: int) -> Iterator[list[Item]]:
@@ -95,10 +98,23 @@ def _shares(items: Sequence[Item], devices: int) -> Iterator[list[Item]]:
         yield [item for turn in zip_longest(*runs[first : first + width]) for item in turn if item]
 
 
-def _judge(item: Item, problem: Problem, device: str | None, cancel: threading.Event) -> ItemResult:
-    once = partial(
-        kerneljudge.judge, problem, item.source, device=device, mode=item.mode, entry=item.entry, cancel=cancel
-    )
+def _judge(
+    item: Item, problem: Problem, device: str | None, compilers: threading.Semaphore, cancel: threading.Event
+) -> ItemResult:
+    def once() -> Result:
+        with ExitStack() as compiling:
+            compiling.enter_context(compilers)
+
+            def on_phase(phase: Phase) -> None:
+                if phase in (Phase.WAITING, Phase.PREPARING, Phase.CHECKING):
+                    compiling.close()
+
+            if cancel.is_set():
+                raise CancelledError
+            return kerneljudge.judge(
+                problem, item.source, device=device, mode=item.mode, entry=item.entry, on_phase=on_phase, cancel=cancel
+            )
+
     result = once()
     for delay_s in DISTURBED_DELAYS_S:
         if result.is_disturbed and not cancel.wait(delay_s):

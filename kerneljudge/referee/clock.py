@@ -181,8 +181,10 @@ class Clock:
         while len(first) < FEWEST:
             self._take(1, first)
         self._calls = self._choose_calls(min(first.counted_us))
+        if is_counted:
+            self._singles = first
         if self._calls == 1:
-            self._singles = self._bursts = first if is_counted else Samples()
+            self._bursts = self._singles
 
     def take(self, *, is_burst: bool) -> None:
         """One more timed round."""

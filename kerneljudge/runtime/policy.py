@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 # Preparing a problem takes about this long. One who has waited longer for a busy referee may prepare another.
 PATIENCE_FOR_REFEREE_S = 1.5
-_LONG_WAIT_S = 120
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def admit_next(
     if present and present[0].owner != owner:
         return None
     own = [index for index, each in enumerate(waiting) if each.owner == owner]
-    for index in sorted(own, key=lambda index: _urgency(waiting[index], present, idle, now)):
+    for index in sorted(own, key=lambda index: _urgency(waiting[index], present, idle)):
         request = waiting[index]
         if request.is_alone:
             return None if present else Admission(index, None, tuple(range(len(idle))))
@@ -82,13 +81,11 @@ def admit_next(
     return None
 
 
-def _urgency(request: Request, present: Sequence[Request], idle: Sequence[Idle], now: float) -> int:
-    """Lower goes first. A referee that is prepared is used before any other is, unless someone has waited long."""
-    if now - request.since > _LONG_WAIT_S:
-        return 0
+def _urgency(request: Request, present: Sequence[Request], idle: Sequence[Idle]) -> int:
+    """Lower goes first. A referee that is prepared is used before any other is, until it is renewed."""
     if not request.is_alone and any(each.problem == request.problem for each in idle):
-        return 1
-    return 2 + sum(each.problem == request.problem for each in present)
+        return 0
+    return 1 + sum(each.problem == request.problem for each in present)
 
 
 def _should_wait_for_referee(request: Request, present: Sequence[Request], now: float) -> bool:

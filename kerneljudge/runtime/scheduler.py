@@ -132,12 +132,14 @@ class Scheduler(Generic[R]):
         visit = Visit(self, replace(request, since=time.monotonic()), stopwatch)
 
         def is_admitted() -> bool:
-            self._admit()
+            if self._waiting and self._waiting[0] is visit:  # one waiter looks again for all
+                self._admit()
             return visit in self._present
 
-        with self._changed:
-            self._waiting.append(visit)
         try:
+            with self._changed:
+                self._waiting.append(visit)
+                self._admit()
             self._wait(is_admitted, stopwatch)
             self._close_evicted(visit)
             with stopwatch.leaving_out(self.timed_s):

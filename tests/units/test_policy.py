@@ -26,10 +26,10 @@ def test_nobody_joins_an_owner_for_whom_another_is_waiting():
     assert admit([own, Request("bo", "q", since=9)], present, last_turns={"ada": 5}) is None
 
 
-def test_a_prepared_referee_is_used_before_another_is_prepared_unless_someone_has_waited_long():
+def test_a_prepared_referee_is_used_before_another_is_prepared():
     waiting, idle = [Request("ada", "p"), Request("ada", "q", since=100)], [Idle("q", 10)]
     assert admit(waiting, idle=idle, now=101) == Admission(1, 0, ())
-    assert admit(waiting, idle=idle, now=1000) == Admission(0, None, ())
+    assert admit(waiting, now=101) == Admission(0, None, ())
 
 
 @pytest.mark.parametrize(
