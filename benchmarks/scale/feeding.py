@@ -63,7 +63,6 @@ def _work(settings: Settings, start: float, counted_from: float) -> list[tuple[f
     sessions = database.sessions(database.connect_worker(settings.database))
     with (
         mock.patch("kerneljudge_worker.loop.judge", judge),
-        mock.patch("kerneljudge_worker.loop.stand_ready"),
         mock.patch("kerneljudge_worker.health.check_device", return_value=None),
         Worker(settings, sessions, [GPU], slots=1),
     ):

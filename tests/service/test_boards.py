@@ -256,7 +256,6 @@ def test_a_batch_is_done_with_its_first_results_whatever_is_being_confirmed(http
 def test_a_worker_measures_as_often_as_its_setting_says(http, settings, store, monkeypatch, changes, jobs, time_us):
     outcomes = map(timed, (10, 20, 30, 40))
     monkeypatch.setattr(loop, "judge", lambda *_, **__: next(outcomes))
-    monkeypatch.setattr(loop, "stand_ready", lambda *_: None)
     monkeypatch.setattr(health, "check_device", lambda *_: None)
     store.submit("a")
     with loop.Worker(settings.model_copy(update=changes), store.sessions, [GPU], 1):

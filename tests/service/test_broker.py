@@ -59,7 +59,7 @@ def judge(problem, source, **_):
         time.sleep(0.01)
     return result(log="task" if celery.current_task else "poll")
 
-loop.judge, loop.stand_ready, health.check_device = judge, lambda _: None, lambda *_: None
+loop.judge, health.check_device = judge, lambda *_: None
 main.describe_device, main._require_sandbox = lambda *_: GPU, lambda *_, **__: None
 main.run_worker(None, [], 2, quiet=False, allow_escape=False, embedded=False)
 """

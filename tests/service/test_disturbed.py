@@ -133,7 +133,6 @@ def test_an_upload_that_is_disturbed_on_every_try_keeps_its_verdict_and_gets_no_
 def test_only_a_worker_that_is_told_to_ranks_a_disturbed_time(http, store, monkeypatch, setting):
     monkeypatch.setenv("KERNELJUDGE_RANK_DISTURBED", setting)
     monkeypatch.setattr(loop, "judge", lambda *_, **__: DISTURBED)
-    monkeypatch.setattr(loop, "stand_ready", lambda *_: None)
     monkeypatch.setattr(health, "check_device", lambda *_: None)
     id = store.submit("a").public_id
     with loop.Worker(Settings(confirmations=0), store.sessions, [GPU], 1):

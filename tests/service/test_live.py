@@ -78,7 +78,6 @@ def test_with_redis_a_workers_news_reaches_a_stream_with_no_polling_and_its_deat
     monkeypatch.setattr(watcher, "SWEEP_S", 600)
     monkeypatch.setattr(changes, "Listener", lambda *given: listeners.append(stock_listener(*given)) or listeners[-1])
     monkeypatch.setattr(health, "check_device", lambda *_: None)
-    monkeypatch.setattr(loop, "stand_ready", lambda _: None)
     monkeypatch.setattr(loop, "judge", lambda *_, **__: [may_end.wait(60), result()][-1])
     with redis_server() as redis, service(tmp_path, redis_url=redis.url) as (http, store):
         id = store.submit().public_id

@@ -45,11 +45,11 @@ def test_a_working_device_passes_its_check(device):
 def test_a_worker_whose_device_fails_stops_claiming_until_it_works_again(store, monkeypatch):
     device, stock_claim, claims, is_slow = {"fault": None}, loop.queue.claim, itertools.count(), threading.Event()
 
-    def claim(*arguments):
+    def claim(*arguments, **options):
         if next(claims) == 1:  # the other slot's is on its way when the device fails
             is_slow.set()
             time.sleep(0.3)
-        return stock_claim(*arguments)
+        return stock_claim(*arguments, **options)
 
     def judge(*_, **__):
         if device.setdefault("has_failed", False):
@@ -82,24 +82,12 @@ def test_a_worker_trusts_no_reference_that_came_with_a_batch(store, monkeypatch,
         assert eventually(lambda: trusted) == [not is_inline]
 
 
-def test_an_idle_worker_stands_ready_once_at_its_start_and_once_after_its_jobs(store, monkeypatch):
-    events = []
-    monkeypatch.setattr(loop, "judge", lambda *_, **__: events.append("judged") or result())
-    monkeypatch.setattr(loop, "stand_ready", events.append)
-    monkeypatch.setattr(health, "check_device", lambda *_: None)
-    with loop.Worker(Settings(poll_s=0.01), store.sessions, [GPU], 1):
-        eventually(lambda: events)
-        store.submit()
-        eventually(lambda: len(events) > 2)
-        time.sleep(0.1)
-    assert events == ["cuda", "judged", "cuda"]
-
-
 def test_an_idle_worker_looks_at_the_queue_once_and_one_wake_up_fills_its_slots(store, monkeypatch):
     stock_claim, looks, together = loop.queue.claim, [], threading.Barrier(3)
-    monkeypatch.setattr(loop.queue, "claim", lambda *given: looks.append(found := stock_claim(*given)) or found)
+    monkeypatch.setattr(
+        loop.queue, "claim", lambda *given, **options: looks.append(found := stock_claim(*given, **options)) or found
+    )
     monkeypatch.setattr(loop, "judge", lambda *_, **__: [together.wait(30), result()][-1])
-    monkeypatch.setattr(loop, "stand_ready", lambda _: None)
     monkeypatch.setattr(health, "check_device", lambda *_: None)
     with loop.Worker(Settings(poll_s=9999), store.sessions, [GPU], 3) as worker:
         eventually(lambda: looks)

@@ -123,7 +123,6 @@ def test_a_worker_suspects_its_device_after_a_judge_error_unless_the_problem_is_
 ):
     suspected = []
     monkeypatch.setattr(loop, "judge", lambda *_, **__: result("judge_error", unsound=is_unsound))
-    monkeypatch.setattr(loop, "stand_ready", lambda *_: None)
     monkeypatch.setattr(health, "check_device", lambda *_: None)
     monkeypatch.setattr(health.Health, "suspect", lambda self: suspected.append(self))
     id = store.submit().public_id
@@ -186,7 +185,7 @@ def test_an_older_database_keeps_its_results_through_the_migrations(settings):
 def test_a_full_worker_still_takes_the_upload_of_a_user_who_has_nothing_running(store):
     for _ in range(3):
         store.submit("alpha")
-    store.claim()
+    first = store.claim()
 
     def beside():
         return store.do(lambda db: queue.claim(db, "worker", [GPU], 60, for_newcomer=True))
@@ -194,4 +193,5 @@ def test_a_full_worker_still_takes_the_upload_of_a_user_who_has_nothing_running(
     assert beside() is None
     upload = store.submit("beta")
     claim = beside()
-    assert (claim.submission_id, claim.owner) == (upload.public_id, f"user {upload.user_id}")
+    assert claim.submission_id == upload.public_id
+    assert claim.owner != first.owner == store.claim().owner
