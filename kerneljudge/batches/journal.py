@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from kerneljudge.batches.sources import BatchError, Work
 from kerneljudge.batches.spool import LazyItems
-from kerneljudge.contract.batch import Item, ItemResult, ItemOutcome, Score
+from kerneljudge.contract.batch import Item, ItemOutcome, ItemResult, Score
 
 
 class Journal:

@@ -7,6 +7,7 @@ from kerneljudge.contract import Remark
 from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.protocol import (
     Attach,
+    CallWork,
     CheckSubmission,
     LookAtDevice,
     Prepare,
@@ -17,7 +18,6 @@ from kerneljudge.protocol import (
     Turn,
     WarmUpBaseline,
     Watch,
-    CallWork,
 )
 from kerneljudge.referee import clock
 from kerneljudge.referee.answers import Answers, CheckCrashed

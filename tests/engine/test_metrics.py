@@ -41,7 +41,9 @@ def test_counts_come_from_the_manifest_and_only_from_timed_cases_that_are_shown(
 @pytest.mark.parametrize(("operations", "share", "bound"), [(None, 0.1, "memory"), (5e6, 0.5, "compute")])
 def test_the_roofline_is_the_slower_of_memory_and_arithmetic(operations, share, bound):
     roofline = Roofline(bytes_per_s=1e9, operations_per_s={"fp32": 1e9, "bf16": 1e10})
-    found = rates.of_case(CallWork(elements=1, bytes=1e5, operations=operations, precision=Precision.BF16), 1000, roofline)
+    found = rates.of_case(
+        CallWork(elements=1, bytes=1e5, operations=operations, precision=Precision.BF16), 1000, roofline
+    )
     assert (found.roofline_share, found.bound) == (pytest.approx(share), bound)
 
 

@@ -15,7 +15,7 @@ from kerneljudge.batches.journal import Journal
 from kerneljudge.batches.sources import read_batch
 from kerneljudge.client import Client
 from kerneljudge.contract import load_problem
-from kerneljudge.contract.batch import BatchStatus, ItemResult, ItemOutcome, Score
+from kerneljudge.contract.batch import BatchStatus, ItemOutcome, ItemResult, Score
 from kerneljudge_app.store import batch_tallies, batches, database, disturbances, queue
 from kerneljudge_app.store.models import Batch, now
 from tests.processes import cli_in_process

@@ -10,7 +10,7 @@ import pytest
 from kerneljudge.batches.journal import Journal
 from kerneljudge.batches.sources import BatchError, read_batch
 from kerneljudge.client import Client
-from kerneljudge.contract.batch import ItemResult, ItemOutcome, Score
+from kerneljudge.contract.batch import ItemOutcome, ItemResult, Score
 from kerneljudge.kernelbench import JudgeError, eval_kernel_against_ref
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import queue

@@ -21,11 +21,11 @@ from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.service import Account
 from kerneljudge.contract.wording import (
     family_words,
-    timing_words,
     metric_rows,
     speedup_words,
     spelled_out,
     time_words,
+    timing_words,
     toolchain_of,
     why_no_time_on_a_cpu,
 )
