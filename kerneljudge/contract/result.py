@@ -137,8 +137,8 @@ class Metrics(Frozen):
     rates: Rates | None = Field(description="Geometric means over the timed cases that are not hidden")
     roofline: Roofline | None
     peak_memory_bytes: int | None = Field(description="The largest of those of the cases that are not hidden")
-    build_s: float = Field(description="Compiling, of any kind. 0 where it is kept private")
-    run_s: float = Field(description="The submission's own time in all its calls, compiling aside. Or 0, likewise")
+    build_s: float = Field(description="Compiling, of any kind, before the hidden cases")
+    run_s: float = Field(description="The submission's own time before the hidden cases, compiling aside")
     compiled_us: PositiveFloat | None = Field(default=None, description="The reference's time under torch.compile")
     speedup_over_compiled: PositiveFloat | None = None
 

@@ -68,7 +68,7 @@ def judge(
         submission = Submission.from_upload(source, entry)
     except UnusableSubmission as error:
         found = Findings(is_timed=False, rejection=Rejection(Verdict.INVALID, str(error)))
-        return assemble(problem, job.mode, found, stopwatch.budgets, {})
+        return assemble(problem, job.mode, found, {})
     with fallbacks.new_judgement():
         result = _unless_killed(job, submission)
         if result.time_us and (problem.manifest.torch_compile if torch_compile is None else torch_compile):

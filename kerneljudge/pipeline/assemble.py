@@ -23,7 +23,6 @@ from kerneljudge.pipeline import messages, rates
 from kerneljudge.pipeline.job import CaseOutcome
 from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.protocol import Ruling
-from kerneljudge.runtime.stopwatch import Budget, Budgets
 
 _MAX_LOG_LENGTH = 64 << 10
 
@@ -40,13 +39,16 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
     builds: list[Build] = field(default_factory=list)
     roofline: Roofline | None = None
+    # The submission's own seconds before any hidden case, since it could spell out that case's sizes in them.
+    build_s: float = 0
+    run_s: float = 0
 
     def stop_timing(self, reason: str) -> None:
         self.is_timed = False
         self.warnings.append(reason)
 
 
-def assemble(problem: Problem, mode: Mode, found: Findings, budgets: Budgets, phases_s: dict[Phase, float]) -> Result:
+def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase, float]) -> Result:
     shown = [outcome for outcome in found.outcomes if not outcome.case.hidden]
     hidden = [outcome for outcome in found.outcomes if outcome.case.hidden]
     shown_cases = _case_results(shown, mode, found.roofline)
@@ -63,7 +65,7 @@ def assemble(problem: Problem, mode: Mode, found: Findings, budgets: Budgets, ph
     if rejection is None:
         timed = [case for case in shown_cases + hidden_cases if case.timing and found.is_timed]
         fields = _accepted(timed, found.outcomes)
-        fields["metrics"] = _metrics(shown_cases, found.roofline, budgets)
+        fields["metrics"] = _metrics(shown_cases, found)
         if disturbance := _disturbance(timed):
             fields["disturbance"] = disturbance
             warnings.append(messages.on_disturbance(disturbance))
@@ -161,14 +163,14 @@ def _warnings(outcomes: Iterable[CaseOutcome]) -> list[str]:
     return warnings
 
 
-def _metrics(cases: Sequence[CaseResult], roofline: Roofline | None, budgets: Budgets) -> Metrics:
+def _metrics(cases: Sequence[CaseResult], found: Findings) -> Metrics:
     peaks = [case.peak_memory_bytes for case in cases if case.peak_memory_bytes is not None]
     return Metrics(
         rates=rates.mean([case.rates for case in cases if case.rates]),
-        roofline=roofline,
+        roofline=found.roofline,
         peak_memory_bytes=max(peaks, default=None),
-        build_s=round(budgets.spent_s[Budget.BUILD], 3),
-        run_s=round(budgets.run_s, 3),
+        build_s=round(found.build_s, 3),
+        run_s=round(found.run_s, 3),
     )
 
 

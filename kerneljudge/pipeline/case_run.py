@@ -32,6 +32,7 @@ from kerneljudge.protocol import (
     TimeSubmission,
     WarmUpBaseline,
 )
+from kerneljudge.runtime import fallbacks
 from kerneljudge.runtime.audits import LASTING_FLAWS, AuditRecord, Known
 from kerneljudge.runtime.device_host import PLAYER, REFEREE, REFEREE_MEMORY_FACTOR, DeviceHost
 from kerneljudge.runtime.policy import Idle, Request
@@ -258,6 +259,10 @@ class CaseRun:
             if ruling.timing and ruling.timing.disturbance and self._host.backend.has_queue:
                 ruling = self._with_disturbance_traced(ruling)
         self._uphold(ruling)
+        if ruling.timing and ruling.timing.blocking:
+            fallbacks.note("blocking", "The submission cannot be queued, and was timed in blocking mode.")
+        if ruling.timing and ruling.timing.disturbance:
+            fallbacks.note("disturbed", f"The time is not to be ranked. {ruling.timing.disturbance}")
 
     def _with_disturbance_traced(self, ruling: Ruling) -> Ruling:
         """What ends with the player was the submission's own work. Its time stands, and it is not judged again."""

@@ -12,7 +12,7 @@ from kerneljudge.pipeline.one_shot import roofline
 from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.runtime.device_host import open_host
 from kerneljudge.runtime.prebuilt import PrebuildFailed
-from kerneljudge.runtime.stopwatch import OutOfTime
+from kerneljudge.runtime.stopwatch import Budget, OutOfTime
 from kerneljudge.sandbox import SandboxError
 
 
@@ -31,7 +31,7 @@ def run_judgement(job: Job, submission: Submission) -> Result:
         found.rejection = verdicts.judge_error(f"The judge's allocator does not build: {str(error)[:1000]}")
     except (DeviceUnavailable, SandboxError, OSError) as error:
         found.rejection = verdicts.judge_error(str(error))
-    return assemble(job.problem, job.mode, found, job.stopwatch.budgets, job.stopwatch.phases_s())
+    return assemble(job.problem, job.mode, found, job.stopwatch.phases_s())
 
 
 def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
@@ -59,6 +59,8 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
                     compilation.builds.leave_no_trace()
                 outcome = run_case(job, host, case, task, artifacts, is_timed=found.is_timed and case.timed)
                 found.outcomes.append(outcome)
+                if not case.hidden:
+                    found.build_s, found.run_s = stopwatch.budgets.spent_s[Budget.BUILD], stopwatch.budgets.run_s
                 if outcome.rejection:
                     return
                 if outcome.is_interpreted and found.is_timed:

@@ -73,7 +73,7 @@ def admit_next(
         reused = next((at for at, each in enumerate(idle) if each.problem == request.problem), None)
         if reused is not None:
             request = replace(request, memory_bytes=idle[reused].memory_bytes)
-        elif _should_wait_for_referee(request, present, now):
+        elif _should_wait_for_referee(request, present, room, now):
             continue
         if present and sum(each.memory_bytes for each in (request, *present)) > room.memory_bytes:
             return None  # later and smaller ones must not pass it for ever
@@ -88,11 +88,14 @@ def _urgency(request: Request, present: Sequence[Request], idle: Sequence[Idle])
     return 1 + sum(each.problem == request.problem for each in present)
 
 
-def _should_wait_for_referee(request: Request, present: Sequence[Request], now: float) -> bool:
+def _should_wait_for_referee(request: Request, present: Sequence[Request], room: Room, now: float) -> bool:
+    """A device that is half full has enough to time, so a second referee for one problem would gain nothing."""
     same = [each for each in present if each.problem == request.problem]
     if not same:
         return False
-    return any(each.is_preparing for each in same) or now - request.since < PATIENCE_FOR_REFEREE_S * len(same)
+    if 2 * len(present) > room.seats or any(each.is_preparing for each in same):
+        return True
+    return now - request.since < PATIENCE_FOR_REFEREE_S * len(same)
 
 
 def _to_evict(

@@ -11,7 +11,6 @@ from kerneljudge.contract.result import SINGLE_ALLOWANCE_US
 from kerneljudge.pipeline.assemble import Findings, assemble
 from kerneljudge.pipeline.job import CaseOutcome
 from kerneljudge.protocol import Ruling
-from kerneljudge.runtime.stopwatch import Budgets
 from tests.samples import problem, submission
 
 EACH = [
@@ -87,7 +86,7 @@ def test_the_limit_holds_only_where_the_reference_keeps_to_it(time_us, baseline_
 
     task, ruling = problem(), Ruling(timing=timing(time_us), baseline=timing(baseline_us), fastest_us=10)
     found = Findings(is_timed=True, outcomes=[CaseOutcome(task.manifest.cases[0], ruling)])
-    result = assemble(task, Mode.RANKED, found, Budgets(task.manifest.limits), {})
+    result = assemble(task, Mode.RANKED, found, {})
     assert (result.verdict, result.time_us, result.held is not None) == ("accepted", pytest.approx(time_us), is_held)
 
 

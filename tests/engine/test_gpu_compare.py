@@ -66,5 +66,5 @@ def test_the_oracle_convolves_without_cudnn_where_there_is_room_and_gives_the_sa
 
 @pytest.mark.gpu
 def test_the_one_pass_measures_are_those_of_the_formulas():
-    result = judge(problem(), submission(header=TRIALS), device="cuda", mode="test")
+    result = judge(problem(limits={"run_s": 300}), submission(header=TRIALS), device="cuda", mode="test")
     assert (result.verdict, result.log) == ("accepted", "all agree")

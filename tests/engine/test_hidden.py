@@ -80,3 +80,9 @@ def test_a_case_with_ranges_runs_at_sizes_from_them_which_organizers_are_told():
 def test_a_problem_needs_a_case_that_is_shown():
     with pytest.raises(ValidationError, match="every case is hidden"):
         Manifest(title="A title", cases=(Case(name="only", hidden=True),))
+
+
+def test_its_durations_leave_the_hidden_cases_out():
+    source = submission("time.sleep(0.3 * (len(x) > 64))\nreturn x.tanh()", header="import time")
+    result = judge(PROBLEM, source, device="cpu", mode="test")
+    assert 0 < result.metrics.run_s < 1.5 < result.phases_s["checking"]

@@ -40,6 +40,12 @@ def test_a_problem_gets_a_second_referee_only_once_waiting_has_cost_as_much(is_p
     assert bool(admit([Request("ada", "p")], present, now=waited * PATIENCE_FOR_REFEREE_S)) is is_admitted
 
 
+def test_a_device_that_is_half_full_prepares_no_problem_twice():
+    present = [Request("ada", "p"), Request("ada", "q")]
+    assert admit([Request("ada", "p"), Request("ada", "r")], present, now=100).request == 1
+    assert admit([Request("ada", "p")], present, now=100) is None
+
+
 def test_another_owners_reference_leaves_and_a_trusted_one_stays_while_it_fits():
     idle = [Idle("old", 40), Idle("hers", 1, "ada"), Idle("new", 40)]
     assert admit([Request("bo", "p", 10)], idle=idle).evicted == (1,)

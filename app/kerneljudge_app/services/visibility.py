@@ -141,7 +141,8 @@ def result_for(result: Result, version: ProblemVersion, access: Access) -> Resul
         hidden["problem_version"] = version.public_digest
     if result.withheld:  # A submission that has seen a hidden case can spell its sizes out in how long it takes.
         hidden["phases_s"] = {}
-        hidden["metrics"] = result.metrics and result.metrics.model_copy(update=_NO_DURATIONS)
+        if result.metrics and result.clock_version == 1:  # Later results leave hidden cases out of these themselves.
+            hidden["metrics"] = result.metrics.model_copy(update=_NO_DURATIONS)
     result = result.model_copy(update=hidden)
     return result if access >= Access.SOURCE else _verdict_alone(result)
 
