@@ -27,7 +27,8 @@ def main(supervisor: Channel) -> None:
         log = str(error)[:MAX_LOG_LENGTH].replace("kj::", "at::")
         supervisor.send(BuildReport(succeeded=False, is_fast=is_fast, why_stock=why_stock, log=log))
     else:
-        supervisor.send(BuildReport(succeeded=True, is_fast=is_fast, why_stock=why_stock), [fd])
+        log = stock.log_of(library)[:MAX_LOG_LENGTH].replace("kj::", "at::")
+        supervisor.send(BuildReport(succeeded=True, is_fast=is_fast, why_stock=why_stock, log=log), [fd])
 
 
 def build_fast(request: BuildRequest, prebuilt: Path) -> Path:

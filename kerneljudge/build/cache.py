@@ -26,6 +26,7 @@ def cache_folder() -> Path:
 class Library:
     file: BinaryIO
     is_fast: bool
+    log: str = ""  # what the compilers printed
 
 
 class BuildCache:
@@ -37,7 +38,8 @@ class BuildCache:
         for is_fast in (True, False) if may_be_fast else (False,):
             with suppress(FileNotFoundError):  # it is not cached
                 os.utime(path := self._path(request, is_fast))
-                return Library(path.open("rb"), is_fast)
+                log = path.with_suffix(".log").read_text(encoding="utf-8", errors="replace")
+                return Library(path.open("rb"), is_fast, log)
         return None
 
     def store(self, request: BuildRequest, made: Library) -> Library:
@@ -49,9 +51,11 @@ class BuildCache:
             target.flush()
             os.fsync(fd)
         stored = Path(partial).open("rb")  # noqa: SIM115 (the caller closes it)
-        os.replace(partial, self._path(request, made.is_fast))
+        path = self._path(request, made.is_fast)
+        path.with_suffix(".log").write_text(made.log, encoding="utf-8")
+        os.replace(partial, path)
         self._trim()
-        return Library(stored, made.is_fast)
+        return Library(stored, made.is_fast, made.log)
 
     def _trim(self) -> None:
         """Drops the entries used longest ago, and what a killed judge left half written."""
@@ -61,12 +65,13 @@ class BuildCache:
                 status = path.stat()
                 if path.suffix == ".so":
                     entries.append((status.st_mtime_ns, status.st_size, path))
-                elif time.time() - status.st_mtime > _ABANDONED_S:
+                elif time.time() - status.st_mtime > _ABANDONED_S and not path.with_suffix(".so").exists():
                     path.unlink()
         room = self._max_bytes
         for _, size, path in sorted(entries, reverse=True):
             if (room := room - size) < 0:
                 path.unlink(missing_ok=True)
+                path.with_suffix(".log").unlink(missing_ok=True)
 
     def _path(self, request: BuildRequest, is_fast: bool) -> Path:
         digest = hashlib.sha256(f"{self._toolchain}\0{is_fast}\0{request.model_dump_json()}".encode())

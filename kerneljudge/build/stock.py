@@ -11,6 +11,7 @@ from kerneljudge.compat.cpp_extension import building_only, cxx_standard
 
 # Ninja's progress lines and its echo of a failed command: pages of flags, and no help to a contestant.
 _NOISE = re.compile(r"^(?:\[\d+/\d+\] .*|FAILED: .*\n.*|ninja: build stopped.*)\n?", re.MULTILINE)
+_LOG_FILE = ".compilers.log"
 
 
 class CompileFailed(Exception):
@@ -18,13 +19,13 @@ class CompileFailed(Exception):
 
 
 def build(request: BuildRequest, folder: Path) -> Path:
-    """Builds in `folder`, which must be new, and returns the library."""
+    """Builds in `folder`, which must be new, and returns the library. `log_of` has what the compilers said."""
     folder = folder.resolve()
     folder.mkdir()
     for name, text in (request.headers | request.units).items():
         (folder / name).write_text(text, encoding="utf-8")
     try:
-        with building_only():
+        with building_only() as outputs:
             cpp_extension.load(
                 request.name,
                 [str(folder / name) for name in request.units],
@@ -38,7 +39,12 @@ def build(request: BuildRequest, folder: Path) -> Path:
     except (RuntimeError, ValueError) as error:
         log = str(error).removeprefix(f"Error building extension '{request.name}': ")
         raise CompileFailed(_NOISE.sub("", log).replace(f"{folder}/", "")) from None
+    (folder / _LOG_FILE).write_text(_NOISE.sub("", "".join(outputs)).replace(f"{folder}/", ""), encoding="utf-8")
     return folder / f"{request.name}.so"
+
+
+def log_of(library: Path) -> str:
+    return library.with_name(_LOG_FILE).read_text(encoding="utf-8")
 
 
 def flags() -> list[str]:

@@ -34,13 +34,15 @@ def show_result(result: Result, *, as_json: bool = False) -> None:
         for row in metric_rows(result.metrics).items():
             table.add_row(*row)
         console.print(table)
-    _show_details(console, result, with_log=not accepted)
+    _show_details(console, result)
+    for build in result.builds:
+        _show_log(console, f"Building {build.name}", build.log)
     if result.withheld:
         console.print(plain("\nHidden cases, for organizers:", "bold"), plain(result.withheld.message), soft_wrap=True)
-        _show_details(console, result.withheld, with_log=not accepted)
+        _show_details(console, result.withheld)
 
 
-def _show_details(console: Console, result: Result | Withheld, *, with_log: bool) -> None:
+def _show_details(console: Console, result: Result | Withheld) -> None:
     for warning in result.warnings:
         console.print(plain("warning", "yellow"), plain(warning), sep=": ", soft_wrap=True)
     if cases := [case for case in result.cases if case.checks]:
@@ -50,9 +52,13 @@ def _show_details(console: Console, result: Result | Withheld, *, with_log: bool
             console.print(plain(words, "dim"))
     for case in (case for case in result.cases if case.profile):
         console.print(_profile_table(case))
-    if with_log and (lines := result.log.strip().splitlines()):
+    _show_log(console, "Log", result.log)
+
+
+def _show_log(console: Console, title: str, log: str) -> None:
+    if lines := log.strip().splitlines():
         cut = f" (last {_LOG_LINES} lines; --json has all of it)" if len(lines) > _LOG_LINES else ""
-        console.print(plain(f"\nLog{cut}:", "bold"))
+        console.print(plain(f"\n{title}{cut}:", "bold"))
         console.print(plain("\n".join(lines[-_LOG_LINES:]), "dim"), soft_wrap=True)
 
 

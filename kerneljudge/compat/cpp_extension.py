@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -39,11 +40,23 @@ def _bind(function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> di
 
 
 @contextmanager
-def building_only() -> Iterator[None]:
-    """Within this, `load` builds under the name that it is given, and does not load the result."""
+def building_only() -> Iterator[list[str]]:
+    """Within this, `load` builds under the name that it is given, and does not load the result.
+
+    It yields a list that gains the output of each build that succeeds, which PyTorch would throw away.
+    """
+    outputs: list[str] = []
+    stock_run = subprocess.run
+
+    def run(command: Any, *args: Any, **kwargs: Any) -> Any:
+        done = stock_run(command, *args, **kwargs)
+        if command[:2] == ["ninja", "-v"]:
+            outputs.append(done.stdout.decode(errors="replace"))
+        return done
+
     cpp_extension.JIT_EXTENSION_VERSIONER.entries.clear()  # PyTorch would rename a second build of one name
-    with mock.patch.object(cpp_extension, "_import_module_from_library"):
-        yield
+    with mock.patch.object(cpp_extension, "_import_module_from_library"), mock.patch("subprocess.run", run):
+        yield outputs
 
 
 def load_library(library: Path, *, is_python_module: bool) -> Any:

@@ -192,6 +192,7 @@ class Build(Frozen):
     cached: bool
     seconds: float = Field(default=0, description="Wall time, which may overlap other builds and the baseline")
     why_stock: Text | None = None
+    log: Text = Field(default="", description="What the compilers printed, if it succeeded. Else see the result's log")
 
 
 class Environment(Frozen):

@@ -10,7 +10,7 @@ from typing import BinaryIO, Self
 
 from kerneljudge.build.cache import Library
 from kerneljudge.build.diagnostics import SourceMap, first_error, placed_errors
-from kerneljudge.build.request import BuildOrder, BuildReport, BuildRequest, Prebuilt
+from kerneljudge.build.request import MAX_LOG_LENGTH, BuildOrder, BuildReport, BuildRequest, Prebuilt
 from kerneljudge.contract import Build, Phase, Verdict
 from kerneljudge.pipeline import flags, messages, verdicts
 from kerneljudge.pipeline.verdicts import Rejection
@@ -90,7 +90,9 @@ class Builds:
         if dropped:
             self._warnings.append(messages.on_dropping(dropped))
         if library := self._host.cache.open(request, may_be_fast=not self._stock_only):
-            self._notes[key] = Build(name=request.name, method="fast" if library.is_fast else "stock", cached=True)
+            self._notes[key] = Build(
+                name=request.name, method="fast" if library.is_fast else "stock", cached=True, log=library.log
+            )
             self._started[key] = Future()
             self._started[key].set_result(library)
         else:
@@ -128,12 +130,14 @@ class Builds:
         with self._host.compiler(BUILDER) as builder:
             report, made = self._run(builder, order)
         is_fast = report.is_fast and order.fast_library is not None
+        log = report.log[:MAX_LOG_LENGTH].strip() if made else ""
         self._notes[key] = Build(
             name=request.name,
             method="fast" if is_fast else "stock",
             cached=False,
             seconds=round(time.monotonic() - began, 3),
             why_stock=why_stock or report.why_stock,
+            log=log,
         )
         if why := self._notes[key].why_stock:
             logger.info("An extension took the stock build: %r", why)
@@ -141,7 +145,7 @@ class Builds:
             return Library(made, is_fast)
         if made:
             with made:
-                return self._host.cache.store(request, Library(made, is_fast))
+                return self._host.cache.store(request, Library(made, is_fast, log))
         files = request.headers | request.units
         places = SourceMap(self._upload)
         text, line = first_error(report.log, files, places)

@@ -62,7 +62,14 @@ def written(seconds, **fields):
         log="WRITTEN",
         cases=[case],
         custom_kernels={"ran": True, "share": 0.4242},
-        builds=[{"name": "WRITTEN", "method": "stock", "cached": False, "seconds": 4242, "why_stock": "WRITTEN"}],
+        builds=[
+            {
+                "method": "stock",
+                "cached": False,
+                "seconds": 4242,
+                **dict.fromkeys(("name", "why_stock", "log"), "WRITTEN"),
+            }
+        ],
         metrics={"rates": None, "roofline": None, "peak_memory_bytes": 4242, "build_s": seconds, "run_s": seconds},
         phases_s={"checking": seconds},
         **fields,
