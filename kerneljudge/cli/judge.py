@@ -1,4 +1,5 @@
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -7,9 +8,11 @@ from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
 from kerneljudge.cli.report import exit_status, show_result
-from kerneljudge.cli.terminal import bad_argument
-from kerneljudge.contract import ProblemError, load_problem
+from kerneljudge.cli.terminal import bad_argument, say
+from kerneljudge.cli.watching import saves
+from kerneljudge.contract import ProblemError, Result, load_problem
 from kerneljudge.contract.result import PHASE_WORDS
+from kerneljudge.contract.sizes import Sizes, UnusableSizes, own_case
 
 
 @click.command()
@@ -18,6 +21,8 @@ from kerneljudge.contract.result import PHASE_WORDS
 @options.local_device
 @options.mode
 @options.entry
+@options.sizes
+@click.option("--watch", is_flag=True, help="Judge again whenever FILE is saved, until Ctrl-C.")
 @click.option("--stock-build", is_flag=True, help="Compile against PyTorch's own headers. Slow; same verdict.")
 @click.option(
     "--torch-compile/--no-torch-compile",
@@ -31,6 +36,8 @@ def judge(
     device: str | None,
     mode: str,
     entry: str | None,
+    sizes: Sizes | None,
+    watch: bool,
     stock_build: bool,
     torch_compile: bool | None,
     as_json: bool,
@@ -44,19 +51,36 @@ def judge(
         loaded = load_problem(problem)
     except ProblemError as error:
         raise bad_argument("PROBLEM", error) from error
+    try:
+        own_case(loaded, sizes or {})
+    except UnusableSizes as error:
+        raise bad_argument("--size", error) from error
     with needs_extra("worker"):
         from kerneljudge import pipeline
     pipeline.keep_private(*filter(Path.is_dir, [Path(problem)]))
-    with progress() as show:
-        result = pipeline.judge(
-            loaded,
-            file,
-            device=device,
-            mode=mode,
-            entry=entry,
-            stock_build=stock_build,
-            torch_compile=torch_compile,
-            on_phase=lambda phase: show(PHASE_WORDS[phase]),
-        )
-    show_result(result, as_json=as_json)
-    sys.exit(exit_status(result))
+
+    def judge_once() -> Result:
+        with progress() as show:
+            result = pipeline.judge(
+                loaded,
+                file,
+                device=device,
+                mode=mode,
+                entry=entry,
+                sizes=sizes,
+                stock_build=stock_build,
+                torch_compile=torch_compile,
+                on_phase=lambda phase: show(PHASE_WORDS[phase]),
+            )
+        show_result(result, as_json=as_json)
+        return result
+
+    if not watch:
+        sys.exit(exit_status(judge_once()))
+    with suppress(KeyboardInterrupt):
+        for _ in saves(file):
+            try:
+                judge_once()
+            except OSError as error:
+                say(f"It cannot be read: {error}", err=True)
+            say(f"\nWaiting for {file} to be saved. Ctrl-C stops.", err=True)

@@ -9,6 +9,7 @@ from kerneljudge.cli.connection import configured_url, token_for
 from kerneljudge.client import Client, ClientError
 from kerneljudge.contract import DeviceKind, Mode, bundled_problems
 from kerneljudge.contract.files import to_slug
+from kerneljudge.contract.sizes import Sizes, UnusableSizes, parse_sizes
 
 
 def _problem_slugs(_: click.Context, __: click.Parameter, incomplete: str) -> list[str]:
@@ -21,6 +22,13 @@ def _problem_slugs(_: click.Context, __: click.Parameter, incomplete: str) -> li
     return [slug for slug in slugs if slug.startswith(incomplete)]
 
 
+def _read_sizes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Sizes | None:
+    try:
+        return parse_sizes(" ".join(given)) or None
+    except UnusableSizes as error:
+        raise click.BadParameter(str(error)) from error
+
+
 problem = click.argument("problem", shell_complete=_problem_slugs)
 limit = click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True, help="How many rows.")
 source_file = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
@@ -29,9 +37,18 @@ mode = click.option(
     type=click.Choice([mode.value for mode in Mode]),
     default=Mode.RANKED.value,
     show_default=True,
-    help="`test` checks the outputs without timing. `profile` adds the time of each kernel.",
+    help="`test` checks the outputs without timing. `profile` adds the time and the resources of each kernel. "
+    "`scratch` times without the hidden cases, and is never ranked.",
 )
 entry = click.option("--entry", metavar="NAME", help="The class or function to call, in place of ModelNew.")
+sizes = click.option(
+    "--size",
+    "sizes",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_read_sizes,
+    help="Run at a size of your own, such as ROWS=1000 or SHAPE=8x64. It may be repeated. Never ranked.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 worker_devices = click.option(
     "--device",

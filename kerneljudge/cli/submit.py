@@ -12,6 +12,7 @@ from kerneljudge.client import Client
 from kerneljudge.contract import Result
 from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.service import SubmissionStatus
+from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.wording import time_words
 
 
@@ -21,14 +22,22 @@ from kerneljudge.contract.wording import time_words
 @click.option("--device", help="`cuda`, `cpu`, or a model. Default: a GPU, if the service has one.")
 @options.mode
 @options.entry
+@options.sizes
 @click.option("--wait/--no-wait", default=True, show_default=True, help="Else print its id, for `show`.")
 @options.as_json
 def submit(
-    problem: str, file: Path, device: str | None, mode: str, entry: str | None, wait: bool, as_json: bool
+    problem: str,
+    file: Path,
+    device: str | None,
+    mode: str,
+    entry: str | None,
+    sizes: Sizes | None,
+    wait: bool,
+    as_json: bool,
 ) -> None:
     """Send FILE to the service, and wait for its verdict. Exits as `judge` does."""
     with connect() as client:
-        status = client.submit(problem, file, mode=mode, device=device, entry=entry)
+        status = client.submit(problem, file, mode=mode, device=device, entry=entry, sizes=sizes)
         say(f"Submitted: {client.url}{status.page}", err=True)
         say(f"Anyone with that link can read the source, until `kerneljudge show {status.id} --revoke-link`.", err=True)
         if not wait:

@@ -21,6 +21,7 @@ from kerneljudge.contract.service import (
     ProblemSummary,
     SubmissionStatus,
 )
+from kerneljudge.contract.sizes import Sizes, sizes_text
 
 
 class Judging(Transport):
@@ -42,6 +43,7 @@ class Judging(Transport):
         mode: Mode | str = Mode.RANKED,
         device: str | None = None,
         entry: str | None = None,
+        sizes: Sizes | None = None,
         key: str | None = None,
     ) -> SubmissionStatus:
         """`source` is the file's text, its bytes, or a `Path`. Sending one `key` twice makes one submission."""
@@ -51,6 +53,7 @@ class Judging(Transport):
             with open(source, "rb") as file:
                 source = file.read(MAX_SOURCE_BYTES + 1)  # enough for the service to refuse it
         given = {"problem": problem, "mode": Mode(mode).value, "device": device, "entry": entry}
+        given["sizes"] = sizes_text(sizes) if sizes else None
         form = {name: value for name, value in given.items() if value is not None}
         options = {
             "data": form,

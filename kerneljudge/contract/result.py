@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from kerneljudge.contract.base import DeviceKind, Frozen, Text
 from kerneljudge.contract.problem import Precision
+from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.submission import Mode
 
 
@@ -237,6 +238,7 @@ class Result(Frozen):
     problem: str
     problem_version: str
     mode: Mode
+    sizes: Sizes | None = Field(default=None, description="The contestant's own, if it ran at such")
     phases_s: dict[Phase, float] = Field(default={}, description="Wall time spent in each phase")
 
     @property

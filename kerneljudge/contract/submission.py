@@ -20,6 +20,7 @@ class Mode(StrEnum):
     RANKED = "ranked"
     TEST = "test"  # checks without timing
     PROFILE = "profile"  # checks, and lists the time of each kernel
+    SCRATCH = "scratch"  # checks and times without the hidden cases, and is never ranked
 
 
 class UnusableSubmission(ValueError):

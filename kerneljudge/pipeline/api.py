@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kerneljudge.build.request import Prebuilt
 from kerneljudge.contract import DeviceKind, Environment, Limits, Mode, Phase, Problem, Result, Verdict, load_problem
+from kerneljudge.contract.sizes import Sizes, UnusableSizes, mode_for
 from kerneljudge.contract.submission import MAX_SOURCE_BYTES, Submission, UnusableSubmission
 from kerneljudge.pipeline import messages, one_shot
 from kerneljudge.pipeline import torch_compile as compiled
@@ -33,6 +34,7 @@ def judge(
     device: DeviceKind | str | None = None,
     mode: Mode | str = Mode.RANKED,
     entry: str | None = None,
+    sizes: Sizes | None = None,
     stock_build: bool = False,
     torch_compile: bool | None = None,
     owner: str = "",
@@ -45,6 +47,7 @@ def judge(
     `problem` is a bundled slug, a problem folder or a bare reference file. `source` is the submission's text, its
     bytes, or a `Path`: a plain string is never taken for a file's name. `device` is `cpu`, `cuda` or `cuda:N`,
     and by default the first GPU if there is one.
+    With `sizes`, such as `{"ROWS": 100}`, it runs one case at those, and `ranked` becomes `scratch`.
     `stock_build` compiles extensions against PyTorch's own headers, which is slow and gives the same verdict.
     `torch_compile` overrides the manifest's setting of that name. The first such comparison takes up to a minute.
 
@@ -64,9 +67,12 @@ def judge(
         problem = load_problem(problem)
     stopwatch = Stopwatch(problem.manifest.limits, on_phase, cancel)
     job = Job(problem, Mode(mode), device, stopwatch, owner=owner, is_trusted=trusted_problem, stock_build=stock_build)
+    if sizes:
+        job = replace(job, mode=mode_for(job.mode, sizes), sizes=sizes, is_trusted=False)
     try:
+        job.cases()
         submission = Submission.from_upload(source, entry)
-    except UnusableSubmission as error:
+    except (UnusableSubmission, UnusableSizes) as error:
         found = Findings(is_timed=False, rejection=Rejection(Verdict.INVALID, str(error)))
         return assemble(problem, job.mode, found, {})
     with fallbacks.new_judgement():

@@ -18,6 +18,7 @@ from kerneljudge.contract import (
     Withheld,
 )
 from kerneljudge.contract.result import CLOCK_VERSION
+from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.wording import time_words
 from kerneljudge.pipeline import messages, rates
 from kerneljudge.pipeline.job import CaseOutcome
@@ -32,6 +33,7 @@ class Findings:
     """The log, the warnings and the rejection here are those of no case."""
 
     is_timed: bool
+    sizes: Sizes | None = None
     environment: Environment | None = None
     outcomes: list[CaseOutcome] = field(default_factory=list)  # only the last can have a rejection
     rejection: Rejection | None = None
@@ -65,6 +67,8 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
     if rejection is None:
         timed = [case for case in shown_cases + hidden_cases if case.timing and found.is_timed]
         fields = _accepted(timed, found.outcomes)
+        if mode is Mode.SCRATCH:  # Its times stay in its cases, where nothing that ranks will look.
+            fields = {"message": f"{fields['message']} A scratch run is never ranked."}
         fields["metrics"] = _metrics(shown_cases, found)
         if disturbance := _disturbance(timed):
             fields["disturbance"] = disturbance
@@ -96,6 +100,7 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
             "problem": problem.slug,
             "problem_version": problem.version,
             "mode": mode,
+            "sizes": found.sizes,
             "phases_s": phases_s,
         }
     )

@@ -154,7 +154,8 @@ class CaseRun:
         task = self._task.model_copy(
             update={"is_audited": self._audit.read().is_sound, "dropped": self._attempt.dropped}
         )
-        referee = self._launch(REFEREE, REFEREE_MEMORY_FACTOR * self._limits.memory_mib)
+        factor = 1 if self._job.sizes else REFEREE_MEMORY_FACTOR  # sizes must win no more than a submission may take
+        referee = self._launch(REFEREE, factor * self._limits.memory_mib)
         send_if_alive(referee, Prepare(task=task, kernels=self._host.facts.kernels, is_alone=request.is_alone))
         author = None if self._job.is_trusted else request.owner
         return PreparedProblem(Idle(str(request.problem), request.memory_bytes, author), task, referee)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kerneljudge.contract import Case
+from kerneljudge.contract import Case, Verdict
 from kerneljudge.pipeline import messages, verdicts
 from kerneljudge.pipeline.case_run import CaseAttempt, CaseRun
 from kerneljudge.pipeline.compilation import Artifacts
@@ -24,6 +24,8 @@ def run_case(
     job: Job, host: DeviceHost, case: Case, task: Task, artifacts: Artifacts, *, is_timed: bool
 ) -> CaseOutcome:
     outcome = _run(job, host, case, task, artifacts, is_timed=is_timed)
+    if job.sizes and outcome.rejection and outcome.rejection.verdict is Verdict.JUDGE_ERROR:
+        outcome.rejection = verdicts.unusable_sizes(outcome.rejection)
     if case.ranges(task.device):
         outcome.log.insert(0, f"Case {case.name!r} was given the sizes {task.sizes}.")
     return outcome

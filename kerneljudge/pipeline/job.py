@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from kerneljudge.contract import Case, CustomKernels, DeviceKind, Kernel, Mode, Problem
+from kerneljudge.contract.sizes import OWN_CASE, Sizes, own_case
 from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.protocol import Ruling, Task
 from kerneljudge.runtime.stopwatch import Stopwatch
@@ -20,6 +21,14 @@ class Job:
     is_trusted: bool = False  # the reference is not the owner's, and does nothing unless it is called
     stock_build: bool = False
     is_alone: bool = False  # it has the device to itself
+    sizes: Sizes | None = None  # the owner's own
+
+    def cases(self) -> list[Case]:
+        """The hidden ones come last, since a submission that has seen one can write it into any text of its own."""
+        if self.sizes:
+            return [own_case(self.problem, self.sizes)]
+        problem = self.problem.without_hidden_cases() if self.mode is Mode.SCRATCH else self.problem
+        return sorted(problem.manifest.cases, key=lambda case: case.hidden)
 
 
 class Setback(Enum):
@@ -46,7 +55,9 @@ class CaseOutcome:
 
 
 def task_of(problem: Problem, case: Case, device: DeviceKind) -> Task:
-    own = {"cases": (Case(name="this"),), "measures": case.measures or problem.manifest.measures}
+    # Sizes of one's own share no audit and no referee with a hidden case's, so a quick start cannot confirm a guess.
+    name = OWN_CASE if case.name == OWN_CASE else "this"
+    own = {"cases": (Case(name=name),), "measures": case.measures or problem.manifest.measures}
     return Task(
         reference=problem.reference,
         manifest=problem.manifest.model_copy(update=own),

@@ -18,7 +18,7 @@ from kerneljudge.sandbox import SandboxError
 
 def run_judgement(job: Job, submission: Submission) -> Result:
     """Whatever the submission does ends in a verdict. Raises `Cancelled`."""
-    found = Findings(is_timed=job.mode is Mode.RANKED)
+    found = Findings(is_timed=job.mode in (Mode.RANKED, Mode.SCRATCH), sizes=job.sizes)
     try:
         _run_stages(job, submission, found)
     except Rejection as rejection:
@@ -43,14 +43,15 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
     if found.is_timed and host.facts.is_under_mps:
         found.stop_timing(messages.UNDER_MPS)
 
-    # The hidden cases come last, since a submission that has seen one can write it into any text of its own.
-    cases = sorted(job.problem.manifest.cases, key=lambda case: case.hidden)
+    if job.sizes:  # They must not hold the device for longer than a submission may.
+        stopwatch.budgets.limit(Budget.JUDGE, to=Budget.RUN)
+    cases = job.cases()
     tasks = [task_of(job.problem, case, host.kind) for case in cases]
     with Compilation(
         host, submission, tasks[0], stopwatch, log=found.log, warnings=found.warnings, stock_only=job.stock_build
     ) as compilation:
         try:
-            if host.scheduler.is_idle and not job.is_alone:
+            if host.scheduler.is_idle and not (job.is_alone or job.sizes):
                 with stopwatch.watching(compilation.check):
                     prepare_case(job, host, cases[0], tasks[0], is_timed=found.is_timed and cases[0].timed)
             artifacts = compilation.finish()

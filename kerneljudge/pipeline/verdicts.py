@@ -15,6 +15,7 @@ _SIGNAL_ADVICE = {
     signal.SIGILL: "Look for a C++ function that ends without returning its value.",
     signal.SIGABRT: "Look for a failed assertion, or a write past the end of a buffer.",
 }
+_NOT_ITS_FAULT = " This is not the submission's fault."
 _CRASH_FRAME = re.compile(r'most recent call first\):\n(?:.*\n)*?  File "submission\.py", line ([1-9]\d{0,8})')
 
 
@@ -30,7 +31,13 @@ class Rejection(Exception):
 
 
 def judge_error(cause: str) -> Rejection:
-    return Rejection(Verdict.JUDGE_ERROR, f"{cause.rstrip('.')}. This is not the submission's fault.")
+    return Rejection(Verdict.JUDGE_ERROR, f"{cause.rstrip('.')}.{_NOT_ITS_FAULT}")
+
+
+def unusable_sizes(error: Rejection) -> Rejection:
+    """The problem's code has been checked at its own sizes alone, so a failure at others is put down to those."""
+    cause = error.message.removesuffix(_NOT_ITS_FAULT)
+    return Rejection(Verdict.INVALID, f"The problem cannot be judged at these sizes, so choose others. {cause}")
 
 
 def unsound(flaw: Remark) -> Rejection:

@@ -45,6 +45,10 @@ class Budgets:
         self.spent_s: defaultdict[Budget, float] = defaultdict(float)
         self.run_s = 0.0  # over all cases
 
+    def limit(self, account: Budget, to: Budget) -> None:
+        """Gives one account the limit of another."""
+        self._limits_s[account] = self._limits_s[to]
+
     def spend(self, account: Budget, seconds: float) -> None:
         self.spent_s[account] += seconds
         if account is Budget.RUN:

@@ -1,14 +1,20 @@
 """What helps in writing a kernel: its output, scratch runs, and its machine code."""
 
 import secrets
+import threading
 
 import pytest
 
 from kerneljudge import judge
 from kerneljudge.cli.report import show_result
-from kerneljudge.contract import Case
+from kerneljudge.cli.watching import saves
+from kerneljudge.contract import Case, DeviceKind, Environment, Mode, bare_problem
+from kerneljudge.contract.sizes import UnusableSizes, own_case, parse_sizes, size_names
+from kerneljudge.pipeline.job import Job, task_of
+from kerneljudge.runtime.audits import AuditRecord
 from tests.samples import bare_extension, problem, submission
 
+CPU = Environment(device="cpu", device_name="Some CPU")
 WITH_HIDDEN = {"cases": (Case(name="shown"), Case(name="secret", hidden=True, cpu={"ROWS": 77}, gpu={"ROWS": 77}))}
 
 
@@ -26,3 +32,57 @@ extern "C" void say(int rows) {{ printf("C has %d rows;", rows); }}"""
         shown = capsys.readouterr().out
         assert all(text in shown for text in ("Python has 64 rows", "C has 64 rows", "warning: #warning mind the gap"))
         assert "77 rows" not in shown and "C has 77 rows" in result.withheld.log
+
+
+def test_a_scratch_run_is_timed_at_its_own_sizes_with_no_time_to_rank_and_no_hidden_case(device):
+    task, source = problem(manifest=WITH_HIDDEN), submission("print('rows', len(x)); return x.tanh()")
+    result = judge(task, source, device=device, sizes={"ROWS": 5})
+    assert (result.verdict, result.mode, result.time_us, result.withheld) == ("accepted", "scratch", None, None)
+    assert [(case.name, case.time_us > 0) for case in result.cases] == [("own-sizes", True)]
+    assert set(result.log.splitlines()) == {"rows 5"}
+    assert (result.sizes, result.problem_version) == ({"ROWS": 5}, task.version)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "cause"),
+    [
+        ({"ROWS": 7}, "at these sizes, so choose others. Line 8 of the problem's reference failed"),
+        ({"ROWS": 2**31 - 2}, "at these sizes"),
+        ({"Model": 1}, "no size 'Model'. Its sizes are ROWS."),
+    ],
+)
+def test_bad_sizes_are_neither_the_problems_fault_nor_the_judges(sizes, cause):
+    task = problem("return x.view(2, len(x) // 2, 256).tanh()", inputs="torch.randn(ROWS, 256 if ROWS < 99 else ROWS)")
+    result = judge(task, submission(), device="cpu", sizes=sizes)
+    assert (result.verdict, result.unsound, cause in result.message) == ("invalid", False, True), result.message
+
+
+def test_only_shown_cases_are_in_a_scratch_run_and_a_hidden_cases_sizes_find_nothing_prepared():
+    task = problem(manifest=WITH_HIDDEN)
+    job = Job(task, Mode.SCRATCH, "cpu", None)
+    assert [case.name for case in job.cases()] == ["shown"]
+    cases = (task.manifest.cases[1], own_case(task, {"ROWS": 77}))
+    assert len({AuditRecord(task_of(task, case, DeviceKind.CPU), CPU).digest for case in cases}) == 2
+
+
+def test_sizes_are_read_as_people_type_them_and_a_bare_reference_offers_its_whole_constants():
+    assert parse_sizes(" ROWS = 5,COLS=07\u00a0SHAPE=8x64 ") == {"ROWS": 5, "COLS": 7, "SHAPE": [8, 64]}
+    for text in ("ROWS", "ROWS=-1", "ROWS=1.5", "ROWS=1,024", "ROWS=1 ROWS=2", "ROWS=\u00b2", "R=" + "9" * 5000):
+        with pytest.raises(UnusableSizes):
+            parse_sizes(text)
+    bare = bare_problem("bare", "a, b = 2**4, 3\nshape = (b, 4)\nrate = 0.5\nflag = True\nf = print\n")
+    assert size_names(bare) == {"a": False, "shape": True}
+    assert own_case(bare, {"shape": 9}).cpu == {"shape": [9]}
+
+
+def test_watching_sees_each_save_once_even_one_by_renaming_or_during_a_judgement(tmp_path):
+    (file := tmp_path / "kernel.py").write_text("1")
+    changes = saves(file)
+    next(changes)
+    file.write_text("22")
+    next(changes)
+    file.unlink()
+    (tmp_path / "new").write_text("333")
+    threading.Timer(0.4, (tmp_path / "new").rename, [file]).start()
+    next(changes)
+    assert file.read_text() == "333"

@@ -78,7 +78,7 @@ def written(seconds, **fields):
 
 def test_every_field_of_a_result_is_known_to_be_the_judges_or_is_marked():
     judges = {"format", "time_us", "margin_us", "baseline_us", "speedup", "clock_version", "held", "disturbance"}
-    assert Result.model_fields.keys() - written(1).model_fields_set == judges | {"unsound", "withheld"}
+    assert Result.model_fields.keys() - written(1).model_fields_set == judges | {"unsound", "withheld", "sizes"}
     of_case = {"hidden", "weights", "families", "time_us", "baseline_us", "speedup", "timing", "baseline_timing"}
     assert CaseResult.model_fields.keys() - written(1).cases[0].model_fields_set == of_case | {"rates"}
 

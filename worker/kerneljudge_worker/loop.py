@@ -196,6 +196,7 @@ class Worker:
             device=claim.device,
             mode=claim.mode,
             entry=claim.entry,
+            sizes=claim.sizes,
             owner=claim.owner,
             trusted_problem=claim.is_organizers_problem,
             on_phase=on_phase,

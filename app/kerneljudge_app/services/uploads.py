@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, select
@@ -10,11 +11,12 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, UnusableSubmission, check_entry, decode_source
 from kerneljudge.contract.service import State, SubmissionStatus
+from kerneljudge.contract.sizes import Sizes, UnusableSizes, mode_for, own_case, parse_sizes
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.submissions import own_status, page_of
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import devices, submissions, usage
-from kerneljudge_app.store.models import Job, Submission, User, now
+from kerneljudge_app.store.models import Job, ProblemVersion, Submission, User, now
 from kerneljudge_app.store.refusals import Conflict, Invalid, TooLarge, TooMany
 from kerneljudge_app.store.submissions import Upload
 
@@ -43,6 +45,13 @@ def read_upload(content: bytes | str, entry: str | None) -> tuple[str, str | Non
         raise refusal(str(error)) from error
 
 
+def read_sizes(text: str | None) -> Sizes | None:
+    try:
+        return parse_sizes(text or "") or None
+    except UnusableSizes as error:
+        raise Invalid(str(error)) from error
+
+
 def submit(
     db: Session,
     actor: User,
@@ -60,6 +69,9 @@ def submit(
     check_limits(db, settings, actor, key=upload.key)
     target = visibility.find_target(db, actor, slug, arrived_at)
     device = devices.check_device(db, device) or target.device
+    if upload.sizes:
+        _check_sizes(db.get_one(ProblemVersion, target.version_id), upload.sizes)
+        upload = replace(upload, mode=mode_for(upload.mode, upload.sizes))
     try:
         receipt = submissions.submit(db, actor, target.version_id, upload, device, at=arrived_at)
         db.commit()
@@ -68,8 +80,8 @@ def submit(
         if not (upload.key and (earlier := submissions.find_by_key(db, actor, upload.key))):
             raise
         first = earlier.jobs[0]
-        sent = (first.version.problem_id, first.device, earlier.source, earlier.mode, earlier.entry)
-        if sent != (target.problem_id, device, upload.source, upload.mode, upload.entry):
+        sent = (first.version.problem_id, first.device, earlier.source, earlier.mode, earlier.entry, earlier.sizes)
+        if sent != (target.problem_id, device, upload.source, upload.mode, upload.entry, upload.sizes):
             raise Conflict("That Idempotency-Key was used for another upload.") from None
         return own_status(db, actor, earlier)
     wake()
@@ -93,7 +105,7 @@ def profile(
 ) -> SubmissionStatus:
     """Sends the same file again, in the mode that lists its kernels."""
     old = visibility.require(actor, visible, visibility.Access.SOURCE)
-    upload = Upload(old.source, old.filename, Mode.PROFILE, old.entry)
+    upload = Upload(old.source, old.filename, Mode.PROFILE, old.entry, sizes=old.sizes)
     return submit(db, actor, old.job.version.owner.slug, upload, old.job.device, settings, wake)
 
 
@@ -106,6 +118,13 @@ def check_limits(
     except TooMany:
         if not (key and key.isprintable() and submissions.find_by_key(db, user, key)):
             raise
+
+
+def _check_sizes(version: ProblemVersion, sizes: Sizes) -> None:
+    try:
+        own_case(version.problem, sizes)
+    except UnusableSizes as error:
+        raise Invalid(str(error)) from error
 
 
 def _check_limits(db: Session, settings: Settings, user: User, *, is_batch: bool) -> None:

@@ -232,6 +232,8 @@ def _may_be_released(db: Session, submission: Submission) -> bool:
 
 
 def _verdict_alone(result: Result) -> Result:
+    if result.sizes:  # Its times and rates would spell out the sizes that its author chose.
+        result = result.model_copy(update={"cases": [], "metrics": None})
     shown = result.model_dump(include=_PUBLIC_FIELDS)
     shown["cases"] = [case.model_dump(include=_PUBLIC_CASE_FIELDS) | {"calls_checked": 0} for case in result.cases]
     if result.metrics:

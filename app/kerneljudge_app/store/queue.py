@@ -17,6 +17,7 @@ from sqlalchemy.sql.dml import ReturningUpdate
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
 from kerneljudge.contract.result import CLOCK_VERSION
 from kerneljudge.contract.service import FINAL_STATES, State
+from kerneljudge.contract.sizes import Sizes
 from kerneljudge_app.store import batch_tallies, disturbances, problems, results, usage
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.devices import has_gpu
@@ -72,6 +73,7 @@ class Claim:
     device: DeviceKind
     owner: str  # whose code it is
     is_organizers_problem: bool = False  # rather than a reference that came with a batch
+    sizes: Sizes | None = None
 
 
 @dataclass(frozen=True)
@@ -163,6 +165,7 @@ def claim(
         source=submission.source,
         mode=submission.mode,
         entry=submission.entry,
+        sizes=submission.sizes,
         device=device,
         owner=f"user {submission.user_id}",
         is_organizers_problem=not job.version.is_inline,

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Verdict
 from kerneljudge.contract.service import PastSubmission, State
+from kerneljudge.contract.sizes import Sizes
 from kerneljudge_app.store import disturbances, queue, ranking
 from kerneljudge_app.store.models import (
     Batch,
@@ -35,6 +36,7 @@ class Upload:
     mode: Mode = Mode.RANKED
     entry: str | None = None
     key: str | None = None  # by which a repeated upload is known
+    sizes: Sizes | None = None
 
 
 @dataclass(frozen=True)

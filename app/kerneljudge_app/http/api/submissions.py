@@ -40,6 +40,7 @@ def create_submission(
     mode: Annotated[Mode, Form()] = Mode.RANKED,
     device: Annotated[str | None, Form(description="`cuda`, `cpu`, or a model. By default a GPU, if any")] = None,
     entry: Annotated[str | None, Form(description="The class or function to call, in place of ModelNew")] = None,
+    sizes: Annotated[str | None, Form(description="Your own, as in `ROWS=1000, SHAPE=8x64`. Never ranked")] = None,
     idempotency_key: IdempotencyKey = None,
 ) -> SubmissionStatus:
     """Queues a file. It is committed before this answers."""
@@ -47,7 +48,7 @@ def create_submission(
         dependencies.identify(db, credentials)
     )  # as a dependency it would take a thread too
     source, entry = uploads.read_upload(file.file.read(MAX_SOURCE_BYTES + 1), entry)
-    upload = Upload(source, file.filename or "", mode, entry, idempotency_key or None)
+    upload = Upload(source, file.filename or "", mode, entry, idempotency_key or None, uploads.read_sizes(sizes))
     state = request.app.state
     status = uploads.submit(
         db, caller, problem, upload, device, state.settings, state.wake_workers, arrived_at(request)

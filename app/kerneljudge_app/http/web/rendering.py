@@ -19,6 +19,7 @@ from starlette.datastructures import ImmutableMultiDict
 
 from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.service import Account
+from kerneljudge.contract.sizes import sizes_text
 from kerneljudge.contract.wording import (
     family_words,
     metric_rows,
@@ -148,6 +149,7 @@ _environment.globals.update(charts=charts, time_words=time_words, page_size=PAGE
 _environment.filters.update(
     family_words=family_words,
     timing_words=timing_words,
+    sizes_text=sizes_text,
     markdown=_render_markdown,
     highlighted_lines=lru_cache(maxsize=_KEPT_TEXTS)(highlighted_lines),
     microseconds=lambda time_us: f"{time_us:,.1f}\N{NO-BREAK SPACE}µs",

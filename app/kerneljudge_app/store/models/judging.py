@@ -62,6 +62,7 @@ class Submission(Base):
     source: Mapped[str] = mapped_column(deferred=True)
     mode: Mapped[Mode]
     entry: Mapped[str | None]
+    sizes: Mapped[dict[str, Any] | None]  # its owner's own, for a run that is never ranked
 
     user: Mapped[User] = relationship()
     jobs: Mapped[list["Job"]] = relationship(back_populates="submission", order_by="Job.id")

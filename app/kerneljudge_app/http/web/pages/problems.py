@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import Mode
+from kerneljudge.contract.sizes import size_names
 from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, NamedProblem, Offset
@@ -52,7 +53,7 @@ def problem_page(
     filled_device = None
     if again and (visible := visibility.find_submission(db, viewer, again)).access >= Access.SOURCE:
         old = visible.submission
-        filled = submissions.Upload(old.source, old.filename, old.mode, old.entry)
+        filled = submissions.Upload(old.source, old.filename, old.mode, old.entry, sizes=old.sizes)
         filled_device = old.job.device
     return page(
         request,
@@ -64,6 +65,7 @@ def problem_page(
         own=submissions.past(db, viewer, problem.slug, _OWN) if viewer else [],
         contests=teams.running_contests(db, version.problem_id, viewer),
         proposer=proposals.proposer_of(db, version.problem_id),
+        size_names=size_names(problem),
         filled=filled,
         filled_device=filled_device,
     )
@@ -80,12 +82,15 @@ def submit(
     mode: Annotated[Mode, Form()] = Mode.RANKED,
     device: Annotated[str | None, Form()] = None,
     entry: Annotated[str, Form()] = "",
+    sizes: Annotated[str, Form()] = "",
     name: Annotated[str, Form()] = "",
 ) -> Response:
     content, filename = file_or_text(file, source, "Choose a file, or paste its source.")
     text, called = uploads.read_upload(content, entry.strip())
     is_pasted = isinstance(content, str)
-    upload = submissions.Upload(text, name if is_pasted and name else filename, mode, called)
+    upload = submissions.Upload(
+        text, name if is_pasted and name else filename, mode, called, sizes=uploads.read_sizes(sizes)
+    )
     state = request.app.state
     status = uploads.submit(db, caller, slug, upload, device, state.settings, state.wake_workers, arrived_at(request))
     return done(request, to=f"/submissions/{status.id}")
