@@ -75,6 +75,12 @@ class SelfChecked(Frozen):
     private_parts: dict[str, str | None]  # of PyTorch and the compilers, with what is wrong with each
 
 
+class Describe(Frozen):
+    """Asks for the `Signature` that all the tasks share."""
+
+    tasks: list[Task]
+
+
 class Shrink(Frozen):
     reference: str
     max_bytes: int  # of the inputs, the weights and the largest tensor that a call makes

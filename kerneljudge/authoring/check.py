@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from kerneljudge.authoring.shrinking import shrink_for_cpu
+from kerneljudge.authoring.signatures import find_signature
 from kerneljudge.contract import (
     Case,
     CheckReport,
@@ -60,10 +61,12 @@ def check_problem(
         if is_bare and check.host.kind is DeviceKind.CPU:
             check.shrink()
         check.run(problem.examples)
+        signature = None if check.flaws else find_signature(check.problem, device, cancel)
     except (DeviceUnavailable, SandboxError, OSError) as error:
         return report.model_copy(update={"judge_error": str(error)})
     found = {"flaws": tuple(check.flaws), "warnings": tuple(check.warnings), "trials": tuple(check.trials)}
-    return report.model_copy(update={"environment": check.host.environment, "families": check.families, **found})
+    facts = {"environment": check.host.environment, "families": check.families, "signature": signature}
+    return report.model_copy(update={**facts, **found})
 
 
 @dataclass

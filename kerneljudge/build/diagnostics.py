@@ -1,5 +1,6 @@
 """From a compiler's complaint about a generated file to the line of the file that was uploaded."""
 
+import posixpath
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -41,8 +42,8 @@ def first_error(log: str, files: Mapping[str, str], places: "SourceMap") -> tupl
     # An error inside a header is traced to the contestant's code in the lines round it: before by GCC, after by nvcc.
     for line in sorted(range(len(lines)), key=lambda index: abs(index - at)):
         for place in _PLACE.finditer(lines[line]):
-            if place["file"] in files and (line == at or "warning" not in lines[line]):
-                return _explain(error["text"], files[place["file"]], int(place["nvcc"] or place["gcc"]), places)
+            if (file := posixpath.normpath(place["file"])) in files and (line == at or "warning" not in lines[line]):
+                return _explain(error["text"], files[file], int(place["nvcc"] or place["gcc"]), places)
     return error["text"], None
 
 
@@ -85,6 +86,9 @@ class SourceMap:
 
     def locate(self, generated: str, number: int) -> int | None:
         """The line that matches best, with its neighbours. Among equals, the one whose whole source matches best."""
+        whole = self.upload.find(generated)
+        if whole >= 0 and self.upload.find(generated, whole + 1) < 0:  # as one of the submission's own files is
+            return self.upload.count("\n", 0, whole) + number
         if generated not in self._alignments:
             self._alignments[generated] = self._align(_plain(generated).split("\n"))
         lines, votes, strays = self._alignments[generated]

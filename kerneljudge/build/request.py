@@ -1,24 +1,47 @@
 """One extension to build, and what comes of it."""
 
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from kerneljudge.contract import Frozen
 from kerneljudge.contract.base import Matching, Text
+from kerneljudge.contract.submission import MAX_FILES, is_plain_path
 
 MAX_LOG_LENGTH = 24_000
 
 _FileName = Annotated[str, Field(max_length=200), Matching(r"^\w[\w.+-]*$", "a plain file name")]
 
 
+def _inside_the_folder(path: str) -> str:
+    if not is_plain_path(path):
+        raise ValueError("must be a path inside the build's folder")
+    return path
+
+
+_FilePath = Annotated[str, AfterValidator(_inside_the_folder)]
+
+
+def included_by(texts: Iterable[str], files: Mapping[str, str]) -> dict[str, str]:
+    """Those of `files` that the texts may include, directly or not. It goes by their names, so it errs towards more."""
+    found: dict[str, str] = {}
+    waiting = list(texts)
+    while waiting:
+        text = waiting.pop()
+        named = {path: each for path, each in files.items() if path not in found and path.rpartition("/")[2] in text}
+        found |= named
+        waiting += named.values()
+    return dict(sorted(found.items()))
+
+
 class BuildRequest(Frozen):
     """The arguments of `torch.utils.cpp_extension.load`, with the text of the files in place of their paths."""
 
     name: _FileName
-    units: dict[_FileName, str] = Field(min_length=1, max_length=64)
-    headers: dict[_FileName, str] = Field(default={}, max_length=64)
+    units: dict[_FilePath, str] = Field(min_length=1, max_length=64)
+    headers: dict[_FilePath, str] = Field(default={}, max_length=64 + MAX_FILES)
     cflags: tuple[str, ...] = ()
     cuda_cflags: tuple[str, ...] = ()
     ldflags: tuple[str, ...] = ()
@@ -27,7 +50,8 @@ class BuildRequest(Frozen):
 
     @property
     def uses_pytorch(self) -> bool:
-        return any(header in text for header in ("torch/extension.h", "torch/types.h") for text in self.units.values())
+        texts = (self.units | self.headers).values()
+        return any(header in text for header in ("torch/extension.h", "torch/types.h") for text in texts)
 
     def extended(self, *, include_paths: tuple[str, ...] = (), ldflags: tuple[str, ...] = ()) -> Self:
         return self.model_copy(

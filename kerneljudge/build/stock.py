@@ -23,6 +23,7 @@ def build(request: BuildRequest, folder: Path) -> Path:
     folder = folder.resolve()
     folder.mkdir()
     for name, text in (request.headers | request.units).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
     try:
         with building_only() as outputs:

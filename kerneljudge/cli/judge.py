@@ -44,6 +44,7 @@ def judge(
 ) -> None:
     """Judge FILE on this machine.
 
+    FILE is Python, a bare .cu or .cpp, or a folder or zip archive with submission.py in it.
     PROBLEM is a bundled slug, a problem folder, or a bare KernelBench reference file.
     Exits with 0 if accepted, 1 for any other verdict, 2 for wrong usage, and 3 for a fault of the judge.
     """

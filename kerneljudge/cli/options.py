@@ -31,7 +31,7 @@ def _read_sizes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -
 
 problem = click.argument("problem", shell_complete=_problem_slugs)
 limit = click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True, help="How many rows.")
-source_file = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+source_file = click.argument("file", type=click.Path(exists=True, path_type=Path))
 mode = click.option(
     "--mode",
     type=click.Choice([mode.value for mode in Mode]),
@@ -40,7 +40,7 @@ mode = click.option(
     help="`test` checks the outputs without timing. `profile` adds the time and the resources of each kernel. "
     "`scratch` times without the hidden cases, and is never ranked.",
 )
-entry = click.option("--entry", metavar="NAME", help="The class or function to call, in place of ModelNew.")
+entry = click.option("--entry", metavar="NAME", help="The class or function to call, in place of ModelNew or solution.")
 sizes = click.option(
     "--size",
     "sizes",

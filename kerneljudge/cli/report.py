@@ -7,7 +7,7 @@ from rich.text import Text
 from kerneljudge.cli.terminal import plain, show_json
 from kerneljudge.contract import CaseResult, Result, Verdict, Withheld
 from kerneljudge.contract.sizes import sizes_text
-from kerneljudge.contract.wording import metric_rows, speedup_words, timing_words
+from kerneljudge.contract.wording import metric_rows, place_words, speedup_words, timing_words
 
 _LOG_LINES = 30
 
@@ -25,7 +25,7 @@ def show_result(result: Result, *, as_json: bool = False) -> None:
     verdict = plain(result.verdict, "bold green" if accepted else "bold red")
     console.print(verdict, plain(result.message), sep=": ", soft_wrap=True)
     for each in result.diagnostics[1:]:
-        console.print(plain(f"Line {each.line}: {each.message}"), soft_wrap=True)
+        console.print(plain(f"{place_words(each.file, each.line)}: {each.message}"), soft_wrap=True)
     if result.sizes:
         console.print(plain(f"At your own sizes: {sizes_text(result.sizes)}"), soft_wrap=True)
     if result.held:

@@ -1,11 +1,12 @@
-"""A problem as a zip archive, or as the files of an uploaded folder. Both are read in memory, and never unpacked."""
+"""Zip archives, and a problem as one or as an uploaded folder. All are read in memory, and never unpacked."""
 
 import io
 import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from kerneljudge.contract.files import MANIFEST, is_part, parse_package, to_slug
 from kerneljudge.contract.package import Package, ProblemError
@@ -16,6 +17,10 @@ _TOO_LARGE = f"The problem is larger than the limit of {MAX_PACKAGE_BYTES >> 20}
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
 
 
+class BadArchive(Exception):
+    """The message says what is wrong with it."""
+
+
 def pack(files: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -24,32 +29,50 @@ def pack(files: Mapping[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
+def unzip(
+    content: bytes,
+    name: str,
+    check_size: Callable[[list[int]], None],
+    is_wanted: Callable[[str], bool] = lambda _: True,
+) -> list[tuple[str, bytes]]:
+    """The wanted files, by their paths as given. `check_size` sees their sizes before any is read."""
+    with _reporting_damage(name):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    files = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+    members = [member for member in files if is_wanted(member.filename)]
+    check_size([member.file_size for member in members])
+    with archive, _reporting_damage(name):
+        return [(member.orig_filename, _read_member(archive, member)) for member in members]
+
+
+def safe_paths(files: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
+    tree: dict[str, bytes] = {}
+    for given, content in files:
+        path = given.replace("\\", "/").removeprefix("./")  # as Windows PowerShell, and `tar -a`, write them
+        if re.match("[A-Za-z]:", path) or {"", ".", ".."} & set(path.split("/")):
+            raise BadArchive(f"The path {given[:200]!r} is not safe: it must stay inside the folder.")
+        if path in tree:
+            raise BadArchive(f"The path {given[:200]!r} is there twice.")
+        tree[path] = content
+    return tree
+
+
 def read_archive(content: bytes, name: str, slug: str | None = None) -> Package:
     """The slug defaults to the name of the folder in the archive, and else to the archive's `name`."""
-    if len(content) > MAX_PACKAGE_BYTES:
-        raise ProblemError(_TOO_LARGE)
+    _check_size([len(content)])
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
-            _check_size([member.file_size for member in members])
-            files = [(member.orig_filename, _read_member(archive, member)) for member in members]
-    except ProblemError:
-        raise
-    except _DAMAGED as error:
-        raise ProblemError(f"{name[:100]!r} cannot be read as a zip archive: {str(error)[:200]}.") from error
+        files = unzip(content, name, _check_size)
+    except BadArchive as error:
+        raise ProblemError(str(error)) from error
     return read_tree(files, re.sub(r"(?i)\.zip$", "", name), slug)
 
 
 def read_tree(files: Iterable[tuple[str, bytes]], name: str, slug: str | None = None) -> Package:
     """The problem may lie in a folder, as when one has been zipped whole."""
-    tree: dict[str, bytes] = {}
-    for given, content in files:
-        path = given.replace("\\", "/").removeprefix("./")  # as Windows PowerShell, and `tar -a`, write them
-        if re.match("[A-Za-z]:", path) or {"", ".", ".."} & set(path.split("/")):
-            raise ProblemError(f"The path {given[:200]!r} is not safe: it must stay inside the problem's folder.")
-        if path in tree:
-            raise ProblemError(f"The path {given[:200]!r} is there twice.")
-        tree[path] = content
+    try:
+        tree = safe_paths(files)
+    except BadArchive as error:
+        raise ProblemError(str(error)) from error
     _check_size([len(content) for content in tree.values()])
     roots = [path[: -len(MANIFEST)] for path in tree if path.rpartition("/")[2].lower() == MANIFEST]
     if len(roots) > 1:
@@ -68,10 +91,18 @@ def _check_size(sizes: list[int]) -> None:
         raise ProblemError(_TOO_LARGE)
 
 
+@contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGED as error:
+        raise BadArchive(f"{name[:100]!r} cannot be read as a zip archive: {str(error)[:200]}.") from error
+
+
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     if stat.S_ISLNK(member.external_attr >> 16):
-        raise ProblemError(f"The path {member.filename[:200]!r} is not safe: it is a symbolic link.")
+        raise BadArchive(f"The path {member.filename[:200]!r} is not safe: it is a symbolic link.")
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others are unpacked with no bound
-        raise ProblemError(f"{member.filename[:200]!r} is compressed by an unusual method. Use plain Deflate.")
+        raise BadArchive(f"{member.filename[:200]!r} is compressed by an unusual method. Use plain Deflate.")
     with archive.open(member) as file:
         return file.read(MAX_SOURCE_BYTES + 1)

@@ -14,10 +14,9 @@ from kerneljudge.contract.package import Package, ProblemError, Solution
 from kerneljudge.contract.parsing import TooComplex, load_toml
 from kerneljudge.contract.problem import Manifest, Problem
 from kerneljudge.contract.result import Verdict
-from kerneljudge.contract.submission import UnusableSubmission, decode_source
+from kerneljudge.contract.submission import UnusableSubmission, declaring_utf8, decode_source
 
 MANIFEST, REFERENCE, STATEMENT = "problem.toml", "reference.py", "statement.md"
-_CODING = re.compile(r"\A((?:.*\n)??[ \t]*#.*?coding[:=][ \t]*)(?!utf-?8)[-\w.]+", re.IGNORECASE)  # of a decoded text
 _MAX_FAULTS = 100
 _FOLDERS = [verdict.value for verdict in Verdict if verdict is not Verdict.JUDGE_ERROR]
 
@@ -78,7 +77,7 @@ def package_files(package: Package) -> dict[str, bytes]:
         raise ProblemError(f"A case of {problem.slug} holds a null, which {MANIFEST} has no way to write.") from error
     texts = {MANIFEST: manifest, REFERENCE: problem.reference, STATEMENT: problem.statement}
     texts |= {example.path: example.source for example in package.examples}
-    return {path: _CODING.sub(r"\1utf-8", text).encode() for path, text in texts.items() if text}
+    return {path: declaring_utf8(text).encode() for path, text in texts.items() if text}
 
 
 def _under_usual_names(files: Mapping[str, bytes], faults: list[str]) -> dict[str, bytes]:

@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from kerneljudge.contract.archives import MAX_PACKAGE_BYTES, read_archive
 from kerneljudge.contract.files import MANIFEST, is_part, package_files, parse_package, to_slug
 from kerneljudge.contract.package import Package, ProblemError
 from kerneljudge.contract.problem import Problem, bare_problem
+from kerneljudge.contract.signature import Signature
 from kerneljudge.contract.submission import MAX_SOURCE_BYTES, UnusableSubmission, decode_source
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -21,6 +25,20 @@ def bundled_folder() -> Path:
 
 def bundled_problems() -> list[Problem]:
     return [_read_folder(folder).problem for folder in _bundled().values()]
+
+
+def signatures_file() -> Path:
+    return bundled_folder() / "signatures.json"
+
+
+def known_signature(version: str) -> Signature | None:
+    """That of the bundled problem with this `Problem.version`. It is stored, so that showing it runs no code."""
+    return _bundled_signatures().get(version)
+
+
+@cache
+def _bundled_signatures() -> dict[str, Signature]:
+    return TypeAdapter(dict[str, Signature]).validate_json(signatures_file().read_bytes())
 
 
 def load_problem(problem: str | os.PathLike[str]) -> Problem:

@@ -9,6 +9,7 @@ from pydantic import Field, computed_field
 from kerneljudge.contract.base import Frozen, Text
 from kerneljudge.contract.problem import Problem
 from kerneljudge.contract.result import Environment, Verdict
+from kerneljudge.contract.signature import Signature
 
 
 class ProblemError(ValueError):
@@ -76,6 +77,7 @@ class CheckReport(Frozen):
     flaws: tuple[Remark, ...] = ()
     warnings: tuple[Remark, ...] = ()
     families: dict[str, tuple[str, ...]] = Field(default={}, description="Of varied inputs, that each case gets")
+    signature: Signature | None = Field(default=None, description="For a bare CUDA or C++ file")
     trials: tuple[Trial, ...] = ()
     judge_error: Text | None = Field(default=None, description="Why the check could not be finished")
 

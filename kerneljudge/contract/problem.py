@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from kerneljudge.contract.base import DeviceKind, Frozen, Matching
+from kerneljudge.contract.submission import check_entry
 
 _SLUG_WORDS = "English letters, digits, _ and -, and start with a letter or a digit"
 Slug = Annotated[str, Field(max_length=100), Matching(r"^[A-Za-z0-9][A-Za-z0-9_-]*$", _SLUG_WORDS)]
@@ -164,6 +165,9 @@ class Manifest(_Authored):
         default=(), max_length=20, description="More functions of the reference that are like `get_inputs`"
     )
     needs_custom_kernel: bool = False
+    entry: Annotated[str, AfterValidator(check_entry)] | None = Field(
+        default=None, description="The class or function that a Python submission defines, in place of ModelNew"
+    )
     reference_modules: tuple[Annotated[str, Matching(r"^\w+$", "a module's name")], ...] = Field(
         default=(), description="More names by which a submission may import the reference"
     )

@@ -165,7 +165,8 @@ class CaseResult(Frozen):
 class Diagnostic(Frozen):
     """One of a compiler's errors."""
 
-    line: int = Field(description="Of the uploaded file")
+    file: Text | None = Field(default=None, description="Its path, if the submission has several files")
+    line: int = Field(description="Of that file")
     message: Text
 
 
@@ -212,7 +213,8 @@ class Result(Frozen):
     format: Literal[1] = 1
     verdict: Verdict
     message: Text
-    line: int | None = Field(default=None, description="The line of the uploaded file that the message is about")
+    file: Text | None = Field(default=None, description="The file that `line` is in, if the submission has several")
+    line: int | None = Field(default=None, description="The line that the message is about")
     diagnostics: list[Diagnostic] = Field(default=[], description="An extension's errors whose lines can be told")
     warnings: list[Text] = []
     log: Text = ""

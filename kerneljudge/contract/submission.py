@@ -2,16 +2,20 @@
 
 import codecs
 import io
+import re
 import tokenize
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from itertools import takewhile
 from typing import Self
-
-from pydantic import model_validator
 
 from kerneljudge.contract.base import Frozen
 
 MAIN_FILE = "submission.py"
-MAX_SOURCE_BYTES = 1 << 20
+MAX_SOURCE_BYTES = 1 << 20  # of a file, of a zip archive, and of all of a submission's files together
+MAX_FILES = 200
+_MAX_PATH_BYTES = 200
+_CODING = re.compile(r"\A((?:.*\n)??[ \t]*#.*?coding[:=][ \t]*)(?!utf-?8)[-\w.]+", re.IGNORECASE)
 _MAX_ENTRY_LENGTH = 100
 _FOR_HOST_NAMES = ("idna", "punycode")  # Python would take them, and decodes them in quadratic time
 
@@ -27,44 +31,125 @@ class UnusableSubmission(ValueError):
     """The upload cannot be a submission. The message says why, in words for the contestant."""
 
 
+class SubmissionTooLarge(UnusableSubmission):
+    pass
+
+
 class SubmissionFormat(StrEnum):
-    PYTHON = "python"  # one Python file
+    """Of the main file."""
+
+    PYTHON = "python"
+    CUDA = "cuda"  # a bare function that takes pointers
+    CPP = "cpp"  # the same for the CPU
+
+    @classmethod
+    def of(cls, filename: str) -> "SubmissionFormat":
+        """Goes by the name's ending. Any that is not known is taken for Python."""
+        if filename.lower().endswith(".cu"):
+            return cls.CUDA
+        return cls.CPP if filename.lower().endswith((".cpp", ".cc", ".cxx")) else cls.PYTHON
+
+    @property
+    def suffix(self) -> str:
+        return {"python": ".py", "cuda": ".cu", "cpp": ".cpp"}[self.value]
+
+    @property
+    def main_file(self) -> str:
+        return f"submission{self.suffix}"
 
 
 class Submission(Frozen):
-    """What is judged. Its files are text, and its format is settled, before it enters the engine."""
+    """What is judged. Its files are text, and its format is settled, before it enters the engine.
 
-    files: dict[str, str]  # by name
-    format: SubmissionFormat
+    Within the engine a place in it is one number, a line of `text`. A result has the file and the line instead.
+    """
+
+    source: str  # of the main file
+    format: SubmissionFormat = SubmissionFormat.PYTHON
+    other_files: dict[str, str] = {}  # by their paths from the main file's folder
     entry: str | None = None  # the class or function to call, if it is not the default one
 
     @classmethod
     def from_upload(cls, upload: bytes | str, entry: str | None = None) -> Self:
-        """Raises `UnusableSubmission`."""
-        source = decode_source(upload)
+        """Of one Python file. Raises `UnusableSubmission`."""
+        return cls.of(decode_source(upload), SubmissionFormat.PYTHON, entry=entry)
+
+    @classmethod
+    def of(
+        cls, source: str, format: SubmissionFormat, other_files: Mapping[str, str] = {}, entry: str | None = None
+    ) -> Self:
+        """Takes texts from `decode_source`. Raises `UnusableSubmission`."""
+        check_size([len(text.encode()) for text in (source, *other_files.values())])
+        _check_paths([format.main_file, *other_files])
         if entry is not None:
             check_entry(entry)
-        return cls(files={MAIN_FILE: source}, format=SubmissionFormat.PYTHON, entry=entry)
+        return cls(source=source, format=format, other_files=dict(sorted(other_files.items())), entry=entry)
 
     @property
-    def source(self) -> str:
-        """The text of the file that holds the entry. A result's line numbers refer to it."""
-        return self.files[MAIN_FILE]
+    def files(self) -> dict[str, str]:
+        """By path, with the main file first."""
+        return {self.format.main_file: self.source, **self.other_files}
 
-    @model_validator(mode="after")
-    def _fits_its_format(self) -> Self:
-        if list(self.files) != [MAIN_FILE]:
-            raise ValueError(f"a Python submission is one file, named {MAIN_FILE}")
-        if self.entry is not None:
-            check_entry(self.entry)
-        return self
+    @property
+    def saved_files(self) -> dict[str, str]:
+        """As they are written out, in UTF-8."""
+        return {path: declaring_utf8(text) for path, text in self.files.items()}
+
+    @property
+    def text(self) -> str:
+        """All its files, one after another."""
+        return "\n".join(self.files.values())
+
+    def line_in_text(self, path: str, line: int) -> int:
+        earlier = takewhile(lambda name: name != path, files := self.files)
+        return line + sum(files[name].count("\n") + 1 for name in earlier)
+
+    def place(self, line: int) -> tuple[str | None, int]:
+        """The file and its line, for a line of `text`. The file is None if there is only one."""
+        if not self.other_files:
+            return None, line
+        *earlier, last = files = self.files
+        for path in earlier:
+            if line <= (count := files[path].count("\n") + 1):
+                return path, line
+            line -= count
+        return last, line
 
 
-def decode_source(upload: bytes | str) -> str:
+def check_size(sizes: Sequence[int]) -> None:
+    """Takes the bytes of each of a submission's files."""
+    if len(sizes) > MAX_FILES:
+        raise SubmissionTooLarge(f"The submission has more than the limit of {MAX_FILES} files.")
+    if sum(sizes) > MAX_SOURCE_BYTES:
+        subject = "The file is" if len(sizes) == 1 else "The files together are"
+        raise SubmissionTooLarge(f"{subject} larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB.")
+
+
+def is_plain_path(path: str) -> bool:
+    """Whether a file can be written under this name, and then lies inside the folder that it is written to."""
+    is_inside = not {"", ".", ".."} & set(path.split("/")) and "\\" not in path
+    return is_inside and path.isprintable() and len(path.encode()) <= _MAX_PATH_BYTES
+
+
+def _check_paths(paths: Sequence[str]) -> None:
+    for path in paths:
+        if not is_plain_path(path):
+            raise UnusableSubmission(
+                f"The path {path[:_MAX_PATH_BYTES]!r} must stay inside the folder, and be printable text of at most "
+                f"{_MAX_PATH_BYTES} bytes."
+            )
+        if sum(other == path or other.startswith(f"{path}/") for other in paths) > 1:
+            raise UnusableSubmission(f"The path {path!r} is there twice.")
+
+
+def declaring_utf8(text: str) -> str:
+    """A decoded text's coding comment no longer describes it, once it is saved."""
+    return _CODING.sub(r"\1utf-8", text)
+
+
+def decode_source(upload: bytes | str, *, may_be_empty: bool = False) -> str:
     """The text of a file, with every line ending in a line feed. Text that is already decoded is only checked."""
-    size = len(upload.encode(errors="surrogatepass") if isinstance(upload, str) else upload)
-    if size > MAX_SOURCE_BYTES:
-        raise UnusableSubmission(f"The file is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB.")
+    check_size([len(upload.encode(errors="surrogatepass") if isinstance(upload, str) else upload)])
     try:
         text = upload.removeprefix("\ufeff") if isinstance(upload, str) else upload.decode(_encoding_of(upload))
         _refuse_binary(text.encode())  # this also refuses lone surrogates, which no database stores
@@ -73,7 +158,7 @@ def decode_source(upload: bytes | str) -> str:
             f"The file is not UTF-8 text{_first_odd_line(upload)}. Save it as UTF-8, or name its encoding in a "
             "`# coding:` comment."
         ) from error
-    if not text.strip():
+    if not (text.strip() or may_be_empty):
         raise UnusableSubmission("The file is empty.")
     return io.StringIO(text, newline=None).read()
 
@@ -99,7 +184,7 @@ def _first_odd_line(upload: bytes | str) -> str:
 
 def _refuse_binary(content: bytes) -> None:
     if b"\0" in content:
-        raise UnusableSubmission("The file is binary (it holds NUL bytes). Upload Python source.")
+        raise UnusableSubmission("The file is binary (it holds NUL bytes). Upload source code, or a zip archive of it.")
 
 
 def check_entry(entry: str) -> str:

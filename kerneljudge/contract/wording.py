@@ -38,9 +38,13 @@ def time_words(time_us: float, baseline_us: float) -> str:
     return f"{time_us:,.1f} µs against the reference's {baseline_us:,.1f} µs: {speedup_words(baseline_us / time_us)}."
 
 
+def place_words(file: str | None, line: int) -> str:
+    return f"{file}, line {line}" if file else f"Line {line}"
+
+
 def why_no_time_on_a_cpu(starter: str) -> str | None:
     """Advice from a starter's text, before it is sent. Returns None if it can be ranked on a CPU."""
-    if re.search(r"__global__|^# device: *cuda", starter, re.MULTILINE):
+    if re.search(r"__global__|<cuda_runtime\.h>|^# device: *cuda", starter, re.MULTILINE):
         return "needs a GPU"
     return "is checked on a CPU, but not timed" if re.search(r"^(import|from) triton", starter, re.MULTILINE) else None
 

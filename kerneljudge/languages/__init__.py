@@ -38,6 +38,7 @@ LANGUAGES = (
         scratch_variables=("TRITON_HOME",),
         operator_variables=("TRITON_LIBCUDA_PATH", "TRITON_PTXAS_PATH"),
     ),
+    LanguageRow("bare", "kerneljudge.languages.bare:Bare"),
     LanguageRow("jax", "kerneljudge.languages.jax:Jax"),
     LanguageRow(
         "pytorch",

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from kerneljudge.build.request import BuildRequest
-from kerneljudge.contract.submission import MAIN_FILE, Submission
+from kerneljudge.contract.submission import Submission
 from kerneljudge.devices.layout import Layout
 from kerneljudge.languages import LANGUAGES
 from kerneljudge.languages.interface import Language
@@ -23,24 +23,25 @@ class BuildFailed(RuntimeError):
     """A `RuntimeError`, as PyTorch's own is, for the files that catch it."""
 
 
-def is_submitted(filename: str) -> bool:
-    """Whether a frame's file is the submission's."""
-    return filename.endswith(f"/scratch/{MAIN_FILE}")
-
-
 class Host:
     def __init__(self, supervisor: Channel, task: Task, submission: Submission, layout: Layout | None) -> None:
         """`layout` is None while precompiling, when there is no device and so no arena."""
         self.task = task
         self.submission = submission
-        self.source = submission.source
+        self.source = submission.text  # all its files. A failure's line is one of these
         self.layout = layout
         self.is_precompiling = layout is None
         self.foreign_bytes: int | None = 0  # what a call allocates outside PyTorch, or None if that is unknown
+        self._folder = f"{Path.cwd()}/"  # where the files are saved
         self._supervisor = supervisor
         self._lock = threading.RLock()  # a submission may compile on several threads
         self._compilers = 0
         self.languages: dict[str, Language] = {row.name: row.load()(self) for row in LANGUAGES}
+
+    def line_of(self, filename: str | None, line: int | None) -> int | None:
+        """The line of `source` for a frame's file and line. None if the file is not the submission's."""
+        path = (filename or "").removeprefix(self._folder)
+        return self.submission.line_in_text(path, line) if line and path in self.submission.files else None
 
     def tell(self, message: BaseModel, fds: Sequence[int] = ()) -> None:
         with self._lock:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from kerneljudge.protocol import Failure
@@ -60,6 +61,10 @@ class Language(ABC):
         """Puts what was built ahead where the compiler will find it, in a player. `prebuilt` is read-only."""
         return
 
+    def load(self, reference: ModuleType) -> Callable[..., Any] | None:
+        """The entry of a submission whose main file is in this language and not in Python. None for any other."""
+        return None
+
     def adapt(self, entry: Callable[..., Any]) -> Callable[..., Any] | None:
         """Wraps an entry function that does not take and return PyTorch's tensors. None if it is not this one's."""
         return None
@@ -81,7 +86,7 @@ class Language(ABC):
         return None
 
     def faulty_line(self, error: BaseException) -> int | None:
-        """The file's line that an exception is about, where Python's traceback does not reach it."""
+        """The line of `host.source` that an exception is about, where Python's traceback does not reach it."""
         return None
 
 

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 from unittest import mock
 
-from kerneljudge.build.request import BuildRequest
+from kerneljudge.build.request import BuildRequest, included_by
 from kerneljudge.compat.cpp_extension import load_library, replace_compiler
 from kerneljudge.contract import Verdict
 from kerneljudge.languages.host import BuildFailed, Host
@@ -66,7 +66,7 @@ class LoadInline(Language):
         replace_compiler(self._compile_and_load)
 
     def _compile_and_load(self, arguments: Mapping[str, Any]) -> Any:
-        request = _request(arguments)
+        request = _request(arguments, self.host.submission.other_files)
         # As in PyTorch, a name used again for other sources gets a suffix, and the same sources are loaded once.
         known = self._variants[request.name]
         if request not in known:
@@ -119,7 +119,7 @@ class LoadInline(Language):
         )
 
 
-def _request(arguments: Mapping[str, Any]) -> BuildRequest:
+def _request(arguments: Mapping[str, Any], submitted: Mapping[str, str]) -> BuildRequest:
     sources = [Path(redirected(source)).resolve() for source in arguments["sources"]]
     includes = [Path(redirected(path.strip())).resolve() for path in arguments["extra_include_paths"] or ()]
     # The builder has a scratch folder of its own, so headers that the submission wrote must travel with the request.
@@ -127,14 +127,22 @@ def _request(arguments: Mapping[str, Any]) -> BuildRequest:
     own = [folder for folder in (*includes, *(path.parent for path in sources)) if folder.is_relative_to(scratch)]
     headers = sorted(path for folder in own for path in folder.glob("*") if path.suffix in _HEADER_SUFFIXES)
     with_cuda = arguments["with_cuda"]
+    # The submission's own files keep their paths, so that they include each other as they did in its folder.
+    paths = {scratch / path: path for path in submitted}
+    folders = {scratch / folder: str(folder) for path in submitted for folder in Path(path).parents}
+    units = {paths.get(path, path.name): path.read_text(encoding="utf-8") for path in sources}
+    written = {path.name: path.read_text(encoding="utf-8") for path in headers if path not in paths}
+    others = {path: text for path, text in submitted.items() if path not in units and not path.endswith(".py")}
+    included = included_by([*units.values(), *written.values()], others)
+    include_paths = [folders.get(folder, ".") if folder in own else str(folder) for folder in includes]
     return BuildRequest(
         name=arguments["name"],
-        units={path.name: path.read_text(encoding="utf-8") for path in sources},
-        headers={path.name: path.read_text(encoding="utf-8") for path in headers},
+        units=units,
+        headers=included | written,
         cflags=tuple(arguments["extra_cflags"] or ()),
         cuda_cflags=tuple(arguments["extra_cuda_cflags"] or ()),
         ldflags=tuple(arguments["extra_ldflags"] or ()),
-        include_paths=tuple("." if folder in own else str(folder) for folder in includes),
+        include_paths=(*include_paths, ".") if submitted else tuple(include_paths),
         with_cuda=any(path.suffix in (".cu", ".cuh") for path in sources) if with_cuda is None else bool(with_cuda),
     )
 

@@ -11,7 +11,6 @@ from typing import Any
 import torch
 
 from kerneljudge.compat.torch import report_compiling, traced_frames
-from kerneljudge.languages.host import is_submitted
 from kerneljudge.languages.interface import Language
 
 _COMPILES_LATER = re.compile(r"(?<!\bre)\.compile\b|flex_attention")
@@ -53,15 +52,15 @@ class PyTorch(Language):
         return not (self._has_asked_to_compile or _COMPILES_LATER.search(self.host.source + self.host.task.reference))
 
     def faulty_line(self, error: BaseException) -> int | None:
-        traced = [frame.lineno for frame in traced_frames(error) if frame.lineno and is_submitted(frame.filename)]
-        return traced[-1] if traced else _line_in_torchscript(str(error))
+        traced = [line for frame in traced_frames(error) if (line := self.host.line_of(frame.filename, frame.lineno))]
+        return traced[-1] if traced else self._line_in_torchscript(str(error))
 
-
-def _line_in_torchscript(message: str) -> int | None:
-    """TorchScript gives its frames only as text: innermost last when it runs, and innermost first when it compiles."""
-    if "<--- HERE" not in message:
-        return None
-    lines = [int(frame["line"]) for frame in _SCRIPT_FRAME.finditer(message) if is_submitted(frame["file"])]
-    if not lines:
-        return None
-    return lines[-1] if "Traceback of TorchScript" in message else lines[0]
+    def _line_in_torchscript(self, message: str) -> int | None:
+        """TorchScript gives its frames only as text: innermost last when it runs, and first when it compiles."""
+        if "<--- HERE" not in message:
+            return None
+        frames = _SCRIPT_FRAME.finditer(message)
+        lines = [line for frame in frames if (line := self.host.line_of(frame["file"], int(frame["line"])))]
+        if not lines:
+            return None
+        return lines[-1] if "Traceback of TorchScript" in message else lines[0]

@@ -11,7 +11,8 @@ from pathlib import Path
 from kerneljudge.build.request import Prebuilt
 from kerneljudge.contract import DeviceKind, Environment, Limits, Mode, Phase, Problem, Result, Verdict, load_problem
 from kerneljudge.contract.sizes import Sizes, UnusableSizes, mode_for
-from kerneljudge.contract.submission import MAX_SOURCE_BYTES, Submission, UnusableSubmission
+from kerneljudge.contract.submission import Submission, SubmissionFormat, UnusableSubmission
+from kerneljudge.contract.uploads import Source, read_submission
 from kerneljudge.pipeline import messages, one_shot
 from kerneljudge.pipeline import torch_compile as compiled
 from kerneljudge.pipeline.assemble import Findings, assemble
@@ -29,8 +30,9 @@ _AS_IF_KILLED = (Verdict.COMPILE_ERROR, Verdict.RUNTIME_ERROR, Verdict.MEMORY_LI
 
 def judge(
     problem: Problem | str | os.PathLike[str],
-    source: str | bytes | os.PathLike[str],
+    source: Source | Submission,
     *,
+    filename: str = "",
     device: DeviceKind | str | None = None,
     mode: Mode | str = Mode.RANKED,
     entry: str | None = None,
@@ -45,8 +47,9 @@ def judge(
     """Builds, checks and times one submission. Safe to call from several threads.
 
     `problem` is a bundled slug, a problem folder or a bare reference file. `source` is the submission's text, its
-    bytes, or a `Path`: a plain string is never taken for a file's name. `device` is `cpu`, `cuda` or `cuda:N`,
-    and by default the first GPU if there is one.
+    bytes, or the `Path` of a file, a folder or a zip archive: a plain string is never taken for a file's name. Text is
+    Python, unless `filename` ends in `.cu` or `.cpp`. `device` is `cpu`, `cuda` or `cuda:N`, and by default the first
+    GPU if there is one, or the CPU for a `.cpp` file.
     With `sizes`, such as `{"ROWS": 100}`, it runs one case at those, and `ranked` becomes `scratch`.
     `stock_build` compiles extensions against PyTorch's own headers, which is slow and gives the same verdict.
     `torch_compile` overrides the manifest's setting of that name. The first such comparison takes up to a minute.
@@ -58,9 +61,6 @@ def judge(
     Whatever the submission does ends in a verdict. Raises `ProblemError`, `OSError` or `ValueError` for a problem,
     file or option that cannot be read, and `Cancelled` soon after `cancel` is set.
     """
-    if isinstance(source, os.PathLike):
-        with open(source, "rb") as file:
-            source = file.read(MAX_SOURCE_BYTES + 1)
     if not isinstance(problem, Problem):
         if os.path.isdir(problem):
             keep_private(problem)
@@ -71,10 +71,12 @@ def judge(
         job = replace(job, mode=mode_for(job.mode, sizes), sizes=sizes, is_trusted=False)
     try:
         job.cases()
-        submission = Submission.from_upload(source, entry)
+        submission = source if isinstance(source, Submission) else read_submission(source, filename, entry)
     except (UnusableSubmission, UnusableSizes) as error:
         found = Findings(is_timed=False, rejection=Rejection(Verdict.INVALID, str(error)))
         return assemble(problem, job.mode, found, {})
+    if device is None and submission.format is SubmissionFormat.CPP:
+        job = replace(job, device=DeviceKind.CPU)
     with fallbacks.new_judgement():
         result = _unless_killed(job, submission)
         if result.time_us and (problem.manifest.torch_compile if torch_compile is None else torch_compile):

@@ -19,7 +19,8 @@ from kerneljudge.contract import (
 )
 from kerneljudge.contract.result import CLOCK_VERSION
 from kerneljudge.contract.sizes import Sizes
-from kerneljudge.contract.wording import time_words
+from kerneljudge.contract.submission import Submission
+from kerneljudge.contract.wording import place_words, time_words
 from kerneljudge.pipeline import messages, rates
 from kerneljudge.pipeline.job import CaseOutcome
 from kerneljudge.pipeline.verdicts import Rejection
@@ -34,6 +35,7 @@ class Findings:
 
     is_timed: bool
     sizes: Sizes | None = None
+    submission: Submission | None = None  # None if the upload is not one
     environment: Environment | None = None
     outcomes: list[CaseOutcome] = field(default_factory=list)  # only the last can have a rejection
     rejection: Rejection | None = None
@@ -75,9 +77,12 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
             warnings.append(messages.on_disturbance(disturbance))
     elif failed and failed.case.hidden:
         fields = {"message": messages.on_hidden_case(rejection.verdict)}
-        withheld_message = _wording(rejection, failed)
+        withheld_message = _wording(rejection, failed, found.submission)
     else:
-        fields = {"message": _wording(rejection, failed), "line": rejection.line, "diagnostics": rejection.diagnostics}
+        fields = {"message": _wording(rejection, failed, found.submission), **_place(rejection.line, found.submission)}
+        fields["diagnostics"] = [
+            each.model_copy(update=_place(each.line, found.submission)) for each in rejection.diagnostics
+        ]
     if hidden:
         fields["withheld"] = Withheld(
             message=withheld_message,
@@ -179,10 +184,17 @@ def _metrics(cases: Sequence[CaseResult], found: Findings) -> Metrics:
     )
 
 
-def _wording(rejection: Rejection, outcome: CaseOutcome | None) -> str:
+def _place(line: int | None, submission: Submission | None) -> dict[str, object]:
+    """Turns a line of the submission's whole text into the fields that a result has for it."""
+    return dict(zip(("file", "line"), submission.place(line), strict=True)) if line and submission else {}
+
+
+def _wording(rejection: Rejection, outcome: CaseOutcome | None, submission: Submission | None) -> str:
     if rejection.verdict is Verdict.WRONG_ANSWER and outcome:
         return f"Case {outcome.case.name!r}, {rejection.message}"
-    return f"Line {rejection.line}: {rejection.message}" if rejection.line else rejection.message
+    if rejection.line and submission:
+        return f"{place_words(*submission.place(rejection.line))}: {rejection.message}"
+    return rejection.message
 
 
 def _joined(log: Iterable[str]) -> str:

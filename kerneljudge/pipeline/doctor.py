@@ -55,7 +55,7 @@ def check_languages(device: DeviceKind | str | None = None) -> dict[str, Result]
     """The verdict on each language's self-test, which is `unsupported` where this host lacks what it needs."""
     files = _self_check(device).self_tests
     problem = Problem(slug="doubling", manifest=Manifest(title="Doubling"), reference=_DOUBLING)
-    return {name: judge(problem, files[name], device=device, mode="test") for name in sorted(files)}
+    return {name: judge(problem, files[name], filename=name, device=device, mode="test") for name in sorted(files)}
 
 
 def check_private_parts(device: DeviceKind | str | None = None) -> dict[str, str | None]:

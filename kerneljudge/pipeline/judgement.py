@@ -18,7 +18,7 @@ from kerneljudge.sandbox import SandboxError
 
 def run_judgement(job: Job, submission: Submission) -> Result:
     """Whatever the submission does ends in a verdict. Raises `Cancelled`."""
-    found = Findings(is_timed=job.mode in (Mode.RANKED, Mode.SCRATCH), sizes=job.sizes)
+    found = Findings(is_timed=job.mode in (Mode.RANKED, Mode.SCRATCH), sizes=job.sizes, submission=submission)
     try:
         _run_stages(job, submission, found)
     except Rejection as rejection:

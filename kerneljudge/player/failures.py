@@ -7,8 +7,9 @@ import torch
 
 from kerneljudge.backward import NoGradient
 from kerneljudge.contract import Verdict
+from kerneljudge.contract.submission import SubmissionFormat
 from kerneljudge.devices.tensors import UnsupportedValue
-from kerneljudge.languages.host import Host, is_submitted
+from kerneljudge.languages.host import Host
 from kerneljudge.protocol import Failure
 from kerneljudge.sandbox import Policy
 
@@ -34,8 +35,10 @@ def explain(error: BaseException, host: Host) -> Failure:
         return error.failure
     if isinstance(error, NoGradient | UnsupportedValue):
         return wrong_answer(str(error)).failure
+    if isinstance(error, SyntaxError) and (line := host.line_of(error.filename, error.lineno)):
+        return Failure(verdict=Verdict.INVALID, message=f"The file is not valid Python: {error.msg[:2000]}.", line=line)
     lines = (language.faulty_line(error) for language in host.languages.values())
-    line = next(filter(None, lines), None) or _last_own_line(error)
+    line = next(filter(None, lines), None) or _last_own_line(error, host)
     for language in host.languages.values():
         if failure := language.explain(error):
             return failure if failure.line or failure.from_build else failure.model_copy(update={"line": line})
@@ -64,16 +67,17 @@ def explain(error: BaseException, host: Host) -> Failure:
     return Failure(verdict=Verdict.RUNTIME_ERROR, message=said, line=line)
 
 
-def print_traceback(error: BaseException) -> None:
+def print_traceback(error: BaseException, host: Host) -> None:
     """From the submission's first frame on: the judge's own frames would only distract."""
     trace = error.__traceback__
-    while trace and not is_submitted(trace.tb_frame.f_code.co_filename):
+    while trace and not host.line_of(trace.tb_frame.f_code.co_filename, trace.tb_lineno):
         trace = trace.tb_next
-    if not isinstance(error, FailureFound | NoGradient | UnsupportedValue):
+    is_python = host.submission.format is SubmissionFormat.PYTHON
+    if is_python and not isinstance(error, FailureFound | NoGradient | UnsupportedValue):
         traceback.print_exception(type(error), error, trace)
 
 
-def _last_own_line(error: BaseException) -> int | None:
+def _last_own_line(error: BaseException, host: Host) -> int | None:
     cause = error.__cause__ or error  # an interpreter may wrap the error that knows the kernel's line
     frames = [*traceback.extract_tb(error.__traceback__), *traceback.extract_tb(cause.__traceback__)]
-    return next((frame.lineno or None for frame in reversed(frames) if is_submitted(frame.filename)), None)
+    return next(filter(None, (host.line_of(frame.filename, frame.lineno) for frame in reversed(frames))), None)

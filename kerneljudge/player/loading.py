@@ -2,12 +2,13 @@
 
 import ast
 import faulthandler
+import importlib
 import inspect
 import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import IO, Any
@@ -15,12 +16,12 @@ from typing import IO, Any
 from kerneljudge.build import archive
 from kerneljudge.constant_weights import WeightVariation
 from kerneljudge.contract import Verdict
-from kerneljudge.contract.submission import MAIN_FILE
+from kerneljudge.contract.submission import MAIN_FILE, Submission, SubmissionFormat
 from kerneljudge.languages import private_tmp
 from kerneljudge.languages.host import Host
 from kerneljudge.player.failures import FailureFound, explain, print_traceback
 from kerneljudge.protocol import Failure, Loading
-from kerneljudge.reference import construct, run_as_module
+from kerneljudge.reference import REFERENCE_FILE, construct, run_as_module
 from kerneljudge.sandbox import ChannelClosed
 
 DEFAULT_ENTRY = "ModelNew"
@@ -43,19 +44,32 @@ def running_submission(host: Host) -> Iterator[None]:
         failure = explain(error, host)
         if not failure.from_build:
             try:
-                print_traceback(error)
+                print_traceback(error, host)
             except Exception as trouble:  # the submission may have closed or replaced stderr
                 host.log_fallback("the traceback was not printed", trouble)
         host.tell(failure)
 
 
-def parse(source: str) -> ast.Module:
+def parse(submission: Submission) -> ast.Module:
+    """The statements of all its Python files. Only the main one must be valid, since another may never be imported."""
+    body = _parse_main(submission.source).body if submission.format is SubmissionFormat.PYTHON else []
+    for path, text in submission.other_files.items():
+        if path.endswith(".py"):
+            with suppress(SyntaxError, RecursionError, MemoryError):  # importing it reports that
+                body += ast.parse(text).body
+    return ast.Module(body, type_ignores=[])
+
+
+def _parse_main(source: str) -> ast.Module:
     try:
         compile(source, MAIN_FILE, "exec", dont_inherit=True)  # some errors are found only after parsing
         return ast.parse(source)
     except SyntaxError as error:
-        is_fence = re.search(r"^\s*```", source, re.MULTILINE)
-        advice = " Remove the Markdown fence (```) around the code, and any text outside it." if is_fence else ""
+        advice = ""
+        if re.search(r"^\s*```", source, re.MULTILINE):
+            advice = " Remove the Markdown fence (```) around the code, and any text outside it."
+        elif 'extern "C"' in source and "load_inline" not in source:
+            advice = " If it is CUDA or C++, give it a name that ends in .cu or .cpp, or choose that language."
         message, line = f"The file is not valid Python: {error.msg[:2000]}.{advice}", error.lineno or None
     except (RecursionError, MemoryError):
         message, line = "The file is nested too deeply for Python to read.", None
@@ -73,20 +87,40 @@ def restore(host: Host, prebuilt: Mapping[str, str], packed: IO[bytes] | None) -
         language.restore(Path(prebuilt[name]) if name in prebuilt else None, artifacts.get(name))
 
 
-def run_submission(source: str, reference: ModuleType) -> ModuleType:
-    """The file starts with the reference's names, as under KernelBench. They are this process's own copies."""
+def load_entry(host: Host, reference: ModuleType) -> Callable[..., Any]:
+    """Runs the submission's main file, and returns the class or function that is to be called."""
+    for language in host.languages.values():
+        if entry := language.load(reference):
+            return entry
+    if "/tmp" in host.source:
+        private_tmp.install()
+    _save_other_files(host.submission)
+    # The file starts with the reference's names, as under KernelBench. They are this process's own copies.
     names = {name: value for name, value in vars(reference).items() if not name.startswith("__")}
     names.pop(DEFAULT_ENTRY, None)
-    if "/tmp" in source:
-        private_tmp.install()
-    return run_as_module(MAIN_FILE, source, names)
+    return _find_entry(host, run_as_module(MAIN_FILE, host.submission.source, names), names)
 
 
-def find_entry(host: Host, module: ModuleType, tree: ast.Module) -> Callable[..., Any]:
-    name = host.submission.entry or DEFAULT_ENTRY
-    found: Callable[..., Any] | None = vars(module).get(name)
-    if callable(found):
-        return found
+def _save_other_files(submission: Submission) -> None:
+    """Puts them beside the main file, in the working folder, from where it can import and open them."""
+    for name, text in submission.saved_files.items():
+        if name not in (MAIN_FILE, REFERENCE_FILE):  # `reference` is always the problem's own
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text, encoding="utf-8")
+    if submission.other_files:
+        sys.path.insert(0, str(Path.cwd()))
+        importlib.invalidate_caches()
+
+
+def _find_entry(host: Host, module: ModuleType, inherited: Mapping[str, object]) -> Callable[..., Any]:
+    """A problem that names its own default entry takes ModelNew too."""
+    chosen, default = host.submission.entry, host.task.manifest.entry or DEFAULT_ENTRY
+    for name in [chosen] if chosen else [default, DEFAULT_ENTRY]:
+        found: Callable[..., Any] | None = vars(module).get(name)
+        if callable(found) and (chosen or found is not inherited.get(name)):
+            return found
+    name = chosen or default
+    tree = ast.parse(host.submission.source)
     definitions = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     others = [node.name for node in definitions if not _is_kernel(host, node) and node.name not in _NOT_ENTRIES]
     if others:

@@ -47,13 +47,13 @@ def main(supervisor: Channel) -> None:
     artifacts = open(supervisor.take_fd(), "rb") if order.has_artifacts else None  # noqa: SIM115 (open for good)
     host = Host(supervisor, task, submission, setup.layout)
     with loading.running_submission(host):
-        tree = loading.parse(host.source)
+        tree = loading.parse(submission)
         if task.device is DeviceKind.CPU:
             fake_gpu.refuse_gpu()
             if any(language.is_interpreted_on_cpu and language.detect(tree) for language in host.languages.values()):
                 fake_gpu.treat_as_gpu("cpu")
         loading.restore(host, order.prebuilt, artifacts)
-        entry = loading.find_entry(host, loading.run_submission(host.source, reference), tree)
+        entry = loading.load_entry(host, reference)
         models = _SubmittedModels(host, reference, entry, setup)
         caller.serve(models.first(arguments), first_round, models.with_copied_weights, partial(_watched, host, arena))
 

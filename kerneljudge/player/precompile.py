@@ -1,6 +1,5 @@
 """Runs a file with no device, so that its extensions and kernels are compiled before the device is taken."""
 
-import ast
 from contextlib import ExitStack
 from typing import Any
 
@@ -20,7 +19,7 @@ def main(supervisor: Channel) -> None:
     order = supervisor.receive(Precompile)
     host = Host(supervisor, order.task, order.submission, layout=None)
     with loading.running_submission(host):
-        tree = loading.parse(host.source)
+        tree = loading.parse(host.submission)
         contexts = {
             language: context
             for language in host.languages.values()
@@ -39,7 +38,7 @@ def main(supervisor: Channel) -> None:
             for context in contexts.values():
                 stack.enter_context(context)
             try:
-                _run_file(host, tree, calls_model=order.capability is not None)
+                _run_file(host, calls_model=order.capability is not None)
             except BuildFailed:
                 raise
             except BaseException as error:
@@ -47,12 +46,11 @@ def main(supervisor: Channel) -> None:
         _send_artifacts(host)
 
 
-def _run_file(host: Host, tree: ast.Module, *, calls_model: bool) -> None:
+def _run_file(host: Host, *, calls_model: bool) -> None:
     reference = load_reference(host.task)
-    module = loading.run_submission(host.source, reference)
+    entry = loading.load_entry(host, reference)
     # Tensors on the meta device have no data, so this is quick whatever the problem's size.
     with torch.device("meta"):
-        entry = loading.find_entry(host, module, tree)
         inputs = reference.get_inputs()
         model = loading.make_model(host, entry, init_inputs(reference, host.task, "meta"), len(inputs), "meta")
         if calls_model and host.task.manifest.backward:

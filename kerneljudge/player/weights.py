@@ -7,13 +7,14 @@ import torch
 
 from kerneljudge.backward import NoGradient, weights_of
 from kerneljudge.devices.tensors import Tensors, bits, same_bits
+from kerneljudge.parameters import all_weights
 
 
 def copy_weights(reference: object, model: object) -> int:
     """Copies the reference's weights into the model, and returns how many of its tensors changed."""
     changed = 0
-    sources = _weights(reference)
-    for name, target in _match(sources, _weights(model)).items():
+    sources = all_weights(reference)
+    for name, target in _match(sources, all_weights(model)).items():
         source = sources[name].reshape(target.shape).to(target)
         if not same_bits(source, target):
             target.data.copy_(source)
@@ -31,18 +32,6 @@ def counterparts(reference: object, model: object) -> Tensors:
             f"{list(wanted[missing[0]].shape)}, and this problem checks its gradient"
         )
     return {name: found[name] for name in wanted}
-
-
-def _weights(model: object) -> Tensors:
-    if not isinstance(model, torch.nn.Module):
-        return {}
-    plain = {
-        f"{path}.{name}".lstrip("."): value
-        for path, module in model.named_modules()
-        for name, value in vars(module).items()
-        if isinstance(value, torch.Tensor)
-    }
-    return {**dict(model.named_parameters()), **dict(model.named_buffers()), **plain}
 
 
 def _match(sources: Tensors, targets: Tensors) -> Tensors:

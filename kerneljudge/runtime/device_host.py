@@ -31,6 +31,7 @@ PREBUILDER = "kerneljudge.build.prebuild:main"
 REFEREE = "kerneljudge.referee.main:main"
 PLAYER = "kerneljudge.player.main:main"
 PRECOMPILER = "kerneljudge.player.precompile:main"
+DESCRIBER = "kerneljudge.player.describing:main"
 SELF_CHECK = "kerneljudge.player.self_check:main"
 AUDITOR = "kerneljudge.referee.audit:main"
 SIZER = "kerneljudge.referee.sizing:main"
@@ -81,6 +82,7 @@ class DeviceHost:
             REFEREE,
             PLAYER,
             PRECOMPILER,
+            DESCRIBER,
             AUDITOR,
             SIZER,
             HEALTH,

@@ -1,6 +1,5 @@
 """Triton's kernels are compiled for a GPU that is not there, and another sandbox finds them in its cache."""
 
-import ast
 import logging
 
 import pytest
@@ -50,6 +49,7 @@ def print_cache_hits(supervisor):
     from kerneljudge.compat.triton import defer_compiling
     from kerneljudge.languages.host import Host
     from kerneljudge.player import fake_gpu, loading
+    from kerneljudge.reference import run_as_module
 
     order, load = supervisor.receive(Precompile), supervisor.receive(Load)
     host = Host(supervisor, order.task, order.submission, layout=None)
@@ -58,7 +58,7 @@ def print_cache_hits(supervisor):
     triton.knobs.compilation.listener = lambda *, cache_hit, **_: hits.append(cache_hit)
     fake_gpu.treat_as_gpu("meta")
     noted = defer_compiling(HOPPER)
-    scale = loading.run_submission(host.source, ast).scale
+    scale = run_as_module("submission.py", host.source).scale
     x = torch.empty(64, 256, device="meta")
     scale[(1,)](x, x, 2.0)
     for compile_kernel in noted()[-2:]:

@@ -56,8 +56,9 @@ def written(seconds, **fields):
     }
     return result(
         message="WRITTEN",
+        file="WRITTEN",
         line=4242,
-        diagnostics=[{"line": 4242, "message": "WRITTEN"}],
+        diagnostics=[{"file": "WRITTEN", "line": 4242, "message": "WRITTEN"}],
         warnings=["WRITTEN"],
         log="WRITTEN",
         cases=[case],
