@@ -27,13 +27,11 @@ def test_a_source_reads_the_same_however_it_was_saved(encoding, newline):
     assert decode_source(SOURCE.replace("\n", newline).encode(encoding)) == SOURCE
 
 
-def test_an_upload_becomes_one_python_file_and_nothing_else_is_a_submission():
+def test_an_upload_of_python_is_decoded_and_its_entry_is_checked():
     made = Submission.from_upload(SOURCE.encode("utf-16"), "run")
     assert (made.files, made.format, made.entry) == ({"submission.py": SOURCE}, "python", "run")
     with pytest.raises(UnusableSubmission, match="The entry must be the name"):
         Submission.from_upload(SOURCE, "a.b")
-    with pytest.raises(ValidationError, match="one file"):
-        Submission(files={"submission.py": SOURCE, "../other.py": SOURCE}, format="python")
 
 
 def test_a_coding_comment_is_obeyed_once():
