@@ -13,6 +13,9 @@ from kerneljudge.contract.submission import MAX_FILES, is_plain_path
 MAX_LOG_LENGTH = 24_000
 
 _FileName = Annotated[str, Field(max_length=200), Matching(r"^\w[\w.+-]*$", "a plain file name")]
+_UnitPath = Annotated[  # it goes into the compiler's command, which a header's path does not
+    str, Field(max_length=200), Matching(r"^\w[\w.+-]*(/\w[\w.+-]*)*$", "a path of letters, digits and _.+-")
+]
 
 
 def _inside_the_folder(path: str) -> str:
@@ -40,7 +43,7 @@ class BuildRequest(Frozen):
     """The arguments of `torch.utils.cpp_extension.load`, with the text of the files in place of their paths."""
 
     name: _FileName
-    units: dict[_FilePath, str] = Field(min_length=1, max_length=64)
+    units: dict[_UnitPath, str] = Field(min_length=1, max_length=64)
     headers: dict[_FilePath, str] = Field(default={}, max_length=64 + MAX_FILES)
     cflags: tuple[str, ...] = ()
     cuda_cflags: tuple[str, ...] = ()

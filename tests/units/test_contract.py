@@ -86,7 +86,7 @@ def test_a_problems_version_is_fixed_by_its_rules_and_reference(tmp_path):
     assert load_problem(tmp_path).version == "01699cd9ee2a995c"
 
 
-@pytest.mark.parametrize("name", ["", "a\n", "a\nb", "../a", "a/b", "-a", "a b"])
+@pytest.mark.parametrize("name", ["", "a\n", "a\nb", "../a", "a/../b", "-a", "a b"])
 def test_a_name_must_match_its_pattern_to_the_very_end(name):
     for model, fields in [(Case, {"name": name}), (BuildRequest, {"name": "k", "units": {name: ""}})]:
         with pytest.raises(ValidationError, match="Value error, must be "):
