@@ -1,27 +1,39 @@
 """A batch's results file, in JSON Lines. It only grows, and of two lines with one name the later counts."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from pydantic import ValidationError
 
-from kerneljudge.batches.sources import BatchError, Work
-from kerneljudge.batches.spool import LazyItems
-from kerneljudge.contract.batch import Item, ItemOutcome, ItemResult, Score
+from kerneljudge.batches.sources import BatchError, Labels, Work
+from kerneljudge.batches.spool import Lazy
+from kerneljudge.batches.summary import Sample, Summary, summarise
+from kerneljudge.contract.batch import Item, ItemOutcome, ItemResult
+
+
+class ResultLine(Labels, ItemResult):
+    """Files of release 0.1.0 have no labels."""
+
+    @property
+    def sample(self) -> Sample:
+        result = self.result
+        problem = self.problem or (f"reference {result.problem_version[:8]}" if result.problem == "inline" else None)
+        return Sample(problem or result.problem, self.level, ItemOutcome.of(self))
 
 
 class Journal:
     def __init__(self, path: Path, work: Work) -> None:
         """Reads what an earlier run left. An item that has changed since is judged again."""
-        self._path, self._items = path, work.items
-        self._digests: dict[str, str | None] = {item.name: item.digest for item in work.items}
-        self._names = list(self._digests)
-        self._digests |= {line.name: None for line in work.refused}
-        self._outcomes: dict[str, ItemOutcome] = {}
+        self._path = path
+        self._work = work
+        self._positions = {name: at for at, name in enumerate(work.places)}
+        self._judged = {item.name: item.digest for item in work.items}
+        self._samples: dict[str, Sample] = {}
         self._held: set[str | None] = set()  # the submissions of the results with held times
         try:
-            self._read()
+            self._resume()
         except OSError as error:
             raise BatchError(f"Cannot use {path}: {error.strerror}.") from error
         for line in work.refused:
@@ -29,17 +41,17 @@ class Journal:
 
     @property
     def total(self) -> int:
-        return len(self._digests)
+        return len(self._positions)
 
     @property
     def done(self) -> int:
-        return len(self._outcomes)
+        return len(self._samples)
 
     @property
     def remaining(self) -> Sequence[Item]:
         """Those that have no result, or one whose time was disturbed."""
-        settled = {name for name, outcome in self._outcomes.items() if not outcome.is_disturbed}
-        return LazyItems(self._items.__getitem__, [at for at, name in enumerate(self._names) if name not in settled])
+        settled = {name for name, sample in self._samples.items() if not sample.outcome.is_disturbed}
+        return Lazy(self._work.items.__getitem__, [at for at, name in enumerate(self._judged) if name not in settled])
 
     @property
     def has_held_times(self) -> bool:
@@ -47,42 +59,77 @@ class Journal:
         return bool(self._held)
 
     @property
-    def score(self) -> Score:
-        return Score.of(self._outcomes.values())
+    def score(self) -> Summary:
+        return summarise(self._samples.values())
 
     def add(self, line: ItemResult) -> None:
-        """A second line for an item is kept only if it changes the score, as an organizer's review does."""
-        if self._outcomes.get(line.name) != ItemOutcome.of(line):
-            with self._path.open("a", encoding="utf-8") as file:
-                print(
-                    line.model_copy(update={"digest": self._digests[line.name]}).model_dump_json(exclude={"cursor"}),
-                    file=file,
-                )
-            self._note(line)
+        """It goes to the item's copies too. A second line is kept only if it changes the score, as a review does."""
+        for name in (line.name, *self._work.copies.get(line.name, ())):
+            if name not in self._samples or self._samples[name].outcome != ItemOutcome.of(line):
+                self._write(name, line)
 
     def note_review(self, line: ItemResult) -> None:
         """Takes a held result that was read again, unless it is of an item that has since been changed or removed."""
         if line.submission_id in self._held:
             self.add(line)
 
-    def _note(self, line: ItemResult) -> None:
-        self._outcomes[line.name] = ItemOutcome.of(line)
+    def _write(self, name: str, line: ItemResult) -> None:
+        labels = self._work.labels[self._positions[name]]
+        own = ResultLine(**dict(line) | dict(labels) | {"name": name, "digest": self._work.digests.get(name)})
+        with self._path.open("a", encoding="utf-8") as file:
+            print(own.model_dump_json(exclude={"cursor"}), file=file)
+        self._note(own)
+
+    def _note(self, line: ResultLine) -> None:
+        self._samples[line.name] = line.sample
         if line.result.held:
             self._held.add(line.submission_id)
 
-    def _read(self) -> None:
+    def _resume(self) -> None:
+        """A result that is still good is written again where its labels have changed, and for its new copies."""
+        work = self._work
+        offsets: dict[str, int] = {}
         with self._path.open("a+b") as file:
-            file.seek(0)
-            for number, text in enumerate(file, 1):
-                if not text.endswith(b"\n") and text.startswith(b'{"name":"'[: len(text)]) and b'"source":' not in text:
-                    file.truncate(file.seek(0, os.SEEK_END) - len(text))  # a write that was cut short
-                    return
-                if not text.strip():
-                    continue
-                try:
-                    line = ItemResult.model_validate_json(text)
-                except ValidationError:
-                    raise BatchError(f"Line {number} of {self._path} is not a result. Give another file.") from None
-                self._outcomes.pop(line.name, None)
-                if self._digests.get(line.name, "") == line.digest:
-                    self._note(line)
+            for offset, line in _lines(self._path, file):
+                self._samples.pop(line.name, None)
+                offsets.pop(line.name, None)
+                if line.name in self._positions and work.digests.get(line.name) == line.digest:
+                    offsets[line.name] = offset
+                    labels = work.labels[self._positions[line.name]]
+                    if labels == Labels(problem=line.problem, level=line.level, extra=line.extra):
+                        self._note(line)
+            for first in self._judged:
+                alike = (first, *work.copies.get(first, ()))
+                known = next((offsets[name] for name in alike if name in offsets), None)
+                for name in alike if known is not None else ():
+                    if name not in self._samples:
+                        file.seek(offsets.get(name, known or 0))
+                        self._write(name, ResultLine.model_validate_json(file.readline()))
+
+
+def read_samples(path: Path) -> dict[str, Sample]:
+    """By the items' names. Raises `BatchError`."""
+    try:
+        with path.open("rb") as file:
+            samples = {line.name: line.sample for _, line in _lines(path, file)}
+    except OSError as error:
+        raise BatchError(f"Cannot read {path}: {error.strerror}.") from error
+    if not samples:
+        raise BatchError(f"{path} holds no result.")
+    return samples
+
+
+def _lines(path: Path, file: BinaryIO) -> Iterator[tuple[int, ResultLine]]:
+    """Each with its offset. A last line that was cut short is left out, and removed if the file is writable."""
+    offset = file.seek(0)
+    for number, text in enumerate(file, 1):
+        if not text.endswith(b"\n") and text.startswith(b'{"name":"'[: len(text)]) and b'"source":' not in text:
+            if file.writable():
+                file.truncate(file.seek(0, os.SEEK_END) - len(text))
+            return
+        if text.strip():
+            try:
+                yield offset, ResultLine.model_validate_json(text)
+            except ValidationError:
+                raise BatchError(f"Line {number} of {path} is not a result. Give another file.") from None
+        offset += len(text)

@@ -1,9 +1,10 @@
 """Has a service judge a batch's items, and yields each result as it comes."""
 
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
+from itertools import chain
 
 from kerneljudge.client import Client, ClientError
 from kerneljudge.client.transport import patiently
@@ -29,7 +30,7 @@ def run_on_service(
     """
     _check_problems(client, problems_named(items, places))
     chunks = _chunks(items)
-    unsent = next(chunks, None)
+    unsent = next(chunks, [])
     awaited: set[str | None] = set()  # submissions' ids, since a name may still have the result of what it replaces
     cursor, resume_s, is_last_pass, was_disturbed = 0, 0.0, False, False
     while unsent or awaited:
@@ -37,9 +38,13 @@ def run_on_service(
             try:
                 ids = patiently(partial(client.add_items, batch, unsent, device, replace=True))
                 awaited.update(ids.values())
-                unsent = next(chunks, None)
+                unsent = next(chunks, [])
                 continue
             except ClientError as error:
+                if error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and len(unsent) > 1:  # a proxy's limit
+                    chunks = _chunks(chain(unsent, chain.from_iterable(chunks)), sum(map(_size, unsent)) // 2)
+                    unsent = next(chunks)
+                    continue
                 if error.status != HTTPStatus.TOO_MANY_REQUESTS:
                     raise
                 resume_s = time.monotonic() + (error.retry_after_s or _POLL_S)
@@ -92,12 +97,16 @@ def held_on_service(client: Client, batch: str) -> Iterator[ItemResult]:
         yield from (line for line in lines if line.result.held)
 
 
-def _chunks(items: Sequence[Item]) -> Iterator[list[Item]]:
+def _size(item: Item) -> int:
+    return len(item.model_dump_json().encode())
+
+
+def _chunks(items: Iterable[Item], most_bytes: int = MAX_CHUNK_BYTES // 2) -> Iterator[list[Item]]:
     chunk: list[Item] = []
     size = 0
     for item in items:
-        own = len(item.model_dump_json().encode())
-        if chunk and (len(chunk) == MAX_CHUNK_ITEMS or size + own > MAX_CHUNK_BYTES // 2):
+        own = _size(item)
+        if chunk and (len(chunk) == MAX_CHUNK_ITEMS or size + own > most_bytes):
             yield chunk
             chunk, size = [], 0
         chunk.append(item)

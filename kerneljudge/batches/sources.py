@@ -1,5 +1,6 @@
-"""Reads a batch: JSON Lines, a folder of pairs, or a KernelBench run folder."""
+"""Reads a batch: JSON Lines or a JSON array, a folder of pairs, or a KernelBench run folder."""
 
+import hashlib
 import io
 import json
 import re
@@ -8,11 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, JsonValue, ValidationError
+from pydantic_core import PydanticSerializationError
 
 from kerneljudge.batches.spool import Spool
 from kerneljudge.contract import (
     MAX_SOURCE_BYTES,
+    Frozen,
     Mode,
     ProblemError,
     Result,
@@ -23,10 +26,11 @@ from kerneljudge.contract import (
 )
 from kerneljudge.contract.batch import Item, ItemResult
 from kerneljudge.contract.files import faults_of
-from kerneljudge.contract.parsing import TooComplex, load_json
+from kerneljudge.contract.parsing import TooComplex, check_json
 
-_KERNEL = re.compile(r"level_(\d+)_problem_(\d+)_sample_\d+_kernel\.py")
+_KERNEL = re.compile(r"level_(\d+)_problem_(\d+)_sample_(\d+)_kernel\.py")
 _MAX_FAULTS = 20
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # Python and pandas write NaN for a missing value
 
 _Found = Iterator[tuple[str, Any]]  # where it is, and its fields
 
@@ -35,17 +39,28 @@ class BatchError(ValueError):
     pass
 
 
+class Labels(Frozen):
+    """What a results file says of an item, beside its result. No judge sees it."""
+
+    problem: str | None = None
+    level: str | None = None
+    extra: dict[str, JsonValue] = Field(default={}, description="The item's keys that mean nothing to the judge")
+
+
 @dataclass
 class Work:
-    items: Sequence[Item] = field(default_factory=list)
+    items: Sequence[Item] = field(default_factory=list)  # those to be judged, of which no two are alike
+    copies: dict[str, list[str]] = field(default_factory=dict)  # the names of the others, by that of the one judged
     refused: list[ItemResult] = field(default_factory=list)  # sources that need no judge, such as empty ones
     places: dict[str, str] = field(default_factory=dict)  # where each item was found, by its name
+    labels: Sequence[Labels] = field(default_factory=list)  # in the order of `places`
+    digests: dict[str, str] = field(default_factory=dict)  # by name, but for those refused
 
 
 def read_batch(path: Path, *, references: Path | None = None, mode: Mode = Mode.RANKED) -> Work:
     """Raises `BatchError` with the faults of the batch itself. `references` is a KernelBench checkout."""
     try:
-        found = _lines(path) if path.is_file() else _run_folder(path, references) if _kernels(path) else _pairs(path)
+        found = _objects(path) if path.is_file() else _run_folder(path, references) if _kernels(path) else _pairs(path)
         work, faults = _collect(found, mode)
     except (OSError, ProblemError, UnicodeError) as error:
         raise BatchError(f"Cannot read the batch: {error}") from error
@@ -60,41 +75,101 @@ def read_batch(path: Path, *, references: Path | None = None, mode: Mode = Mode.
 
 
 def _collect(found: _Found, mode: Mode) -> tuple[Work, list[str]]:
-    work, faults, spool = Work(), [], Spool()
+    work, faults = Work(), []
+    items, labels = Spool[Item](), Spool[Labels]()
+    firsts: dict[str, str] = {}  # the name of the first item with each content
     for place, fields in found:
         try:
-            if not isinstance(fields, dict) or not isinstance(fields.get("source"), str | bytes):
-                raise BatchError("it must be a JSON object whose `source` is text")
-            item = Item.model_validate({"name": place, "mode": mode, **fields, "source": "pass"})
+            item, extra = _split(fields, place, mode)
             if item.name in work.places:
                 raise BatchError(f"the name {item.name!r} has been used already")
+            labels.add(_labels(item, extra))
             work.places[item.name] = place
-            spool.add(item.model_copy(update={"source": decode_source(fields["source"])}))
+            if fields["source"] is None:
+                raise UnusableSubmission("The item's source is null.")
+            item = item.model_copy(update={"source": decode_source(fields["source"])})
         except UnusableSubmission as error:
             work.refused.append(ItemResult(name=item.name, result=unusable(error, item.problem or "inline", item.mode)))
+            continue
         except (ValidationError, BatchError) as error:
             faults.append(f"{place}: {'; '.join(faults_of(error)) if isinstance(error, ValidationError) else error}")
-    work.items = spool.items()
+            continue
+        work.digests[item.name] = item.digest
+        first = firsts.setdefault(item.model_copy(update={"name": ""}).digest, item.name)
+        if first == item.name:
+            items.add(item)
+        else:
+            work.copies.setdefault(first, []).append(item.name)
+    work.items, work.labels = items.values(), labels.values()
     return work, faults
+
+
+def _split(fields: object, place: str, mode: Mode) -> tuple[Item, dict[str, Any]]:
+    """The item, without its source as yet, and the keys that are the user's own. A null counts as a key left out."""
+    if not (isinstance(fields, dict) and isinstance(fields.get("source", 0), str | bytes | None)):
+        raise BatchError("it must be a JSON object whose `source` is text, or null")
+    extra = {key: value for key, value in fields.items() if key not in Item.model_fields}
+    for key in extra:
+        if (meant := key.strip().lower()) in Item.model_fields and meant not in fields:
+            raise BatchError(f"the key {key!r} may mean `{meant}`. Write it so, or give it another name")
+    own = {key: value for key, value in fields.items() if key in Item.model_fields and value is not None}
+    if type(own.get("name")) in (int, float):
+        own["name"] = str(own["name"])
+    return Item.model_validate({"name": place, "mode": mode, **own, "source": "pass"}), extra
+
+
+def _labels(item: Item, extra: dict[str, Any]) -> Labels:
+    """KernelBench's keys `level` and `problem_id` name a reference's problem. Else its text does."""
+    level, number = (None if extra.get(key) is None else str(extra[key]) for key in ("level", "problem_id"))
+    if item.problem is not None:
+        problem = item.problem
+    elif number is not None:
+        problem = f"problem {number}" if level is None else f"level {level} problem {number}"
+    else:
+        problem = f"reference {hashlib.sha256((item.reference or '').encode()).hexdigest()[:8]}"
+    try:
+        return Labels.model_validate_json(Labels(problem=problem, level=level, extra=extra).model_dump_json())
+    except PydanticSerializationError:
+        raise BatchError("one of its own keys holds text that is not Unicode, such as half of a \\u pair") from None
 
 
 def unusable(error: UnusableSubmission, problem: str, mode: Mode) -> Result:
     return Result(verdict=Verdict.INVALID, message=str(error), problem=problem, problem_version="", mode=mode)
 
 
-def _lines(path: Path) -> _Found:
+def _objects(path: Path) -> _Found:
     with path.open("rb") as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), newline="\n") as lines:
+        is_first = True
         for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            try:
-                fields = load_json(line)
-            except TooComplex as error:
-                raise BatchError(f"Line {number} of {path} {error}. Put one object on each line.") from error
-            except ValueError as error:
-                reason = f"Line {number} of {path} is not JSON: {error}. Put one object on each line."
-                raise BatchError(reason) from error
-            yield f"line-{number}", fields
+            if is_first and line.lstrip().startswith("["):
+                yield from _array(path, "\n" * (number - 1) + line + lines.read())
+            elif line.strip():
+                is_first = False
+                yield f"line-{number}", _object(path, number, line)
+
+
+def _object(path: Path, number: int, line: str) -> object:
+    try:
+        check_json(line)
+        return _DECODER.decode(line)
+    except TooComplex as error:
+        raise BatchError(f"Line {number} of {path} {error}. Put one object on each line.") from error
+    except ValueError as error:
+        raise BatchError(f"Line {number} of {path} is not JSON: {error}. Put one object on each line.") from error
+
+
+def _array(path: Path, text: str) -> _Found:
+    """The limits on JSON hold for each item, and not for the array."""
+    try:
+        items = _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise BatchError(f"{path} starts as a JSON array, and is not one: {error}") from error
+    for number, fields in enumerate(items, 1):
+        try:
+            check_json(json.dumps(fields))
+        except (TooComplex, RecursionError) as error:
+            raise BatchError(f"Item {number} of {path} {error}.") from error
+        yield f"item-{number}", fields
 
 
 def _pairs(folder: Path) -> _Found:
@@ -113,7 +188,11 @@ def _run_folder(folder: Path, references: Path | None) -> _Found:
         pattern = f"level{int(found[1])}/{int(found[2])}_*.py"
         if not (matches := [*references.glob(f"KernelBench/{pattern}"), *references.glob(pattern)]):
             raise BatchError(f"{references} has no {pattern}, which {file.name} needs.")
-        yield file.name.removesuffix("_kernel.py"), {"reference": read_text(matches[0]), "source": _read(file)}
+        numbers = dict(zip(("level", "problem_id", "sample_id"), map(int, found.groups()), strict=True))
+        yield (
+            file.name.removesuffix("_kernel.py"),
+            {"reference": read_text(matches[0]), "source": _read(file)} | numbers,
+        )
 
 
 def _read(file: Path) -> bytes:

@@ -5,15 +5,15 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import overload
+from typing import Generic, TypeVar, overload
 
-from kerneljudge.contract.batch import Item
+T = TypeVar("T")
 
 
-class LazyItems(Sequence[Item]):
-    """The items at these positions. Each is loaded when it is asked for."""
+class Lazy(Sequence[T]):
+    """The values at these positions. Each is loaded when it is asked for."""
 
-    def __init__(self, load: Callable[[int], Item], positions: Sequence[int]) -> None:
+    def __init__(self, load: Callable[[int], T], positions: Sequence[int]) -> None:
         self._load = load
         self._positions = positions
 
@@ -21,32 +21,32 @@ class LazyItems(Sequence[Item]):
         return len(self._positions)
 
     @overload
-    def __getitem__(self, index: int) -> Item: ...
+    def __getitem__(self, index: int) -> T: ...
     @overload
-    def __getitem__(self, index: slice) -> Sequence[Item]: ...
-    def __getitem__(self, index: int | slice) -> Item | Sequence[Item]:
+    def __getitem__(self, index: slice) -> Sequence[T]: ...
+    def __getitem__(self, index: int | slice) -> T | Sequence[T]:
         if isinstance(index, slice):
-            return LazyItems(self._load, self._positions[index])
+            return Lazy(self._load, self._positions[index])
         return self._load(self._positions[index])
 
 
-class Spool:
+class Spool(Generic[T]):
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (It has no name, and is closed with this object.)
         self._offsets = [0]
         self._reading = threading.Lock()
         weakref.finalize(self, self._file.close)
 
-    def add(self, item: Item) -> None:
-        self._offsets.append(self._offsets[-1] + self._file.write(pickle.dumps(item)))
+    def add(self, value: T) -> None:
+        self._offsets.append(self._offsets[-1] + self._file.write(pickle.dumps(value)))
 
-    def items(self) -> Sequence[Item]:
+    def values(self) -> Sequence[T]:
         self._file.flush()
-        return LazyItems(self._load, range(len(self._offsets) - 1))
+        return Lazy(self._load, range(len(self._offsets) - 1))
 
-    def _load(self, position: int) -> Item:
+    def _load(self, position: int) -> T:
         start, end = self._offsets[position : position + 2]
         with self._reading:
             self._file.seek(start)
-            item: Item = pickle.loads(self._file.read(end - start))
-        return item
+            value: T = pickle.loads(self._file.read(end - start))
+        return value

@@ -19,7 +19,7 @@ from kerneljudge.version import __version__
 
 _OWN_VERBS = (
     *("batch", "cancel", "completion", "contest", "doctor", "judge", "leaderboard", "login", "logout", "prepare"),
-    *("problem", "proposal", "show", "signup", "submissions", "submit", "token", "unrank"),
+    *("problem", "proposal", "results", "show", "signup", "submissions", "submit", "token", "unrank"),
 )
 _PLUGIN_GROUP = "kerneljudge.commands"
 

@@ -17,7 +17,8 @@ from kerneljudge.batches.sources import BatchError, read_batch
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.extras import needs_extra
-from kerneljudge.cli.terminal import answer, bad_argument, plain
+from kerneljudge.cli.results import show_summary
+from kerneljudge.cli.terminal import bad_argument, plain, say, show_json
 from kerneljudge.contract import DeviceKind, Mode, ProblemError
 from kerneljudge.contract.batch import Item, ItemResult
 
@@ -37,9 +38,9 @@ from kerneljudge.contract.batch import Item, ItemResult
 def batch(
     source: Path, out: Path | None, local: bool, references: Path | None, device: str | None, mode: str, as_json: bool
 ) -> None:
-    """Judge many submissions, and report fast_p. Run it again to resume.
+    """Judge many submissions, and report pass@k and fast_p. Run it again to resume.
 
-    SOURCE is JSON Lines of `source`, `problem` or `reference`, and optional `name`, `entry` and `mode`; a folder whose
+    SOURCE is JSON Lines, or a JSON array, of items with `source`, and `problem` or `reference`; a folder whose
     subfolders hold reference.py and submission.py; or a KernelBench run folder, with --references.
     Exits with 0 once every item has a result, 1 if some were cancelled, and 3 if any met a fault of the judge.
     """
@@ -71,8 +72,15 @@ def batch(
         raise bad_argument("SOURCE", error) from error
     except OSError as error:
         raise click.ClickException(f"Cannot write {out}: {error.strerror}. Run this again to resume.") from error
-    answer(journal.score, _summary(journal, out), as_json)
-    sys.exit(3 if journal.score.judge_errors else int(journal.done < journal.total))
+    summary = journal.score
+    if as_json:
+        show_json(summary)
+    else:
+        show_summary(summary)
+        if journal.done < journal.total:
+            say(f"{journal.total - journal.done:,} were cancelled.")
+        say(f"The results are in {out}")
+    sys.exit(3 if summary.judge_errors else int(journal.done < journal.total))
 
 
 def _locally(items: Sequence[Item], device: str | None, places: Mapping[str, str]) -> Generator[ItemResult, None, None]:
@@ -84,17 +92,3 @@ def _locally(items: Sequence[Item], device: str | None, places: Mapping[str, str
         yield from run_locally(items, device, places=places)
     except DeviceUnavailable as error:
         raise click.ClickException(str(error)) from error
-
-
-def _summary(journal: Journal, out: Path) -> str:
-    score = journal.score
-    lines = [
-        ", ".join(f"{count:,} {verdict}" for verdict, count in score.verdicts.items()),
-        f"{journal.total - journal.done:,} were cancelled." if journal.done < journal.total else "",
-        f"Left out of every fast_p: {score.judge_errors:,} judge error(s) and {score.unsupported:,} unsupported.",
-        f"Left out for p > 0: {score.held:,} held and {score.disturbed:,} disturbed time(s).",
-        f"Of {score.judged:,} for p = 0, and {score.judged - score.held - score.disturbed:,} for p > 0:",
-        *(f"  fast_{p:<4} {share:.3f}" for p, share in score.fast_p.items()),
-        f"The results are in {out}",
-    ]
-    return "\n".join(filter(None, lines))

@@ -50,7 +50,7 @@ def test_a_held_time_counts_as_accepted_and_is_left_out_of_the_speeds():
 
 
 def test_a_resumed_batch_keeps_an_unsound_result_and_a_held_one(tmp_path):
-    work = read_batch(jsonl(tmp_path / "b.jsonl", *({"name": name, "source": "x", "problem": "p"} for name in "abc")))
+    work = read_batch(jsonl(tmp_path / "b.jsonl", *({"name": name, "source": name, "problem": "p"} for name in "abc")))
     journal = Journal(tmp_path / "out.jsonl", work)
     journal.add(ItemResult(name="a", result=result("judge_error", unsound=True)))
     journal.add(ItemResult(name="b", result=HELD))
@@ -98,9 +98,9 @@ def test_json_lines_are_read_however_they_were_saved_and_an_empty_kernel_is_inva
 
 def test_every_bad_item_is_named_before_anything_is_judged(tmp_path):
     good = {"name": "a", "source": "x", "problem": "p"}
-    path = jsonl(tmp_path / "b.jsonl", good, good, {"source": "x"}, {"code": "x"}, good | {"nmae": "b"})
+    path = jsonl(tmp_path / "b.jsonl", good, good, {"source": "x"}, {"code": "x"}, good | {"name": "b", "Entry": "f"})
     with pytest.raises(
-        BatchError, match=r"(?s)line-3: the name 'a'.*line-5: .*either.*line-7: .*`source`.*line-9: nmae"
+        BatchError, match=r"(?s)line-3: the name 'a'.*line-5: .*either.*line-7: .*`source`.*line-9: .*Entry"
     ):
         read_batch(path)
     with pytest.raises(BatchError, match="name: It may not hold a line break"):
@@ -180,7 +180,7 @@ def test_a_batch_runs_with_no_service(tmp_path, device):
         "batch", jsonl(tmp_path / "b.jsonl", *ROWS), "--local", "--device", device, "--out", out, "--mode", "test"
     )
     assert (done.returncode, verdicts_in(out)) == (3, VERDICTS), done.stderr
-    assert "Left out of every fast_p: 1 judge error(s) and 0 unsupported." in done.stdout
+    assert "Left out of every figure: 1 judge error(s) and 0 unsupported." in done.stdout
     assert "Of 3 for p = 0, and 3 for p > 0:\n  fast_0    0.333" in done.stdout
 
 
