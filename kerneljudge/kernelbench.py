@@ -57,15 +57,14 @@ def eval_kernel_against_ref(
     """Judges here or, with `client`, on a service that lets you send references. Raises `JudgeError`.
 
     The judge chooses its own seeds, numbers of calls, clock and folders, and finds the backend by itself, so those
-    arguments have no effect. It judges on the first GPU in CUDA_VISIBLE_DEVICES, and in the reference's own types.
+    arguments have no effect. It judges in the reference's own types.
     """
     if str(precision) not in _FLOAT32:
         raise ValueError(
             f"precision={precision} is not supported: make the reference's inputs and weights of that type"
         )
-    if str(device) not in ("None", "cpu", "cuda", "0", "cuda:0"):
-        raise ValueError(f"device={device} is not supported: choose the GPU with CUDA_VISIBLE_DEVICES")
-    kind = None if device is None else "cpu" if str(device) == "cpu" else "cuda"
+    named = f"cuda:{device}" if isinstance(device, int) else None if device is None else str(device)
+    kind = named and named.partition(":")[0]  # a service chooses among its GPUs itself
     mode = Mode.RANKED if measure_performance else Mode.TEST
     try:
         item = Item(
@@ -77,7 +76,7 @@ def eval_kernel_against_ref(
         lines = (
             run_on_service(client, client.open_batch(item.name).id, [item], kind)
             if client
-            else run_locally([item], kind)
+            else run_locally([item], named)
         )
         if not (results := [line.result for line in lines]):
             raise JudgeError("The submission was cancelled.")

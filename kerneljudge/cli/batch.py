@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import socket
 import sys
 from collections.abc import Generator, Mapping, Sequence
@@ -84,8 +85,8 @@ def batch(
 
 
 def _locally(items: Sequence[Item], device: str | None, places: Mapping[str, str]) -> Generator[ItemResult, None, None]:
-    if device not in (None, *DeviceKind):
-        raise click.BadParameter("With --local it is `cuda` or `cpu`.", param_hint="--device")
+    if device not in (None, *DeviceKind) and not re.fullmatch(r"cuda:\d{1,4}", device or ""):
+        raise click.BadParameter("With --local it is `cuda` for all GPUs, `cuda:N` or `cpu`.", param_hint="--device")
     with needs_extra("worker"):
         from kerneljudge.pipeline import DeviceUnavailable
     try:

@@ -45,9 +45,7 @@ def compare(old: Path, new: Path, as_json: bool) -> None:
     if not found.old.problems:
         raise click.ClickException("The two runs have no judged problem in common.")
     if found.only_old or found.only_new:
-        say(
-            f"Left out: {len(found.only_old):,} old problem(s) and {len(found.only_new):,} new one(s)."
-        )
+        say(f"Left out: {len(found.only_old):,} old problem(s) and {len(found.only_new):,} new one(s).")
     show_table(*tables.comparison_table(found), "")
     click.echo()
     show_table(*tables.changes_table(found), "No problem's results have changed.")

@@ -165,7 +165,7 @@ def test_a_status_and_a_page_of_results_cost_the_same_at_ten_times_the_items(htt
 
 
 def test_the_commands_memory_does_not_grow_with_the_sources(tmp_path):
-    path = jsonl(tmp_path / "b.jsonl", *rows(200, source="#" * 100_000))
+    path = jsonl(tmp_path / "b.jsonl", *(row | {"source": row["name"].ljust(100_000)} for row in rows(200)))
     tracemalloc.start()
     try:
         remaining = Journal(tmp_path / "out.jsonl", read_batch(path)).remaining

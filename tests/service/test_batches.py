@@ -124,7 +124,7 @@ def test_a_folder_of_pairs_and_a_kernelbench_run_folder(tmp_path):
 
 
 def test_a_results_file_resumes_past_a_torn_line_and_a_changed_item_but_is_never_another_file(tmp_path):
-    rows, out = [{"name": name, "source": "x", "problem": "p"} for name in "abc"], tmp_path / "out.jsonl"
+    rows, out = [{"name": name, "source": name, "problem": "p"} for name in "abc"], tmp_path / "out.jsonl"
     journal = Journal(out, read_batch(jsonl(tmp_path / "b.jsonl", *rows)))
     for name in "abc":
         journal.add(ItemResult(name=name, result=result()))

@@ -17,7 +17,7 @@ import pytest
 from sqlalchemy import event, func, select, update
 
 from kerneljudge_app import changes
-from kerneljudge_app.http import upload_limits, watcher
+from kerneljudge_app.http import arrival, upload_limits, watcher
 from kerneljudge_app.http.web import live
 from kerneljudge_app.services import uploads
 from kerneljudge_app.settings import Settings
@@ -175,6 +175,26 @@ def test_an_upload_counts_by_when_it_arrived_though_it_is_stored_after_the_deadl
         send_form(http, "/login", name="a", password=headers["Authorization"].split()[1])
         assert [send().status_code for _ in range(2)] == [303 if way == "form" else 202, 404]
         assert store.do(lambda db: db.scalar(team_bests.uploads(func.count()))) == 1
+
+
+@pytest.mark.parametrize("kind", ["upload", "batch", "proposal"])
+def test_what_arrived_in_time_counts_though_the_contest_is_made_final_before_it_is_stored(tmp_path, monkeypatch, kind):
+    with service(tmp_path) as (http, store):
+        cup = Cup(http, store, "a", takes_proposals=True).enter_all()
+        batch = http.post("/api/v1/batches", json={"key": "k"}, headers=cup.headers["a"]).json()["id"]
+        arrived = now()
+        store.do(lambda db: db.execute(update(Contest).values(ends_at=now())))
+        assert cup.post("final").json()["is_final"]
+        monkeypatch.setattr(arrival, "stamp", lambda _: arrived)
+        draft = {"title": "T", "statement": "S", "reference": "r", "solution": "s", "contest": "cup"}
+        path, body = {
+            "upload": ("submissions", {"data": {"problem": "softmax"}, "files": {"file": b"pass"}}),
+            "batch": (f"batches/{batch}/items", {"json": [{"name": "x", "source": "x", "problem": "softmax"}]}),
+            "proposal": ("proposals", {"json": draft}),
+        }[kind]
+        assert http.post(f"/api/v1/{path}", **body, headers=cup.headers["a"]).status_code == 202
+        closing = cup.post("final").json()
+        assert closing["proposals"] if kind == "proposal" else (closing["is_final"], closing["unjudged"]) == (False, 1)
 
 
 def test_a_stalled_server_stamps_by_arrival_and_ctrl_c_waits_for_no_stream_and_logs_no_error(tmp_path):

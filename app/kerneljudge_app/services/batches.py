@@ -9,7 +9,7 @@ from kerneljudge.contract.batch import NO_RIGHT_TO_REFERENCES, BatchStatus, Item
 from kerneljudge.contract.service import Review, State
 from kerneljudge_app.services import uploads, visibility
 from kerneljudge_app.settings import Settings
-from kerneljudge_app.store import audit, batch_tallies, batches, devices, problems, queue
+from kerneljudge_app.store import audit, batch_tallies, batches, devices, finals, problems, queue
 from kerneljudge_app.store.models import Batch, Job, Submission, User
 from kerneljudge_app.store.refusals import Conflict, Forbidden, NotFound
 
@@ -44,6 +44,8 @@ def add_items(
             raise Conflict(f"The request has two different items named {item.name!r}.")
     present = batches.lock_items(db, batch, list(by_name))
     targets = _targets(db, actor, items, arrived_at)
+    for problem_id in sorted({targets[item.name].problem_id for item in items if item.problem}):
+        finals.reopen_for_upload(db, actor, problem_id, arrived_at)
     changed = [name for name, old in present.items() if not _is_same(old, by_name[name], targets[name])]
     if changed and not replace:
         raise Conflict(f"The batch has another item named {changed[0]!r}.")

@@ -1,6 +1,7 @@
 """Proposing a problem, and deciding on it."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 from sqlalchemy.orm import Session
 
@@ -13,11 +14,13 @@ from kerneljudge_app.store.models import Proposal, User
 from kerneljudge_app.store.refusals import Forbidden, NotFound
 
 
-def propose(db: Session, actor: User, draft: Draft, wake: Callable[[], None]) -> ProposalStatus:
+def propose(
+    db: Session, actor: User, draft: Draft, wake: Callable[[], None], arrived_at: datetime | None = None
+) -> ProposalStatus:
     contest = contests.find_contest(db, draft.contest) if draft.contest else None
     if draft.contest and contest is None:
         raise NotFound(f"There is no contest {draft.contest!r}.")
-    proposal = proposals.propose(db, actor, draft, contest)
+    proposal = proposals.propose(db, actor, draft, contest, arrived_at)
     db.commit()
     wake()
     return _status(proposal)

@@ -15,7 +15,7 @@ from kerneljudge.contract.sizes import Sizes, UnusableSizes, mode_for, own_case,
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.submissions import own_status, page_of
 from kerneljudge_app.settings import Settings
-from kerneljudge_app.store import devices, submissions, usage
+from kerneljudge_app.store import devices, finals, submissions, usage
 from kerneljudge_app.store.models import Job, ProblemVersion, Submission, User, now
 from kerneljudge_app.store.refusals import Conflict, Invalid, TooLarge, TooMany
 from kerneljudge_app.store.submissions import Upload
@@ -73,6 +73,7 @@ def submit(
         _check_sizes(db.get_one(ProblemVersion, target.version_id), upload.sizes)
         upload = replace(upload, mode=mode_for(upload.mode, upload.sizes))
     try:
+        finals.reopen_for_upload(db, actor, target.problem_id, arrived_at)
         receipt = submissions.submit(db, actor, target.version_id, upload, device, at=arrived_at)
         db.commit()
     except IntegrityError:

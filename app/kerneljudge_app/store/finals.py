@@ -1,14 +1,25 @@
 """Makes a contest's results final, once everything is judged and its leaders have been measured again."""
 
-from sqlalchemy import delete, select
+from datetime import datetime
+
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.contest import Closing, Standings
-from kerneljudge_app.store import contests, devices, entries, problems, proposals, repeats, standings
-from kerneljudge_app.store.models import Contest, FinalRow, Job, Submission
+from kerneljudge_app.store import audit, contests, devices, entries, problems, proposals, repeats, standings
+from kerneljudge_app.store.models import Contest, FinalRow, Job, Member, Part, Submission, User, now
 from kerneljudge_app.store.refusals import Conflict
 
 LEADERS, REPEATS = 10, 3
+
+_ENDED_MEANWHILE = (
+    select(Contest)
+    .join(Part)
+    .join(Member, Member.contest_id == Contest.id)
+    .where(Part.problem_id == bindparam("problem"), Member.user_id == bindparam("user"))
+    .where(Contest.ends_at > bindparam("at"), Contest.ends_at <= bindparam("now"))
+    .order_by(Contest.id)
+)
 
 
 def closing(session: Session, contest: Contest) -> Closing:
@@ -49,6 +60,18 @@ def reopen(session: Session, contest: Contest) -> None:
     contest.is_final = False
     session.execute(delete(FinalRow).filter_by(contest_id=contest.id))
     contests.confirm_times(session, contest)
+
+
+def reopen_for_upload(session: Session, user: User, problem_id: int, at: datetime | None) -> None:
+    """An upload that arrived in time can be stored after its contest was made final. It must still count."""
+    if at is None:
+        return
+    given = {"user": user.id, "problem": problem_id, "at": at, "now": now()}
+    for contest in session.scalars(_ENDED_MEANWHILE, given).all():
+        contests.lock(session, contest)
+        if contest.is_final:
+            reopen(session, contest)
+            audit.record(session, None, "reopen", f"{contest.slug}, for an upload of {user.name} that was sent in time")
 
 
 def being_measured(session: Session, contest: Contest) -> set[int | None]:

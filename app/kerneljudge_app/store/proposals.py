@@ -1,13 +1,12 @@
 """Problems that contestants propose. Each is checked like a push, and becomes a problem if an organizer accepts it."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import func, select, true, update
 from sqlalchemy.orm import Session, joinedload
 
 from kerneljudge.contract import Manifest, Package, Problem, Solution, Verdict
-from kerneljudge.contract.contest import Stage
 from kerneljudge.contract.files import to_slug
 from kerneljudge.contract.proposal import Decision, Draft, ProposalState
 from kerneljudge.contract.service import VersionState
@@ -19,11 +18,14 @@ _PER_DAY, _DAY = 20, timedelta(days=1)
 _SOLUTION = "submissions/accepted/solution.py"
 
 
-def propose(session: Session, user: User, draft: Draft, contest: Contest | None) -> Proposal:
+def propose(
+    session: Session, user: User, draft: Draft, contest: Contest | None, at: datetime | None = None
+) -> Proposal:
+    """`at` is when it arrived, if that was earlier."""
     latest = select(Proposal.created_at).where(Proposal.user_id == user.id, Proposal.created_at > now() - _DAY)
     if oldest := session.scalar(latest.order_by(Proposal.created_at.desc()).offset(_PER_DAY - 1).limit(1)):
         raise TooMany(f"The limit is {_PER_DAY} proposals a day.", (oldest + _DAY - now()).total_seconds())
-    if contest and not may_propose(contest, team := teams.team_of(session, contest, user)):
+    if contest and not may_propose(contest, team := teams.team_of(session, contest, user), at):
         if team and team.disqualified:
             raise Forbidden("Your team is disqualified from this contest, so it cannot propose problems to it.")
         raise Forbidden("A proposal can go only to a running contest that takes them, and that you are in.")
@@ -43,8 +45,8 @@ def propose(session: Session, user: User, draft: Draft, contest: Contest | None)
     return proposal
 
 
-def may_propose(contest: Contest, team: Team | None) -> bool:
-    is_taking = contest.takes_proposals and contest.stage in (Stage.RUNNING, Stage.FROZEN)
+def may_propose(contest: Contest, team: Team | None, at: datetime | None = None) -> bool:
+    is_taking = contest.takes_proposals and contest.starts_at <= (at or now()) < contest.ends_at
     return is_taking and team is not None and not team.disqualified
 
 

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request
 
 from kerneljudge.contract.proposal import Decision, Draft, ProposalStatus, ProposalSummary
 from kerneljudge_app.http import upload_limits
+from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db, Organizer
 from kerneljudge_app.http.lookup import Id, Limit, Offset
 from kerneljudge_app.services import proposals
@@ -18,7 +19,7 @@ upload_router = APIRouter(
 def create_proposal(request: Request, db: Db, caller: Caller, draft: Draft) -> ProposalStatus:
     """A worker checks the problem and judges the solution. Then an organizer accepts or declines it."""
     upload_limits.check_limits(request, db, caller)
-    return proposals.propose(db, caller, draft, request.app.state.wake_workers)
+    return proposals.propose(db, caller, draft, request.app.state.wake_workers, arrived_at(request))
 
 
 @router.get("")

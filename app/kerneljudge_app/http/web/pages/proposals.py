@@ -7,6 +7,7 @@ from kerneljudge.contract import UnusableSubmission, decode_source
 from kerneljudge.contract.files import to_slug
 from kerneljudge.contract.proposal import Decision, Draft, ProposalState, module_name
 from kerneljudge_app.http import upload_limits
+from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db, Organizer
 from kerneljudge_app.http.lookup import Id, Offset
 from kerneljudge_app.http.web.forms import done, file_or_text, parse, site_router
@@ -53,7 +54,7 @@ def propose(
             raise Invalid(f"The {name}: {error}") from error
     given["reference_module"] = module_name(PurePath(reference_file.filename or "")) if reference_file else None
     upload_limits.check_limits(request, db, caller)
-    proposal = proposals.propose(db, caller, parse(Draft, given), request.app.state.wake_workers)
+    proposal = proposals.propose(db, caller, parse(Draft, given), request.app.state.wake_workers, arrived_at(request))
     return done(request, to=f"/proposals/{proposal.id}")
 
 
