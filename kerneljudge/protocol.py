@@ -8,12 +8,15 @@ from pydantic import ConfigDict, Field, JsonValue
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import Check, DeviceKind, Frozen, Kernel, Manifest, Precision, Remark, Timing, Verdict
 from kerneljudge.contract.base import Text
+from kerneljudge.contract.result import CompiledKernel
 from kerneljudge.contract.submission import Submission
 from kerneljudge.devices.layout import Layout
 
 _MAX_MESSAGE_LENGTH = 4000
 MAX_PROFILE_ROWS = 200
 MAX_FALLBACK_LENGTH = 500
+MAX_COMPILED_KERNELS = 24
+MAX_LISTING_LENGTH = 128 << 10  # so that all of them fit in one message
 
 Constant = tuple[str, int, float]  # a weight that starts as a constant: its role, its number of elements and the value
 
@@ -79,6 +82,18 @@ class Describe(Frozen):
     """Asks for the `Signature` that all the tasks share."""
 
     tasks: list[Task]
+
+
+class Disassemble(Frozen):
+    """Comes with an extension's library, or with the archive that precompiling made."""
+
+    origin: str = ""
+    is_archive: bool = False
+
+
+class Disassembled(Frozen):
+    kernels: tuple[CompiledKernel, ...] = Field(default=(), max_length=MAX_COMPILED_KERNELS)
+    fault: Text | None = Field(default=None, max_length=MAX_FALLBACK_LENGTH)
 
 
 class Shrink(Frozen):

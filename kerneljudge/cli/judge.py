@@ -10,7 +10,7 @@ from kerneljudge.cli.progress import progress
 from kerneljudge.cli.report import exit_status, show_result
 from kerneljudge.cli.terminal import bad_argument, say
 from kerneljudge.cli.watching import saves
-from kerneljudge.contract import ProblemError, Result, load_problem
+from kerneljudge.contract import Problem, ProblemError, Result, load_problem
 from kerneljudge.contract.result import PHASE_WORDS
 from kerneljudge.contract.sizes import Sizes, UnusableSizes, own_case
 
@@ -29,6 +29,7 @@ from kerneljudge.contract.sizes import Sizes, UnusableSizes, own_case
     default=None,
     help="Also give the speedup over torch.compile, which is timed once.  [default: as the problem says]",
 )
+@options.listing
 @options.as_json
 def judge(
     problem: str,
@@ -40,6 +41,7 @@ def judge(
     watch: bool,
     stock_build: bool,
     torch_compile: bool | None,
+    listing: str | None,
     as_json: bool,
 ) -> None:
     """Judge FILE on this machine.
@@ -48,40 +50,62 @@ def judge(
     PROBLEM is a bundled slug, a problem folder, or a bare KernelBench reference file.
     Exits with 0 if accepted, 1 for any other verdict, 2 for wrong usage, and 3 for a fault of the judge.
     """
+    loaded = local_problem(problem, sizes)
+
+    def judge_and_show() -> Result:
+        result = judge_here(
+            loaded, file, device, mode, entry, sizes, stock_build=stock_build, torch_compile=torch_compile
+        )
+        show_result(result, as_json=as_json, listing=listing)
+        return result
+
+    if not watch:
+        sys.exit(exit_status(judge_and_show()))
+    with suppress(KeyboardInterrupt):
+        for _ in saves(file):
+            try:
+                judge_and_show()
+            except (FileNotFoundError, PermissionError) as error:
+                say(f"It cannot be read: {error}", err=True)
+            say(f"\nWaiting for {file} to be saved. Ctrl-C stops.", err=True)
+
+
+def local_problem(problem: str, sizes: Sizes | None) -> Problem:
     try:
         loaded = load_problem(problem)
+        own_case(loaded, sizes or {})
     except ProblemError as error:
         raise bad_argument("PROBLEM", error) from error
-    try:
-        own_case(loaded, sizes or {})
     except UnusableSizes as error:
         raise bad_argument("--size", error) from error
     with needs_extra("worker"):
         from kerneljudge import pipeline
     pipeline.keep_private(*filter(Path.is_dir, [Path(problem)]))
+    return loaded
 
-    def judge_once() -> Result:
-        with progress() as show:
-            result = pipeline.judge(
-                loaded,
-                file,
-                device=device,
-                mode=mode,
-                entry=entry,
-                sizes=sizes,
-                stock_build=stock_build,
-                torch_compile=torch_compile,
-                on_phase=lambda phase: show(PHASE_WORDS[phase]),
-            )
-        show_result(result, as_json=as_json)
-        return result
 
-    if not watch:
-        sys.exit(exit_status(judge_once()))
-    with suppress(KeyboardInterrupt):
-        for _ in saves(file):
-            try:
-                judge_once()
-            except OSError as error:
-                say(f"It cannot be read: {error}", err=True)
-            say(f"\nWaiting for {file} to be saved. Ctrl-C stops.", err=True)
+def judge_here(
+    problem: Problem,
+    file: Path,
+    device: str | None,
+    mode: str,
+    entry: str | None,
+    sizes: Sizes | None,
+    *,
+    stock_build: bool = False,
+    torch_compile: bool | None = None,
+) -> Result:
+    from kerneljudge import pipeline  # `local_problem` has found the extra that it needs
+
+    with progress() as show:
+        return pipeline.judge(
+            problem,
+            file,
+            device=device,
+            mode=mode,
+            entry=entry,
+            sizes=sizes,
+            stock_build=stock_build,
+            torch_compile=torch_compile,
+            on_phase=lambda phase: show(PHASE_WORDS[phase]),
+        )

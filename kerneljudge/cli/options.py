@@ -49,6 +49,9 @@ sizes = click.option(
     callback=_read_sizes,
     help="Run at a size of your own, such as ROWS=1000 or SHAPE=8x64. It may be repeated. Never ranked.",
 )
+listing = click.option(
+    "--listing", type=click.Choice(["ptx", "sass"]), help="Also print each kernel's code, from the mode `profile`."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 worker_devices = click.option(
     "--device",

@@ -6,8 +6,9 @@ from rich.text import Text
 
 from kerneljudge.cli.terminal import plain, show_json
 from kerneljudge.contract import CaseResult, Result, Verdict, Withheld
+from kerneljudge.contract.result import CompiledKernel
 from kerneljudge.contract.sizes import sizes_text
-from kerneljudge.contract.wording import metric_rows, place_words, speedup_words, timing_words
+from kerneljudge.contract.wording import metric_rows, occupancy_words, place_words, speedup_words, timing_words
 
 _LOG_LINES = 30
 
@@ -16,7 +17,7 @@ def exit_status(result: Result) -> int:
     return {Verdict.ACCEPTED: 0, Verdict.JUDGE_ERROR: 3}.get(result.verdict, 1)
 
 
-def show_result(result: Result, *, as_json: bool = False) -> None:
+def show_result(result: Result, *, as_json: bool = False, listing: str | None = None) -> None:
     if as_json:
         show_json(result)
         return
@@ -38,6 +39,7 @@ def show_result(result: Result, *, as_json: bool = False) -> None:
             table.add_row(*row)
         console.print(table)
     _show_details(console, result)
+    _show_compiled(console, result.compiled_kernels, listing)
     for build in result.builds:
         _show_log(console, f"Building {build.name}", build.log)
     if result.withheld:
@@ -56,6 +58,23 @@ def _show_details(console: Console, result: Result | Withheld) -> None:
     for case in (case for case in result.cases if case.profile):
         console.print(_profile_table(case))
     _show_log(console, "Log", result.log)
+
+
+def _show_compiled(console: Console, kernels: list[CompiledKernel], listing: str | None) -> None:
+    if listing and not kernels:
+        console.print(plain("There is no listing. It needs --mode profile, and kernels that were compiled for a GPU."))
+    for kernel in kernels:
+        place = plain(f"({kernel.origin}; {kernel.architecture})", "dim")
+        console.print(plain(f"\n{kernel.name}", "bold"), place, soft_wrap=True)
+        console.print(
+            plain(
+                f"  {kernel.registers} registers, {kernel.local_bytes:,} B of spills and local memory, "
+                f"{kernel.shared_bytes:,} B of shared memory\n  occupancy {occupancy_words(kernel)}"
+            ),
+            soft_wrap=True,
+        )
+        if listing:
+            console.print(plain(kernel.ptx if listing == "ptx" else kernel.sass), soft_wrap=True)
 
 
 def _show_log(console: Console, title: str, log: str) -> None:

@@ -13,15 +13,16 @@ from kerneljudge.cli.terminal import answer
 @click.argument("id")
 @click.option("--source", "wants_source", is_flag=True, help="Print its source instead.")
 @click.option("--revoke-link", "revokes_link", is_flag=True, help="Instead, stop its link from showing the source.")
+@options.listing
 @options.as_json
-def show(id: str, wants_source: bool, revokes_link: bool, as_json: bool) -> None:
+def show(id: str, wants_source: bool, revokes_link: bool, listing: str | None, as_json: bool) -> None:
     """Show a submission's verdict. Waits for it, and exits as `submit` does."""
     with connect() as client:
         if revokes_link:
             answer(client.revoke_link(id), "Earlier links no longer show the source.", as_json)
             return
         if not wants_source:
-            result = await_and_show(client, client.submission(id), as_json=as_json)
+            result = await_and_show(client, client.submission(id), as_json=as_json, listing=listing)
             sys.exit(exit_status(result))
         source = client.source(id)
     if as_json or sys.stdout.isatty():

@@ -24,6 +24,7 @@ from kerneljudge.contract.wording import time_words
 @options.entry
 @options.sizes
 @click.option("--wait/--no-wait", default=True, show_default=True, help="Else print its id, for `show`.")
+@options.listing
 @options.as_json
 def submit(
     problem: str,
@@ -33,6 +34,7 @@ def submit(
     entry: str | None,
     sizes: Sizes | None,
     wait: bool,
+    listing: str | None,
     as_json: bool,
 ) -> None:
     """Send FILE to the service, and wait for its verdict. Exits as `judge` does."""
@@ -43,11 +45,13 @@ def submit(
         if not wait:
             answer(status, status.id, as_json)
             return
-        result = await_and_show(client, status, as_json=as_json)
+        result = await_and_show(client, status, as_json=as_json, listing=listing)
     sys.exit(exit_status(result))
 
 
-def await_and_show(client: Client, submitted: SubmissionStatus, *, as_json: bool = False) -> Result:
+def await_and_show(
+    client: Client, submitted: SubmissionStatus, *, as_json: bool = False, listing: str | None = None
+) -> Result:
     """Waits for the verdict, but not for the time to be confirmed."""
     try:
         with progress() as show:
@@ -60,7 +64,7 @@ def await_and_show(client: Client, submitted: SubmissionStatus, *, as_json: bool
     shown = status.result
     if status.time_us and status.baseline_us and not as_json:  # over its board's baseline, as on the site
         shown = shown.model_copy(update={"message": time_words(status.time_us, status.baseline_us)})
-    show_result(shown, as_json=as_json)
+    show_result(shown, as_json=as_json, listing=listing)
     if status.unranked:
         say(f"It has been taken off the leaderboard: {status.unranked}", err=True)
     if status.confirmation:

@@ -132,6 +132,22 @@ class Kernel(Frozen):
     time_us: float = Field(ge=0, description="Of all its launches in one call")
 
 
+class CompiledKernel(Frozen):
+    """A kernel as the compiler left it. It is read from what was built, whether or not it ran."""
+
+    name: Text = Field(max_length=300)
+    origin: Text = Field(max_length=300, description="Its extension, or its configuration in Triton")
+    architecture: Text = Field(max_length=20)
+    registers: int = Field(ge=0, lt=1 << 31, description="For each thread")
+    local_bytes: int = Field(ge=0, lt=1 << 31, description="Each thread's spilled registers, local arrays and stack")
+    shared_bytes: int = Field(ge=0, lt=1 << 31, description="For each block, without what an extension's launch adds")
+    occupancy: dict[int, float] = Field(
+        max_length=8, description="By threads in a block: the share of a multiprocessor's warps that it can fill"
+    )
+    ptx: Text
+    sass: Text
+
+
 class Metrics(Frozen):
     """More than the time, for an accepted submission. None of it is ranked."""
 
@@ -236,12 +252,20 @@ class Result(Frozen):
     withheld: Withheld | None = None
     custom_kernels: CustomKernels | None = None
     builds: list[Build] = []
+    compiled_kernels: list[CompiledKernel] = Field(default=[], description="In the mode `profile`")
     environment: Environment | None = Field(default=None, description="Null if no device was reached")
     problem: str
     problem_version: str
     mode: Mode
     sizes: Sizes | None = Field(default=None, description="The contestant's own, if it ran at such")
     phases_s: dict[Phase, float] = Field(default={}, description="Wall time spent in each phase")
+
+    @property
+    def faults(self) -> list[Diagnostic]:
+        """Each error that has a line: the diagnostics, and the message if none of them is on its line."""
+        if self.line is None or any(each.line == self.line for each in self.diagnostics):
+            return self.diagnostics
+        return [*self.diagnostics, Diagnostic(line=self.line, message=self.message.removeprefix(f"Line {self.line}: "))]
 
     @property
     def is_disturbed(self) -> bool:

@@ -2,9 +2,10 @@
 
 import math
 import re
+from itertools import groupby
 
 from kerneljudge.contract.problem import Family
-from kerneljudge.contract.result import Environment, Metrics, Timing
+from kerneljudge.contract.result import CompiledKernel, Environment, Metrics, Timing
 
 # What can move a terminal's cursor, or make text read in another order than it runs.
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -71,6 +72,16 @@ def metric_rows(metrics: Metrics) -> dict[str, str]:
     if metrics.build_s or metrics.run_s:
         rows |= {"Building": f"{metrics.build_s:.1f} s", "Running": f"{metrics.run_s:.2f} s"}
     return rows
+
+
+def occupancy_words(kernel: CompiledKernel) -> str:
+    """As in `100% at 128 to 512 threads, 50% at 1024`."""
+    runs: list[str] = []
+    for share, pairs in groupby(sorted(kernel.occupancy.items()), lambda pair: pair[1]):
+        sizes = [threads for threads, _ in pairs]
+        span = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else str(sizes[0])
+        runs.append(f"{share:.0%} at {span}" + ("" if runs else " threads"))
+    return ", ".join(runs) or "not known"
 
 
 def scaled(value: float, unit: str) -> str:

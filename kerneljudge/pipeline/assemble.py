@@ -17,7 +17,7 @@ from kerneljudge.contract import (
     Verdict,
     Withheld,
 )
-from kerneljudge.contract.result import CLOCK_VERSION
+from kerneljudge.contract.result import CLOCK_VERSION, CompiledKernel
 from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.submission import Submission
 from kerneljudge.contract.wording import place_words, time_words
@@ -42,6 +42,7 @@ class Findings:
     log: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     builds: list[Build] = field(default_factory=list)
+    compiled_kernels: list[CompiledKernel] | None = None  # None until they have been read
     roofline: Roofline | None = None
     # The submission's own seconds before any hidden case, since it could spell out that case's sizes in them.
     build_s: float = 0
@@ -101,6 +102,7 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
             "cases": shown_cases + masked,
             "custom_kernels": shown[0].custom_kernels if shown else None,
             "builds": found.builds,
+            "compiled_kernels": found.compiled_kernels or [],
             "environment": found.environment,
             "problem": problem.slug,
             "problem_version": problem.version,

@@ -65,6 +65,12 @@ class Builds:
             return self._shown
         return [self._notes[key] for key in self._started if key in self._notes]
 
+    def cuda_libraries(self) -> list[tuple[str, BinaryIO]]:
+        """Those that have been built so far, each with its name."""
+        built = ((key, build) for key, build in self._started.items() if build.done() and not build.exception())
+        requests = ((BuildRequest.model_validate_json(key), build) for key, build in built)
+        return [(request.name, build.result().file) for request, build in requests if request.with_cuda]
+
     def leave_no_trace(self) -> None:
         """From here on, what is built may spell out a hidden case: neither the result nor the cache may show it."""
         self._shown = self.done

@@ -69,7 +69,7 @@ class Compilation:
         self._host = host
         self._log = log
         self._order = Precompile(task=task, submission=submission, capability=host.facts.capability)
-        self._archive: BinaryIO | None = None
+        self.archive: BinaryIO | None = None
         self._closing = threading.Event()
         self._callers_stopwatch = stopwatch
         self._stopwatch = Stopwatch(task.manifest.limits, None, self._closing)
@@ -105,7 +105,7 @@ class Compilation:
             wait([self._run], TICK_S)
         callers.take_over(Budget.BUILD, self._stopwatch)
         self._run.result()
-        return Artifacts(self._order.submission, self.builds, self._prebuilt, self._archive)
+        return Artifacts(self._order.submission, self.builds, self._prebuilt, self.archive)
 
     def check(self) -> None:
         """Raises what `finish` would, if that is known by now."""
@@ -159,8 +159,8 @@ class Compilation:
                 self._log += [player.failed_build.log if player.failed_build else "", sandbox.finish().output]
                 raise rejection
             self._close_archive()
-            self._archive = player.take_artifacts()
+            self.archive = player.take_artifacts()
 
     def _close_archive(self) -> None:
-        if self._archive:
-            self._archive.close()
+        if self.archive:
+            self.archive.close()

@@ -7,10 +7,11 @@ from kerneljudge.pipeline import messages, verdicts
 from kerneljudge.pipeline.assemble import Findings, assemble
 from kerneljudge.pipeline.cases import prepare_case, run_case
 from kerneljudge.pipeline.compilation import Compilation
+from kerneljudge.pipeline.disassembly import read_kernels
 from kerneljudge.pipeline.job import Job, task_of
 from kerneljudge.pipeline.one_shot import roofline
 from kerneljudge.pipeline.verdicts import Rejection
-from kerneljudge.runtime.device_host import open_host
+from kerneljudge.runtime.device_host import DeviceHost, open_host
 from kerneljudge.runtime.prebuilt import PrebuildFailed
 from kerneljudge.runtime.stopwatch import Budget, OutOfTime
 from kerneljudge.sandbox import SandboxError
@@ -57,6 +58,7 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
             artifacts = compilation.finish()
             for case, task in zip(cases, tasks, strict=True):
                 if case.hidden:
+                    _note_kernels(job, host, compilation, found)
                     compilation.builds.leave_no_trace()
                 outcome = run_case(job, host, case, task, artifacts, is_timed=found.is_timed and case.timed)
                 found.outcomes.append(outcome)
@@ -68,6 +70,13 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
                     found.stop_timing(messages.INTERPRETED)
         finally:
             found.builds = compilation.builds.done
+            _note_kernels(job, host, compilation, found)
 
     if found.is_timed:
         found.roofline = roofline(host, stopwatch)
+
+
+def _note_kernels(job: Job, host: DeviceHost, compilation: Compilation, found: Findings) -> None:
+    """Reads them once: before the first hidden case, or else at the end, whatever the verdict."""
+    if job.mode is Mode.PROFILE and found.compiled_kernels is None and compilation.is_done:
+        found.compiled_kernels = read_kernels(host, compilation, job.stopwatch, found.warnings)

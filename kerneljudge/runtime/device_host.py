@@ -28,6 +28,7 @@ from kerneljudge.sandbox.promises import ATTEMPTS
 PROBE = "kerneljudge.devices.probe:main"
 BUILDER = "kerneljudge.build.builder:main"
 PREBUILDER = "kerneljudge.build.prebuild:main"
+DISASSEMBLER = "kerneljudge.build.machine_code:main"
 REFEREE = "kerneljudge.referee.main:main"
 PLAYER = "kerneljudge.player.main:main"
 PRECOMPILER = "kerneljudge.player.precompile:main"
@@ -79,6 +80,7 @@ class DeviceHost:
             PROBE,
             BUILDER,
             PREBUILDER,
+            DISASSEMBLER,
             REFEREE,
             PLAYER,
             PRECOMPILER,

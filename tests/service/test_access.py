@@ -89,6 +89,7 @@ RULES = {
     "GET /api/v1/proposals/{id}": OWNER,
     "GET /api/v1/problems/{slug}/records": ANYONE,
     "GET /submissions/{id}": ANYONE,
+    "GET /submissions/{id}/compare": ANYONE,
     "GET /workers": ANYONE,
     "GET /publish": ORGANIZERS,
     "POST /publish": ORGANIZERS,

@@ -38,6 +38,7 @@ PAGES = {
     "/problems/{slug}/versions/{number}": "/problems/small/versions/2",
     "/submissions": "/submissions?everyone=true",
     "/submissions/{id}": "{best} {held} {failed} {waiting}",
+    "/submissions/{id}/compare": "{comparison}",
     "/users/{name:path}": f"/users/{quote(MARKUP, safe='')}",
     "/password": "{reset}",
     "/contests/{slug}": "/contests/cup /contests/soon",
@@ -54,7 +55,9 @@ PAGES = {
 def all_pages(paths):
     routes = [path for method, path in map(str.split, RULES) if method == "GET"]
     pages = [path for path in routes if not path.startswith(("/api/", "/healthz", "/metrics", "/openapi"))]
-    return [*" ".join(PAGES.get(page, page) for page in pages).format(**paths).split(), "/no"]
+    best, held = (re.search(r"submissions/(\w+)", paths[name])[1] for name in ("best", "held"))
+    comparison = f"/submissions/{best}/compare?other={held}"
+    return [*" ".join(PAGES.get(page, page) for page in pages).format(comparison=comparison, **paths).split(), "/no"]
 
 
 @pytest.fixture(scope="module")

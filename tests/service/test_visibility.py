@@ -36,7 +36,7 @@ MARKERS = {
 BY_CHANCE = re.compile(
     rf':\d\d\.\d+|"[\d.]+%"|(seconds |silent_s":)[\d.e-]+|\b(?!{RIDDLE.version})[0-9a-f]{{16,}}|key=[\w-]+'
 )
-QUERY = "everyone=true&again={id}&problem=riddle&name=owner&key={key}"
+QUERY = "everyone=true&again={id}&other={other}&problem=riddle&name=owner&key={key}"
 PRIVILEGED_QUERIES = {"standings": "live=true", "leaderboard": "version=1", "/submissions/{id}": "rejudge=1"}
 
 OWNERS = {"owner", "mate", "key holder"}
@@ -54,6 +54,7 @@ def written(seconds, **fields):
         "peak_memory_bytes": 4242,
         "profile": [{"name": "WRITTEN", "launches": 4242, "time_us": 4242}],
     }
+    kernel = {"registers": 4242, "local_bytes": 4242, "shared_bytes": 4242, "occupancy": {4242: 1}}
     return result(
         message="WRITTEN",
         file="WRITTEN",
@@ -72,6 +73,7 @@ def written(seconds, **fields):
             }
         ],
         metrics={"rates": None, "roofline": None, "peak_memory_bytes": 4242, "build_s": seconds, "run_s": seconds},
+        compiled_kernels=[kernel | dict.fromkeys(("name", "origin", "architecture", "ptx", "sass"), "WRITTEN")],
         phases_s={"checking": seconds},
         **fields,
     ).model_copy(update={"problem": "riddle", "problem_version": RIDDLE.version})
@@ -119,7 +121,9 @@ class Site:
             for sent in self.sent if "submissions/" in path else self.sent[:1]:
                 names = {"slug": "cup" if "/contests" in path else "riddle", "number": 1, "name": "owner"}
                 address = path.replace(":path", "").format(id=sent.public_id if "submissions" in path else 1, **names)
-                query = QUERY.format(id=sent.public_id, key=sent.view_key if viewer == "key holder" else "")
+                query = QUERY.format(
+                    id=sent.public_id, other=self.sent[0].public_id, key=sent.view_key if viewer == "key holder" else ""
+                )
                 yield f"{address}?{query}"
                 if path in ("/problems/{slug}", "/submissions", "/api/v1/submissions"):  # The query may be refused.
                     yield address

@@ -3,6 +3,7 @@
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Result
+from kerneljudge.contract.comparison import Comparison, Side, compare_sides
 from kerneljudge.contract.service import PastSubmission, Repeat, State, SubmissionStatus
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.rights import require_organizer
@@ -62,6 +63,15 @@ def status_of(db: Session, visible: VisibleSubmission, job: Job | None = None) -
 def own_status(db: Session, actor: User, submission: Submission) -> SubmissionStatus:
     """For its owner, or an organizer."""
     return status_of(db, VisibleSubmission(submission, visibility.access_to(db, actor, submission)))
+
+
+def comparison(db: Session, first: VisibleSubmission, second: VisibleSubmission) -> Comparison:
+    """It is made of nothing but what the viewer is shown of each."""
+    sides = (
+        Side.of_submission(status_of(db, each), each.submission.source if each.access >= Access.SOURCE else None)
+        for each in (first, second)
+    )
+    return compare_sides(*sides)
 
 
 def job_for(visible: VisibleSubmission, rejudge_id: int | None) -> Job:

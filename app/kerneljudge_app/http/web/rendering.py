@@ -23,6 +23,7 @@ from kerneljudge.contract.sizes import sizes_text
 from kerneljudge.contract.wording import (
     family_words,
     metric_rows,
+    occupancy_words,
     speedup_words,
     spelled_out,
     time_words,
@@ -149,6 +150,7 @@ _environment.globals.update(charts=charts, time_words=time_words, page_size=PAGE
 _environment.filters.update(
     family_words=family_words,
     timing_words=timing_words,
+    occupancy_words=occupancy_words,
     sizes_text=sizes_text,
     markdown=_render_markdown,
     highlighted_lines=lru_cache(maxsize=_KEPT_TEXTS)(highlighted_lines),

@@ -5,12 +5,14 @@ from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import Mode
 from kerneljudge.contract.sizes import size_names
+from kerneljudge.contract.wording import spelled_out
 from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, NamedProblem, Offset
 from kerneljudge_app.http.web.forms import done, file_or_text, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import uploads, visibility
+from kerneljudge_app.services.submissions import status_of
 from kerneljudge_app.services.visibility import Access
 from kerneljudge_app.store import devices, proposals, ranking, submissions, teams
 
@@ -51,10 +53,13 @@ def problem_page(
     problem = version.problem
     filled = submissions.Upload(problem.starters.get(starter, ""), starter)
     filled_device = None
+    faults = []
     if again and (visible := visibility.find_submission(db, viewer, again)).access >= Access.SOURCE:
         old = visible.submission
         filled = submissions.Upload(old.source, old.filename, old.mode, old.entry, sizes=old.sizes)
         filled_device = old.job.device
+        if result := status_of(db, visible).result:
+            faults = [{"line": each.line, "message": spelled_out(each.message)} for each in result.faults]
     return page(
         request,
         "problem.html",
@@ -66,6 +71,7 @@ def problem_page(
         contests=teams.running_contests(db, version.problem_id, viewer),
         proposer=proposals.proposer_of(db, version.problem_id),
         size_names=size_names(problem),
+        faults=faults,
         filled=filled,
         filled_device=filled_device,
     )

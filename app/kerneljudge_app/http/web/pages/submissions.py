@@ -6,8 +6,10 @@ from kerneljudge_app.http.lookup import NamedSubmission, Offset, RejudgeId
 from kerneljudge_app.http.web import live
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
-from kerneljudge_app.services import submissions, uploads
+from kerneljudge_app.services import submissions, uploads, visibility
 from kerneljudge_app.services.visibility import Access
+
+_OFFERED = 20  # of the viewer's submissions, to compare with
 
 router = site_router()
 
@@ -43,6 +45,19 @@ def submission_page(
         other_results=submissions.history(visible, with_current=False) if job.is_current else [],
         previewed_rejudge=None if job.is_current else rejudge,
         key=key,
+    )
+
+
+@router.get("/submissions/{id}/compare")
+def comparison_page(
+    request: Request, db: Db, viewer: Viewer, visible: NamedSubmission, other: str = "", key: str = ""
+) -> Response:
+    submission, other = visible.submission, other.strip()
+    comparison = submissions.comparison(db, visibility.find_submission(db, viewer, other), visible) if other else None
+    own = submissions.listed(db, viewer, submission.job.version.owner.slug, _OFFERED) if viewer else []
+    offered = [row for row in own if row.id not in (submission.public_id, other)]
+    return page(
+        request, "comparison.html", id=submission.public_id, other=other, comparison=comparison, own=offered, key=key
     )
 
 

@@ -1,0 +1,136 @@
+"""Sets two submissions side by side: their times, whether those truly differ, and their sources."""
+
+import difflib
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from kerneljudge.contract.base import Frozen
+from kerneljudge.contract.result import Result
+from kerneljudge.contract.service import SubmissionStatus
+from kerneljudge.contract.wording import speedup_words
+
+_MAX_DIFF_LINES = 2000  # difflib can take cubic time
+
+
+class Interval(Frozen):
+    time_us: float
+    margin_us: float
+
+    @property
+    def words(self) -> str:
+        return f"{self.time_us:,.1f} ± {self.margin_us:,.1f} µs"
+
+
+class TimePair(Frozen):
+    case: str | None = Field(description="Null for the time over all cases")
+    first: Interval
+    second: Interval
+    is_real: bool = Field(description="The intervals do not overlap")
+
+    @property
+    def words(self) -> str:
+        if not self.is_real:
+            return "within the noise"
+        ratio = self.first.time_us / self.second.time_us
+        return f"{speedup_words(ratio)} as fast" if ratio > 1 else f"{speedup_words(1 / ratio)} as slow"
+
+
+class Comparison(Frozen):
+    message: str
+    times: list[TimePair] = Field(description="Empty if they cannot be compared, and the message then says why")
+    diff: list[str] = Field(description="The lines of a unified diff from the first source to the second")
+    why_no_diff: str | None = None
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    result: Result | None
+    source: str | None  # None if it is private
+    confirmed: Interval | None = None
+
+    @classmethod
+    def of_submission(cls, status: SubmissionStatus, source: str | None) -> "Side":
+        confirmed = None
+        if (found := status.confirmation) and found.time_us and found.margin_us:
+            confirmed = Interval(time_us=found.time_us, margin_us=found.margin_us)
+        return cls(status.id, status.result, source, confirmed)
+
+
+def compare_sides(first: Side, second: Side) -> Comparison:
+    obstacle = _why_untimed(first) or _why_untimed(second) or _why_unlike(first, second)
+    ones, others = ({}, {}) if obstacle else (_intervals(first), _intervals(second))
+    times = [_pair(case, one, others[case]) for case, one in ones.items() if case in others]
+    why_no_diff = _why_no_diff(first.source, second.source)
+    diff: list[str] = []
+    if not why_no_diff:
+        before, after = ((side.source or "").rstrip("\n").split("\n") for side in (first, second))
+        diff = list(difflib.unified_diff(before, after, first.name, second.name, lineterm=""))
+    return Comparison(message=obstacle or _conclusion(times), times=times, diff=diff, why_no_diff=why_no_diff)
+
+
+def _intervals(side: Side) -> dict[str | None, Interval]:
+    """By case, after the time over all cases if there is one. A result of 0.1.0 may lack a margin."""
+    found: dict[str | None, Interval] = {}
+    if (result := side.result) is None:
+        return found
+    if result.time_us and result.margin_us:
+        found[None] = side.confirmed or Interval(time_us=result.time_us, margin_us=result.margin_us)
+    for case in result.cases:
+        if case.time_us and case.timing:
+            found[case.name] = Interval(time_us=case.time_us, margin_us=case.time_us * case.timing.margin)
+    return found
+
+
+def _pair(case: str | None, first: Interval, second: Interval) -> TimePair:
+    is_real = abs(first.time_us - second.time_us) > first.margin_us + second.margin_us
+    return TimePair(case=case, first=first, second=second, is_real=is_real)
+
+
+def _why_untimed(side: Side) -> str | None:
+    if side.result is None:
+        return f"{side.name} has no result."
+    if side.result.verdict != "accepted":
+        return f"{side.name} has no time, as its verdict is {side.result.verdict}."
+    if not _intervals(side):
+        return f"{side.name} has no time to show."
+    if side.result.disturbance or any(case.timing and case.timing.disturbance for case in side.result.cases):
+        return f"The time of {side.name} was disturbed, so it says too little. Judge it again."
+    return None
+
+
+def _why_unlike(first: Side, second: Side) -> str | None:
+    ones, others = (_conditions(side.result) if side.result else {} for side in (first, second))
+    unlike = next((what for what in ones if ones[what] != others[what]), None)
+    return unlike and f"Their times do not compare, as they were taken {unlike}."
+
+
+def _conditions(result: Result) -> dict[str, object]:
+    return {
+        "on different problems": result.problem,
+        "under different versions of the problem": result.problem_version,
+        "on different devices": result.environment and result.environment.device_name,
+        "at different sizes": result.sizes,
+        "by different versions of the clock": result.clock_version,
+    }
+
+
+def _conclusion(times: list[TimePair]) -> str:
+    if not times:
+        return "They have no timed case in common."
+    if times[0].case is not None and len(times) > 1:
+        return f"The difference is real in {sum(pair.is_real for pair in times)} of {len(times)} cases."
+    if times[0].is_real:
+        return f"The second is {times[0].words}. The difference is real: their intervals do not overlap."
+    return "The difference is within the noise: their intervals overlap."
+
+
+def _why_no_diff(first: str | None, second: str | None) -> str | None:
+    if first is None or second is None:
+        return "The sources are not compared, as one is private."
+    if first.rstrip("\n") == second.rstrip("\n"):
+        return "The sources are the same."
+    if max(first.count("\n"), second.count("\n")) > _MAX_DIFF_LINES:
+        return f"The sources differ. One has over {_MAX_DIFF_LINES:,} lines, which is too long to compare here."
+    return None
