@@ -20,7 +20,9 @@ from kerneljudge.sandbox import Channel
 _BLOCK_SIZES = (128, 256, 512, 1024)
 _USAGE = re.compile(r"^arch = (\w+)$|^ Function (\S+):\n +REG:(\d+) STACK:(\d+) SHARED:(\d+) LOCAL:(\d+)", re.MULTILINE)
 _SASS = re.compile(r"^\s+Function : (\S+)\n(.*?)^\s+\.{10}", re.MULTILINE | re.DOTALL)
-_PTX = re.compile(r"^(?:\.\w+ )*\.entry ([^\s(]+).*?^}$(?=\n\n|\n?\Z)", re.MULTILINE | re.DOTALL)
+# Braces within a kernel may start a line too, so it runs up to whatever comes next in the file.
+_AFTER_A_KERNEL = r"^\s*(?:\.\w+ +)*\.(?:entry|func|file|section)\b|^Fatbin |\Z"
+_PTX = re.compile(rf"^(?:\.\w+ +)*\.entry ([^\s(]+).*?(?={_AFTER_A_KERNEL})", re.MULTILINE | re.DOTALL)
 _ENCODING = re.compile(r"\s*/\* 0x[0-9a-f]{16} \*/")
 _LAUNCH_BOUND = re.compile(r"^\.(?:max|req)ntid (\d+)", re.MULTILINE)
 
@@ -65,7 +67,7 @@ def _cached_kernels() -> Iterator[CompiledKernel]:
 
 def _kernels(binary: Path, origin: str, launch: _Launch | None = None) -> Iterator[CompiledKernel]:
     sass = dict(_SASS.findall(_dump(binary, "-sass")))
-    ptx = {found[1]: found[0] for found in _PTX.finditer(launch.ptx if launch else _dump(binary, "-ptx"))}
+    ptx = {found[1]: found[0].strip() for found in _PTX.finditer(launch.ptx if launch else _dump(binary, "-ptx"))}
     architecture = launch.architecture if launch else ""
     for named, symbol, registers, stack, shared, local in _USAGE.findall(_dump(binary, "-res-usage")):
         if named:

@@ -9,9 +9,11 @@ from kerneljudge.cli.connection import connect
 from kerneljudge.cli.judge import judge_here, local_problem
 from kerneljudge.cli.terminal import bad_argument, plain, say, show_json, show_table
 from kerneljudge.client import Client, ClientError
-from kerneljudge.contract import Mode, UnusableSubmission, decode_source
-from kerneljudge.contract.comparison import Comparison, Side, compare_sides
+from kerneljudge.contract import Mode, UnusableSubmission
+from kerneljudge.contract.comparison import Comparison, Files, Side, compare_sides
 from kerneljudge.contract.sizes import Sizes
+from kerneljudge.contract.submission import MAIN_FILE
+from kerneljudge.contract.uploads import read_submission
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
@@ -56,16 +58,16 @@ def compare(
         _show(comparison)
 
 
-def _read(name: str) -> str:
+def _read(name: str) -> Files:
     try:
-        return decode_source(Path(name).read_bytes())
+        return read_submission(Path(name)).files
     except (OSError, UnusableSubmission) as error:
         raise bad_argument(name, error) from error
 
 
-def _source_if_shown(client: Client, id: str) -> str | None:
+def _source_if_shown(client: Client, id: str) -> Files | None:
     try:
-        return client.source(id)
+        return {MAIN_FILE: client.source(id)}
     except ClientError as error:
         if error.status not in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             raise

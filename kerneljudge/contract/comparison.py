@@ -1,6 +1,7 @@
 """Sets two submissions side by side: their times, whether those truly differ, and their sources."""
 
 import difflib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from pydantic import Field
@@ -11,6 +12,8 @@ from kerneljudge.contract.service import SubmissionStatus
 from kerneljudge.contract.wording import speedup_words
 
 _MAX_DIFF_LINES = 2000  # difflib can take cubic time
+
+Files = Mapping[str, str]  # by path
 
 
 class Interval(Frozen):
@@ -47,26 +50,23 @@ class Comparison(Frozen):
 class Side:
     name: str
     result: Result | None
-    source: str | None  # None if it is private
+    files: Files | None  # None if they are private
     confirmed: Interval | None = None
 
     @classmethod
-    def of_submission(cls, status: SubmissionStatus, source: str | None) -> "Side":
+    def of_submission(cls, status: SubmissionStatus, files: Files | None) -> "Side":
         confirmed = None
         if (found := status.confirmation) and found.time_us and found.margin_us:
             confirmed = Interval(time_us=found.time_us, margin_us=found.margin_us)
-        return cls(status.id, status.result, source, confirmed)
+        return cls(status.id, status.result, files, confirmed)
 
 
 def compare_sides(first: Side, second: Side) -> Comparison:
     obstacle = _why_untimed(first) or _why_untimed(second) or _why_unlike(first, second)
     ones, others = ({}, {}) if obstacle else (_intervals(first), _intervals(second))
     times = [_pair(case, one, others[case]) for case, one in ones.items() if case in others]
-    why_no_diff = _why_no_diff(first.source, second.source)
-    diff: list[str] = []
-    if not why_no_diff:
-        before, after = ((side.source or "").rstrip("\n").split("\n") for side in (first, second))
-        diff = list(difflib.unified_diff(before, after, first.name, second.name, lineterm=""))
+    why_no_diff = _why_no_diff(first.files, second.files)
+    diff = [] if why_no_diff else list(_diff(first.files or {}, second.files or {}))
     return Comparison(message=obstacle or _conclusion(times), times=times, diff=diff, why_no_diff=why_no_diff)
 
 
@@ -126,11 +126,23 @@ def _conclusion(times: list[TimePair]) -> str:
     return "The difference is within the noise: their intervals overlap."
 
 
-def _why_no_diff(first: str | None, second: str | None) -> str | None:
+def _why_no_diff(first: Files | None, second: Files | None) -> str | None:
     if first is None or second is None:
         return "The sources are not compared, as one is private."
-    if first.rstrip("\n") == second.rstrip("\n"):
+    if not (changed := list(_changed(first, second))):
         return "The sources are the same."
-    if max(first.count("\n"), second.count("\n")) > _MAX_DIFF_LINES:
-        return f"The sources differ. One has over {_MAX_DIFF_LINES:,} lines, which is too long to compare here."
+    if sum(max(len(before), len(after)) for _, before, after in changed) > _MAX_DIFF_LINES:
+        return f"The files that differ have over {_MAX_DIFF_LINES:,} lines, which is too long to compare here."
     return None
+
+
+def _diff(first: Files, second: Files) -> Iterator[str]:
+    for path, before, after in _changed(first, second):
+        yield from difflib.unified_diff(before, after, f"first/{path}", f"second/{path}", lineterm="")
+
+
+def _changed(first: Files, second: Files) -> Iterator[tuple[str, list[str], list[str]]]:
+    for path in {**first, **second}:
+        before, after = (files[path].rstrip("\n").split("\n") if path in files else [] for files in (first, second))
+        if before != after:
+            yield path, before, after

@@ -263,9 +263,10 @@ class Result(Frozen):
     @property
     def faults(self) -> list[Diagnostic]:
         """Each error that has a line: the diagnostics, and the message if none of them is on its line."""
-        if self.line is None or any(each.line == self.line for each in self.diagnostics):
+        if self.line is None or any((each.file, each.line) == (self.file, self.line) for each in self.diagnostics):
             return self.diagnostics
-        return [*self.diagnostics, Diagnostic(line=self.line, message=self.message.removeprefix(f"Line {self.line}: "))]
+        message = self.message.removeprefix(f"Line {self.line}: ")
+        return [*self.diagnostics, Diagnostic(file=self.file, line=self.line, message=message)]
 
     @property
     def is_disturbed(self) -> bool:

@@ -6,12 +6,14 @@ import pytest
 
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.submission import Submission
+from kerneljudge.devices.backends import find_backend
 from kerneljudge.languages import LANGUAGES
 from kerneljudge.pipeline.compilation import Compilation
+from kerneljudge.pipeline.disassembly import read_kernels
 from kerneljudge.pipeline.judgement import task_of
 from kerneljudge.protocol import Load, Precompile
 from kerneljudge.runtime.device_host import DeviceHost
-from kerneljudge.runtime.stopwatch import Stopwatch
+from kerneljudge.runtime.stopwatch import Budget, Stopwatch
 from tests.samples import problem, submission
 
 pytestmark = pytest.mark.slow
@@ -36,7 +38,7 @@ def host():
         for row in LANGUAGES:
             if row.environment:
                 patch.setitem(row.environment, DeviceKind.CPU, row.environment[DeviceKind.CUDA])
-        made = DeviceHost(DeviceKind.CPU, "")
+        made = DeviceHost(find_backend("cpu"))
     made.facts = made.facts.model_copy(update={"capability": HOPPER})
     return made
 
@@ -90,4 +92,19 @@ def test_another_sandbox_finds_the_kernels_that_precompiling_reached(host, caplo
         output = player.finish(grace_s=60).output
     assert output.strip() == str([is_reached] * 2), caplog.text
     assert ("precompiling stopped early" in caplog.text) != is_reached
-    assert (stopwatch.build_s > 0) == is_reached
+    assert (stopwatch.budgets.spent_s[Budget.BUILD] > 0) == is_reached
+
+
+def test_each_configuration_of_a_triton_kernel_is_read_from_what_precompiling_made(host):
+    small, warnings = problem(), []
+    task = task_of(small, small.manifest.cases[0], DeviceKind.CPU)
+    header = KERNEL.replace('{"BLOCK": block}', '{"BLOCK": block}, num_warps=block // 128')
+    header = header.replace("factor * tl.load(x + at)", "tl.load(x + at) / tl.sum(tl.load(x + at))")
+    sent = Submission.from_upload(submission("scale[(1,)](x, torch.empty_like(x), 2.0)", header=header))
+    stopwatch = Stopwatch(small.manifest.limits, None, None)
+    with Compilation(host, sent, task, stopwatch, log=[], warnings=warnings) as compilation:
+        compilation.finish()
+        kernels = read_kernels(host, compilation, stopwatch, warnings)
+    found = sorted((*each.occupancy.items(), each.shared_bytes, each.name, each.architecture) for each in kernels)
+    assert (found, warnings) == ([((64, 1), 8, "scale", "sm_90"), ((256, 1), 32, "scale", "sm_90")], [])
+    assert all("st.global" in each.ptx and "STG.E" in each.sass and each.registers for each in kernels)

@@ -1,11 +1,13 @@
 """What helps in writing a kernel: its output, scratch runs, and its machine code."""
 
 import secrets
+import shutil
 import threading
 
 import pytest
 
 from kerneljudge import judge
+from kerneljudge.build.occupancy import occupancy
 from kerneljudge.cli.report import show_result
 from kerneljudge.cli.watching import saves
 from kerneljudge.contract import Case, DeviceKind, Environment, Mode, bare_problem
@@ -86,3 +88,42 @@ def test_watching_sees_each_save_once_even_one_by_renaming_or_during_a_judgement
     threading.Timer(0.4, (tmp_path / "new").rename, [file]).start()
     next(changes)
     assert file.read_text() == "333"
+
+
+KERNELS = """
+template <int N> __global__ void tile(float* x) {
+  __shared__ float s[N];
+  s[threadIdx.x] = x[threadIdx.x];
+  __syncthreads();
+  x[threadIdx.x] = s[N - 1 - threadIdx.x];
+}
+extern "C" __global__ void __launch_bounds__(128) indexed(float* x, int i) {
+  float a[64];
+  for (int k = 0; k < 64; k++) a[k] = x[k];
+  a[i] += 1;
+  x[0] = a[(int)x[64]];
+}
+void go(float* x) { tile<8192><<<1, 256>>>(x); }
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_a_profile_has_each_cuda_kernels_resources_as_ptxas_gave_them_and_other_modes_read_none(device):
+    flags = "extra_cuda_cflags=['-Xptxas=-v'], no_implicit_headers=True, is_python_module=False"
+    header = f"from torch.utils.cpp_extension import load_inline\nload_inline('two', '', {KERNELS!r}, {flags})"
+    result = judge(problem(), submission(header=header), device=device, mode="profile")
+    assert result.verdict == ("unsupported" if device == "cpu" else "accepted"), result.message
+    indexed, tile = sorted(result.compiled_kernels, key=lambda kernel: kernel.name)
+    assert (tile.name, tile.shared_bytes, tile.local_bytes) == ("void tile<8192>(float*)", 32768, 0)
+    assert (indexed.shared_bytes, indexed.local_bytes, list(indexed.occupancy)) == (0, 256, [128])
+    assert all(f"Used {kernel.registers} registers" in result.builds[0].log for kernel in (indexed, tile))
+    assert [("st.shared" in each.ptx, "STS" in each.sass) for each in (tile, indexed)] == [(True, True), (False, False)]
+    assert judge(problem(), submission(header=header), device=device, mode="test").compiled_kernels == []
+
+
+def test_occupancy_is_bound_by_registers_shared_memory_or_blocks():
+    assert occupancy("sm_90a", 32, 0, [32, 256]) == {32: 0.5, 256: 1}
+    assert occupancy("sm_80", 65, 0, [256, 1024]) == {256: 0.375, 1024: 0}
+    assert occupancy("sm_80", 32, 32768, [128]) == {128: 0.25}
+    assert occupancy("sm_999", 32, 0, [128]) == {}

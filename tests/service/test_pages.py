@@ -356,3 +356,34 @@ def test_an_organizer_sees_a_new_size_empty_the_board_reads_the_rejudge_and_rest
         press(page, "Restore this version")
         assert "Version 1 is open again, as version 4." in page.content()
         assert page.request.get("/api/v1/problems/softmax/leaderboard").json()["total"] == 1
+
+
+def test_the_editor_colours_numbers_and_indents_moves_an_error_with_its_line_and_keeps_a_draft(tmp_path, browser):
+    with hosted(tmp_path) as (url, store), visitor(browser, url) as page:
+        log_in(page, SimpleNamespace(tokens={"a": store.token("a")}), "a")
+        failed = result("runtime_error", line=2, message=f"Line 2: {MARKUP}")
+        again = (
+            f"/problems/softmax?again={store.judged('a', failed, source='import torch' + chr(10) + 'oops').public_id}"
+        )
+        page.goto(again)
+        area = page.get_by_role("textbox", name="paste its source")
+        assert page.inner_text(".editor .marked") == f"oops{MARKUP}"
+        area.press("Control+Home")
+        for key in (*"if 1:", "Enter", "Tab", "Shift+Tab"):
+            area.press(key)
+        typed = "if 1:\n    import torch\noops"
+        assert (area.input_value(), page.inner_text(".editor .numbers")) == (typed, "1\n2\n3")
+        assert page.locator(".editor .k").all_inner_texts() == ["if", "import"]
+        assert page.inner_text(".faults") == f"Line 3: {MARKUP}"
+        for address in (again, "/problems/softmax"):
+            page.goto(address)
+            assert area.input_value() == typed
+        page.goto("/problems/softmax?starter=pytorch.py")
+        assert "ModelNew" in area.input_value()
+        page.get_by_role("button", name="Restore your draft").click()
+        with page.expect_navigation():
+            area.press("Control+Enter")
+        assert store.claim().source == typed
+        with page.expect_navigation():
+            page.get_by_role("button", name="Log out").click()
+        assert page.evaluate("localStorage.length") == 0
