@@ -89,11 +89,12 @@ def test_every_field_of_a_result_is_known_to_be_the_judges_or_is_marked():
 class Site:
     """A contest whose entrant `owner` has sent a ranked file, and one that failed when it was judged again."""
 
-    def __init__(self, http, store):
+    def __init__(self, http, store, **changes):
         self.http, self.store = http, store
         store.do(problems.publish, RIDDLE)
-        self.cup = cup = Cup(http, store, *sorted(MEMBERS), problems=["riddle"], team_size=2)
-        cup.enter("mate", code=cup.enter("owner").json()["code"]), cup.enter("rival")
+        self.cup = cup = Cup(http, store, *sorted(MEMBERS), problems=["riddle"], team_size=2, **changes)
+        cup.enter("mate", code=cup.enter("owner", code=cup.invitation).json()["code"])
+        cup.enter("rival", code=cup.invitation)
         (stranger,) = store.people("stranger")
         self.viewers = {"visitor": {}, "key holder": {}, "stranger": stranger, "organizer": cup.boss, **cup.headers}
         upload = {"slug": "riddle", "at": hours(-4), "filename": "WRITTEN.py", "entry": "WRITTEN"}
@@ -257,25 +258,64 @@ def test_a_link_shows_the_source_until_it_is_revoked(http, store):
     assert [http.get(f"{path}/source?key={key}").status_code for key in (sent.view_key, new_key)] == [401, 200]
 
 
-def test_a_private_contests_times_leave_and_rejoin_the_public_board_with_its_rules_and_its_members(http, store):
-    private = {"by_invitation": True, "hides_problems": False}
-    cup = Cup(http, store, "a", **private)
+PRIVATE = {"by_invitation": True, "hides_problems": False}
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_nobody_finds_the_time_of_a_member_who_was_removed_from_a_contest_by_invitation(http, store):
+    site = Site(http, store, **PRIVATE)
+    http.delete(f"{CUP}/members", params={"user": "owner"}, headers=site.cup.boss).raise_for_status()
+    site.change(ends=-2, releases_sources=True)
+    site.expect(problem=EVERYONE, time=set(), writing={"owner", "key holder"})
+
+
+def public_times(http):
+    entries, records = (http.get(f"/api/v1/problems/softmax/{part}").json() for part in ("leaderboard", "records"))
+    return [each["time_us"] for each in entries["entries"]], [each["time_us"] for each in records]
+
+
+def test_what_was_sent_in_private_stays_so_whatever_becomes_of_the_member_or_the_contest(http, store):
+    store.publish("matmul")
+    cup = Cup(http, store, "a", **PRIVATE).enter_all()
+    cup.send("a", 50, at=-11)
+    secret = f"/api/v1/submissions/{cup.send('a', 10, at=-5).public_id}"
+    refusal = http.put(CUP, json=rules(), headers=cup.boss)
+    assert (refusal.status_code, "must stay by invitation" in refusal.text) == (409, True)
+    assert cup.table() == [(1, "a", 10)]
+
+    def enter_an_open_contest():
+        http.post("/api/v1/contests", json={"slug": "open", "rules": rules(-12)}, headers=cup.boss)
+        http.post("/api/v1/contests/open/entry", json={}, headers=cup.headers["a"]).raise_for_status()
+        assert http.get("/api/v1/contests/open/standings").json()["rows"][0]["cells"][0]["time_us"] == 50
+
+    for step in [
+        lambda: cup.change(starts=-2, **PRIVATE),
+        lambda: cup.change(ends=-6, **PRIVATE),
+        lambda: cup.change(problems=["matmul"], **PRIVATE),
+        lambda: cup.change(**PRIVATE),
+        enter_an_open_contest,
+        lambda: http.delete(f"{CUP}/members", params={"user": "a"}, headers=cup.boss).raise_for_status(),
+        cup.change,
+        cup.enter_all,
+        lambda: cup.change(starts=1, hides_problems=False),
+        lambda: http.delete(CUP, headers=cup.boss).raise_for_status(),
+    ]:
+        step()
+        assert (public_times(http), http.get(secret).status_code) == (([50], [50]), 404)
+
+
+def test_what_was_sent_in_public_is_off_the_board_only_while_it_counts_in_a_private_contest(http, store):
+    cup = Cup(http, store, "a", **PRIVATE)
     cup.send("a", 50, at=-11), cup.send("a", 10, at=-5), cup.send("outsider", 30, at=-4)
-
-    def public():
-        entries, records = (http.get(f"/api/v1/problems/softmax/{part}").json() for part in ("leaderboard", "records"))
-        return [each["time_us"] for each in entries["entries"]], [each["time_us"] for each in records]
-
     shown, kept = ([10, 30], [50, 10]), ([30, 50], [50, 30])
-    assert public() == shown
+    assert public_times(http) == shown
     cup.enter_all()
-    cup.send("a", 11, at=-3)
-    assert (public(), cup.table()) == (kept, [(1, "a", 10)])
-    for changes, expected in [({}, shown), (private, kept), ({"starts": -2, **private}, shown), (private, kept)]:
+    assert (public_times(http), cup.table()) == (kept, [(1, "a", 10)])
+    for changes, expected in [({}, shown), (PRIVATE, kept), ({"starts": -2, **PRIVATE}, shown), (PRIVATE, kept)]:
         cup.change(**changes)
-        assert public() == expected
+        assert public_times(http) == expected
     http.delete(f"{CUP}/members", params={"user": "a"}, headers=cup.boss).raise_for_status()
-    assert public() == shown
+    assert public_times(http) == shown
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)

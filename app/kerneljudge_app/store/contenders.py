@@ -23,6 +23,8 @@ def periods(session: Session, problem_id: int) -> list[Condition]:
     its_contests = select(Contest).join(Part).where(Part.problem_id == problem_id, ~Contest.is_final)
     for contest in session.scalars(its_contests):
         is_in_time = (Submission.created_at >= contest.starts_at) & (Submission.created_at < contest.ends_at)
+        if not contest.by_invitation:
+            is_in_time &= ~Submission.is_private
         found.append(is_in_time)
         if contest.freezes_at and not contest.is_revealed:
             found.append(is_in_time & (Submission.created_at < contest.freezes_at))

@@ -89,6 +89,11 @@ def change(session: Session, contest: Contest, rules: Rules) -> None:
     before = rules_of(contest)
     if rules.team_size < before.team_size and (largest := _largest_team(session, contest)) > rules.team_size:
         raise Conflict(f"A team has {largest} members already, which is more than {rules.team_size}.")
+    if before.by_invitation and not rules.by_invitation and entries.has_private_uploads(session, contest):
+        raise Conflict(
+            "The contest must stay by invitation: its teams have sent uploads that only its members may see. "
+            "To let more people in, share its invitation."
+        )
     earlier = _Reach.of(contest)
     for name, value in rules.model_dump(exclude={"problems"}).items():
         setattr(contest, name, value)
@@ -124,7 +129,7 @@ def confirm_times(session: Session, contest: Contest) -> None:
 
 
 def follow_membership(session: Session, contest: Contest, user: User) -> None:
-    """Rebuilds the public boards where a user's entering or leaving makes their uploads private, or public again."""
+    """Rebuilds the public boards where a user's entering or leaving hides what they sent in public, or shows it again."""
     private = seals.in_private_contests(session, _Reach.of(contest).problem_ids)
     timed = (
         select(ProblemVersion.problem_id)

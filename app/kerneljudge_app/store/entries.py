@@ -67,6 +67,11 @@ def has_uploads(session: Session, team: Team) -> bool:
     return session.scalar(team_bests.uploads(Submission.id).where(team_bests.sent_by([team.id])).limit(1)) is not None
 
 
+def has_private_uploads(session: Session, contest: Contest) -> bool:
+    theirs = team_bests.sent_by(select(Team.id).filter_by(contest_id=contest.id))
+    return session.scalar(team_bests.uploads(Submission.id).where(theirs, Submission.is_private).limit(1)) is not None
+
+
 def solved_by(session: Session, contest: Contest, team: Team, versions: Sequence[ProblemVersion]) -> set[int]:
     """Returns the ids of the problems on which the team has a ranked time."""
     device = contest.device

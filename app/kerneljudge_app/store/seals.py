@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Select, bindparam, false, func, or_, select
 from sqlalchemy.orm import Session
 
-from kerneljudge_app.store.models import Contest, Member, Part, ProblemVersion, Submission, now
+from kerneljudge_app.store.models import Contest, Member, Part, ProblemVersion, Submission, UtcDateTime, now
 
 _FREEZES = (
     select(Part.problem_id, func.min(Contest.freezes_at).label("at"))
@@ -15,6 +15,23 @@ _FREEZES = (
     .group_by(Part.problem_id)
 )
 _FREEZE = _FREEZES.where(Part.problem_id == bindparam("problem"))
+
+_SENT_AT = bindparam("sent_at", type_=UtcDateTime)
+_ENTERED_THEN = (
+    select(Contest.id)
+    .join(Member, Member.contest_id == Contest.id)
+    .join(Part, Part.contest_id == Contest.id)
+    .join(ProblemVersion, ProblemVersion.problem_id == Part.problem_id)
+    .where(Member.user_id == bindparam("sender"), ProblemVersion.id == bindparam("version"))
+    .where(Contest.starts_at <= _SENT_AT, Contest.ends_at > _SENT_AT)
+)
+# The value of `Submission.is_private` for a new upload. It takes the parameters `sender`, `version` and `sent_at`.
+IS_SENT_IN_PRIVATE = func.coalesce(
+    _ENTERED_THEN.with_only_columns(Contest.by_invitation).order_by(Contest.by_invitation).limit(1).scalar_subquery(),
+    false(),
+)
+# Whether a `Submission` may count in a `Contest`. The standings of an open one would publish a private time.
+MAY_COUNT = Contest.by_invitation | ~Submission.is_private
 
 
 def freeze_of(session: Session, problem_id: int) -> datetime | None:
@@ -48,15 +65,16 @@ def contests_entered(problem_id: int) -> Select[int]:
         select(Contest.id)
         .join(Part, (Part.contest_id == Contest.id) & (Part.problem_id == problem_id))
         .join(Member, (Member.contest_id == Contest.id) & (Member.user_id == Submission.user_id))
-        .where(Contest.starts_at <= Submission.created_at, Contest.ends_at > Submission.created_at)
+        .where(Contest.starts_at <= Submission.created_at, Contest.ends_at > Submission.created_at, MAY_COUNT)
         .correlate(Submission)
     )
 
 
 def is_private(problem_id: int) -> ColumnElement[bool]:
-    """Whether a `Submission` to this problem was sent in contests by invitation alone, whose standings are private."""
+    """Whether a `Submission` to this problem was sent in private, or now counts in contests by invitation alone."""
     entered = contests_entered(problem_id)
-    return entered.where(Contest.by_invitation).exists() & ~entered.where(~Contest.by_invitation).exists()
+    counts_in_private = entered.where(Contest.by_invitation).exists() & ~entered.where(~Contest.by_invitation).exists()
+    return Submission.is_private | counts_in_private
 
 
 def in_private_contests(session: Session, problem_ids: Collection[int]) -> set[int]:

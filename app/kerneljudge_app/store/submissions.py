@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from kerneljudge.contract import Mode, Verdict
 from kerneljudge.contract.service import PastSubmission, State
 from kerneljudge.contract.sizes import Sizes
-from kerneljudge_app.store import disturbances, queue, ranking
+from kerneljudge_app.store import disturbances, queue, ranking, seals
 from kerneljudge_app.store.models import (
     Batch,
     Job,
@@ -26,7 +26,7 @@ from kerneljudge_app.store.models import (
 )
 
 _MAX_FILENAME_LENGTH = 200
-_INSERT = insert(Submission).returning(Submission.id)
+_INSERT = insert(Submission).values(is_private=seals.IS_SENT_IN_PRIVATE).returning(Submission.id)
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ def submit(
     receipt = Receipt(secrets.token_hex(8), new_key(), at or now())
     row = vars(upload) | vars(receipt) | {"user_id": user.id, "batch_id": batch and batch.id}
     row["filename"] = name[:_MAX_FILENAME_LENGTH] or "submission.py"
+    row |= {"sender": user.id, "version": version_id, "sent_at": receipt.created_at}
     id = session.connection().execute(_INSERT, row).scalar_one()
     queue.enqueue(session, id, version_id, user.id, device, batch.id if batch else None)
     return receipt

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode
 from kerneljudge.contract.service import State
+from kerneljudge_app.store import seals
 from kerneljudge_app.store.database import Unindexed, dialect_of, upsert
 from kerneljudge_app.store.models import (
     Contest,
@@ -49,7 +50,7 @@ def in_contests(rows: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
         rows.join(Part, Part.problem_id == Unindexed(ProblemVersion.problem_id))
         .join(Contest, Contest.id == Part.contest_id)
         .join(Member, (Member.contest_id == Contest.id) & (Member.user_id == Unindexed(Submission.user_id)))
-        .where(Submission.mode == Mode.RANKED)
+        .where(Submission.mode == Mode.RANKED, seals.MAY_COUNT)
         .where(Contest.starts_at <= _SENT_AT, Contest.ends_at > _SENT_AT)
     )
 

@@ -3,7 +3,7 @@
 from enum import IntEnum, StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contract import DeviceKind, Mode, Phase, Result, Verdict
@@ -63,6 +63,8 @@ class Submission(Base):
     mode: Mapped[Mode]
     entry: Mapped[str | None]
     sizes: Mapped[dict[str, Any] | None]  # its owner's own, for a run that is never ranked
+    # It was sent in contests by invitation alone. That is never changed, whatever becomes of them or of its sender.
+    is_private: Mapped[bool] = mapped_column(server_default=false())
 
     user: Mapped[User] = relationship()
     jobs: Mapped[list["Job"]] = relationship(back_populates="submission", order_by="Job.id")
