@@ -27,7 +27,7 @@ from kerneljudge.contract.files import package_files
 from kerneljudge.contract.service import Review, Role
 from kerneljudge_app.http.dependencies import COOKIE
 from kerneljudge_app.http.main import create_app
-from kerneljudge_app.store import credentials, database, devices, problems, reviews, users
+from kerneljudge_app.store import credentials, database, devices, problems, rejudge_previews, reviews, users
 from kerneljudge_app.store.models import Proposal, StoredResult, Submission, User
 
 USERS, UPLOADS_EACH = 1000, 10
@@ -57,6 +57,11 @@ _FINISH_REJUDGE = (
     "1.1 * time_us, 0, time_us, speedup, FALSE, body, r.created_at "
     # Written so that SQLite finds each result's job by its submission, and not the other way round.
     "FROM results r CROSS JOIN jobs j WHERE j.submission_id = r.submission_id AND j.rejudge_id + 0 = :id",
+    "INSERT INTO rejudge_changes (rejudge_id, submission_id, old_result_id, new_result_id, keeps_verdict, created_at) "
+    "SELECT :id, j.submission_id, stood.id, r.id, TRUE, r.created_at FROM results stood CROSS JOIN jobs j "
+    "JOIN results r ON r.job_id = j.id "
+    "WHERE stood.counts AND j.submission_id = stood.submission_id AND j.rejudge_id + 0 = :id",
+    "UPDATE rejudges SET done = total, changed = (SELECT count(*) FROM rejudge_changes) WHERE id = :id",
 )
 
 
@@ -92,9 +97,12 @@ class FilledService:
 
     def finish_a_rejudge(self) -> None:
         self.rejudge_id = self.http.post("/api/v1/problems/softmax/rejudges", headers=self.headers).json()["id"]
-        with self.engine.begin() as connection:
+        with database.sessions(self.engine).begin() as session:
             for statement in _FINISH_REJUDGE:
-                connection.execute(text(statement), {"id": self.rejudge_id})
+                session.execute(text(statement), {"id": self.rejudge_id})
+        settle(self.engine)
+        with database.sessions(self.engine).begin() as session:
+            rejudge_previews.after_change(session, problem_id=1)
         settle(self.engine)
 
     def _reworded(self, statement: str) -> Problem:

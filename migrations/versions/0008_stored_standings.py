@@ -14,6 +14,19 @@ _IN_CONTESTS = """
     JOIN members m ON m.contest_id = c.id AND m.user_id = s.user_id
     WHERE s.mode = 'ranked' AND s.created_at >= c.starts_at AND s.created_at < c.ends_at
 """
+# A failure under earlier rules says nothing of a file that a rejudge has since ranked by the present ones.
+_FAILED_REPEATS = """
+    FROM jobs j JOIN results failed ON failed.job_id = j.id
+    JOIN problem_versions tried ON tried.id = j.version_id
+    JOIN problems owner ON owner.id = tried.problem_id
+    JOIN problem_versions latest ON latest.problem_id = owner.id AND latest.number = owner.current_number
+    WHERE j.contest_id IS NOT NULL AND failed.time_us IS NULL AND failed.verdict != 'judge_error'
+    AND (tried.digest = latest.digest OR NOT EXISTS (
+        SELECT 1 FROM jobs since JOIN results anew ON anew.job_id = since.id
+        JOIN problem_versions rules ON rules.id = since.version_id
+        WHERE since.submission_id = j.submission_id AND anew.counts AND rules.digest = latest.digest
+    ))
+"""
 
 
 def upgrade() -> None:
@@ -63,11 +76,7 @@ def _add_team_bests() -> None:
                 JOIN problem_versions v ON v.id = r.version_id
                 {_IN_CONTESTS} AND s.created_at < {until}
                 AND r.counts AND r.ranked_us IS NOT NULL AND coalesce(r.review, 'cleared') = 'cleared'
-                AND NOT EXISTS (
-                    SELECT 1 FROM jobs j JOIN results again ON again.job_id = j.id
-                    WHERE j.submission_id = s.id AND j.contest_id IS NOT NULL
-                    AND again.time_us IS NULL AND again.verdict != 'judge_error'
-                )
+                AND s.id NOT IN (SELECT j.submission_id {_FAILED_REPEATS})
             ) ranked WHERE nth = 1
         """)
 

@@ -36,6 +36,19 @@ _PUBLIC_RESULTS = f"""
             WHERE p.problem_id = v.problem_id AND NOT c.is_revealed AND c.freezes_at <= s.created_at
         )
 """
+# A failure under earlier rules says nothing of a file that a rejudge has since ranked by the present ones.
+_FAILED_REPEATS = """
+    FROM jobs j JOIN results failed ON failed.job_id = j.id
+    JOIN problem_versions tried ON tried.id = j.version_id
+    JOIN problems owner ON owner.id = tried.problem_id
+    JOIN problem_versions latest ON latest.problem_id = owner.id AND latest.number = owner.current_number
+    WHERE j.contest_id IS NOT NULL AND failed.time_us IS NULL AND failed.verdict != 'judge_error'
+    AND (tried.digest = latest.digest OR NOT EXISTS (
+        SELECT 1 FROM jobs since JOIN results anew ON anew.job_id = since.id
+        JOIN problem_versions rules ON rules.id = since.version_id
+        WHERE since.submission_id = j.submission_id AND anew.counts AND rules.digest = latest.digest
+    ))
+"""
 
 
 def upgrade() -> None:
@@ -93,11 +106,11 @@ def _end_practice_on_problems_hidden_later() -> None:
 
 
 def _unrank_what_failed_its_final_repeats() -> None:
-    op.execute("""
+    op.execute(f"""
         INSERT INTO unrankings (submission_id, reason, created_at)
-        SELECT j.submission_id, 'Judged again for a contest''s final results, this file failed.', min(r.created_at)
-        FROM jobs j JOIN results r ON r.job_id = j.id
-        WHERE j.contest_id IS NOT NULL AND r.time_us IS NULL AND r.verdict != 'judge_error'
+        SELECT j.submission_id, 'Judged again for a contest''s final results, this file failed.',
+            min(failed.created_at)
+        {_FAILED_REPEATS}
         GROUP BY j.submission_id
     """)
 

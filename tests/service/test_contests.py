@@ -139,7 +139,7 @@ def test_teams_are_joined_by_their_code_up_to_their_size_and_share_their_bests(h
     assert "2 members already" in http.put(CUP, json=rules(), headers=cup.boss).text
     http.delete(f"{CUP}/members?user=b", headers=cup.boss)
     assert (cup.table(), cup.enter("b", code=team["code"]).status_code) == ([(1, "内核", 2)], 403)
-    cup.change(ends=-0.5, team_size=2)
+    cup.change(ends=-0.5, team_size=2, by_invitation=True)
     assert "has ended" in cup.enter("d").text
 
 

@@ -1,23 +1,29 @@
 """Starting, reading, applying and discarding a rejudge."""
 
 from collections.abc import Callable
+from time import sleep
 
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.service import RejudgeStatus
 from kerneljudge_app.services.rights import require_organizer
-from kerneljudge_app.store import audit, rejudges
+from kerneljudge_app.store import audit, rejudge_previews, rejudges
 from kerneljudge_app.store.models import ProblemVersion, Rejudge, User
 from kerneljudge_app.store.refusals import NotFound
+
+# SQLite has one writer at a time, and an upload that waits for it tries again every tenth of a second at the least.
+JOBS_A_STEP, _PAUSE_S = 5000, 0.1
 
 
 def start(db: Session, actor: User, version: ProblemVersion, wake: Callable[[], None]) -> RejudgeStatus:
     require_organizer(actor)
-    earlier = rejudges.open_rejudge(db, version.problem_id)
+    earlier = rejudge_previews.open_rejudge(db, version.problem_id)
     rejudge = rejudges.start(db, version, actor)
     if rejudge is not earlier:
         audit.record(db, actor, "start rejudge", _subject(rejudge))
     db.commit()
+    if earlier and rejudge is not earlier:
+        _cancel_jobs(db, earlier)
     wake()
     return rejudges.status(db, rejudge)
 
@@ -39,7 +45,16 @@ def discard(db: Session, actor: User, id: int) -> RejudgeStatus:
     if rejudges.discard(db, rejudge):
         audit.record(db, actor, "discard rejudge", _subject(rejudge))
     db.commit()
+    _cancel_jobs(db, rejudge)
     return rejudges.status(db, rejudge)
+
+
+def _cancel_jobs(db: Session, discarded: Rejudge) -> None:
+    """In steps, so that uploads get in between. Should this be cut short, the rest are judged and change nothing."""
+    while rejudges.cancel_jobs(db, discarded, JOBS_A_STEP):
+        db.commit()
+        sleep(_PAUSE_S)
+    db.commit()
 
 
 def _find(db: Session, actor: User, id: int) -> Rejudge:

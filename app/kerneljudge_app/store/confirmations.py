@@ -10,6 +10,7 @@ from kerneljudge.contract import Result
 from kerneljudge.contract.service import FINAL_STATES, Confirmation, ConfirmationState, Review
 from kerneljudge_app.store import contenders, disturbances, problems, ranking, repeats
 from kerneljudge_app.store.contenders import IS_UNCONFIRMED, Condition
+from kerneljudge_app.store.database import Unindexed
 from kerneljudge_app.store.models import (
     Job,
     Priority,
@@ -116,12 +117,13 @@ def _results_of(version: ProblemVersion, rejudge_id: int | None) -> Condition:
     on_boards = StoredResult.version_id.in_(problems.with_same_rules(version.rules))
     if rejudge_id is None:
         return on_boards & StoredResult.counts
-    return on_boards & StoredResult.job_id.in_(select(Job.id).filter_by(rejudge_id=rejudge_id))
+    its_job = select(Job.id).where(Job.id == StoredResult.job_id, Unindexed(Job.rejudge_id) == rejudge_id)
+    return on_boards & its_job.correlate(StoredResult).exists()
 
 
 def _is_still_rejudged(session: Session, rejudge_id: int, user_id: int) -> bool:
     """Until all of a user's uploads are rejudged, it is not known which is their best."""
-    unfinished = select(Job.id).where(Job.rejudge_id == rejudge_id, Job.state.not_in(FINAL_STATES))
+    unfinished = select(Job.id).where(Unindexed(Job.rejudge_id) == rejudge_id, Job.state.not_in(FINAL_STATES))
     return session.scalar(unfinished.join(Submission).where(Submission.user_id == user_id).limit(1)) is not None
 
 

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from kerneljudge.contract.contest import Rules, Stage
 from kerneljudge.contract.service import VersionState
-from kerneljudge_app.store import confirmations, entries, ranking, seals
+from kerneljudge_app.store import confirmations, entries, ranking, rejudge_previews, seals
 from kerneljudge_app.store.models import (
     Contest,
     Job,
@@ -109,7 +109,9 @@ def reveal(session: Session, contest: Contest) -> None:
         raise Conflict("The contest can be revealed once it has ended.")
     sealed = _Reach.of(contest).sealed_ids
     contest.is_revealed = True
-    _rebuild_boards(session, sealed, sealed)
+    entries.lock_problems(session, sealed)
+    for version in _boards_of(session, sealed):  # Its times were confirmed behind the freeze, and its teams' kept.
+        ranking.rebuild_public(session, version)
 
 
 def remove(session: Session, contest: Contest) -> None:
@@ -129,7 +131,7 @@ def confirm_times(session: Session, contest: Contest) -> None:
 
 
 def follow_membership(session: Session, contest: Contest, user: User) -> None:
-    """Rebuilds the public boards where a user's entering or leaving hides what they sent in public, or shows it again."""
+    """Rebuilds the public boards where a user's entering hides what they had sent in public, or leaving shows it."""
     private = seals.in_private_contests(session, _Reach.of(contest).problem_ids)
     timed = (
         select(ProblemVersion.problem_id)
@@ -213,10 +215,10 @@ def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -
     resealed = reach.sealed_ids | earlier.sealed_ids
     if not has_moved("seals_from"):
         resealed &= changed
-    if any(map(has_moved, ("starts_at", "ends_at", "freezes_at"))):
+    if earlier.by_invitation != reach.by_invitation or any(map(has_moved, ("starts_at", "ends_at", "freezes_at"))):
         changed |= reach.problem_ids
     if changed:
-        entries.refresh(session, contest)
+        entries.refresh(session, contest, problem_ids=changed)
     # The public boards leave out the uploads of a contest by invitation.
     if earlier.by_invitation != reach.by_invitation:
         resealed |= reach.problem_ids | earlier.problem_ids
@@ -225,14 +227,18 @@ def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -
 
 
 def _rebuild_boards(session: Session, problem_ids: Collection[int], resealed: Collection[int]) -> None:
-    """Confirms the times that have come to count on these problems, and rebuilds the boards whose freeze has changed.
+    """Confirms the times that have come to count on these problems, and rebuilds the boards whose seals changed."""
+    for version in _boards_of(session, problem_ids):
+        if version.problem_id in resealed:
+            ranking.rebuild_public(session, version)
+        confirmations.after_change(session, version)
+    for problem_id in sorted(resealed):
+        rejudge_previews.after_change(session, problem_id)
 
-    Those of earlier rules are included, since such rules can be pushed again.
-    """
+
+def _boards_of(session: Session, problem_ids: Collection[int]) -> list[ProblemVersion]:
+    """Returns a version for each set of rules. Earlier rules are included, since they can be pushed again."""
     session.flush()
     versions = select(ProblemVersion).where(ProblemVersion.problem_id.in_(problem_ids))
-    boards = {(each.problem_id, each.digest): each for each in session.scalars(versions)}
-    for _, version in sorted(boards.items()):  # in one order, so that two changes cannot wait for each other's locks
-        if version.problem_id in resealed:
-            ranking.rebuild(session, version)
-        confirmations.after_change(session, version)
+    boards = {each.rules: each for each in session.scalars(versions)}
+    return [boards[rules] for rules in sorted(boards)]  # In one order, so that two changes cannot wait for each other.

@@ -33,16 +33,28 @@ _BEING_CONFIRMED = _RESULTS.where(ranking.IS_BEING_CONFIRMED)
 _HELD = _RESULTS.where(StoredResult.review == Review.HELD, ~ranking.IS_UNRANKED)
 
 
-def refresh(session: Session, contest: Contest, team: Team | None = None) -> None:
-    """Works out again what the standings keep of one team or of all, after a change to which uploads count."""
-    lock_problems(session, [part.problem_id for part in contest.parts])
+def refresh(session: Session, contest: Contest, team: Team | None = None, problem_ids: Collection[int] = ()) -> None:
+    """Works out again what the standings keep, after a change to which uploads count.
+
+    That is for one team or all, and for some problems or all.
+    """
+    own_ids = [part.problem_id for part in contest.parts]
+    lock_problems(session, own_ids)
     team_ids = select(Team.id).where(Team.id == team.id if team else Team.contest_id == contest.id)
-    session.execute(delete(TeamBest).where(TeamBest.team_id.in_(team_ids)))
+    for table in (TeamBest, SealedCount):
+        is_affected = Unindexed(table.problem_id).in_(problem_ids) if problem_ids else true()
+        session.execute(delete(table).where(table.team_id.in_(team_ids), is_affected))
+    if not (counted := [id for id in own_ids if id in problem_ids or not problem_ids]):
+        return
+    versions = select(ProblemVersion.id).where(ProblemVersion.problem_id.in_(counted)).correlate(None)
     theirs = StoredResult.user_id.in_(select(Member.user_id).where(Member.team_id.in_(team_ids)).correlate(None))
     ranked = ranking.IS_RANKED & StoredResult.counts & theirs & Unindexed(Member.team_id).in_(team_ids)
-    for statement in team_bests.offering(dialect_of(session), ranked):
+    for statement in team_bests.offering(
+        dialect_of(session), ranked & Unindexed(StoredResult.version_id).in_(versions)
+    ):
         session.connection().execute(statement, {"now": now()})
-    team_bests.recount_sealed(session, team_ids)
+    if contest.freezes_at:
+        team_bests.add_sealed(session, team_bests.sent_by(team_ids) & Unindexed(Job.version_id).in_(versions))
 
 
 def lock_problems(session: Session, problem_ids: Collection[int]) -> None:

@@ -247,10 +247,9 @@ def _open(session: Session, version: ProblemVersion) -> None:
 
 def _bring_back_results(session: Session, rules: RuleSet) -> None:
     """When old rules return, so do their boards. Each submission on them must then show the result that it ranks by."""
-    replaced = (
-        select(StoredResult.job_id, StoredResult.submission_id)
-        .join(Job)
-        .where(StoredResult.version_id.in_(with_same_rules(rules)), StoredResult.counts, ~Job.is_current)
+    ranking = select(StoredResult.job_id).where(
+        StoredResult.version_id.in_(with_same_rules(rules)), StoredResult.counts
     )
-    for job_id, submission_id in session.execute(replaced).all():
-        session.execute(update(Job).filter_by(submission_id=submission_id).values(is_current=Job.id == job_id))
+    replaced = select(Job.submission_id).where(Job.id.in_(ranking), ~Job.is_current).correlate(None)
+    choosing = update(Job).where(Job.submission_id.in_(replaced)).values(is_current=Job.id.in_(ranking))
+    session.execute(choosing.execution_options(synchronize_session="fetch"))

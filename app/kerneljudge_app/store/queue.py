@@ -18,7 +18,7 @@ from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Pac
 from kerneljudge.contract.result import CLOCK_VERSION
 from kerneljudge.contract.service import FINAL_STATES, State
 from kerneljudge.contract.sizes import Sizes
-from kerneljudge_app.store import batch_tallies, disturbances, problems, results, usage
+from kerneljudge_app.store import batch_tallies, disturbances, problems, rejudge_previews, results, usage
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.devices import has_gpu
 from kerneljudge_app.store.models import Job, JobKind, Priority
@@ -129,10 +129,16 @@ def cancel(session: Session, which: ColumnElement[bool]) -> int:
     # The lease's end is left in place, since it tells which of them were running.
     running_s = case((Job.lease_ends_s.is_not(None), Now() - Job.started_s))
     unfinished = update(Job).where(which, Job.state.not_in(FINAL_STATES)).values(state=State.CANCELLED, phase=None)
-    stopped = session.execute(unfinished.returning(Job.user_id, running_s, Job.batch_id)).all()
-    for user_id, seconds, _ in stopped:  # else cancelling would be a way round the budget
-        usage.charge(session, user_id, seconds)
-    batch_tallies.count(session, [(batch_id, None) for _, _, batch_id in stopped if batch_id])
+    links = (Job.user_id, Job.batch_id, Job.rejudge_id, Job.submission_id, Job.is_current)
+    stopped = session.execute(unfinished.returning(*links, running_s.label("seconds"))).all()
+    for job in stopped:  # else cancelling would be a way round the budget
+        usage.charge(session, job.user_id, job.seconds)
+    batch_tallies.count(session, [(job.batch_id, None) for job in stopped if job.batch_id])
+    rejudge_previews.after_cancelling(
+        session,
+        [job.rejudge_id for job in stopped if job.rejudge_id],
+        [job.submission_id for job in stopped if job.submission_id and job.is_current],
+    )
     return len(stopped)
 
 
@@ -287,6 +293,8 @@ def _finish(
         usage.charge(session, job.user_id, seconds)
     if job.batch_id and not again and isinstance(result, Result):
         batch_tallies.count(session, [(job.batch_id, result)])
+    if not again and isinstance(result, Result):
+        rejudge_previews.after_result(session, job, result.verdict)
     return True
 
 

@@ -26,11 +26,12 @@ from sqlalchemy.orm import Session
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.service import ConfirmationState, Entry, Leaderboard, Record, Review
 from kerneljudge_app.store import problems, seals, team_bests
-from kerneljudge_app.store.database import dialect_of, upsert
+from kerneljudge_app.store.database import Unindexed, dialect_of, upsert
 from kerneljudge_app.store.models import (
     Best,
     Job,
     ProblemVersion,
+    Rejudge,
     RuleSet,
     StoredConfirmation,
     StoredProblem,
@@ -76,14 +77,13 @@ def leaderboard(
     *,
     limit: int = 100,
     offset: int = 0,
-    among: ColumnElement[bool] | None = None,
+    rejudge: Rejudge | None = None,
 ) -> Leaderboard:
     """Each user's best time. `device` is a model, or a kind; by default it is the busiest GPU board, else CPU board.
 
-    `among` chooses other results than those that are public now, to show what a board would be.
+    With an open `rejudge`, it is the board that applying it would make, with no freeze.
     """
-    rules = version.rules
-    best = _stored_bests(rules) if among is None else _bests(rules, among & _is_public(rules, None))
+    best = _stored_bests(rejudge.preview if rejudge else version.rules)
     boards = busiest_boards(session, best, func.count())
     kind, name, total = choose_board(boards, device)
     on_board = best.c.device_name == name
@@ -100,7 +100,7 @@ def leaderboard(
     )
     page = list(zip(times, ranks, strict=True))[offset : offset + limit]
     uploads = _uploads(session, [row.submission_id for row, _ in page])
-    freeze = seals.freeze_of(session, version.problem_id) if among is None else None
+    freeze = seals.freeze_of(session, version.problem_id) if rejudge is None else None
     return Leaderboard(
         problem=version.definition["slug"],
         problem_version=version.public_digest,
@@ -116,7 +116,7 @@ def leaderboard(
         ],
         frozen_at=freeze if freeze and freeze <= now() else None,
         baseline_us=baseline_us,
-        confirming=_count_confirming(session, version.rules, name or device, freeze) if among is None else 0,
+        confirming=_count_confirming(session, version.rules, name or device, freeze) if rejudge is None else 0,
         clock_versions=sorted(session.scalars(select(best.c.clock_version).where(on_board).distinct())),
     )
 
@@ -249,12 +249,39 @@ def _adding_records(rules: RuleSet, among: ColumnElement[bool]) -> Insert:
 
 
 def rebuild(session: Session, version: ProblemVersion) -> None:
-    """For when results have stopped counting, or a freeze has changed."""
+    """For when results have stopped counting, on the boards and in contests."""
+    _clear_boards(session, version)
+    team_bests.reset(session, version.rules)
+    update_boards(session, version.rules)
+
+
+def rebuild_public(session: Session, version: ProblemVersion) -> None:
+    """For when a contest keeps other uploads off the boards than before. What the contests keep is left as it is."""
+    _clear_boards(session, version)
+    freeze = seals.freeze_of(session, version.problem_id)
+    bests, records, *_ = _board_updates(dialect_of(session), version.rules, freeze, None)
+    for statement in (bests, records):
+        session.connection().execute(statement, {"now": now()})
+
+
+def _clear_boards(session: Session, version: ProblemVersion) -> None:
     problems.lock(session, version.owner.slug)
     for table in (Best, StoredRecord):
         session.execute(delete(table).where(_on_boards_of(version.rules, table)))
-    team_bests.reset(session, version.rules)
-    update_boards(session, version.rules)
+
+
+def preview(session: Session, rejudge: Rejudge, would_count: ColumnElement[bool], user_id: int | None) -> None:
+    """Works out one user's entries, or everyone's, on the boards that the rejudge would make."""
+    drop_preview(session, rejudge, user_id)
+    rules = rejudge.version.rules
+    among = would_count & _is_public(rules, None) & (StoredResult.user_id == user_id if user_id else true())
+    rows = select(*_board_columns(rejudge.preview), *_bests(rules, among).c[_COLUMNS])
+    session.connection().execute(insert(Best).from_select([*_BOARD, *_COLUMNS], rows), {"now": now()})
+
+
+def drop_preview(session: Session, rejudge: Rejudge, user_id: int | None = None) -> None:
+    is_theirs = Best.user_id == user_id if user_id else true()
+    session.execute(delete(Best).where(_on_boards_of(rejudge.preview, Best), is_theirs))
 
 
 def rebuild_for(session: Session, version: ProblemVersion, submission: Submission) -> None:
@@ -276,11 +303,12 @@ def _replace_record(session: Session, rules: RuleSet, submission_id: int, device
     others = select(StoredRecord).where(_on_boards_of(rules, StoredRecord), StoredRecord.device_name == device_name)
     before = others.with_only_columns(func.min(StoredRecord.time_us)).where(StoredRecord.submission_id < submission_id)
     after = others.with_only_columns(func.min(StoredRecord.submission_id)).where(StoredRecord.time_us <= time_us)
-    among = StoredResult.counts & (StoredResult.device_name == device_name)
+    among = StoredResult.counts & (Unindexed(StoredResult.device_name) == device_name)
     if before_us := session.scalar(before):
-        among &= StoredResult.ranked_us < before_us
+        among &= (StoredResult.device_name == device_name) & (StoredResult.ranked_us < before_us)
     elif after_id := session.scalar(after):
-        among &= StoredResult.job_id.in_(select(Job.id).where(Job.submission_id.between(submission_id, after_id)))
+        between = select(StoredResult.id).join(Job).where(Job.submission_id.between(submission_id, after_id))
+        among &= StoredResult.id.in_(between.correlate(None))
     among &= _is_public(rules, seals.freeze_of(session, rules.problem_id))
     session.connection().execute(_adding_records(rules, among), {"now": now()})
 

@@ -3,24 +3,44 @@
 from collections import Counter
 from functools import partial
 
-from sqlalchemy import ColumnElement, Select, case, func, insert, literal, select, update
+from sqlalchemy import case, func, insert, literal, select, update
 from sqlalchemy.orm import Session, aliased
 
-from kerneljudge.contract import Environment, Mode, Verdict
-from kerneljudge.contract.service import Change, Leaderboard, RejudgeState, RejudgeStatus, Review, State
+from kerneljudge.contract import Environment, Mode
+from kerneljudge.contract.service import (
+    Change,
+    ConfirmationState,
+    Leaderboard,
+    RejudgeState,
+    RejudgeStatus,
+    Review,
+    State,
+)
 from kerneljudge.contract.wording import toolchain_of
 from kerneljudge_app.store import confirmations, devices, problems, queue, ranking
-from kerneljudge_app.store.models import Best, Job, Priority, ProblemVersion, Rejudge, StoredResult, Submission, User
+from kerneljudge_app.store.database import Unindexed
+from kerneljudge_app.store.models import (
+    Best,
+    Job,
+    Priority,
+    ProblemVersion,
+    Rejudge,
+    RejudgeChange,
+    StoredConfirmation,
+    StoredResult,
+    Submission,
+    User,
+)
 from kerneljudge_app.store.refusals import Conflict
+from kerneljudge_app.store.rejudge_previews import open_rejudge, taken
 
-_SAME_TIME = 0.02
 _LEADERS, _SAMPLED = 20, 200
 _EARLIER = aliased(StoredResult)
-_UNFINISHED = Job.state.in_([State.QUEUED, State.RUNNING])
+_UNFINISHED = (State.QUEUED, State.RUNNING)
 
 
 def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
-    """A problem has one open rejudge. That is returned if it is by these rules, and discarded if not."""
+    """A problem has one open rejudge. That is returned if it is by these rules, and `discard`ed if not."""
     problems.lock(session, version.owner.slug)
     of_problem = ProblemVersion.problem_id == version.problem_id
     if open_one := open_rejudge(session, version.problem_id):
@@ -50,12 +70,8 @@ def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
         .order_by(Job.submission_id)
     )
     session.execute(insert(Job).from_select(list(columns), standing))
+    rejudge.total = session.scalar(select(func.count()).where(Job.rejudge_id == rejudge.id)) or 0
     return rejudge
-
-
-def open_rejudge(session: Session, problem_id: int) -> Rejudge | None:
-    undecided = select(Rejudge).join(ProblemVersion).where(Rejudge.outcome.is_(None))
-    return session.scalar(undecided.where(ProblemVersion.problem_id == problem_id))
 
 
 def toolchains(session: Session, version: ProblemVersion) -> list[tuple[str, str, int]]:
@@ -75,7 +91,7 @@ def apply(session: Session, rejudge: Rejudge) -> None:
     current = problems.current_version(session, rejudge.version.owner.slug)
     if current is None or current.digest != rejudge.version.digest:
         raise Conflict("The problem's rules have changed since the rejudge was started. Start another.")
-    jobs, submissions = _taken(rejudge, "id"), _taken(rejudge, "submission_id")
+    jobs, submissions = taken(rejudge.id, "id"), taken(rejudge.id, "submission_id")
     # A worker stores a rejudge's result without the problem's lock, so it may have missed a refusal.
     refused = select(_EARLIER.submission_id).where(_EARLIER.review == Review.REFUSED)
     missed = update(StoredResult).where(StoredResult.job_id.in_(jobs), StoredResult.submission_id.in_(refused))
@@ -86,37 +102,41 @@ def apply(session: Session, rejudge: Rejudge) -> None:
     session.execute(update(Job).where(Job.submission_id.in_(submissions)).values(is_current=Job.id.in_(jobs)))
     ranking.rebuild(session, rejudge.version)
     confirmations.after_change(session, rejudge.version)
-    rejudge.outcome = RejudgeState.APPLIED
+    _close(session, rejudge, RejudgeState.APPLIED)
 
 
 def discard(session: Session, rejudge: Rejudge) -> bool:
-    """Returns False if it had been discarded already."""
+    """Returns False if it had been discarded already. Its jobs are left for `cancel_jobs`."""
     if (state := _lock(session, rejudge)) is RejudgeState.APPLIED:
         raise Conflict("The rejudge has been applied. To undo that, restore the old version.")
-    queue.cancel(session, _jobs_of(rejudge))
-    rejudge.outcome = RejudgeState.DISCARDED
+    rejudge.done = rejudge.total
+    _close(session, rejudge, RejudgeState.DISCARDED)
     return state is not RejudgeState.DISCARDED
 
 
-def status(session: Session, rejudge: Rejudge, *, limit: int = 100, offset: int = 0) -> RejudgeStatus:
-    def count(rows: Select[*tuple[object, ...]]) -> int:
-        return session.scalar(select(func.count()).select_from(rows.order_by(None).subquery())) or 0
+def cancel_jobs(session: Session, rejudge: Rejudge, limit: int) -> bool:
+    """Cancels some of a discarded rejudge's unfinished jobs. Returns whether there may be more."""
+    own = select(Job.id).where(Job.rejudge_id == rejudge.id, Job.state.in_(_UNFINISHED)).limit(limit)
+    if ids := session.scalars(own).all():
+        queue.cancel(session, Job.id.in_(ids))
+    if len(ids) < limit:
+        queue.cancel(session, confirmations.jobs_for(rejudge.id))
+    return len(ids) == limit
 
-    jobs, changes, state = select(Job.id).filter_by(rejudge_id=rejudge.id), _changes(rejudge), _state(session, rejudge)
-    faults = jobs.join(StoredResult).where(StoredResult.verdict == Verdict.JUDGE_ERROR)
+
+def status(session: Session, rejudge: Rejudge, *, limit: int = 100, offset: int = 0) -> RejudgeStatus:
+    state = _state(session, rejudge)
+    session.refresh(rejudge)  # After the state, so that the counts of one that is ready are complete.
     return RejudgeStatus(
         id=rejudge.id,
         problem=rejudge.version.owner.slug,
         number=rejudge.version.number,
         state=state,
-        total=count(jobs),
-        done=count(jobs.where(~_UNFINISHED)),
-        changed=count(changes),
-        faults=count(faults),
-        changes=[
-            Change.model_validate(row, from_attributes=True)
-            for row in session.execute(changes.limit(limit).offset(offset))
-        ],
+        total=rejudge.total,
+        done=rejudge.done,
+        changed=rejudge.changed,
+        faults=rejudge.faults,
+        changes=_changes(session, rejudge, limit, offset),
         boards=_boards(session, rejudge) if state is RejudgeState.READY else [],
     )
 
@@ -127,39 +147,31 @@ def _lock(session: Session, rejudge: Rejudge) -> RejudgeState:
     return _state(session, rejudge)
 
 
+def _close(session: Session, rejudge: Rejudge, outcome: RejudgeState) -> None:
+    rejudge.outcome = outcome
+    session.flush()
+    ranking.drop_preview(session, rejudge)
+
+
 def _state(session: Session, rejudge: Rejudge) -> RejudgeState:
-    is_running = session.scalar(select(Job.id).where(_jobs_of(rejudge), _UNFINISHED).limit(1))
-    return rejudge.outcome or (RejudgeState.RUNNING if is_running else RejudgeState.READY)
-
-
-def _jobs_of(rejudge: Rejudge) -> ColumnElement[bool]:
-    return (Job.rejudge_id == rejudge.id) | confirmations.jobs_for(rejudge.id)
-
-
-def _taken(rejudge: Rejudge, column: str) -> Select[int]:
-    """Of its jobs that take effect. A fault of the judge costs nobody a result, and a cancellation stands."""
-    job, result, other = aliased(Job), aliased(StoredResult), aliased(Job)
-    is_cancelled = select(other.id).where(
-        other.submission_id == job.submission_id, other.is_current, other.state == State.CANCELLED
+    if rejudge.outcome:
+        return rejudge.outcome
+    judging = select(Job.id).where(Job.rejudge_id == rejudge.id, Job.state.in_(_UNFINISHED))
+    confirming = (
+        select(Job.id)
+        .join(StoredConfirmation)
+        .where(StoredConfirmation.state == ConfirmationState.CONFIRMING, Unindexed(Job.state).in_(_UNFINISHED))
+        .where(Unindexed(StoredConfirmation.rejudge_id) == rejudge.id)
     )
-    finished = select(getattr(job, column)).join(result, result.job_id == job.id)
-    return finished.where(job.rejudge_id == rejudge.id, result.verdict != Verdict.JUDGE_ERROR, ~is_cancelled.exists())
+    is_running = session.scalar(select(judging.exists() | confirming.exists()))
+    return RejudgeState.RUNNING if is_running else RejudgeState.READY
 
 
-def _changes(rejudge: Rejudge) -> Select[*tuple[object, ...]]:
-    new, old, earlier = StoredResult, aliased(StoredResult), aliased(Job)
-    stood = (
-        select(func.max(earlier.id))
-        .outerjoin(Rejudge, Rejudge.id == earlier.rejudge_id)
-        .where(earlier.submission_id == new.submission_id, earlier.id < new.job_id)
-        .where(earlier.contest_id.is_(None), earlier.confirmation_id.is_(None))
-        .where(earlier.rejudge_id.is_(None) | (Rejudge.outcome == RejudgeState.APPLIED))
-    )
-    if rejudge.outcome is None:
-        stood = select(earlier.id).where(earlier.submission_id == new.submission_id, earlier.is_current)
-    has_new_verdict = old.verdict.is_distinct_from(new.verdict)
-    old_us, new_us = (func.coalesce(each.time_us, 0) for each in (old, new))
-    return (
+def _changes(session: Session, rejudge: Rejudge, limit: int, offset: int) -> list[Change]:
+    new, old = aliased(StoredResult), aliased(StoredResult)
+    order = (RejudgeChange.keeps_verdict, RejudgeChange.submission_id)
+    page = select(RejudgeChange.id).filter_by(rejudge_id=rejudge.id).order_by(*order).limit(limit).offset(offset)
+    rows = (
         select(
             Submission.public_id.label("submission_id"),
             User.name.label("user"),
@@ -169,19 +181,18 @@ def _changes(rejudge: Rejudge) -> Select[*tuple[object, ...]]:
             old.time_us.label("old_time_us"),
             new.time_us.label("new_time_us"),
         )
-        .select_from(new)
-        .join(Submission, Submission.id == new.submission_id)
-        .join(User, User.id == new.user_id)
-        .outerjoin(old, old.job_id == stood.correlate(new).scalar_subquery())
-        .where(new.job_id.in_(_taken(rejudge, "id")))
-        .where(has_new_verdict | (func.abs(new_us - old_us) > _SAME_TIME * old_us))
-        .order_by(has_new_verdict.desc(), new.submission_id)
+        .select_from(RejudgeChange)
+        .join(Submission, Submission.id == RejudgeChange.submission_id)
+        .join(User, User.id == Submission.user_id)
+        .join(new, new.id == RejudgeChange.new_result_id)
+        .outerjoin(old, old.id == RejudgeChange.old_result_id)
+        .where(RejudgeChange.id.in_(page.correlate(None)))
+        .order_by(*order)
     )
+    return [Change.model_validate(row, from_attributes=True) for row in session.execute(rows)]
 
 
 def _boards(session: Session, rejudge: Rejudge) -> list[Leaderboard]:
-    is_kept = StoredResult.counts & StoredResult.submission_id.not_in(_taken(rejudge, "submission_id"))
-    among: ColumnElement[bool] = is_kept | StoredResult.job_id.in_(_taken(rejudge, "id"))
-    board_on = partial(ranking.leaderboard, session, rejudge.version, limit=_LEADERS, among=among)
+    board_on = partial(ranking.leaderboard, session, rejudge.version, limit=_LEADERS, rejudge=rejudge)
     busiest = board_on(None)
     return [busiest if name == busiest.device else board_on(name) for name in busiest.devices]

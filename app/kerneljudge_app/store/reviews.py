@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Verdict
 from kerneljudge.contract.service import Review
-from kerneljudge_app.store import audit, confirmations, problems, ranking, repeats
+from kerneljudge_app.store import audit, confirmations, problems, ranking, rejudge_previews, repeats
 from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission, Unranking
 from kerneljudge_app.store.refusals import Conflict
 
@@ -42,7 +42,7 @@ def decide(session: Session, submission: Submission, review: Review, seen: Revie
     session.execute(
         update(StoredResult).where(StoredResult.job_id.in_(own), affected.is_not(None)).values(review=review)
     )
-    _update_boards(session, submission)
+    _follow_decision(session, submission)
     return True
 
 
@@ -56,7 +56,7 @@ def unrank(session: Session, submission: Submission, reason: str) -> bool:
             raise Conflict(f"It has already been unranked, for this reason: {earlier.reason}")
         return False
     submission.unranking = Unranking(reason=reason)
-    _update_boards(session, submission)
+    _follow_decision(session, submission)
     return True
 
 
@@ -94,13 +94,18 @@ def restore(session: Session, submission: Submission) -> bool:
     if submission.unranking is None:
         return False
     submission.unranking = None
-    _update_boards(session, submission)
+    _follow_decision(session, submission)
     return True
 
 
 def _lock(session: Session, submission: Submission) -> None:
     problems.lock(session, submission.job.version.owner.slug)  # Workers too lock the problem before its results.
     session.expire_all()
+
+
+def _follow_decision(session: Session, submission: Submission) -> None:
+    _update_boards(session, submission)
+    rejudge_previews.after_change(session, submission.job.version.problem_id, submission.user_id)
 
 
 def _update_boards(session: Session, submission: Submission) -> None:

@@ -83,7 +83,7 @@ def reset(session: Session, rules: RuleSet) -> None:
     freezing = select(Part.contest_id).join(Contest).where(Contest.freezes_at.is_not(None))
     freezing = freezing.where(Part.problem_id == rules.problem_id).correlate(None)
     which = sent_by(select(Team.id).where(Team.contest_id.in_(freezing))) & (Part.problem_id == rules.problem_id)
-    session.connection().execute(_counting(dialect_of(session), which), {"now": now()})
+    add_sealed(session, which)
 
 
 def forget_submission(session: Session, rules: RuleSet, submission: Submission) -> set[int]:
@@ -99,10 +99,9 @@ def count_sealed(session: Session, job: Job) -> None:
     session.connection().execute(_counting_one(dialect_of(session)), {"job": job.id, "now": now()})
 
 
-def recount_sealed(session: Session, team_ids: Select[int]) -> None:
-    session.execute(delete(SealedCount).where(SealedCount.team_id.in_(team_ids)))
-    counting = _counting(dialect_of(session), sent_by(team_ids))
-    session.connection().execute(counting, {"now": now()})
+def add_sealed(session: Session, which: ColumnElement[bool]) -> None:
+    """Adds those of these uploads that have been judged, and that a contest's freeze seals."""
+    session.connection().execute(_counting(dialect_of(session), which), {"now": now()})
 
 
 def _offering(dialect: str, ranked: ColumnElement[bool], *, is_frozen: bool) -> Insert:

@@ -10,7 +10,7 @@ from kerneljudge.contract import DeviceKind, Mode, Phase, Result, Verdict
 from kerneljudge.contract.service import ConfirmationState, RejudgeState, Review, State
 from kerneljudge_app.store.models.base import Base
 from kerneljudge_app.store.models.people import User
-from kerneljudge_app.store.models.problems import ProblemVersion
+from kerneljudge_app.store.models.problems import ProblemVersion, RuleSet
 
 
 class Batch(Base):
@@ -41,8 +41,33 @@ class Rejudge(Base):
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"), index=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     outcome: Mapped[RejudgeState | None]  # applied or discarded
+    total: Mapped[int] = mapped_column(default=0, server_default="0")  # how many jobs it has
+    done: Mapped[int] = mapped_column(default=0, server_default="0")
+    faults: Mapped[int] = mapped_column(default=0, server_default="0")
+    changed: Mapped[int] = mapped_column(default=0, server_default="0")
 
     version: Mapped[ProblemVersion] = relationship()
+
+    @property
+    def preview(self) -> RuleSet:
+        """While it is open, the boards that it would make are kept under this name, which no rules can have."""
+        return RuleSet(self.version.problem_id, f"rejudge {self.id}")
+
+
+class RejudgeChange(Base):
+    """A submission to which a rejudge gives another verdict, or a clearly different time."""
+
+    __tablename__ = "rejudge_changes"
+    __table_args__ = (
+        UniqueConstraint("submission_id", "rejudge_id"),
+        Index("ix_rejudge_changes_in_order", "rejudge_id", "keeps_verdict", "submission_id"),
+    )
+
+    rejudge_id: Mapped[int] = mapped_column(ForeignKey("rejudges.id"))
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+    old_result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"))
+    new_result_id: Mapped[int] = mapped_column(ForeignKey("results.id"))
+    keeps_verdict: Mapped[bool]
 
 
 class Submission(Base):
@@ -115,11 +140,12 @@ class Job(Base):
         Index(None, "state", "priority", "turn", "id"),
         Index(None, "user_id", "state", "priority", "turn"),
         Index(None, "batch_id", "disturbances"),
+        Index(None, "rejudge_id", "state"),
     )
 
     submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
-    rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)
+    rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"))
     contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"), index=True)  # measures a leader again
     confirmation_id: Mapped[int | None] = mapped_column(ForeignKey("confirmations.id"), index=True)
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))  # of an item's first job, until replaced

@@ -9,7 +9,8 @@ from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import publishing, rejudges, visibility
 from kerneljudge_app.store import devices, problems, ranking
 from kerneljudge_app.store.models import ProblemVersion
-from kerneljudge_app.store.rejudges import open_rejudge, toolchains
+from kerneljudge_app.store.rejudge_previews import open_rejudge
+from kerneljudge_app.store.rejudges import toolchains
 
 router, shared = site_router(for_organizers=True), site_router()
 
