@@ -201,6 +201,13 @@ def test_log_ins_that_wait_for_a_hash_hold_no_connection_and_keep_no_upload_wait
         assert {each.result().status_code for each in sent} == {403}
 
 
+def test_sign_ups_that_come_at_once_all_succeed(site):
+    with site("open") as http, ThreadPoolExecutor(45) as pool:
+        bodies = [{"name": f"user {letter}{n}", "password": PASSWORD} for letter in "abcdefghk" for n in range(2, 7)]
+        sent = [pool.submit(http.post, "/api/v1/signup", json=body) for body in bodies]
+        assert {each.result().status_code for each in sent} == {201}
+
+
 def test_invitations_are_listed_and_withdrawn_and_end_only_with_their_authors_power(site, store):
     boss, root = store.people("boss", "root")
     http = site("invitation")

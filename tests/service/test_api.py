@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select, text
 
 from kerneljudge.contract import MAX_SOURCE_BYTES, load_problem
-from kerneljudge_app.store import devices, problems, users
+from kerneljudge_app.store import devices, problems, submissions, users
 from kerneljudge_app.store.models import Submission
 from tests.service.store import CPU, GPU, result
 
@@ -180,3 +180,19 @@ def test_health_and_metrics_come_from_the_database(http, store):
     metrics = http.get("/metrics").text
     assert 'kerneljudge_jobs{state="queued"} 1.0' in metrics
     assert 'kerneljudge_results{verdict="wrong_answer"} 1.0' in metrics
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_users_list_of_submissions_does_not_read_everyones(store):
+    def database_steps(others):
+        with store.sessions.begin() as db:
+            for _ in range(others):
+                submissions.submit(db, users.find_user(db, "other"), 1, submissions.Upload("pass"))
+            own, steps = users.find_user(db, "a"), []
+            (connection := db.connection().connection).set_progress_handler(lambda: steps.append(1), 1)
+            assert len(submissions.past(db, own, None, 50)) == 1
+            connection.set_progress_handler(None, 1)
+            return len(steps)
+
+    store.submit("a"), store.submit("other")
+    assert database_steps(10) >= database_steps(100)

@@ -106,6 +106,7 @@ def test_login_submit_and_leaderboard(tmp_path):
         run = cli("submit", "softmax", starter, **config)
         assert (run.returncode, run.stdout.startswith("accepted: ")) == (0, True)
         assert ">ModelNew<" in httpx.get(run.stderr.split()[1]).text
+        assert "Anyone with that link can read the source" in " ".join(run.stderr.split())
         for encoding in ("utf-8", "ascii", "gbk"):  # of the locale
             assert "1  [red]内核" in cli("leaderboard", "softmax", PYTHONIOENCODING=encoding, **config).stdout
         # Another name for the same host is another service, as far as the saved token goes.

@@ -11,10 +11,12 @@ from fastapi.testclient import TestClient
 from sqlalchemy import func, select
 
 from kerneljudge.contract import MAX_SOURCE_BYTES
+from kerneljudge.contract.archives import pack
 from kerneljudge_app.http.main import create_app
 from kerneljudge_app.http.middleware import FORM_EXCESS_BYTES
 from kerneljudge_app.store.models import OneTimeLink, Proposal, SentForm, Submission, Token, User
 from tests.service.hosting import hosted
+from tests.service.store import rules
 from tests.service.test_access import RULES
 from tests.service.test_accounts import PASSWORD, send_form, who
 
@@ -147,3 +149,22 @@ def test_an_aborted_upload_logs_no_error(tmp_path, caplog):
                 connection.sendall(b"--b\r\n")
         assert httpx.get(f"{url}/problems").status_code == 200
     assert [record.getMessage() for record in caplog.records if record.exc_info] == []
+
+
+@on_sqlite
+def test_a_bad_slug_is_refused_in_words_wherever_one_is_typed(root, store):
+    (boss,) = store.people("boss")
+    bad = {"slug": "my cup!"}
+    files = {"file": ("p.zip", pack({"problem.toml": b'title = "T"', "reference.py": b"N = 1"}))}
+    root.post("/api/v1/proposals", json={"title": "t", "reference": "r", "solution": "s"}, headers=boss)
+    moments = {"title": "T", "starts_at": "2030-01-01T00:00", "ends_at": "2030-01-02T00:00"}
+    answers = [
+        root.post("/api/v1/contests", json={"rules": rules(), **bad}, headers=boss),
+        root.post("/api/v1/problems", data=bad, files=files, headers=boss),
+        root.put("/api/v1/proposals/1/decision", json={"accept": True, **bad}, headers=boss),
+        root.post("/organize/contests", data=form_on(root, "/organize/new-contest", **moments, **bad)),
+        root.post("/publish", data=form_on(root, "/publish", **bad), files=files),
+    ]
+    for answer in answers:
+        said = re.search(r'(?s)role="alert".*?</p>|"detail":.*', answer.text)[0]
+        assert (answer.status_code, "letters, digits" in said, "[A-Z" in said) == (422, True, False), said

@@ -7,6 +7,7 @@ from tests.service.cup import CUP, Cup
 from tests.service.store import result
 
 DRAFT = {"title": "Tanh 双曲", "reference": problem().reference, "solution": submission(), "prompt": "Write tanh."}
+SLUG = "tanh-8b4eaee5"  # The digest stands for the letters that a slug cannot hold.
 
 
 def checked(http, store, headers, flaws=(), **changes):
@@ -35,8 +36,8 @@ def test_a_proposal_is_private_until_it_has_passed_its_check_and_been_accepted(h
     seen = http.get(path, headers=author).json()
     assert (seen["state"], seen["comment"], seen["draft"]["prompt"]) == ("declined", "Too easy.", "Write tanh.")
     answers = [http.put(f"{path}/decision", json={"accept": True}, headers=boss) for _ in range(2)]
-    assert (answers[0].json()["problem"], answers[1].status_code) == ("tanh", 409)
-    page = http.get("/problems/tanh").text
+    assert (answers[0].json()["problem"], answers[1].status_code) == (SLUG, 409)
+    page = http.get(f"/problems/{SLUG}").text
     assert ("Proposed by" in page, "class ModelNew" in page, "Write tanh." in page) == (True, False, False)
     assert (store.claim().source, store.claim()) == (DRAFT["solution"], None)
 
@@ -51,7 +52,7 @@ def test_an_accepted_proposal_counts_for_its_team_even_if_accepted_after_the_dea
     for path, decision in zip(paths, [{"slug": "aside", "counts": False}, {}], strict=True):
         http.put(f"{path}/decision", json={"accept": True, **decision}, headers=cup.boss)
         store.do(queue.finish, store.claim().lease, result(time_us=25), 1)
-    assert (http.get(CUP).json()["rules"]["problems"], cup.table()) == (["tanh"], [(1, "b", 4), (2, "a", 0.1)])
+    assert (http.get(CUP).json()["rules"]["problems"], cup.table()) == ([SLUG], [(1, "b", 4), (2, "a", 0.1)])
 
 
 def test_proposals_are_limited_in_size_and_number(http, store):

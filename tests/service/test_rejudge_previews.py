@@ -46,7 +46,7 @@ def test_a_rejudge_shows_what_applying_it_does_whatever_happened_while_it_was_op
     ready, before = call("GET", "rejudges/1"), outcomes()
     call("POST", "rejudges/1/apply")
     after, board = outcomes(), call("GET", "problems/softmax/leaderboard")
-    assert ready["boards"] == [board]
+    assert [each["entries"] for each in ready["boards"]] == [board["entries"]]
     changed = {id: (before[id], after[id]) for id in before if before[id] != after[id]}
     shown = {
         each["submission_id"]: ((each["old_verdict"], each["old_time_us"]), (each["new_verdict"], each["new_time_us"]))

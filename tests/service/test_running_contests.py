@@ -199,6 +199,17 @@ def test_closing_counts_the_proposals_that_are_undecided(http, store):
     assert [[each["state"] for each in page] for page in pages] == [["flawed"], ["declined"], []]
 
 
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_manage_shows_a_page_of_the_teams_and_finds_the_others(http, store, monkeypatch):
+    monkeypatch.setattr("kerneljudge_app.http.web.organize.contests.PAGE_SIZE", 2)
+    names = [f"entrant-{letter}" for letter in "abcde"]
+    cup = Cup(http, store, *names).enter_all()
+    pages = [
+        http.get(f"/organize/contests/cup?{query}", headers=cup.boss).text for query in ("", "offset=4", "search=t-d")
+    ]
+    assert [[name[-1] for name in names if name in page] for page in pages] == [["a", "b", "c"], ["e"], ["d"]]
+
+
 def test_pages_of_the_standings_add_up_to_the_whole_at_every_stage(http, store):
     times = {"a": 50, "b": None, "cheat": 1, "d": 20, "e": 20, "f": 10**6, "g": 20, "h": None}
     cup = Cup(http, store, *times).enter_all()

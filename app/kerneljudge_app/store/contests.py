@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session, selectinload
 from kerneljudge.contract.contest import Rules, Stage
 from kerneljudge.contract.service import VersionState
 from kerneljudge_app.store import confirmations, entries, ranking, rejudge_previews, seals
+from kerneljudge_app.store.database import expect_many_rows
 from kerneljudge_app.store.models import (
     Contest,
     Job,
@@ -218,6 +219,7 @@ def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -
     if earlier.by_invitation != reach.by_invitation or any(map(has_moved, ("starts_at", "ends_at", "freezes_at"))):
         changed |= reach.problem_ids
     if changed:
+        expect_many_rows(session)
         entries.refresh(session, contest, problem_ids=changed)
     # The public boards leave out the uploads of a contest by invitation.
     if earlier.by_invitation != reach.by_invitation:

@@ -20,6 +20,7 @@ _MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave al
 CONNECTIONS, _WORKER_CONNECTIONS = 15, 2  # at most, for one process
 # A worker's host can vanish with a job's row locked, and every other worker's heartbeat would wait for it in a sweep.
 WORKER_PAUSE_S = 10
+_CACHE_KIB, _LARGE_CACHE_KIB = 256, 64 << 10  # SQLite's, for each connection. The kernel caches the file too.
 
 Sessions = sessionmaker[Session]
 
@@ -91,7 +92,12 @@ def _connect_to_sqlite(url: URL, connections: int) -> Engine:
     def configure(connection: Any, _: object) -> None:
         # FULL, so that what has been acknowledged survives a power cut.
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA cache_size = -256")  # KiB, for each connection; the kernel caches the file too
+        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+
+    @event.listens_for(engine, "checkin")
+    def shrink_cache(connection: Any, record: Any) -> None:
+        if record.info.pop("has_large_cache", False) and connection:
+            connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
 
     return engine
 
@@ -102,6 +108,13 @@ def sessions(engine: Engine) -> Sessions:
 
 def dialect_of(session: Session) -> str:
     return session.get_bind().dialect.name
+
+
+def expect_many_rows(session: Session) -> None:
+    """Gives SQLite a large cache until the transaction ends. It has one writer at a time, so uploads wait less."""
+    if dialect_of(session) == "sqlite":
+        session.connection().exec_driver_sql(f"PRAGMA cache_size = -{_LARGE_CACHE_KIB}")
+        session.connection().info["has_large_cache"] = True
 
 
 def upsert(dialect: str, table: type[Any]) -> sqlite.Insert | postgresql.Insert:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased, contains_eager
 
 from kerneljudge.contract import CheckReport, Package, Problem, bare_problem
 from kerneljudge.contract.service import VersionState
-from kerneljudge_app.store.database import insert_if_absent
+from kerneljudge_app.store.database import expect_many_rows, insert_if_absent
 from kerneljudge_app.store.models import (
     Contest,
     Job,
@@ -252,4 +252,5 @@ def _bring_back_results(session: Session, rules: RuleSet) -> None:
     )
     replaced = select(Job.submission_id).where(Job.id.in_(ranking), ~Job.is_current).correlate(None)
     choosing = update(Job).where(Job.submission_id.in_(replaced)).values(is_current=Job.id.in_(ranking))
+    expect_many_rows(session)
     session.execute(choosing.execution_options(synchronize_session="fetch"))

@@ -26,7 +26,7 @@ from sqlalchemy.orm import Session
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.service import ConfirmationState, Entry, Leaderboard, Record, Review
 from kerneljudge_app.store import problems, seals, team_bests
-from kerneljudge_app.store.database import Unindexed, dialect_of, upsert
+from kerneljudge_app.store.database import Unindexed, dialect_of, expect_many_rows, upsert
 from kerneljudge_app.store.models import (
     Best,
     Job,
@@ -266,6 +266,7 @@ def rebuild_public(session: Session, version: ProblemVersion) -> None:
 
 def _clear_boards(session: Session, version: ProblemVersion) -> None:
     problems.lock(session, version.owner.slug)
+    expect_many_rows(session)
     for table in (Best, StoredRecord):
         session.execute(delete(table).where(_on_boards_of(version.rules, table)))
 

@@ -18,7 +18,7 @@ from kerneljudge.contract.service import (
 )
 from kerneljudge.contract.wording import toolchain_of
 from kerneljudge_app.store import confirmations, devices, problems, queue, ranking
-from kerneljudge_app.store.database import Unindexed
+from kerneljudge_app.store.database import Unindexed, expect_many_rows
 from kerneljudge_app.store.models import (
     Best,
     Job,
@@ -69,6 +69,7 @@ def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
         .where(of_problem, Job.is_current, Job.state != State.CANCELLED, Submission.mode == Mode.RANKED)
         .order_by(Job.submission_id)
     )
+    expect_many_rows(session)
     session.execute(insert(Job).from_select(list(columns), standing))
     rejudge.total = session.scalar(select(func.count()).where(Job.rejudge_id == rejudge.id)) or 0
     return rejudge
@@ -91,6 +92,7 @@ def apply(session: Session, rejudge: Rejudge) -> None:
     current = problems.current_version(session, rejudge.version.owner.slug)
     if current is None or current.digest != rejudge.version.digest:
         raise Conflict("The problem's rules have changed since the rejudge was started. Start another.")
+    expect_many_rows(session)
     jobs, submissions = taken(rejudge.id, "id"), taken(rejudge.id, "submission_id")
     # A worker stores a rejudge's result without the problem's lock, so it may have missed a refusal.
     refused = select(_EARLIER.submission_id).where(_EARLIER.review == Review.REFUSED)
