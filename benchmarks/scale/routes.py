@@ -32,7 +32,7 @@ from kerneljudge_app.store.models import Proposal, StoredResult, Submission, Use
 
 USERS, UPLOADS_EACH = 1000, 10
 _ROUNDS, _HASHING_ROUNDS, _LIMIT = 5, 1, 2
-# A rejudge reads or writes every ranked submission of its problem, so its time may grow with their number.
+# Starting a rejudge and applying it write to every ranked submission of its problem, so they grow with their number.
 _REJUDGE_ROUNDS, _REJUDGE_LIMIT = 1, 20
 
 _PASSWORD = "a long password"
@@ -220,8 +220,12 @@ def run(url: str) -> bool:
         linear = [_compare(each, services, _REJUDGE_ROUNDS) for each in starting]
         for service in services:
             service.finish_a_rejudge()
-        linear += [_compare(each, services, _REJUDGE_ROUNDS) for each in routes if "/rejudges/{id}" in each]
-    click.echo(f"The worst of {len(ratios)}: {max(ratios):.2f}x. Of the {len(linear)} of a rejudge: {max(linear):.1f}x")
+        of_one = [each for each in routes if "/rejudges/{id}" in each]
+        ratios += [_compare(each, services, _ROUNDS) for each in of_one if each.startswith("GET")]
+        linear += [_compare(each, services, _REJUDGE_ROUNDS) for each in of_one if not each.startswith("GET")]
+    click.echo(
+        f"The worst of {len(ratios)}: {max(ratios):.2f}x. Of {len(linear)} that change a rejudge: {max(linear):.1f}x"
+    )
     return max(ratios) <= _LIMIT and max(linear) <= _REJUDGE_LIMIT
 
 
