@@ -112,7 +112,7 @@ def _judge(
             if cancel.is_set():
                 raise CancelledError
             return kerneljudge.judge(
-                problem, item.source, device=device, mode=item.mode, entry=item.entry, on_phase=on_phase, cancel=cancel
+                problem, item.code, device=device, mode=item.mode, on_phase=on_phase, cancel=cancel
             )
 
     result = once()

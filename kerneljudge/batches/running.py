@@ -9,6 +9,7 @@ from itertools import chain
 from kerneljudge.client import Client, ClientError
 from kerneljudge.client.transport import patiently
 from kerneljudge.contract.batch import MAX_CHUNK_BYTES, MAX_CHUNK_ITEMS, NO_RIGHT_TO_REFERENCES, Item, ItemResult
+from kerneljudge.contract.parsing import MAX_VALUES
 from kerneljudge.contract.service import Role
 
 _POLL_S = 1
@@ -105,7 +106,8 @@ def _chunks(items: Iterable[Item], most_bytes: int = MAX_CHUNK_BYTES // 2) -> It
     chunk: list[Item] = []
     size = 0
     for item in items:
-        own = _size(item)
+        # A request may hold only so many JSON values, so each further file takes a share of it, however small it is.
+        own = _size(item) + len(item.other_files) * 2 * most_bytes // MAX_VALUES
         if chunk and (len(chunk) == MAX_CHUNK_ITEMS or size + own > most_bytes):
             yield chunk
             chunk, size = [], 0

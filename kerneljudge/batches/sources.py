@@ -25,8 +25,10 @@ from kerneljudge.contract import (
     read_text,
 )
 from kerneljudge.contract.batch import Item, ItemResult
-from kerneljudge.contract.files import faults_of
+from kerneljudge.contract.files import REFERENCE, faults_of
 from kerneljudge.contract.parsing import TooComplex, check_json
+from kerneljudge.contract.submission import Submission, SubmissionFormat
+from kerneljudge.contract.uploads import from_files, read_folder
 
 _KERNEL = re.compile(r"level_(\d+)_problem_(\d+)_sample_(\d+)_kernel\.py")
 _MAX_FAULTS = 20
@@ -87,7 +89,7 @@ def _collect(found: _Found, mode: Mode) -> tuple[Work, list[str]]:
             work.places[item.name] = place
             if fields["source"] is None:
                 raise UnusableSubmission("The item's source is null.")
-            item = item.model_copy(update={"source": decode_source(fields["source"])})
+            item = item.model_copy(update=dict(_code(item, fields["source"])))
         except UnusableSubmission as error:
             work.refused.append(ItemResult(name=item.name, result=unusable(error, item.problem or "inline", item.mode)))
             continue
@@ -106,7 +108,7 @@ def _collect(found: _Found, mode: Mode) -> tuple[Work, list[str]]:
 
 def _split(fields: object, place: str, mode: Mode) -> tuple[Item, dict[str, Any]]:
     """The item, without its source as yet, and the keys that are the user's own. A null counts as a key left out."""
-    if not (isinstance(fields, dict) and isinstance(fields.get("source", 0), str | bytes | None)):
+    if not (isinstance(fields, dict) and isinstance(fields.get("source", 0), str | bytes | Path | None)):
         raise BatchError("it must be a JSON object whose `source` is text, or null")
     extra = {key: value for key, value in fields.items() if key not in Item.model_fields}
     for key in extra:
@@ -131,6 +133,14 @@ def _labels(item: Item, extra: dict[str, Any]) -> Labels:
         return Labels.model_validate_json(Labels(problem=problem, level=level, extra=extra).model_dump_json())
     except PydanticSerializationError:
         raise BatchError("one of its own keys holds text that is not Unicode, such as half of a \\u pair") from None
+
+
+def _code(item: Item, source: str | bytes | Path) -> Submission:
+    """A path is that of a pair's folder, all of which but the reference is the submission."""
+    if not isinstance(source, Path):
+        return Submission.of(decode_source(source), item.format, item.other_files, item.entry)
+    files = {path: content for path, content in read_folder(source).items() if path != REFERENCE}
+    return from_files(files, item.entry)
 
 
 def unusable(error: UnusableSubmission, problem: str, mode: Mode) -> Result:
@@ -173,8 +183,8 @@ def _array(path: Path, text: str) -> _Found:
 
 
 def _pairs(folder: Path) -> _Found:
-    for file in sorted(folder.glob("*/submission.py")):
-        yield file.parent.name, {"reference": read_text(file.with_name("reference.py")), "source": _read(file)}
+    for pair in sorted({file.parent for each in SubmissionFormat for file in folder.glob(f"*/{each.main_file}")}):
+        yield pair.name, {"reference": read_text(pair / REFERENCE), "source": pair}
 
 
 def _kernels(folder: Path) -> dict[Path, re.Match[str]]:

@@ -1,4 +1,5 @@
 import sys
+from typing import BinaryIO
 
 import click
 
@@ -11,15 +12,25 @@ from kerneljudge.cli.terminal import answer
 
 @click.command()
 @click.argument("id")
-@click.option("--source", "wants_source", is_flag=True, help="Print its source instead.")
+@click.option("--source", "wants_source", is_flag=True, help="Print the source of its main file instead.")
+@click.option(
+    "--archive", type=click.File("xb", lazy=True), metavar="NEW.zip", help="Instead, save all its files as a zip."
+)
 @click.option("--revoke-link", "revokes_link", is_flag=True, help="Instead, stop its link from showing the source.")
 @options.listing
 @options.as_json
-def show(id: str, wants_source: bool, revokes_link: bool, listing: str | None, as_json: bool) -> None:
+def show(
+    id: str, wants_source: bool, archive: BinaryIO | None, revokes_link: bool, listing: str | None, as_json: bool
+) -> None:
     """Show a submission's verdict. Waits for it, and exits as `submit` does."""
     with connect() as client:
         if revokes_link:
             answer(client.revoke_link(id), "Earlier links no longer show the source.", as_json)
+            return
+        if archive:
+            content = client.archive(id)
+            archive.write(content)
+            answer({"archive": archive.name}, f"Saved {archive.name}.", as_json)
             return
         if not wants_source:
             result = await_and_show(client, client.submission(id), as_json=as_json, listing=listing)

@@ -37,7 +37,7 @@ def submit(
     listing: str | None,
     as_json: bool,
 ) -> None:
-    """Send FILE to the service, and wait for its verdict. Exits as `judge` does."""
+    """Send FILE, or a folder, to the service, and wait for its verdict. Exits as `judge` does."""
     with connect() as client:
         status = client.submit(problem, file, mode=mode, device=device, entry=entry, sizes=sizes)
         say(f"Submitted: {client.url}{status.page}", err=True)

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
+from http import HTTPStatus
 
 import httpx
 from pydantic import ValidationError
 
 from kerneljudge.client.transport import POLL_S, ClientError, Transport, lines, patiently, route
-from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Problem, Result
+from kerneljudge.contract import Mode, Problem, Result, UnusableSubmission
 from kerneljudge.contract.batch import BatchStatus, Item, ItemResult
 from kerneljudge.contract.service import (
     FINAL_STATES,
@@ -21,7 +21,10 @@ from kerneljudge.contract.service import (
     ProblemSummary,
     SubmissionStatus,
 )
+from kerneljudge.contract.signature import Signature
 from kerneljudge.contract.sizes import Sizes, sizes_text
+from kerneljudge.contract.submission import MAIN_FILE
+from kerneljudge.contract.uploads import upload_of
 
 
 class Judging(Transport):
@@ -30,6 +33,9 @@ class Judging(Transport):
 
     def problem(self, slug: str) -> Problem:
         return self._call(Problem, "GET", route("problems", slug))
+
+    def signature(self, slug: str) -> Signature:
+        return self._call(Signature, "GET", route("problems", slug, "signature"))
 
     def leaderboard(self, problem: str, device: str | None = None, limit: int = 100, offset: int = 0) -> Leaderboard:
         query = {"limit": limit, "offset": offset} | ({"device": device} if device else {})
@@ -40,24 +46,27 @@ class Judging(Transport):
         problem: str,
         source: str | bytes | os.PathLike[str],
         *,
+        filename: str = "",
         mode: Mode | str = Mode.RANKED,
         device: str | None = None,
         entry: str | None = None,
         sizes: Sizes | None = None,
         key: str | None = None,
     ) -> SubmissionStatus:
-        """`source` is the file's text, its bytes, or a `Path`. Sending one `key` twice makes one submission."""
-        filename = "submission.py"
-        if isinstance(source, os.PathLike):
-            filename = os.fsencode(Path(source).name).decode(errors="replace")
-            with open(source, "rb") as file:
-                source = file.read(MAX_SOURCE_BYTES + 1)  # enough for the service to refuse it
+        """`source` is a file's text or bytes, or the `Path` of a file, a folder or a zip archive.
+
+        Text is Python, unless `filename` ends in `.cu` or `.cpp`. Sending one `key` twice makes one submission.
+        """
+        try:
+            source, filename = upload_of(source, filename)
+        except UnusableSubmission as error:
+            raise ClientError(str(error), HTTPStatus.REQUEST_ENTITY_TOO_LARGE) from error
         given = {"problem": problem, "mode": Mode(mode).value, "device": device, "entry": entry}
         given["sizes"] = sizes_text(sizes) if sizes else None
         form = {name: value for name, value in given.items() if value is not None}
         options = {
             "data": form,
-            "files": {"file": (filename, source)},
+            "files": {"file": (filename or MAIN_FILE, source)},
             "headers": {"Idempotency-Key": key or secrets.token_hex()},
         }
         send = partial(self._call, SubmissionStatus, "POST", "submissions", **options)
@@ -87,6 +96,10 @@ class Judging(Transport):
 
     def source(self, id: str) -> str:
         return self._request("GET", route("submissions", id, "source")).text
+
+    def archive(self, id: str) -> bytes:
+        """All of a submission's files, as a zip archive. `source` gives the main one alone."""
+        return self._request("GET", route("submissions", id, "archive")).content
 
     def wait(self, id: str, on_status: Callable[[SubmissionStatus], None] | None = None) -> SubmissionStatus:
         """Follows the submission until it is done or cancelled, through a restart of the service."""

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from kerneljudge.contract.base import Frozen
 from kerneljudge.contract.result import Result, Verdict
-from kerneljudge.contract.submission import Mode, check_entry, decode_source
+from kerneljudge.contract.submission import MAX_FILES, Mode, Submission, SubmissionFormat, check_entry, decode_source
 
 MAX_CHUNK_BYTES, MAX_CHUNK_ITEMS = 16 << 20, 200  # of one request
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
@@ -27,6 +27,8 @@ class Item(Frozen):
     source: str
     problem: str | None = Field(default=None, max_length=4096, description="A stored problem's slug")
     reference: str | None = Field(default=None, description="Or a reference in KernelBench's form. It is never ranked")
+    format: SubmissionFormat = Field(default=SubmissionFormat.PYTHON, description="Of `source`")
+    other_files: dict[str, str] = Field(default={}, max_length=MAX_FILES, description="Texts, by their paths")
     entry: str | None = None
     mode: Mode = Mode.RANKED
 
@@ -42,10 +44,19 @@ class Item(Frozen):
     def _is_a_source(cls, text: str | None) -> str | None:
         return None if text is None else decode_source(text)
 
+    @field_validator("other_files")
+    @classmethod
+    def _are_sources(cls, files: dict[str, str]) -> dict[str, str]:
+        return {path: decode_source(text, may_be_empty=True) for path, text in files.items()}
+
     @field_validator("entry")
     @classmethod
     def _is_a_name(cls, entry: str | None) -> str | None:
         return None if entry is None else check_entry(entry)
+
+    @property
+    def code(self) -> Submission:
+        return Submission.of(self.source, self.format, self.other_files, self.entry)
 
     @property
     def digest(self) -> str:
@@ -55,6 +66,11 @@ class Item(Frozen):
     def _has_one_problem(self) -> Self:
         if (self.problem is None) == (self.reference is None):
             raise ValueError("give either `problem` or `reference`")
+        return self
+
+    @model_validator(mode="after")
+    def _is_one_submission(self) -> Self:
+        Submission.of(self.source, self.format, self.other_files, self.entry)
         return self
 
 

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 import tokenize
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from itertools import takewhile
@@ -138,7 +139,9 @@ def _check_paths(paths: Sequence[str]) -> None:
                 f"The path {path[:_MAX_PATH_BYTES]!r} must stay inside the folder, and be printable text of at most "
                 f"{_MAX_PATH_BYTES} bytes."
             )
-        if sum(other == path or other.startswith(f"{path}/") for other in paths) > 1:
+    folders = {path[:at] for path in paths for at, letter in enumerate(path) if letter == "/"}
+    for path, count in Counter(paths).items():
+        if count > 1 or path in folders:
             raise UnusableSubmission(f"The path {path!r} is there twice.")
 
 

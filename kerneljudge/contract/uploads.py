@@ -30,7 +30,7 @@ def read_submission(source: Source, filename: str = "", entry: str | None = None
     """`source` is a file's text, its bytes, or a path. Raises `UnusableSubmission`, and `OSError` for a path."""
     content, filename = upload_of(source, filename)
     if isinstance(content, bytes) and (content.startswith(_ZIP_START) or filename.lower().endswith(".zip")):
-        return _from_files(_unzipped(content, filename), entry)
+        return from_files(_unzipped(content, filename), entry)
     return Submission.of(decode_source(content), SubmissionFormat.of(filename), entry=entry)
 
 
@@ -41,7 +41,7 @@ def upload_of(source: Source, filename: str = "") -> tuple[str | bytes, str]:
     path = Path(source)
     name = filename or os.fsencode(os.path.basename(os.path.abspath(path))).decode(errors="replace")
     if path.is_dir():
-        return pack(_read_folder(path)), f"{name}.zip"
+        return pack(read_folder(path)), f"{name}.zip"
     return _read(path), name
 
 
@@ -56,7 +56,7 @@ def _read(path: Path) -> bytes:
         return file.read(MAX_SOURCE_BYTES + 1)
 
 
-def _read_folder(folder: Path) -> dict[str, bytes]:
+def read_folder(folder: Path) -> dict[str, bytes]:
     files = {}
     for path in _walk(folder):
         name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
@@ -91,7 +91,7 @@ def _unzipped(content: bytes, filename: str) -> dict[str, bytes]:
         raise UnusableSubmission(str(error)) from error
 
 
-def _from_files(files: Mapping[str, bytes], entry: str | None) -> Submission:
+def from_files(files: Mapping[str, bytes], entry: str | None) -> Submission:
     """The files may lie in a folder, as when one has been zipped whole."""
     top = posixpath.commonpath([posixpath.dirname(path) for path in files] or [""])
     files = {path.removeprefix(f"{top}/"): content for path, content in files.items()}

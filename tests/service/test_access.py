@@ -117,6 +117,8 @@ RULES = {
     "GET /api/v1/submissions/{id}/events": ANYONE,
     "GET /api/v1/submissions/{id}/results": ANYONE,
     "GET /api/v1/submissions/{id}/source": OWNER,
+    "GET /api/v1/submissions/{id}/archive": OWNER,
+    "GET /api/v1/problems/{slug}/signature": ANYONE,
     "POST /api/v1/submissions/{id}/cancel": OWNER,
     "PUT /api/v1/submissions/{id}/review": ORGANIZERS,
     "PUT /api/v1/submissions/{id}/unranking": ORGANIZERS,

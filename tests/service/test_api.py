@@ -27,7 +27,7 @@ def test_an_upload_is_committed_before_it_is_acknowledged(http, store):
     assert (answer.status_code, answer.json()["state"], answer.json()["result"]) == (202, "queued", None)
     assert http.get(answer.headers["Location"]).json()["user"] == "alpha"
     claim = store.claim(CPU)
-    assert (claim.submission_id, claim.source, claim.mode, claim.entry) == (
+    assert (claim.submission_id, claim.code.source, claim.mode, claim.code.entry) == (
         answer.json()["id"],
         "x = 1\n",
         "test",

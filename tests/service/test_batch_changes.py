@@ -52,8 +52,8 @@ def test_running_a_batch_again_queues_only_what_changed_or_was_cancelled(tmp_pat
         def judge_all():
             claims = list(iter(store.claim, None))
             for claim in claims:
-                store.do(queue.finish, claim.lease, result(message=claim.source), 1)
-            return sorted(claim.source for claim in claims)
+                store.do(queue.finish, claim.lease, result(message=claim.code.source), 1)
+            return sorted(claim.code.source for claim in claims)
 
         id = run().stderr.split()[1]
         items[3]["source"] = "# edited"

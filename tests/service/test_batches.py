@@ -110,7 +110,8 @@ def test_every_bad_item_is_named_before_anything_is_judged(tmp_path):
 def test_a_folder_of_pairs_and_a_kernelbench_run_folder(tmp_path):
     files = {
         "pairs/one/reference.py": "r",
-        "pairs/one/submission.py": "s",
+        "pairs/one/submission.cu": "s",
+        "pairs/one/parts/a.cuh": "h",
         "run/level_2_problem_1_sample_0_kernel.py": "k",
     }
     write(tmp_path, files | {"kb/KernelBench/level2/1_A.py": "first", "kb/KernelBench/level2/10_B.py": "tenth"})
@@ -119,6 +120,7 @@ def test_a_folder_of_pairs_and_a_kernelbench_run_folder(tmp_path):
         ("one", "r", "s"),
         ("level_2_problem_1_sample_0", "first", "k"),
     ]
+    assert found[0].code.files == {"submission.cu": "s", "parts/a.cuh": "h"}
     with pytest.raises(BatchError, match="--references"):
         read_batch(tmp_path / "run")
 

@@ -30,10 +30,10 @@ def fill_batch(store, name, count):
 def test_users_take_turns_and_a_newcomer_joins_the_round_being_served(store):
     for name in "aaaabb":
         store.submit(name, source=name)
-    first = [store.claim().source for _ in range(2)]
+    first = [store.claim().code.source for _ in range(2)]
     for name in "cc":
         store.submit(name, source=name)
-    assert "".join(first + [claim.source for claim in iter(store.claim, None)]) == "ababcaca"
+    assert "".join(first + [claim.code.source for claim in iter(store.claim, None)]) == "ababcaca"
 
 
 def test_a_job_that_cannot_run_does_not_hold_the_round_back(store):
@@ -45,7 +45,7 @@ def test_a_job_that_cannot_run_does_not_hold_the_round_back(store):
     store.claim()
     for name in "ccc":
         store.submit(name, source=name)
-    assert "".join(claim.source for claim in iter(store.claim, None)) == "acacc"
+    assert "".join(claim.code.source for claim in iter(store.claim, None)) == "acacc"
 
 
 def test_a_contestant_goes_before_every_batch_job_and_batches_take_turns(http, store):
@@ -53,7 +53,7 @@ def test_a_contestant_goes_before_every_batch_job_and_batches_take_turns(http, s
     fill_batch(store, "s", 2)
     first, second = (store.submit(name, source=name).public_id for name in "ab")
     assert [http.get(f"/api/v1/submissions/{id}").json()["position"] for id in (first, second)] == [1, 2]
-    assert "".join(store.claim().source for _ in range(8)) == "abrsrsrr"
+    assert "".join(store.claim().code.source for _ in range(8)) == "abrsrsrr"
 
 
 def test_the_rate_and_the_number_waiting_are_limited_for_each_user(settings, store):

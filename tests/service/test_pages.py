@@ -148,7 +148,7 @@ def test_a_submissions_page_follows_it_without_reloading_and_can_be_sent_by_keyb
         page.get_by_text("Building…").wait_for()
         store.do(queue.finish, claim.lease, timed(40), 1)
         page.get_by_role("heading", name="Accepted").wait_for()
-        assert (claim.source, page.evaluate("window.isSamePage")) == ("# 注释\npass", True)
+        assert (claim.code.source, page.evaluate("window.isSamePage")) == ("# 注释\npass", True)
         press(page, "List its kernels")
         assert store.claim().mode == "profile"
 
@@ -201,7 +201,7 @@ def test_a_double_click_or_a_reload_does_nothing_twice_and_a_large_file_loses_no
         chooser.set_input_files([])
         press(page, "Submit")
         page.reload()
-        assert [claim.source for claim in iter(store.claim, None)] == ["my work"]
+        assert [claim.code.source for claim in iter(store.claim, None)] == ["my work"]
 
 
 def test_times_show_their_zone_and_the_chart_is_in_that_of_its_table(site, browser):
@@ -309,8 +309,14 @@ def test_a_contestant_edits_a_submission_and_revokes_its_link_and_an_organizer_u
         assert {"cuda_plain.py needs a GPU", "pytorch.py can be ranked here"} <= set(starters)
         press(page, "Submit")
         again = store.claim(CPU)
-        assert (again.source, again.mode, again.entry) == ("def f(x): ...", "test", "f")
+        assert (again.code.source, again.mode, again.code.entry) == ("def f(x): ...", "test", "f")
         assert page.get_by_role("heading", name="Source: mine.py").count() == 1
+
+        folder = store.submit("a", "old", filename="k.zip", format="cuda", other_files={"a.h": "kept"}, device="cpu")
+        store.claim(CPU)
+        page.goto(f"/problems/softmax?again={folder.public_id}")
+        fill(page, "Submit", **{"Or paste its source": "new"})
+        assert store.claim(CPU).code.files == {"submission.cu": "new", "a.h": "kept"}
 
         page.context.clear_cookies()
         log_in(page, own, "boss")
@@ -383,7 +389,7 @@ def test_the_editor_colours_numbers_and_indents_moves_an_error_with_its_line_and
         page.get_by_role("button", name="Restore your draft").click()
         with page.expect_navigation():
             area.press("Control+Enter")
-        assert store.claim().source == typed
+        assert store.claim().code.source == typed
         with page.expect_navigation():
             page.get_by_role("button", name="Log out").click()
         assert page.evaluate("localStorage.length") == 0

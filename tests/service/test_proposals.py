@@ -39,7 +39,7 @@ def test_a_proposal_is_private_until_it_has_passed_its_check_and_been_accepted(h
     assert (answers[0].json()["problem"], answers[1].status_code) == (SLUG, 409)
     page = http.get(f"/problems/{SLUG}").text
     assert ("Proposed by" in page, "class ModelNew" in page, "Write tanh." in page) == (True, False, False)
-    assert (store.claim().source, store.claim()) == (DRAFT["solution"], None)
+    assert (store.claim().code.source, store.claim()) == (DRAFT["solution"], None)
 
 
 def test_an_accepted_proposal_counts_for_its_team_even_if_accepted_after_the_deadline(http, store):

@@ -32,7 +32,12 @@ def test_jobs_are_claimed_in_order(store):
     ids = [store.submit(source=f"# {number}").public_id for number in range(3)]
     claims = [store.claim() for _ in range(4)]
     assert [claim.submission_id for claim in claims[:3]] == ids
-    assert (claims[0].source, claims[0].problem.slug, claims[0].device, claims[3]) == ("# 0", "softmax", "cuda", None)
+    assert (claims[0].code.source, claims[0].problem.slug, claims[0].device, claims[3]) == (
+        "# 0",
+        "softmax",
+        "cuda",
+        None,
+    )
 
 
 def test_workers_that_race_claim_each_job_once(store):

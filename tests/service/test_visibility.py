@@ -98,6 +98,7 @@ class Site:
         (stranger,) = store.people("stranger")
         self.viewers = {"visitor": {}, "key holder": {}, "stranger": stranger, "organizer": cup.boss, **cup.headers}
         upload = {"slug": "riddle", "at": hours(-4), "filename": "WRITTEN.py", "entry": "WRITTEN"}
+        upload["other_files"] = {"WRITTEN.h": "WRITTEN"}
         flaky = store.submit("owner", "WRITTEN = 1", **upload)
         for outcome in (written(424.2, time_us=7.31), written(424.2, verdict="runtime_error")):
             assert store.do(queue.finish, store.claim().lease, outcome, 1, 1)

@@ -192,10 +192,9 @@ class Worker:
 
         result = judge(
             claim.problem,
-            claim.source,
+            claim.code,
             device=claim.device,
             mode=claim.mode,
-            entry=claim.entry,
             sizes=claim.sizes,
             owner=claim.owner,
             trusted_problem=claim.is_organizers_problem,

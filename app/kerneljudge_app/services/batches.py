@@ -55,9 +55,8 @@ def add_items(
     ids = {name: each.public_id for name, each in present.items()}
     for name, item in by_name.items():
         if name not in ids:
-            ids[name] = batches.add_item(
-                db, batch, actor, item, targets[name].version_id, device or targets[name].device, arrived_at
-            )
+            chosen = device or targets[name].device or uploads.default_device(db, item.format)
+            ids[name] = batches.add_item(db, batch, actor, item, targets[name].version_id, chosen, arrived_at)
     db.commit()
     wake()
     return ids
@@ -97,8 +96,8 @@ def _find(db: Session, actor: User, id: str) -> Batch:
 
 
 def _is_same(old: Submission, item: Item, target: problems.Target) -> bool:
-    stored = (old.source, old.mode, old.entry, old.jobs[0].version.problem_id)
-    return stored == (item.source, item.mode, item.entry, target.problem_id)
+    stored = (old.code, old.mode, old.jobs[0].version.problem_id)
+    return stored == (item.code, item.mode, target.problem_id)
 
 
 def _targets(db: Session, actor: User, items: Sequence[Item], at: datetime | None) -> dict[str, problems.Target]:

@@ -1,7 +1,8 @@
 """From an upload to a queued submission, for the API and the site."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,9 +10,12 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, UnusableSubmission, check_entry, decode_source
+from kerneljudge.contract import DeviceKind, Mode, UnusableSubmission, decode_source
 from kerneljudge.contract.service import State, SubmissionStatus
 from kerneljudge.contract.sizes import Sizes, UnusableSizes, mode_for, own_case, parse_sizes
+from kerneljudge.contract.submission import Submission as Code
+from kerneljudge.contract.submission import SubmissionFormat, SubmissionTooLarge
+from kerneljudge.contract.uploads import read_submission
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.submissions import own_status, page_of
 from kerneljudge_app.settings import Settings
@@ -36,13 +40,36 @@ _NTH_WAITING = (
 _LIMITS_REACHED = select(*(each.limit(1).scalar_subquery() for each in (_NTH_LATEST_UPLOAD, _NTH_WAITING)))
 
 
-def read_upload(content: bytes | str, entry: str | None) -> tuple[str, str | None]:
-    """The source and the entry."""
+def read_upload(content: bytes | str, filename: str, entry: str | None) -> Code:
+    """Of a file or a zip archive."""
+    with _refusing():
+        return read_submission(content, filename, entry or None)
+
+
+def read_pasted(db: Session, actor: User, text: str, format: SubmissionFormat, entry: str, edited: str) -> Code:
+    """The text may be a new main file for the submission `edited`, whose other files it then keeps."""
+    other_files = {}
+    if edited:
+        visible = visibility.find_submission(db, actor, edited)
+        other_files = visibility.require(actor, visible, visibility.Access.SOURCE).code.other_files
+    with _refusing():
+        return Code.of(decode_source(text), format, other_files, entry or None)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
     try:
-        return decode_source(content), check_entry(entry) if entry else None
+        yield
     except UnusableSubmission as error:
-        refusal = TooLarge if len(content) > MAX_SOURCE_BYTES else Invalid
+        refusal = TooLarge if isinstance(error, SubmissionTooLarge) else Invalid
         raise refusal(str(error)) from error
+
+
+def default_device(db: Session, format: SubmissionFormat) -> str | None:
+    """A C++ file goes to a CPU, unless the workers have none. Any other is left to the queue, which prefers a GPU."""
+    if format is SubmissionFormat.CPP and DeviceKind.CPU in (devices.known_devices(db) or list(DeviceKind)):
+        return DeviceKind.CPU.value
+    return None
 
 
 def read_sizes(text: str | None) -> Sizes | None:
@@ -68,7 +95,7 @@ def submit(
     """
     check_limits(db, settings, actor, key=upload.key)
     target = visibility.find_target(db, actor, slug, arrived_at)
-    device = devices.check_device(db, device) or target.device
+    device = devices.check_device(db, device) or target.device or default_device(db, upload.format)
     if upload.sizes:
         _check_sizes(db.get_one(ProblemVersion, target.version_id), upload.sizes)
         upload = replace(upload, mode=mode_for(upload.mode, upload.sizes))
@@ -81,8 +108,8 @@ def submit(
         if not (upload.key and (earlier := submissions.find_by_key(db, actor, upload.key))):
             raise
         first = earlier.jobs[0]
-        sent = (first.version.problem_id, first.device, earlier.source, earlier.mode, earlier.entry, earlier.sizes)
-        if sent != (target.problem_id, device, upload.source, upload.mode, upload.entry, upload.sizes):
+        sent = (first.version.problem_id, first.device, earlier.code, earlier.mode, earlier.sizes)
+        if sent != (target.problem_id, device, upload.code, upload.mode, upload.sizes):
             raise Conflict("That Idempotency-Key was used for another upload.") from None
         return own_status(db, actor, earlier)
     wake()
@@ -106,7 +133,7 @@ def profile(
 ) -> SubmissionStatus:
     """Sends the same file again, in the mode that lists its kernels."""
     old = visibility.require(actor, visible, visibility.Access.SOURCE)
-    upload = Upload(old.source, old.filename, Mode.PROFILE, old.entry, sizes=old.sizes)
+    upload = Upload.of(old.code, old.filename, Mode.PROFILE, sizes=old.sizes)
     return submit(db, actor, old.job.version.owner.slug, upload, old.job.device, settings, wake)
 
 

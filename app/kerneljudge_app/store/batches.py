@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import bindparam, select, update
-from sqlalchemy.orm import Session, selectinload, undefer
+from sqlalchemy.orm import Session, selectinload, undefer, undefer_group
 
 from kerneljudge.contract import Result
 from kerneljudge.contract.batch import Item
@@ -35,7 +35,7 @@ def lock_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str
     _add_to_total(session, batch, 0)
     keys = {key_of(batch, name): name for name in names}
     found = select(Submission).where(Submission.user_id == batch.user_id, Submission.key.in_(keys))
-    loaded = found.options(undefer(Submission.source), selectinload(Submission.jobs))
+    loaded = found.options(undefer_group("code"), selectinload(Submission.jobs))
     return {keys[str(each.key)]: each for each in session.scalars(loaded)}
 
 
@@ -43,7 +43,7 @@ def add_item(
     session: Session, batch: Batch, owner: User, item: Item, version_id: int, device: str | None, at: datetime | None
 ) -> str:
     """Returns its submission's id."""
-    upload = submissions.Upload(item.source, item.name, item.mode, item.entry, key_of(batch, item.name))
+    upload = submissions.Upload.of(item.code, item.name, item.mode, key=key_of(batch, item.name))
     _add_to_total(session, batch, 1)
     return submissions.submit(session, owner, version_id, upload, device, batch=batch, at=at).public_id
 

@@ -158,7 +158,7 @@ def _of_same_file(result: StoredResult, among: Condition) -> Select[int]:
         .join(_SENT, _SENT.id == result.submission_id)
         .where(among, StoredResult.device_name == result.device_name, StoredResult.user_id == result.user_id)
         .where(StoredResult.time_us.is_not(None), StoredResult.clock_version == result.clock_version)
-        .where(Submission.source == _SENT.source, Submission.entry.is_not_distinct_from(_SENT.entry))
+        .where(Submission.has_code_of(_SENT))
     )
 
 

@@ -8,7 +8,9 @@ from sqlalchemy import Select, bindparam, func, select, true, update
 from sqlalchemy.orm import Session, aliased, contains_eager
 
 from kerneljudge.contract import CheckReport, Package, Problem, bare_problem
+from kerneljudge.contract.folders import known_signature
 from kerneljudge.contract.service import VersionState
+from kerneljudge.contract.signature import Signature
 from kerneljudge_app.store.database import expect_many_rows, insert_if_absent
 from kerneljudge_app.store.models import (
     Contest,
@@ -34,6 +36,12 @@ class Target(NamedTuple):
     version_id: int
     problem_id: int
     device: str | None  # that its sender's running contest is ranked on
+
+
+_SIGNATURE_UNKNOWN = (
+    "This version was checked before signatures were recorded. Send a function with no parameters, and the verdict "
+    "will give the signature."
+)
 
 
 def push(
@@ -132,6 +140,13 @@ def conclude(session: Session, version: ProblemVersion, report: CheckReport) -> 
     version.report, version.state = report.model_dump(mode="json"), VersionState.REFUSED
     if report.passed:
         _open(session, version)
+
+
+def signature_of(version: ProblemVersion) -> Signature:
+    """As its check found it, in a sandbox. A bundled problem is not checked, and comes with its own."""
+    if found := (version.report or {}).get("signature"):
+        return Signature.model_validate(found)
+    return known_signature(version.digest) or Signature(why_none=_SIGNATURE_UNKNOWN)
 
 
 def current_version(session: Session, slug: str) -> ProblemVersion | None:

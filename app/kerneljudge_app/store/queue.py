@@ -18,6 +18,7 @@ from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Pac
 from kerneljudge.contract.result import CLOCK_VERSION
 from kerneljudge.contract.service import FINAL_STATES, State
 from kerneljudge.contract.sizes import Sizes
+from kerneljudge.contract.submission import Submission as Code
 from kerneljudge_app.store import batch_tallies, disturbances, problems, rejudge_previews, results, usage
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.devices import has_gpu
@@ -67,9 +68,8 @@ class Claim:
     lease: Lease
     submission_id: str
     problem: Problem
-    source: str
+    code: Code
     mode: Mode
-    entry: str | None
     device: DeviceKind
     owner: str  # whose code it is
     is_organizers_problem: bool = False  # rather than a reference that came with a batch
@@ -168,9 +168,8 @@ def claim(
         lease=lease,
         submission_id=submission.public_id,
         problem=job.version.problem,
-        source=submission.source,
+        code=submission.code,
         mode=submission.mode,
-        entry=submission.entry,
         sizes=submission.sizes,
         device=device,
         owner=f"user {submission.user_id}",

@@ -78,7 +78,7 @@ def unrank_for_failed_repeat(session: Session, repeat: Job, verdict: Verdict) ->
         .join(Job, (Job.submission_id == Submission.id) & Job.is_current)
         .join(ProblemVersion)
         .where(Submission.user_id == failed.user_id, ProblemVersion.problem_id == repeat.version.problem_id)
-        .where(Submission.mode == Mode.RANKED, Submission.source == failed.source, Submission.entry == failed.entry)
+        .where(Submission.mode == Mode.RANKED, Submission.has_code_of(failed))
     )
     ranked = [copy for copy in session.scalars(copies).all() if copy.unranking is None]
     for copy in ranked:

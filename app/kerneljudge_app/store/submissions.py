@@ -1,9 +1,11 @@
 """Takes submissions in, and finds them again."""
 
+import json
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, partial
+from typing import Any, Self
 
 from sqlalchemy import ColumnElement, func, insert, select, true
 from sqlalchemy.orm import Session
@@ -11,6 +13,8 @@ from sqlalchemy.orm import Session
 from kerneljudge.contract import Mode, Verdict
 from kerneljudge.contract.service import PastSubmission, State
 from kerneljudge.contract.sizes import Sizes
+from kerneljudge.contract.submission import Submission as Code
+from kerneljudge.contract.submission import SubmissionFormat
 from kerneljudge_app.store import disturbances, queue, ranking, seals
 from kerneljudge_app.store.models import (
     Batch,
@@ -37,6 +41,16 @@ class Upload:
     entry: str | None = None
     key: str | None = None  # by which a repeated upload is known
     sizes: Sizes | None = None
+    format: SubmissionFormat = SubmissionFormat.PYTHON
+    other_files: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, code: Code, filename: str, mode: Mode, **more: Any) -> Self:
+        return cls(filename=filename, mode=mode, **dict(code), **more)
+
+    @property
+    def code(self) -> Code:
+        return Code(source=self.source, format=self.format, other_files=self.other_files, entry=self.entry)
 
 
 @dataclass(frozen=True)
@@ -60,7 +74,8 @@ def submit(
     name = "".join(filter(str.isprintable, upload.filename.replace("\\", "/").rpartition("/")[2]))
     receipt = Receipt(secrets.token_hex(8), new_key(), at or now())
     row = vars(upload) | vars(receipt) | {"user_id": user.id, "batch_id": batch and batch.id}
-    row["filename"] = name[:_MAX_FILENAME_LENGTH] or "submission.py"
+    row["filename"] = name[:_MAX_FILENAME_LENGTH] or upload.format.main_file
+    row["other_files"] = json.dumps(upload.other_files, sort_keys=True, ensure_ascii=False)
     row |= {"sender": user.id, "version": version_id, "sent_at": receipt.created_at}
     id = session.connection().execute(_INSERT, row).scalar_one()
     queue.enqueue(session, id, version_id, user.id, device, batch.id if batch else None)

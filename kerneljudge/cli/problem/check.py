@@ -63,6 +63,8 @@ def show_report(report: CheckReport) -> None:
         console.print(table)
     lines = [("skipped", "yellow", f"{each.path}: {each.message}") for each in report.trials if each.is_skipped]
     lines += [("varied", "", _families_in_words(case, families)) for case, families in report.families.items()]
+    if report.signature:
+        lines.append(("signature", "", report.signature.declaration or f"There is none. {report.signature.why_none}"))
     lines += [("warning", "yellow", in_words(remark)) for remark in report.warnings]
     lines += [("flaw", "bold red", in_words(remark)) for remark in report.flaws]
     where = f" on {report.environment.device_name}" if report.environment else ""

@@ -2,10 +2,11 @@ from fastapi import APIRouter
 
 from kerneljudge.contract import Problem
 from kerneljudge.contract.service import Leaderboard, ProblemSummary, Record
+from kerneljudge.contract.signature import Signature
 from kerneljudge_app.http.dependencies import Db, Viewer
 from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, Limit, NamedProblem, Offset
 from kerneljudge_app.services import visibility
-from kerneljudge_app.store import ranking
+from kerneljudge_app.store import problems, ranking
 
 router = APIRouter(prefix="/problems", tags=["problems"])
 
@@ -19,6 +20,12 @@ def list_problems(db: Db, viewer: Viewer) -> list[ProblemSummary]:
 def get_problem(version: NamedProblem, viewer: Viewer) -> Problem:
     """The manifest, statement, reference and starters. Hidden cases are shown to organizers alone."""
     return visibility.problem_for(version, viewer)
+
+
+@router.get("/{slug}/signature")
+def get_signature(version: NamedProblem) -> Signature:
+    """The function that a bare CUDA or C++ file defines, with a starter for each, or why there is none."""
+    return problems.signature_of(version)
 
 
 @router.get("/{slug}/leaderboard")

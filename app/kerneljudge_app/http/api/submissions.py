@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Result
 from kerneljudge.contract.problem import Slug
 from kerneljudge.contract.service import FINAL_STATES, PastSubmission, SubmissionStatus
+from kerneljudge.contract.uploads import download_of
 from kerneljudge_app.http import dependencies, streams, upload_limits
 from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Credentials, Db, Viewer
@@ -43,12 +44,12 @@ def create_submission(
     sizes: Annotated[str | None, Form(description="Your own, as in `ROWS=1000, SHAPE=8x64`. Never ranked")] = None,
     idempotency_key: IdempotencyKey = None,
 ) -> SubmissionStatus:
-    """Queues a file. It is committed before this answers."""
+    """Queues a Python, `.cu` or `.cpp` file, or a zip archive of several files. It is committed before this answers."""
     caller = dependencies.require_caller(
         dependencies.identify(db, credentials)
     )  # as a dependency it would take a thread too
-    source, entry = uploads.read_upload(file.file.read(MAX_SOURCE_BYTES + 1), entry)
-    upload = Upload(source, file.filename or "", mode, entry, idempotency_key or None, uploads.read_sizes(sizes))
+    code = uploads.read_upload(file.file.read(MAX_SOURCE_BYTES + 1), file.filename or "", entry)
+    upload = Upload.of(code, file.filename or "", mode, key=idempotency_key or None, sizes=uploads.read_sizes(sizes))
     state = request.app.state
     status = uploads.submit(
         db, caller, problem, upload, device, state.settings, state.wake_workers, arrived_at(request)
@@ -78,6 +79,14 @@ def get_submission(db: Db, visible: NamedSubmission, rejudge: RejudgeId = None) 
 @router.get("/{id}/source", response_class=Response)
 def get_source(visible: NamedSubmission, viewer: Viewer) -> Response:
     return Response(visibility.require(viewer, visible, Access.SOURCE).source, media_type="text/plain")
+
+
+@router.get("/{id}/archive", response_class=Response)
+def get_archive(visible: NamedSubmission, viewer: Viewer) -> Response:
+    """All its files, as a zip archive that can be sent again. `source` gives the main one alone."""
+    submission = visibility.require(viewer, visible, Access.SOURCE)
+    headers = {"Content-Disposition": f'attachment; filename="submission-{submission.public_id}.zip"'}
+    return Response(download_of(submission.code), media_type="application/zip", headers=headers)
 
 
 @router.get("/{id}/results")

@@ -1,4 +1,4 @@
-"""Colours a Python file, and the C++ in its strings."""
+"""Colours a Python file, and the C++ in its strings, or a C++ file."""
 
 import re
 import time
@@ -33,12 +33,12 @@ class _FlatCuda(CudaLexer):
 _python, _cuda = PythonLexer(), _FlatCuda()  # type: ignore[no-untyped-call]
 
 
-def highlighted_lines(source: str) -> list[Markup]:
+def highlighted_lines(source: str, filename: str = ".py") -> list[Markup]:
     """The first `_MAX_LINES` of them."""
     source = spelled_out("\n".join(source.rstrip("\n").split("\n", _MAX_LINES)[:_MAX_LINES]))
     deadline = time.monotonic() + _BUDGET_S
     lines: list[list[str]] = [[]]
-    for kind, text in _pieces(source, deadline):
+    for kind, text in _pieces(source, deadline) if filename.endswith(".py") else _lex(_cuda, source, deadline):
         style = next((style for parent, style in _CLASSES.items() if is_token_subtype(kind, parent)), None)
         for at, part in enumerate(text.split("\n")):
             lines += [[]] if at else []

@@ -1,13 +1,16 @@
 """Submissions, their jobs and results, and the workers."""
 
+import json
 from enum import IntEnum, StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, false
+from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contract import DeviceKind, Mode, Phase, Result, Verdict
 from kerneljudge.contract.service import ConfirmationState, RejudgeState, Review, State
+from kerneljudge.contract.submission import Submission as Code
+from kerneljudge.contract.submission import SubmissionFormat
 from kerneljudge_app.store.models.base import Base
 from kerneljudge_app.store.models.people import User
 from kerneljudge_app.store.models.problems import ProblemVersion, RuleSet
@@ -84,7 +87,10 @@ class Submission(Base):
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"), index=True)
     key: Mapped[str | None]  # by which a repeated upload is known
     filename: Mapped[str]
-    source: Mapped[str] = mapped_column(deferred=True)
+    source: Mapped[str] = mapped_column(deferred=True, deferred_group="code")  # of the main file
+    format: Mapped[SubmissionFormat] = mapped_column(server_default="python")
+    # JSON with sorted keys, kept as text so that every database can compare two of them.
+    other_files: Mapped[str] = mapped_column(deferred=True, deferred_group="code", server_default="{}")
     mode: Mapped[Mode]
     entry: Mapped[str | None]
     sizes: Mapped[dict[str, Any] | None]  # its owner's own, for a run that is never ranked
@@ -98,6 +104,16 @@ class Submission(Base):
     @property
     def job(self) -> "Job":
         return next(job for job in self.jobs if job.is_current)
+
+    @property
+    def code(self) -> Code:
+        return Code(source=self.source, format=self.format, other_files=json.loads(self.other_files), entry=self.entry)
+
+    @classmethod
+    def has_code_of(cls, other: "Submission | type[Submission]") -> ColumnElement[bool]:
+        """`other` is a row, or an alias of the table."""
+        files = (cls.source == other.source) & (cls.other_files == other.other_files)
+        return files & (cls.format == other.format) & cls.entry.is_not_distinct_from(other.entry)
 
 
 class Unranking(Base):

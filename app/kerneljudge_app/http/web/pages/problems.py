@@ -5,6 +5,7 @@ from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import Mode
 from kerneljudge.contract.sizes import size_names
+from kerneljudge.contract.submission import SubmissionFormat
 from kerneljudge.contract.wording import spelled_out
 from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
@@ -14,7 +15,7 @@ from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
 from kerneljudge_app.services import uploads, visibility
 from kerneljudge_app.services.submissions import status_of
 from kerneljudge_app.services.visibility import Access
-from kerneljudge_app.store import devices, proposals, ranking, submissions, teams
+from kerneljudge_app.store import devices, problems, proposals, ranking, submissions, teams
 
 _LEADERS, _OWN, _TAGS = 5, 5, 20
 
@@ -51,15 +52,18 @@ def problem_page(
 ) -> Response:
     """The form starts from a `starter`, or from the submission `again`."""
     problem = version.problem
-    filled = submissions.Upload(problem.starters.get(starter, ""), starter)
+    signature = problems.signature_of(version)
+    starters = problem.starters | signature.starters
+    filled = submissions.Upload(starters.get(starter, ""), starter, format=SubmissionFormat.of(starter))
     filled_device = None
     faults = []
     if again and (visible := visibility.find_submission(db, viewer, again)).access >= Access.SOURCE:
         old = visible.submission
-        filled = submissions.Upload(old.source, old.filename, old.mode, old.entry, sizes=old.sizes)
+        filled = submissions.Upload.of(old.code, old.filename, old.mode, sizes=old.sizes)
         filled_device = old.job.device
         if result := status_of(db, visible).result:
-            faults = [{"line": each.line, "message": spelled_out(each.message)} for each in result.faults]
+            in_main = [each for each in result.faults if each.file in (None, old.format.main_file)]
+            faults = [{"line": each.line, "message": spelled_out(each.message)} for each in in_main]
     return page(
         request,
         "problem.html",
@@ -72,6 +76,9 @@ def problem_page(
         proposer=proposals.proposer_of(db, version.problem_id),
         size_names=size_names(problem),
         faults=faults,
+        signature=signature,
+        starters=starters,
+        again=again,
         filled=filled,
         filled_device=filled_device,
     )
@@ -90,13 +97,16 @@ def submit(
     entry: Annotated[str, Form()] = "",
     sizes: Annotated[str, Form()] = "",
     name: Annotated[str, Form()] = "",
+    format: Annotated[SubmissionFormat, Form()] = SubmissionFormat.PYTHON,
+    edited: Annotated[str, Form()] = "",
 ) -> Response:
     content, filename = file_or_text(file, source, "Choose a file, or paste its source.")
-    text, called = uploads.read_upload(content, entry.strip())
-    is_pasted = isinstance(content, str)
-    upload = submissions.Upload(
-        text, name if is_pasted and name else filename, mode, called, sizes=uploads.read_sizes(sizes)
-    )
+    if isinstance(content, str):
+        code = uploads.read_pasted(db, caller, content, format, entry.strip(), edited)
+        filename = name if name and (edited or SubmissionFormat.of(name) is format) else f"pasted{format.suffix}"
+    else:
+        code = uploads.read_upload(content, filename, entry.strip())
+    upload = submissions.Upload.of(code, filename, mode, sizes=uploads.read_sizes(sizes))
     state = request.app.state
     status = uploads.submit(db, caller, slug, upload, device, state.settings, state.wake_workers, arrived_at(request))
     return done(request, to=f"/submissions/{status.id}")

@@ -1,6 +1,8 @@
 from fastapi import Request, Response
 
 from kerneljudge.contract.problem import Slug
+from kerneljudge.contract.result import Result
+from kerneljudge.contract.submission import Submission
 from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import NamedSubmission, Offset, RejudgeId
 from kerneljudge_app.http.web import live
@@ -10,6 +12,7 @@ from kerneljudge_app.services import submissions, uploads, visibility
 from kerneljudge_app.services.visibility import Access
 
 _OFFERED = 20  # of the viewer's submissions, to compare with
+_LISTED_CHARACTERS = 64 << 10  # of the files other than the main one
 
 router = site_router()
 
@@ -42,6 +45,7 @@ def submission_page(
         is_own=visible.access >= Access.OWNER,
         filename=submission.filename if shows_source else None,
         source=submission.source if shows_source else None,
+        files=_listed(submission.code, status.result) if shows_source else {},
         other_results=submissions.history(visible, with_current=False) if job.is_current else [],
         previewed_rejudge=None if job.is_current else rejudge,
         key=key,
@@ -59,6 +63,19 @@ def comparison_page(
     return page(
         request, "comparison.html", id=submission.public_id, other=other, comparison=comparison, own=offered, key=key
     )
+
+
+def _listed(code: Submission, result: Result | None) -> dict[str, str | None]:
+    """A file has no text here once the page is long, unless it is the main one or the result points at it."""
+    files: dict[str, str | None] = {code.format.main_file: code.source}
+    room = _LISTED_CHARACTERS
+    for path, text in code.other_files.items():
+        if len(text) <= room or (result and result.file == path):
+            files[path] = text
+            room -= len(text)
+        else:
+            files[path] = None
+    return files
 
 
 @router.post("/submissions/{id}/cancel")
