@@ -12,7 +12,6 @@ from kerneljudge.client import Client, ClientError
 from kerneljudge.contract import Mode, UnusableSubmission
 from kerneljudge.contract.comparison import Comparison, Files, Side, compare_sides
 from kerneljudge.contract.sizes import Sizes
-from kerneljudge.contract.submission import MAIN_FILE
 from kerneljudge.contract.uploads import read_submission
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
@@ -67,7 +66,7 @@ def _read(name: str) -> Files:
 
 def _source_if_shown(client: Client, id: str) -> Files | None:
     try:
-        return {MAIN_FILE: client.source(id)}
+        return read_submission(client.archive(id)).files
     except ClientError as error:
         if error.status not in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             raise

@@ -265,7 +265,7 @@ class Result(Frozen):
         """Each error that has a line: the diagnostics, and the message if none of them is on its line."""
         if self.line is None or any((each.file, each.line) == (self.file, self.line) for each in self.diagnostics):
             return self.diagnostics
-        message = self.message.removeprefix(f"Line {self.line}: ")
+        message = self.message.removeprefix(f"{self.file}, line {self.line}: " if self.file else f"Line {self.line}: ")
         return [*self.diagnostics, Diagnostic(file=self.file, line=self.line, message=message)]
 
     @property

@@ -5,7 +5,6 @@ from sqlalchemy.orm import Session
 from kerneljudge.contract import Result
 from kerneljudge.contract.comparison import Comparison, Side, compare_sides
 from kerneljudge.contract.service import PastSubmission, Repeat, State, SubmissionStatus
-from kerneljudge.contract.submission import MAIN_FILE
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.services.visibility import Access, VisibleSubmission
@@ -69,9 +68,7 @@ def own_status(db: Session, actor: User, submission: Submission) -> SubmissionSt
 def comparison(db: Session, first: VisibleSubmission, second: VisibleSubmission) -> Comparison:
     """It is made of nothing but what the viewer is shown of each."""
     sides = (
-        Side.of_submission(
-            status_of(db, each), {MAIN_FILE: each.submission.source} if each.access >= Access.SOURCE else None
-        )
+        Side.of_submission(status_of(db, each), each.submission.code.files if each.access >= Access.SOURCE else None)
         for each in (first, second)
     )
     return compare_sides(*sides)
