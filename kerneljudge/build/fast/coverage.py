@@ -16,8 +16,10 @@ _INCLUDE = re.compile(r"#\s*include\s*<([^>\n]*)>")
 _PYTORCH_HEADER = re.compile(r"(?:torch|ATen|c10|caffe2|pybind11|THC?)/|Python\.h")
 _QUALIFIED = re.compile(r"\b(?:torch|at|c10|caffe2|py|pybind11|kj)\s*::\s*(?:cuda\s*::\s*)?\w+")
 _UNSEEN_USE = re.compile(
-    r"\busing\s+namespace\s+(?:::)?(?:std|torch|at|c10)\b|\bnamespace\s+(?:\w+\s*=\s*)?(?:torch|at|c10|kj)\b"
+    r"\busing\s+namespace\s+(?:::)?(?:(?:std|py|pybind11|caffe2|kj)\b|(?:torch|at|c10)\s*::)[\w:]*"
+    r"|\bnamespace\s+(?:\w+\s*=\s*(?:::)?)?(?:torch|at|c10|kj)\b"
 )
+_USING = re.compile(r"\busing\s+namespace\s+(?:::)?(torch|at|c10)\s*;")
 # Flags that can break PyTorch's headers, or bring in code that is not seen here.
 _RISKY_FLAG = re.compile(r"Werror|-include\b|-fno-(?:exceptions|rtti)|-pedantic|-fsyntax-only|-x\s|-ccbin|[$`;|&]")
 _LOOKUP_FAILED = re.compile(
@@ -50,6 +52,9 @@ class Coverage(Frozen):
     stock_globals: frozenset[str]
     stock_only_globals: frozenset[str]
     stock_only_macros: frozenset[str]
+    # What `using namespace` of torch, at or c10 brings in with PyTorch's headers alone, and with the stand-ins alone.
+    stock_only_members: dict[str, frozenset[str]]
+    fast_only_members: dict[str, frozenset[str]]
 
     def write_headers(self, request: BuildRequest, folder: Path) -> None:
         """Raises `NotCovered`."""
@@ -62,16 +67,19 @@ class Coverage(Frozen):
         methods = [
             self.methods[name] for name in sorted(self.methods.keys() & re.findall(r"(?:\.|->)\s*(\w+)\s*\(", code))
         ]
-        functions = [
-            self.functions[name]
-            for name in sorted(self.functions.keys() & re.findall(r"(?:at|torch)\s*::\s*(\w+)", code))
-        ]
+        narrow_floats = headers.wanted_headers(code, headers.NARROW_FLOATS)
+        self._check_members(code, has_narrow_floats=bool(narrow_floats))
+        named = set(re.findall(r"(?:at|torch)\s*::\s*(\w+)", code))
+        if _USING.search(code):
+            named |= tokens.identifiers(code)
+        functions = [self.functions[name] for name in sorted(self.functions.keys() & named)]
         headers.write_stand_ins(folder)
         headers.write_headers(
             folder,
             standard=headers.wanted_headers("\n".join([code, *methods, *functions]), headers.ON_DEMAND),
             cuda=headers.wanted_headers(code, headers.ON_DEMAND_IN_CUDA),
-            switches=self.switches,
+            narrow_floats=narrow_floats,
+            switches=[*self.switches, *headers.wanted_headers(code, headers.CUBLAS_SWITCH)],
             methods=methods,
             functions=functions,
         )
@@ -100,7 +108,8 @@ class Coverage(Frozen):
         is_variable = "member" not in error and not re.search(
             rf"::\s*{name}\b|\b{name}\s*(?:\(|::|<[^;]*>\s*[\w(:])", code
         )
-        return is_variable and name not in self.stock_globals
+        is_member = any(name in self.stock_only_members[space] for space in _USING.findall(code))
+        return is_variable and name not in self.stock_globals and not is_member
 
     def _check_flags(self, flags: str) -> None:
         if risky := _RISKY_FLAG.search(flags):
@@ -115,7 +124,7 @@ class Coverage(Frozen):
     def _check_includes(self, code: str) -> None:
         included = [found for found in _INCLUDE.finditer(code) if _PYTORCH_HEADER.match(found[1])]
         for found in included:
-            if found[1] not in self.stand_ins:
+            if found[1] not in self.stand_ins and found[1] not in headers.LIGHT_HEADERS:
                 raise NotCovered(f"the header {found[1]}")
         if included and included[0][1] not in ("torch/extension.h", "torch/types.h"):
             raise NotCovered(f"the header {included[0][1]} without torch/types.h")
@@ -125,7 +134,7 @@ class Coverage(Frozen):
             raise NotCovered(f"the macro {min(early)}, defined before a header that uses its name")
 
     def _check_names(self, code: str) -> None:
-        if unseen := _UNSEEN_USE.search(code):
+        if unseen := _UNSEEN_USE.search(_USING.sub("", code)):
             raise NotCovered(f"`{unseen[0]}`")
         for written in _QUALIFIED.findall(code):
             name = "".join(written.split())
@@ -138,3 +147,18 @@ class Coverage(Frozen):
             raise NotCovered(f"the macro {min(macros)}")
         if taken := tokens.global_names(code) & self.stock_only_globals:
             raise NotCovered(f"the global name {min(taken)}")
+
+    def _check_members(self, code: str, *, has_narrow_floats: bool) -> None:
+        """Looks for a plain name that would find a member of PyTorch's namespaces in one build and not in the other."""
+        spaces = sorted(set(_USING.findall(code)))
+        if not (spaces or has_narrow_floats):
+            return
+        plain, called = tokens.unqualified_names(_INCLUDE.sub("", code))
+        # A local variable hides a member, so that names such as `size` and `stride` are free for those.
+        exposed = called | tokens.global_names(code) | {name for name in plain if name[0].isupper()}
+        for space in spaces:
+            if differing := (exposed & self.stock_only_members[space]) | (plain & self.fast_only_members[space]):
+                raise NotCovered(f"the name {min(differing)} after `using namespace {space}`")
+        # A call also finds the functions in the namespaces of its arguments, and at::Half is a member of c10.
+        if has_narrow_floats and (differing := {*filter(str.islower, called)} & self.stock_only_members["c10"]):
+            raise NotCovered(f"a function named {min(differing)} beside PyTorch's narrow floats")

@@ -8,16 +8,27 @@ FOLDER = Path(__file__).resolve().parent
 INCLUDE = FOLDER / "include"
 
 STAND_INS = {
-    "torch/extension.h": '#include "kj/extension.h"',
+    **dict.fromkeys(("torch/extension.h", "torch/torch.h"), '#include "kj/extension.h"'),
     **dict.fromkeys(("torch/types.h", "ATen/ATen.h", "ATen/Dispatch.h"), '#include "kj/types.h"'),
 }
 CUDA_STAND_INS = {
     "c10/cuda/CUDAException.h": '#include "kj/exceptions.h"',
     "c10/cuda/CUDAStream.h": '#include "kj/exceptions.h"\n#include "kj/stream.h"',
     "c10/cuda/CUDAGuard.h": '#include <c10/cuda/CUDAStream.h>\n#include "kj/guard.h"',
-    "ATen/cuda/Exceptions.h": '#include "kj/exceptions.h"\n#define AT_CUDA_CHECK(call) C10_CUDA_CHECK(call)',
-    "ATen/cuda/CUDAContext.h": "#include <ATen/cuda/Exceptions.h>\n#include <c10/cuda/CUDAStream.h>",
+    "ATen/cuda/Exceptions.h": '#include "kj/blas.h"',
+    "ATen/cuda/CUDAContext.h": (
+        '#include "kj/blas.h"\n#include "kj/context.h"\n#include "kj/stream.h"\n'
+        "#ifdef KJ_CUBLAS\n#include <cublasLt.h>\n#endif"
+    ),
 }
+# PyTorch's own headers for its narrow floats are light, so a file that may use one of these types gets the real one.
+NARROW_FLOATS = {
+    "c10/util/Half.h": r"\bk?Half\b|\bk(?:Float16|F16)\b|_AND_HALF|_REDUCED_",
+    "c10/util/BFloat16.h": r"BFloat16|_REDUCED_",
+    "c10/util/Float8_e4m3fn.h": r"Float8_e4m3fn",
+    "c10/util/Float8_e5m2.h": r"Float8_e5m2",
+}
+LIGHT_HEADERS = ("c10/macros/Macros.h", *NARROW_FLOATS)
 # Files lean on the headers that PyTorch's include. Each costs a tenth of a second or more, so it is given on demand.
 ON_DEMAND = {
     "algorithm": r"std::(?:min|max|minmax|clamp|copy|fill|sort|swap|reverse|find|m(?:in|ax)_element)\b",
@@ -30,7 +41,8 @@ ON_DEMAND = {
     "tuple": r"std::(?:tuple|make_tuple|tie|get)\b",
     "vector": r"std::vector\b|\.vec\(",
 }
-ON_DEMAND_IN_CUDA = {"cuda_fp16.h": r"half", "cuda_bf16.h": r"bfloat16"}
+ON_DEMAND_IN_CUDA = {"cuda_fp16.h": r"half", "cuda_bf16.h": r"bfloat16", "cuda_fp8.h": r"__nv_fp8|__NV_E\dM\d"}
+CUBLAS_SWITCH = {"KJ_CUBLAS": r"(?i)cublas|cudablas|\bcu\w{0,6}complex"}
 
 
 def wanted_headers(text: str, table: Mapping[str, str]) -> list[str]:
@@ -42,6 +54,7 @@ def write_headers(
     *,
     standard: Iterable[str],
     cuda: Iterable[str],
+    narrow_floats: Iterable[str],
     switches: Iterable[str],
     methods: Iterable[str],
     functions: Iterable[str],
@@ -49,6 +62,7 @@ def write_headers(
     """What include/ leaves to each build. The stand-ins for PyTorch's own names are written by `write_stand_ins`."""
     used = [f"#include <{header}>\n#define KJ_{header.upper()}" for header in standard]
     used += ["#ifdef __CUDACC__", *(f"#include <{header}>" for header in cuda), "#endif"]
+    used += [f"#include <{header}>" for header in narrow_floats]
     used += [f"#define {switch}" for switch in switches]
     _write(
         folder,

@@ -19,7 +19,12 @@ from kerneljudge.compat.cpp_extension import cxx_standard
 
 LIBRARY, COVERAGE_FILE = "kerneljudge_fast", "coverage.json"
 
-_CUDA_NAMES = "CUDAStream getCurrentCUDAStream getDefaultCUDAStream current_device CUDAGuard OptionalCUDAGuard"
+_CUDA_NAMES = """
+    CUDAStream getCurrentCUDAStream getDefaultCUDAStream current_device CUDAGuard OptionalCUDAGuard
+    getCurrentCUDABlasHandle getCurrentCUDABlasLtHandle getCurrentDeviceProperties getDeviceProperties
+"""
+# Each of PyTorch's namespaces also shows the members of those after it.
+_SPACES = ("torch", "at", "c10")
 # What PyTorch has deprecated, and some version will lack.
 _SWITCHES = {
     "KJ_TYPED_DATA": "x.data<float>();",
@@ -27,9 +32,12 @@ _SWITCHES = {
     "KJ_DISPATCH_ON_TYPE": 'AT_DISPATCH_FLOATING_TYPES(x.type(), "", [] {});',
 }
 # The probe sees neither torch/extension.h nor what is declared only for nvcc.
-_UNPROBED = {"torch::wrap_pybind_function", "torch::RestrictPtrTraits", "at::RestrictPtrTraits"}
+_UNPROBED = {
+    *("torch::wrap_pybind_function", "torch::tensor", "torch::RestrictPtrTraits", "at::RestrictPtrTraits"),
+    *(f"{space}::{name}" for space in ("py", "pybind11") for name in ("arg", "none", "module", "module_")),
+}
 # Ours alone, though PyTorch may have the word.
-_NOT_NAMES = {"Text", "TypeProperties", "Subscript", "Message", "Module", "Function"}
+_NOT_NAMES = {"Text", "TypeProperties", "Subscript", "Message", "Module", "Function", "Literal"}
 
 
 def make_library(target: Path) -> None:
@@ -43,7 +51,8 @@ def make_library(target: Path) -> None:
         everything,
         standard=headers.ON_DEMAND,
         cuda=headers.ON_DEMAND_IN_CUDA,
-        switches=_SWITCHES,
+        narrow_floats=headers.NARROW_FLOATS,
+        switches=[*_SWITCHES, *headers.CUBLAS_SWITCH],
         methods=[overload.declaration for overload in overloads if overload.is_method],
         functions=[overload.declaration for overload in overloads if not overload.is_method],
     )
@@ -55,8 +64,10 @@ def make_library(target: Path) -> None:
 
 def _build(overloads: Sequence[Overload], everything: Path, has_cuda: bool) -> Path:
     runtime = headers.FOLDER / "runtime"
-    units = {path.name: path.read_text() for path in runtime.glob("*.cpp") if has_cuda or path.stem != "cuda"}
-    # In one unit with the tensor's other methods: parsing PyTorch's headers is most of the time.
+    units = {name: (runtime / name).read_text() for name in ("binding.cpp", "tensor.cpp")}
+    # The rest goes in one unit with the tensor's methods, since parsing PyTorch's headers is most of the time.
+    if has_cuda:
+        units["tensor.cpp"] += (runtime / "cuda.cpp").read_text()
     units["tensor.cpp"] += "\n".join(["namespace kj {", *(overload.definition for overload in overloads), "}"])
     request = BuildRequest(
         name=LIBRARY,
@@ -78,18 +89,29 @@ def _find_coverage(overloads: Sequence[Overload], stand_ins: Sequence[str], ever
         declarations[overload.is_method][overload.name] += overload.declaration + "\n"
     names = _own_names() | declarations[False].keys()
     qualified, switches = _probe(sorted(names), has_cuda="c10/cuda/CUDAGuard.h" in stand_ins)
-    stock_globals = tokens.global_names(theirs) | tokens.macros(theirs)
+    qualified |= _UNPROBED
+    their_names = tokens.declared_names(theirs)
+    our_names = tokens.declared_names(ours)
+    stock_only_members, fast_only_members = {}, {}
+    for at, space in enumerate(_SPACES):
+        shared = {name.removeprefix(f"{space}::") for name in qualified}
+        members = {name for shown in _SPACES[at:] for name in their_names[shown]}
+        # PyTorch's overloads of C's functions, such as `floor`, take tensors, and such a call fails in the fast build.
+        stock_only_members[space] = frozenset(members - shared - our_names[""])
+        fast_only_members[space] = frozenset(our_names["kj"] - shared - our_names[""])
     return Coverage(
         standard=cxx_standard(),
         stand_ins=frozenset(stand_ins),
         switches=switches,
-        qualified=qualified | _UNPROBED,
+        qualified=qualified,
         methods=declarations[True],
         functions=declarations[False],
         vocabulary=frozenset(tokens.identifiers(theirs)),
-        stock_globals=frozenset(stock_globals),
-        stock_only_globals=frozenset(tokens.global_names(theirs) - tokens.identifiers(ours)),
-        stock_only_macros=frozenset(tokens.macros(theirs) - tokens.macros(ours) - tokens.global_names(ours)),
+        stock_globals=frozenset(their_names[""] | tokens.macros(theirs)),
+        stock_only_globals=frozenset(their_names[""] - tokens.identifiers(ours)),
+        stock_only_macros=frozenset(tokens.macros(theirs) - tokens.macros(ours) - our_names[""]),
+        stock_only_members=stock_only_members,
+        fast_only_members=fast_only_members,
     )
 
 
@@ -110,9 +132,8 @@ def _own_names() -> set[str]:
 
 def _probe(names: Sequence[str], *, has_cuda: bool) -> tuple[frozenset[str], tuple[str, ...]]:
     """Asks the compiler, one question a line, which names and switches the installed PyTorch has."""
-    spaces = ("torch", "at", "c10")
-    using = [f"{space}::{name}" for space in spaces for name in names]
-    cuda = [f"{space}::cuda::{name}" for space in spaces[1:] for name in _CUDA_NAMES.split()] if has_cuda else []
+    using = [f"{space}::{name}" for space in _SPACES for name in names]
+    cuda = [f"{space}::cuda::{name}" for space in _SPACES[1:] for name in _CUDA_NAMES.split()] if has_cuda else []
     lines = {"first": "#include <torch/types.h>"}
     lines |= {switch: f"void {switch}(at::Tensor x) {{ {code} }}" for switch, code in _SWITCHES.items()}
     lines |= {name: f"namespace n{number} {{ using {name}; }}" for number, name in enumerate(using)}

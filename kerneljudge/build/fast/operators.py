@@ -7,16 +7,19 @@ from pathlib import Path
 
 # Each is offered as a method, in place, and as a function, in whichever of those forms PyTorch has.
 _NAMES = """
-    abs adaptive_avg_pool2d add addmm amax amin arange argmax argmin as_strided avg_pool1d avg_pool2d avg_pool3d
-    batch_norm bmm cat chunk clamp clamp_max clamp_min clone constant_pad_nd conv1d conv2d conv3d conv_transpose1d
-    conv_transpose2d conv_transpose3d copy cos cpu cuda cumprod cumsum detach div dropout elu empty empty_like
-    empty_strided erf exp expand expand_as eye fill flatten flip full full_like gelu group_norm hardswish hardtanh
-    layer_norm leaky_relu linear log log_softmax logsumexp matmul max max_pool1d max_pool2d max_pool3d maximum mean min
-    minimum mish mm movedim mul narrow neg new_empty new_full new_ones new_zeros ones ones_like permute pow prod rand
-    rand_like randn randn_like reciprocal relu repeat reshape reshape_as rsqrt select sigmoid silu sin slice softmax
-    softplus split sqrt square squeeze stack sub sum t tanh to toType transpose tril triu type_as unsqueeze var view
-    view_as where zero zeros zeros_like
+    abs adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d add addmm addmv amax amin arange argmax argmin
+    argsort as_strided avg_pool1d avg_pool2d avg_pool3d baddbmm batch_norm bmm cat ceil chunk clamp clamp_max
+    clamp_min clone constant_pad_nd conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d
+    convolution copy cos cpu cuda cumprod cumsum detach diag div dot dropout einsum elu empty empty_like empty_strided
+    erf exp expand expand_as eye fill flatten flip floor full full_like gather gelu group_norm hardsigmoid hardswish
+    hardtanh index_select instance_norm layer_norm leaky_relu linear log log1p log_softmax logsumexp masked_fill
+    matmul max max_pool1d max_pool2d max_pool3d maximum mean min minimum mish mm movedim mul mv narrow neg new_empty
+    new_full new_ones new_zeros ones ones_like outer pad permute pow prod rand rand_like randn randn_like reciprocal
+    relu repeat reshape reshape_as rms_norm roll round rsqrt scaled_dot_product_attention select selu sigmoid sign
+    silu sin slice softmax softplus sort split sqrt square squeeze stack sub sum t tanh to toType topk transpose tril
+    triu type_as unfold unsqueeze var var_mean view view_as where zero zeros zeros_like
 """
+_WITH_OUT = ("addmm", "bmm", "matmul", "mm")  # these are also offered as `mm_out` and so on
 _UNOFFERED = "kj_Unoffered"
 _PLAIN = (
     "bool|int|int64_t|double|Tensor|TensorList|IntArrayRef|OptionalIntArrayRef|Scalar|ScalarType|MemoryFormat|Text|"
@@ -66,7 +69,7 @@ def read_overloads(include: Path) -> Iterator[Overload]:
     for base in _NAMES.split():
         header = include / f"ATen/ops/{base}.h"
         functions = _in_our_names(header.read_text()) + by_hand if header.exists() else ""
-        for name in (base, f"{base}_"):
+        for name in (base, f"{base}_", *[f"{base}_out"] * (base in _WITH_OUT)):
             yield from _overloads(
                 name, True, re.findall(rf"^  (?:inline )?(\S.*?) {name}\((.*)\) const ?[;{{]", tensor_class, re.M)
             )

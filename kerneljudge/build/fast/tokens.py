@@ -1,13 +1,20 @@
-"""Just enough reading of C++ to tell which names a text uses, and which it puts in the global namespace."""
+"""Just enough reading of C++ to tell which names a text uses, and which it declares in each namespace."""
 
 import re
+from collections import defaultdict
 
 _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.[^'\n]{0,3}|[^'\\\n])'""", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 _IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*")
+_TEMPLATE_HEAD = re.compile(r"\btemplate\s*<[^<>;{}]*(?:<[^<>;{}]*>[^<>;{}]*)*>")
 _SCOPE_TOKEN = re.compile(
-    r'\bextern\s*""\s*\{|\benum\b(?!\s+(?:class|struct))[^{;()]*\{|(?:::\s*)?\b[A-Za-z_]\w*(?:\s*::)?|[{}()]'
+    r'(?P<open>\bextern\s*""\s*\{|\benum\b(?!\s+(?:class|struct))\s*(?P<enum>\w*)[^{;()]*\{)'
+    r"|(?P<inline>\binline\s+)?\bnamespace\b\s*(?P<namespace>[\w:]*)[^{;=]*\{"
+    r"|\busing\s+(?!namespace\b)[\w:]*::(?P<used>\w+)\s*;"
+    r"|(?<![\w:])(?P<name>[A-Za-z_]\w*+)(?=\s*(?:[(=;\[,{}]|:(?!:)|(?:__attribute__|__asm__|asm|final)\b))"
+    r"|[{}()=;,>]"
 )
+_UNQUALIFIED = re.compile(r"(?:::|\.|->)\s*\w+|\b([A-Za-z_]\w*)(?=(\s*(?:<[\w\s:,*]{0,200}>\s*)?(?:\(|::))?)")
 
 
 def code_only(text: str) -> str:
@@ -24,15 +31,41 @@ def macros(code: str) -> set[str]:
     return set(re.findall(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", code, re.MULTILINE))
 
 
-def global_names(code: str) -> set[str]:
-    """The unqualified names outside all brackets. That is more than it declares there, which errs on the safe side."""
-    names, hides, depth = set(), [], 0
-    for token in _SCOPE_TOKEN.findall(_DIRECTIVE.sub("", code)):
-        if token[-1] in "{(":
-            hides.append(len(token) == 1)  # what `extern "C"` or a plain enum holds is in the scope round it
-            depth += hides[-1]
-        elif token in "})":
-            depth -= hides.pop() if hides else 0
-        elif depth == 0 and ":" not in token:
-            names.add(token)
+def unqualified_names(code: str) -> tuple[set[str], set[str]]:
+    """All the names that follow no `::`, `.` or `->`, and those of them that are called or that qualify another."""
+    found = _UNQUALIFIED.findall(code)
+    return {name for name, _ in found if name}, {name for name, called in found if called}
+
+
+def declared_names(code: str) -> defaultdict[str, set[str]]:
+    """The names that each namespace declares, the global one under "". A few more err on the safe side."""
+    names: defaultdict[str, set[str]] = defaultdict(set)
+    scopes: list[str | None] = [""]  # None stands for brackets, whose names are their own
+    is_in_value = False
+    for found in _SCOPE_TOKEN.finditer(_TEMPLATE_HEAD.sub(" ", _DIRECTIVE.sub("", code))):
+        token, scope = found[0], scopes[-1]
+        if token in ("}", ")"):
+            if len(scopes) > 1:
+                scopes.pop()
+            is_in_value = is_in_value and token == ")"
+        elif scope is None or token in ("{", "("):
+            if token[-1] in "{(":
+                scopes.append(None)
+        elif found["open"]:  # what `extern "C"` or a plain enum holds is in the scope round it
+            names[scope].update(filter(None, [found["enum"]]))
+            scopes.append(scope)
+        elif inner := found["namespace"]:
+            names[scope].add(inner.partition("::")[0])
+            scopes.append(scope if found["inline"] else f"{scope}::{inner}".removeprefix("::"))
+        elif inner is not None:  # an unnamed namespace
+            scopes.append(scope)
+        elif name := found["used"] or found["name"]:
+            if not is_in_value:
+                names[scope].add(name)
+        else:
+            is_in_value = token == "="
     return names
+
+
+def global_names(code: str) -> set[str]:
+    return declared_names(code)[""]

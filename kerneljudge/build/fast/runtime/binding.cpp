@@ -79,16 +79,26 @@ py::handle dispatch(py::detail::function_call& call) {
 }
 
 struct BoundFunction : py::cpp_function {
-  BoundFunction(py::handle module, const char* name, const char* doc, Bound* bound, const std::string& signature) {
+  BoundFunction(py::handle module, const char* name, Bound* bound, const std::string& signature,
+                std::initializer_list<Annotation> annotations) {
     auto record = make_function_record();
     record->name = const_cast<char*>(name);
-    record->doc = const_cast<char*>(doc);
     record->scope = module;
     const py::object earlier = py::getattr(module, name, py::none());
     record->sibling = earlier;
     record->impl = dispatch;
     record->data[0] = bound;  // lives as long as the process, as a module's functions do
     record->nargs_pos = bound->parameters.size();
+    for (const Annotation& each : annotations) {
+      if (each.is_doc) {
+        record->doc = const_cast<char*>(each.text);
+      } else if (each.default_value) {
+        const py::arg_v named(each.text, py::handle(static_cast<PyObject*>(each.default_value)));
+        py::detail::process_attribute<py::arg_v>::init(named, record.get());
+      } else {
+        py::detail::process_attribute<py::arg>::init(py::arg(each.text), record.get());
+      }
+    }
     const std::type_info* const no_types[] = {nullptr};
     initialize_generic(std::move(record), signature.c_str(), no_types, bound->parameters.size());
   }
@@ -106,12 +116,15 @@ struct BoundFunction : py::cpp_function {
 
 void* to_python(const Converter& converter, const void* value) { return converter.cast(value).ptr(); }
 
-void Module::add(const char* name, const char* doc, Function function, const Converter& result,
-                 std::initializer_list<const Converter*> parameters) {
+void ModuleDoc::operator=(const char* text) const { static_cast<py::module_*>(kj_module)->doc() = text; }
+
+void Module::add(const char* name, Function function, const Converter& result,
+                 std::initializer_list<const Converter*> parameters, std::initializer_list<Annotation> annotations) {
   std::string listed;
   for (const Converter* parameter : parameters) listed += (listed.empty() ? "" : ", ") + parameter->as_parameter;
   auto& module = *static_cast<py::module_*>(kj_module);
-  const BoundFunction bound(module, name, doc, new Bound{function, parameters}, "(" + listed + ") -> " + result.as_result);
+  const std::string signature = "(" + listed + ") -> " + result.as_result;
+  const BoundFunction bound(module, name, new Bound{function, parameters}, signature, annotations);
   module.add_object(name, bound, true);
 }
 

@@ -11,7 +11,6 @@ namespace kj {
 
 static_assert(sizeof(Tensor) == sizeof(at::Tensor));
 static_assert(sizeof(TensorOptions) >= sizeof(at::TensorOptions) && std::is_trivially_copyable_v<at::TensorOptions>);
-static_assert(int(kBool) == int(at::kBool) && int(kBFloat16) == int(at::kBFloat16) && int(kFloat) == int(at::kFloat));
 static_assert(int(kCUDA) == int(at::kCUDA) && int(MemoryFormat::ChannelsLast) == int(at::MemoryFormat::ChannelsLast));
 
 inline const at::Tensor& real(const Tensor& tensor) { return reinterpret_cast<const at::Tensor&>(tensor); }

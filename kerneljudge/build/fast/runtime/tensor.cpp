@@ -80,10 +80,23 @@ void Tensor::check_accessor(size_t dimensions, bool is_32_bit) const {
   KJ_ASK(1) KJ_ASK(2) KJ_ASK(3) KJ_ASK(4) KJ_ASK(5) KJ_ASK(6) KJ_ASK(7) KJ_ASK(8)
 }
 
-#define KJ_TYPED(T)                                                                       \
-  template <> T* typed_data<T>(const Tensor& tensor) { return real(tensor).data_ptr<T>(); } \
-  template <> T typed_item<T>(const Tensor& tensor) { return real(tensor).item<T>(); }
-KJ_EACH_ELEMENT(KJ_TYPED)
+#define KJ_DATA(T, Type)                                               \
+  static_assert(int(ScalarType::Type) == int(at::ScalarType::Type));   \
+  template <> T* typed_data<T>(const Tensor& tensor) { return real(tensor).data_ptr<T>(); }
+KJ_EACH_ELEMENT(KJ_DATA)
+#define KJ_ITEM(T, Type) template <> T typed_item<T>(const Tensor& tensor) { return real(tensor).item<T>(); }
+KJ_EACH_ITEM(KJ_ITEM)
+
+Tensor from_literal(const Literal& values, const TensorOptions& options) {
+#define KJ_MAKE(T)                                                                     \
+  if (values.kj_type == Literal::kj_type_of<T>) {                                      \
+    const T* first = static_cast<const T*>(values.kj_first);                           \
+    if (values.kj_count < 0) return fast(torch::tensor(*first, real(options)));        \
+    return fast(torch::tensor(at::ArrayRef<T>(first, values.kj_count), real(options))); \
+  }
+  KJ_MAKE(int) KJ_MAKE(long) KJ_MAKE(float) KJ_MAKE(double)
+  std::abort();
+}
 
 #define KJ_OPERATOR(plain, in_place)                                                                 \
   Tensor operator plain(const Tensor& a, const Tensor& b) { return fast(real(a) plain real(b)); }    \

@@ -48,18 +48,61 @@ Signature<Result, Parameters...> wrap_pybind_function(Result (&target)(Parameter
   return {target, true};
 }
 
+struct NoneValue {};
+
+// Stands in for py::arg.
+struct NamedArgument {
+  explicit NamedArgument(const char* name) : kj_name(name) {}
+  template <typename T>
+  NamedArgument operator=(const T& value) const { return {kj_name, to_python(converter<T>(), &value)}; }
+  NamedArgument operator=(NoneValue) const { return {kj_name, to_python(converter<void>(), nullptr)}; }
+  NamedArgument operator=(std::nullopt_t) const { return *this = NoneValue(); }
+#ifdef KJ_STRING
+  template <size_t N>
+  NamedArgument operator=(const char (&text)[N]) const { return *this = std::string(text); }
+#endif
+  const char* kj_name;
+  void* kj_default = nullptr;  // a Python object
+
+ private:
+  NamedArgument(const char* name, void* value) : kj_name(name), kj_default(value) {}
+};
+
+// What follows the function in a `def`: its documentation, and the names of its parameters.
+struct Annotation {
+  Annotation(const char* doc) : text(doc), is_doc(true) {}
+  Annotation(const NamedArgument& named) : text(named.kj_name), default_value(named.kj_default) {}
+  const char* text;
+  void* default_value = nullptr;
+  bool is_doc = false;
+};
+
+struct ModuleDoc {
+  void operator=(const char* text) const;
+  void* kj_module;
+};
+
 struct Module {
-  template <typename Result, typename... Parameters>
-  Module& def(const char* name, Signature<Result, Parameters...> function, const char* doc = nullptr) {
+  template <typename Result, typename... Parameters, typename... Extras>
+  Module& def(const char* name, Signature<Result, Parameters...> function, const Extras&... extras) {
+    constexpr size_t named = (0 + ... + std::is_same_v<Extras, NamedArgument>);
+    static_assert(named == 0 || named == sizeof...(Parameters));
     const Function erased{reinterpret_cast<void (*)()>(function.target), function.call, function.translates_errors};
-    add(name, doc, erased, converter<std::decay_t<Result>>(), {&converter<std::decay_t<Parameters>>()...});
+    add(name, erased, converter<std::decay_t<Result>>(), {&converter<std::decay_t<Parameters>>()...}, {extras...});
     return *this;
   }
-  template <typename Result, typename... Parameters>
-  Module& def(const char* name, Result (*target)(Parameters...), const char* doc = nullptr) {
-    return def(name, Signature<Result, Parameters...>{target, false}, doc);
+  template <typename Result, typename... Parameters, typename... Extras>
+  Module& def(const char* name, Result (*target)(Parameters...), const Extras&... extras) {
+    return def(name, Signature<Result, Parameters...>{target, false}, extras...);
   }
-  void add(const char* name, const char* doc, Function, const Converter& result, std::initializer_list<const Converter*>);
+  // Takes a lambda that captures nothing, since only that converts to a pointer.
+  template <typename Lambda, typename = decltype(&Lambda::operator()), typename... Extras>
+  Module& def(const char* name, Lambda target, const Extras&... extras) {
+    return def(name, +target, extras...);
+  }
+  ModuleDoc doc() const { return {kj_module}; }
+  void add(const char* name, Function, const Converter& result, std::initializer_list<const Converter*>,
+           std::initializer_list<Annotation>);
   void* kj_module;
 };
 

@@ -1,4 +1,4 @@
-// What kj/stream.h, kj/guard.h and kj/exceptions.h declare is defined in runtime/cuda.cpp. This is their common part.
+// The common part of the stand-ins for CUDA. What they declare is defined in runtime/cuda.cpp.
 #pragma once
 #include <cuda_runtime_api.h>
 
@@ -7,6 +7,7 @@
 namespace kj::cuda {
 
 void check(cudaError_t, Place);
+const char* blas_status_name(int status);
 int8_t current_device();
 
 }  // namespace kj::cuda

@@ -3,6 +3,14 @@
 #include "kj/binding.h"
 #include "kj/types.h"
 
+namespace pybind11 {
+using arg = kj::NamedArgument;
+using none = kj::NoneValue;
+using module = kj::Module;
+using module_ = kj::Module;
+}  // namespace pybind11
+namespace py = pybind11;
+
 #define KJ_MODULE(name, variable)                                              \
   static void kj_define_##name(::kj::Module&);                                 \
   extern "C" __attribute__((visibility("default"))) void* PyInit_##name() {    \

@@ -2,8 +2,6 @@
 #pragma once
 #include "kj/accessor.h"
 
-#define KJ_EACH_ELEMENT(DO) DO(bool) DO(int8_t) DO(uint8_t) DO(int16_t) DO(int32_t) DO(int64_t) DO(float) DO(double)
-
 namespace kj {
 
 class Tensor;
@@ -14,12 +12,11 @@ template <typename T>
 T* typed_data(const Tensor&) = delete;
 template <typename T>
 T typed_item(const Tensor&) = delete;
-#define KJ_DECLARE(T)                \
-  template <>                        \
-  T* typed_data<T>(const Tensor&);   \
-  template <>                        \
-  T typed_item<T>(const Tensor&);
+#define KJ_DECLARE(T, Type) template <> T* typed_data<T>(const Tensor&);
 KJ_EACH_ELEMENT(KJ_DECLARE)
+#undef KJ_DECLARE
+#define KJ_DECLARE(T, Type) template <> T typed_item<T>(const Tensor&);
+KJ_EACH_ITEM(KJ_DECLARE)
 #undef KJ_DECLARE
 
 // One of the indexes of Tensor::index. A boolean, a slice or a tensor means something else there.
@@ -120,6 +117,30 @@ KJ_EACH_OPERATOR(KJ_DECLARE)
 #undef KJ_DECLARE
 
 optional<Device> device_of(const Tensor&);
+
+// What torch::tensor takes: one number, or a flat list of numbers of one type.
+struct Literal {
+  template <typename T>
+  static constexpr ScalarType kj_type_of = std::is_same_v<T, int>     ? kInt
+                                           : std::is_same_v<T, long>  ? kLong
+                                           : std::is_same_v<T, float> ? kFloat
+                                           : std::is_same_v<T, double> ? kDouble : kBool;
+#define KJ_IF_NUMBER template <typename T, std::enable_if_t<kj_type_of<T> != kBool, int> = 0>
+  KJ_IF_NUMBER Literal(const T& one) : kj_type(kj_type_of<T>), kj_first(&one), kj_count(-1) {}
+  KJ_IF_NUMBER Literal(const std::initializer_list<T>& all) : Literal(ArrayRef<T>(all)) {}
+  KJ_IF_NUMBER Literal(ArrayRef<T> all) : kj_type(kj_type_of<T>), kj_first(all.data()), kj_count(all.size()) {}
+#ifdef KJ_VECTOR
+  KJ_IF_NUMBER Literal(const std::vector<T>& all) : Literal(ArrayRef<T>(all)) {}
+#endif
+#undef KJ_IF_NUMBER
+  // In PyTorch, braces round anything else add a dimension.
+  template <typename T, std::enable_if_t<kj_type_of<T> == kBool, long> = 0>
+  Literal(std::initializer_list<T>) = delete;
+  ScalarType kj_type;
+  const void* kj_first;
+  int64_t kj_count;  // -1 for a number that is not in a list
+};
+Tensor from_literal(const Literal&, const TensorOptions&);
 
 #include "kj/functions.inc"
 

@@ -19,12 +19,31 @@
 
 #include "kj/used.h"  // written for each build: further standard headers, and the KJ_ switches
 
+// These are PyTorch's own types. kj/used.h includes the header of each one that the file may use.
+namespace c10 {
+struct Half;
+struct BFloat16;
+struct Float8_e4m3fn;
+struct Float8_e5m2;
+}  // namespace c10
+
+#define KJ_EACH_NARROW_FLOAT(DO) \
+  DO(c10::Half, Half) DO(c10::BFloat16, BFloat16) DO(c10::Float8_e4m3fn, Float8_e4m3fn) DO(c10::Float8_e5m2, Float8_e5m2)
+// PyTorch's `item` takes these types, and its `data_ptr` also takes the wider unsigned ones.
+#define KJ_EACH_ITEM(DO)                                                                         \
+  DO(bool, Bool) DO(int8_t, Char) DO(uint8_t, Byte) DO(int16_t, Short) DO(int32_t, Int)          \
+  DO(int64_t, Long) DO(float, Float) DO(double, Double) KJ_EACH_NARROW_FLOAT(DO)
+#define KJ_EACH_ELEMENT(DO) KJ_EACH_ITEM(DO) DO(uint16_t, UInt16) DO(uint32_t, UInt32) DO(uint64_t, UInt64)
+
 namespace kj {
 
 using std::nullopt;
 using std::optional;
 
-enum class ScalarType : int8_t { Byte, Char, Short, Int, Long, Half, Float, Double, Bool = 11, BFloat16 = 15 };
+enum class ScalarType : int8_t {
+  Byte, Char, Short, Int, Long, Half, Float, Double, Bool = 11, BFloat16 = 15,
+  Float8_e5m2 = 23, Float8_e4m3fn, UInt16 = 27, UInt32, UInt64
+};
 using Dtype = ScalarType;
 constexpr auto kByte = ScalarType::Byte, kUInt8 = kByte, kChar = ScalarType::Char, kInt8 = kChar;
 constexpr auto kShort = ScalarType::Short, kInt16 = kShort, kInt = ScalarType::Int, kInt32 = kInt, kI32 = kInt;
@@ -32,6 +51,9 @@ constexpr auto kLong = ScalarType::Long, kInt64 = kLong, kI64 = kLong, kBool = S
 constexpr auto kHalf = ScalarType::Half, kFloat16 = kHalf, kF16 = kHalf, kBFloat16 = ScalarType::BFloat16;
 constexpr auto kFloat = ScalarType::Float, kFloat32 = kFloat, kF32 = kFloat;
 constexpr auto kDouble = ScalarType::Double, kFloat64 = kDouble, kF64 = kDouble;
+constexpr auto kFloat8_e4m3fn = ScalarType::Float8_e4m3fn, kFloat8_e5m2 = ScalarType::Float8_e5m2;
+constexpr auto kUInt16 = ScalarType::UInt16, kUInt32 = ScalarType::UInt32, kUInt64 = ScalarType::UInt64;
+constexpr auto kU8 = kByte, kI8 = kChar, kI16 = kShort;
 
 enum class MemoryFormat : int8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 enum class DeviceType : int8_t { CPU, CUDA };
@@ -102,6 +124,10 @@ struct Scalar {
   Scalar(long value) : kj_type(kLong), kj_whole(value) {}
   Scalar(float value) : kj_type(kDouble), kj_real(value) {}
   Scalar(double value) : kj_type(kDouble), kj_real(value) {}
+#define KJ_OR_IS(Narrow, Type) || std::is_same_v<T, Narrow>
+  template <typename T, std::enable_if_t<false KJ_EACH_NARROW_FLOAT(KJ_OR_IS), long> = 0>
+  Scalar(T value) : Scalar(float(value)) {}
+#undef KJ_OR_IS
   ScalarType kj_type;
   int64_t kj_whole = 0;
   double kj_real = 0;
