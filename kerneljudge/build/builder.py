@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 
 from kerneljudge.build import stock
+from kerneljudge.build.diagnostics import error_report
 from kerneljudge.build.fast import headers
 from kerneljudge.build.fast.coverage import Coverage, NotCovered
 from kerneljudge.build.fast.library import COVERAGE_FILE, LIBRARY
-from kerneljudge.build.request import MAX_LOG_LENGTH, BuildOrder, BuildReport, BuildRequest
+from kerneljudge.build.request import MAX_LOG_LENGTH, BuildOrder, BuildReport, BuildRequest, FallingBack
 from kerneljudge.sandbox import Channel
 
 
@@ -19,6 +20,8 @@ def main(supervisor: Channel) -> None:
             library = build_fast(request, Path(order.fast_library)) if order.fast_library else None
         except NotCovered as reason:
             library, is_fast, why_stock = None, False, f"The fast build does not cover {str(reason)[:200]}."
+            stock.check_includes(request, Path("includes"))
+            supervisor.send(FallingBack(why=why_stock))
         if library is None:
             ahead = (order.precompiled_header,) if order.precompiled_header else ()
             library = stock.build(request.extended(include_paths=ahead), Path("stock"))
@@ -45,4 +48,12 @@ def build_fast(request: BuildRequest, prebuilt: Path) -> Path:
     except stock.CompileFailed as error:
         if coverage.is_contestants_error(str(error), request):
             raise
-        raise NotCovered("something that the file uses") from None
+        raise NotCovered(_what_failed(str(error))) from None
+
+
+def _what_failed(log: str) -> str:
+    report = error_report(log)
+    if not report:
+        return "something that the file uses"
+    error = report[0].partition("error")[2].partition(": ")[2].replace("kj::", "at::")
+    return f"something that the file uses ({error[:160]})"

@@ -50,6 +50,7 @@ class BuildRequest(Frozen):
     ldflags: tuple[str, ...] = ()
     include_paths: tuple[str, ...] = ()
     with_cuda: bool = False
+    architectures: str = ""  # the submission's own TORCH_CUDA_ARCH_LIST, until it is turned into flags
 
     @property
     def uses_pytorch(self) -> bool:
@@ -80,6 +81,12 @@ class Prebuilt(StrEnum):
 
 class PrebuildOrder(Frozen):
     name: str  # a `Prebuilt`, or a language's
+
+
+class FallingBack(Frozen):
+    """Sent at most once, before the report, when the stock build starts in place of the fast one."""
+
+    why: Text = Field(max_length=1000)
 
 
 class BuildReport(Frozen):

@@ -1,6 +1,7 @@
 """PyTorch's own build of one extension, without loading the result."""
 
 import re
+import shlex
 import sysconfig
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from kerneljudge.compat.cpp_extension import building_only, cxx_standard
 # Ninja's progress lines and its echo of a failed command: pages of flags, and no help to a contestant.
 _NOISE = re.compile(r"^(?:\[\d+/\d+\] .*|FAILED: .*\n.*|ninja: build stopped.*)\n?", re.MULTILINE)
 _LOG_FILE = ".compilers.log"
+_MISSING_HEADER = re.compile(r"^.*fatal error: (.*): No such file or directory$", re.MULTILINE)
+_ABSENT_HEADER = "kerneljudge_end_of_unit.h"
 
 
 class CompileFailed(Exception):
@@ -32,7 +35,7 @@ def build(request: BuildRequest, folder: Path) -> Path:
                 [str(folder / name) for name in request.units],
                 extra_cflags=list(request.cflags),
                 extra_cuda_cflags=list(request.cuda_cflags),
-                extra_ldflags=list(request.ldflags),
+                extra_ldflags=list(map(_linkable, request.ldflags)),
                 extra_include_paths=[str(folder / path) for path in request.include_paths],
                 build_directory=str(folder),
                 with_cuda=request.with_cuda,
@@ -46,6 +49,29 @@ def build(request: BuildRequest, folder: Path) -> Path:
 
 def log_of(library: Path) -> str:
     return library.with_name(_LOG_FILE).read_text(encoding="utf-8")
+
+
+def check_includes(request: BuildRequest, folder: Path) -> None:
+    """Raises `CompileFailed` for a header that does not exist, without waiting for any unit to be compiled.
+
+    Each unit is made to end with a header that is absent. The compilers preprocess a unit whole before they parse it,
+    so they stop there, or at an earlier one.
+    """
+    units = {name: f"{text}\n\n#include <{_ABSENT_HEADER}>\n" for name, text in request.units.items()}
+    try:
+        build(request.model_copy(update={"units": units}), folder)
+    except CompileFailed as error:
+        if missing := [found[0] for found in _MISSING_HEADER.finditer(str(error)) if found[1] != _ABSENT_HEADER]:
+            raise CompileFailed("\n".join(missing)) from None
+
+
+def _linkable(flag: str) -> str:
+    """PyTorch's wheels bring cuBLAS and its kin under versioned names, which `-lcublas` does not find."""
+    name = re.fullmatch(r"-l(cu\w+)", flag)
+    if not name or any(Path(cpp_extension.CUDA_HOME or "/usr/local/cuda").glob(f"lib*/lib{name[1]}.so")):
+        return flag
+    found = sorted(Path(sysconfig.get_path("purelib")).glob(f"nvidia/*/lib/lib{name[1]}.so.*"))
+    return shlex.join([str(found[0]), f"-Wl,-rpath,{found[0].parent}"]) if found else flag
 
 
 def flags() -> list[str]:

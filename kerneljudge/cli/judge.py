@@ -11,7 +11,7 @@ from kerneljudge.cli.report import exit_status, show_result
 from kerneljudge.cli.terminal import bad_argument, say
 from kerneljudge.cli.watching import saves
 from kerneljudge.contract import Problem, ProblemError, Result, load_problem
-from kerneljudge.contract.result import PHASE_WORDS
+from kerneljudge.contract.result import PHASE_WORDS, Phase, phase_words
 from kerneljudge.contract.sizes import Sizes, UnusableSizes, own_case
 
 
@@ -108,4 +108,5 @@ def judge_here(
             stock_build=stock_build,
             torch_compile=torch_compile,
             on_phase=lambda phase: show(PHASE_WORDS[phase]),
+            on_stock_build=lambda why: show(phase_words(Phase.BUILDING, why)),
         )

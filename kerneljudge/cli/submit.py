@@ -10,7 +10,7 @@ from kerneljudge.cli.report import exit_status, show_result
 from kerneljudge.cli.terminal import answer, say
 from kerneljudge.client import Client
 from kerneljudge.contract import Result
-from kerneljudge.contract.result import PHASE_WORDS
+from kerneljudge.contract.result import phase_words
 from kerneljudge.contract.service import SubmissionStatus
 from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.wording import time_words
@@ -74,5 +74,5 @@ def await_and_show(
 
 def _step(status: SubmissionStatus) -> str:
     if status.phase:
-        return PHASE_WORDS[status.phase]
+        return phase_words(status.phase, status.why_stock)
     return f"number {status.position} in the queue" if status.position else status.state

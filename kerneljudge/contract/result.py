@@ -50,6 +50,12 @@ PHASE_WORDS = {
 }
 
 
+def phase_words(phase: Phase, why_stock: str | None = None) -> str:
+    if phase is Phase.BUILDING and why_stock:
+        return f"building with the stock build, which takes up to a minute. {why_stock.removesuffix('.')}"
+    return PHASE_WORDS[phase]
+
+
 class Check(Frozen):
     """One measure of one output, on the call that came closest to its limit or went furthest past it."""
 

@@ -180,6 +180,9 @@ class SubmissionStatus(Frozen):
     id: str
     state: State
     phase: Phase | None = Field(description="While it is running")
+    why_stock: str | None = Field(
+        default=None, description="While it is running, why it needs the slow stock build. Shown only with the source"
+    )
     position: int | None = Field(default=None, description="While it is queued: 1 if it is the next for its device")
     result: Result | None = Field(description="Once it is done. Without the source, the verdict and the times alone")
     review: Review | None = Field(default=None, description="Null unless the time was held. It is ranked once cleared")

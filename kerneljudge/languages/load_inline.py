@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import os
 import re
 import subprocess
 import sys
@@ -63,6 +64,7 @@ class LoadInline(Language):
         self._loaded: dict[str, Any] = {}
 
     def install(self) -> None:
+        os.environ.pop("TORCH_CUDA_ARCH_LIST", None)  # the builder has the judge's, so any value here is the file's own
         replace_compiler(self._compile_and_load)
 
     def _compile_and_load(self, arguments: Mapping[str, Any]) -> Any:
@@ -143,6 +145,7 @@ def _request(arguments: Mapping[str, Any], submitted: Mapping[str, str]) -> Buil
         cuda_cflags=tuple(arguments["extra_cuda_cflags"] or ()),
         ldflags=tuple(arguments["extra_ldflags"] or ()),
         include_paths=(*include_paths, ".") if submitted else tuple(include_paths),
+        architectures=os.environ.get("TORCH_CUDA_ARCH_LIST", ""),
         with_cuda=any(path.suffix in (".cu", ".cuh") for path in sources) if with_cuda is None else bool(with_cuda),
     )
 

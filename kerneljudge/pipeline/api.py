@@ -42,6 +42,7 @@ def judge(
     owner: str = "",
     trusted_problem: bool = False,
     on_phase: Callable[[Phase], None] | None = None,
+    on_stock_build: Callable[[str], None] | None = None,
     cancel: threading.Event | None = None,
 ) -> Result:
     """Builds, checks and times one submission. Safe to call from several threads.
@@ -52,6 +53,7 @@ def judge(
     GPU if there is one, or the CPU for a `.cpp` file.
     With `sizes`, such as `{"ROWS": 100}`, it runs one case at those, and `ranked` becomes `scratch`.
     `stock_build` compiles extensions against PyTorch's own headers, which is slow and gives the same verdict.
+    `on_stock_build` is called, from another thread, with the reason when an extension turns out to need that build.
     `torch_compile` overrides the manifest's setting of that name. The first such comparison takes up to a minute.
 
     Submissions of one `owner` share the device in all but timing, and different owners take turns on it. So name the
@@ -65,7 +67,7 @@ def judge(
         if os.path.isdir(problem):
             keep_private(problem)
         problem = load_problem(problem)
-    stopwatch = Stopwatch(problem.manifest.limits, on_phase, cancel)
+    stopwatch = Stopwatch(problem.manifest.limits, on_phase, cancel, on_stock_build)
     job = Job(problem, Mode(mode), device, stopwatch, owner=owner, is_trusted=trusted_problem, stock_build=stock_build)
     if sizes:
         job = replace(job, mode=mode_for(job.mode, sizes), sizes=sizes, is_trusted=False)

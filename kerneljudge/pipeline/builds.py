@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import BinaryIO, Self
@@ -37,11 +38,20 @@ class FailedBuild(Exception):
 class Builds:
     """Leaving the `with` block ends the builds that are still running."""
 
-    def __init__(self, host: DeviceHost, upload: str, warnings: list[str], *, stock_only: bool) -> None:
+    def __init__(
+        self,
+        host: DeviceHost,
+        upload: str,
+        warnings: list[str],
+        *,
+        stock_only: bool,
+        on_stock_build: Callable[[str], None] | None = None,
+    ) -> None:
         self._host = host
         self._upload = upload
         self._warnings = warnings
         self._stock_only = stock_only
+        self._on_stock_build = on_stock_build
         self._is_secret = False
         self._started: dict[str, Future[Library]] = {}
         self._notes: dict[str, Build] = {}
@@ -75,6 +85,7 @@ class Builds:
         """From here on, what is built may spell out a hidden case: neither the result nor the cache may show it."""
         self._shown = self.done
         self._is_secret = True
+        self._on_stock_build = None
         self._warnings = []
 
     def finish(self, stopwatch: Stopwatch) -> None:
@@ -133,6 +144,8 @@ class Builds:
 
     def _build(self, key: str, order: BuildOrder, why_stock: str | None) -> Library:
         request, began = order.request, time.monotonic()
+        if why_stock and self._on_stock_build:
+            self._on_stock_build(why_stock)
         with self._host.compiler(BUILDER) as builder:
             report, made = self._run(builder, order)
         is_fast = report.is_fast and order.fast_library is not None
@@ -161,7 +174,7 @@ class Builds:
 
     def _run(self, builder: Sandbox, order: BuildOrder) -> tuple[BuildReport, BinaryIO | None]:
         try:
-            report = await_report(builder, order, self._check_wanted)
+            report = await_report(builder, order, self._check_wanted, self._on_stock_build)
             return report, take_file(builder) if report.succeeded else None
         except (ChannelClosed, ProtocolError):
             outcome = builder.finish(grace_s=1)

@@ -65,7 +65,9 @@ class Compilation:
         warnings: list[str],
         stock_only: bool = False,
     ) -> None:
-        self.builds = Builds(host, submission.text, warnings, stock_only=stock_only)
+        self.builds = Builds(
+            host, submission.text, warnings, stock_only=stock_only, on_stock_build=stopwatch.on_stock_build
+        )
         self._host = host
         self._log = log
         self._order = Precompile(task=task, submission=submission, capability=host.facts.capability)

@@ -56,7 +56,16 @@ def adapt(request: BuildRequest, standard: int, capability: tuple[int, int]) -> 
     changed = request.model_copy(
         update={"cflags": adapted(request.cflags), "cuda_cflags": adapted(request.cuda_cflags)}
     )
-    return (changed if dropped else request), list(dict.fromkeys(dropped))
+    return _with_own_architecture(changed if dropped else request, capability), list(dict.fromkeys(dropped))
+
+
+def _with_own_architecture(request: BuildRequest, capability: tuple[int, int]) -> BuildRequest:
+    """Obeys an entry such as 9.0a for this GPU. As in PyTorch, a flag that names an architecture overrides the list."""
+    flags = request.cuda_cflags
+    listed = [entry.removesuffix("+PTX") for entry in request.architectures.replace(";", " ").split()]
+    if request.with_cuda and "{}.{}a".format(*capability) in listed and not any("arch" in flag for flag in flags):
+        flags += ("-gencode=arch=compute_{0}{1}a,code=sm_{0}{1}a".format(*capability),)
+    return request.model_copy(update={"cuda_cflags": flags, "architectures": ""})
 
 
 def _joined(flags: Sequence[str]) -> Iterator[str]:

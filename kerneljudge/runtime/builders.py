@@ -6,19 +6,27 @@ import stat
 from collections.abc import Callable
 from typing import BinaryIO
 
-from kerneljudge.build.request import BuildOrder, BuildReport, PrebuildOrder
+from kerneljudge.build.request import BuildOrder, BuildReport, FallingBack, PrebuildOrder
 from kerneljudge.runtime.stopwatch import TICK_S
 from kerneljudge.sandbox import ProtocolError, Sandbox
 
 _MAX_FILE_BYTES = 256 << 20
 
 
-def await_report(builder: Sandbox, order: BuildOrder | PrebuildOrder, check: Callable[[], None]) -> BuildReport:
+def await_report(
+    builder: Sandbox,
+    order: BuildOrder | PrebuildOrder,
+    check: Callable[[], None],
+    on_stock_build: Callable[[str], None] | None = None,
+) -> BuildReport:
     """Sends the order and waits for the answer. `check` is called meanwhile, and raises to end the wait."""
     builder.channel.send(order)
-    while (report := builder.channel.poll(BuildReport, timeout_s=TICK_S)) is None:
+    while not isinstance(message := builder.channel.poll(BuildReport, FallingBack, timeout_s=TICK_S), BuildReport):
+        if isinstance(message, FallingBack) and on_stock_build:
+            on_stock_build(message.why)
+            on_stock_build = None  # a builder is not trusted to send it only once
         check()
-    return report
+    return message
 
 
 def take_file(maker: Sandbox) -> BinaryIO:

@@ -121,7 +121,7 @@ class DeviceHost:
             self.facts.versions, lambda: self.launch(PREBUILDER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
         )
         self._readable += (str(self.prebuilt.folder),)
-        self.cache = BuildCache(f"{self.prebuilt.folder} {architecture}")
+        self.cache = BuildCache(f"{self.prebuilt.folder} {architecture} {toolchain.cutlass_version}")
 
     @property
     def has_compiler(self) -> bool:

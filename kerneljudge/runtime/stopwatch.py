@@ -67,10 +67,15 @@ class Stopwatch:
     """For one thread. The time that passes goes to one account of `budgets`, and to one phase."""
 
     def __init__(
-        self, limits: Limits, on_phase: Callable[[Phase], None] | None = None, cancel: threading.Event | None = None
+        self,
+        limits: Limits,
+        on_phase: Callable[[Phase], None] | None = None,
+        cancel: threading.Event | None = None,
+        on_stock_build: Callable[[str], None] | None = None,
     ) -> None:
         self.budgets = Budgets(limits)
         self.cancel = cancel
+        self.on_stock_build = on_stock_build
         self.phase = Phase.STARTING
         self._on_phase = on_phase
         self._watchers: list[Callable[[], None]] = []

@@ -9,8 +9,11 @@ import pytest
 
 from benchmarks.fast_build import machine_code
 from kerneljudge import describe_device, judge
+from kerneljudge.build.fast import tokens
 from kerneljudge.build.fast.coverage import NotCovered
 from kerneljudge.build.request import BuildRequest, Prebuilt
+from kerneljudge.build.toolchain import find_toolchain
+from kerneljudge.pipeline.flags import adapt
 from tests.prebuilt import fast_coverage, prebuilt
 from tests.samples import line_of, problem, submission
 
@@ -58,6 +61,27 @@ void checks(Tensor x, int which) {
   if (which == 4) throw std::invalid_argument("bad");
   TORCH_CHECK(x.dtype() == torch::kFloat32 && x.sizes() == x.sizes() && !x.type().is_cuda(), "wrong type");
 }
+Tensor narrow_sum(Tensor x) {
+  Tensor y = torch::zeros({2}, x.options());
+  AT_DISPATCH_ALL_TYPES_AND3(at::kHalf, at::ScalarType::BFloat16, at::kFloat8_e4m3fn, x.scalar_type(), "sum", [&] {
+    const scalar_t* values = x.data_ptr<scalar_t>();
+    y.data_ptr<scalar_t>()[0] = values[1] / values[3] + values[5];
+    y[1] = x[0][2].item<scalar_t>() * 1.0;
+  });
+  return y;
+}
+Tensor halved(Tensor x) { return x.to(torch::kFloat16) * at::Half(0.3f) + c10::BFloat16(0.3f); }
+std::vector<Tensor> literals(Tensor x) {
+  std::vector<int> sizes = {3, 4};
+  return {torch::tensor(2.5f), torch::tensor({2.5}), torch::tensor({1, 2}, x.options()), torch::tensor(sizes),
+          torch::tensor(x.sizes(), torch::kInt32), torch::pad(x, {1, 0}), std::get<1>(x.topk(2)),
+          at::convolution(x.unsqueeze(0), torch::ones({1, 2, 2}), {}, {1}, {0}, {1}, false, {0}, 1)};
+}
+namespace plainly {
+using namespace at;
+Tensor rectified(const Tensor& x) { int64_t size = x.size(0); return relu(x - floor(2.5)) + ones({size, 1}, kDouble); }
+}
+Tensor rectified(Tensor x) { return plainly::rectified(x); }
 int64_t width(Tensor x) {
   return AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "width", [&] { return sizeof(scalar_t); });
 }
@@ -71,30 +95,54 @@ calls += [("as_int",), ("as_int", 1, 2), ("nothing",), ("bump", x.clone()), ("pe
 calls += [(name, v) for name in ("first", "corner", "only", "width") for v in (x, x.double(), x.int(), x[0], x[0, 1])]
 calls += [("edited", v, row) for v in (x, x.int(), x[0]) for row in (0, 1, 2)]
 calls += [("extent", x, d) for d in (0, -1, 2)] + [("checks", x, n) for n in range(6)] + [("checks", x.int(), 9)]
+types = (torch.half, torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2, torch.int8)
+calls += [("narrow_sum", x.to(each)) for each in types] + [(name, x) for name in ("halved", "literals", "rectified")]
+calls += [("named", *given, by) for given in ((), (x,), (x, 3)) for by in ({}, {"d": 1}, {"x": x}, {"e": 1})]
+calls += [("optional",), ("optional", x), ("texts",), ("texts", "b")]
 for name, *arguments in calls:
+    by_name = arguments.pop() if name == "named" else {}
     try:
-        said = repr(getattr(kernels, name)(*arguments))
+        said = repr(getattr(kernels, name)(*arguments, **by_name))
     except Exception as error:
         said = f"{type(error).__name__}: {error}"
     # The log is capped, so each call gets a digest, and the start of what it said.
     said = __import__("re").sub(r'at "[^"]*main.cpp"', "", said)
     print(name, __import__("zlib").crc32(repr((said, arguments)).encode()), said[:45].replace("\\n", " "))
 print(kernels.same(x) is x, [getattr(kernels, name).__doc__ for name in ("as_list", "bump", "peak", "is_given")])
+print(kernels.__doc__, [getattr(kernels, name).__doc__ for name in ("named", "optional", "texts")])
+"""
+BINDINGS = """
+  m.doc() = "Kernels";
+  m.def("named", &extent, "By name", py::arg("x"), py::arg("d") = 0);
+  m.def("optional", &is_given, pybind11::arg("v") = py::none());
+  m.def("texts", [](std::string v) { return v + v; }, py::arg("v") = "a");
 """
 DEVICE_CODE = """
 #include <ATen/cuda/CUDAContext.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <cuda_fp8.h>
 
 template <typename scalar_t, typename Rows>
 __global__ void squash(const Rows x, torch::PackedTensorAccessor64<scalar_t, 2> y) {
   for (int column = threadIdx.x; column < x.size(1); column += blockDim.x)
-    y[blockIdx.x][column] = tanh(x[blockIdx.x][column]) + __half2float(__float2half(0 * abs(x[0][0])));
+    y[blockIdx.x][column] = tanh(x[blockIdx.x][column]) + __half2float(__float2half(0 * fabsf(x[0][0])));
+}
+
+using fp8 = __nv_fp8_e4m3;
+__global__ void pack(const at::BFloat16* x, at::Float8_e4m3fn* y, fp8* z, c10::Float8_e5m2* w) {
+  y[threadIdx.x] = x[threadIdx.x] * x[0] + 1;
+  z[threadIdx.x] = fp8(float(y[0] * y[1]));
+  w[threadIdx.x] = std::exp(x[1]) / w[0];
 }
 
 torch::Tensor run(torch::Tensor x, int threads) {
+  int version = 0;
+  TORCH_CUDABLAS_CHECK(cublasGetVersion(at::cuda::getCurrentCUDABlasHandle(), &version));
+  cublasLtHandle_t light = at::cuda::getCurrentCUDABlasLtHandle();
+  TORCH_CHECK(light && version > 0 && at::cuda::getCurrentDeviceProperties()->warpSize == 32);
   const at::cuda::OptionalCUDAGuard guard(device_of(x));
   auto y = torch::empty_like(x);
-  AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "squash", ([&] {
+  AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, x.scalar_type(), "squash", ([&] {
     squash<scalar_t><<<x.size(0), threads, 0, at::cuda::getCurrentCUDAStream()>>>(
         x.packed_accessor32<scalar_t, 2, torch::RestrictPtrTraits>(), y.packed_accessor64<scalar_t, 2>());
   }));
@@ -134,7 +182,10 @@ def precompiled_header():
 
 def test_host_code_converts_computes_and_fails_as_in_the_stock_build(precompiled_header):
     names = re.findall(r"^[a-zA-Z][^(\n]* (\w+)\(.*\) \{", HOST_CODE, re.MULTILINE)
-    source = submission(header=extension(HOST_CODE, names) + CALLS)
+    names = list(dict.fromkeys(names))
+    bound = "".join(f'm.def("{name}", torch::wrap_pybind_function({name}), "{name}");' for name in names)
+    module = f"PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ {bound} {BINDINGS} }}"
+    source = submission(header=extension(HOST_CODE + module, names).replace(", functions=NAMES", "") + CALLS)
     fast, stock = check(source), check(source, stock_build=True)
     assert (fast.verdict, [each.method for each in fast.builds + stock.builds]) == ("accepted", ["fast", "stock"]), fast
     assert fast.log.splitlines() == stock.log.splitlines()
@@ -143,6 +194,7 @@ def test_host_code_converts_computes_and_fails_as_in_the_stock_build(precompiled
         "IndexError: Dim",
         "RuntimeError: bad",
         "NotImplementedError",
+        "named(x: torch.Tensor, d:",
     ):
         assert expected in fast.log
 
@@ -158,7 +210,7 @@ def test_kernels_have_the_stock_builds_machine_code(precompiled_header):
     ]
     entries = Path(os.environ["KERNELJUDGE_CACHE"], "builds").glob("*.so")
     one, other = (machine_code(path) for path in entries if name.encode() in path.read_bytes())
-    assert len(one) == 2
+    assert len(one) == 5
     assert one == other
 
 
@@ -178,8 +230,20 @@ def test_streams_guards_and_launch_checks_work_in_the_fast_build():
 def test_what_the_stand_ins_lack_falls_back_by_itself(precompiled_header, value, flags):
     code = f"#include <torch/extension.h>\ntorch::Tensor run(torch::Tensor x) {{ return {value}; }}"
     header = extension(code, ["run"]).replace("functions=", f"extra_cflags={flags}, functions=")
-    result = check(submission("return kernels.run(x)", header=header))
+    reasons = []
+    header = header.replace('"kernels"', f'"unique_{secrets.token_hex(4)}"') if not flags else header
+    result = check(submission("return kernels.run(x)", header=header), on_stock_build=reasons.append)
     assert (result.verdict, result.builds[0].method) == ("accepted", "stock"), result
+    if not flags:
+        assert reasons == [result.builds[0].why_stock]
+        assert "at::Subscript" in reasons[0]
+
+
+def test_a_missing_header_is_reported_without_the_stock_build():
+    source, reasons = submission(header=extension("#include <ATen/Nowhere.h>\nint run() { return 1; }", ["run"])), []
+    result = check(source, on_stock_build=reasons.append)
+    assert (result.verdict, result.line, reasons) == ("compile_error", line_of("Nowhere", source), [])
+    assert "ATen/Nowhere.h: No such file" in result.message
 
 
 @pytest.mark.parametrize(
@@ -201,7 +265,11 @@ def test_a_contestants_own_error_needs_no_stock_build(mistake):
         ("#define N 4\n#include <torch/types.h>", "", "the macro N"),
         ("#ifdef TORCH_VERSION_MAJOR\n#endif", "", "TORCH_VERSION_MAJOR"),
         ("int PyObject;", "", "the global name PyObject"),
-        ("using namespace torch;", "", "using namespace torch"),
+        ("using namespace torch::indexing;", "", "using namespace torch::indexing"),
+        ("using namespace at; int sinc = 1;", "", "the name sinc after"),
+        ("using namespace at; auto type = kFloat32;", "", "the name kFloat32 after"),
+        ("using namespace torch; void f() { Generator g; }", "", "the name Generator after"),
+        ("float f(at::Half* p) { return load(p); }", "", "a function named load"),
         ("", "-std=c++14", "C++14"),
         ("", "-DT=float", "defining T"),
     ],
@@ -210,6 +278,46 @@ def test_what_could_mean_something_else_with_pytorchs_headers_is_left_to_them(co
     request = BuildRequest(name="a", units={"main.cpp": f"#include <torch/extension.h>\n{code}"}, cflags=(flag,))
     with pytest.raises(NotCovered, match=re.escape(reason)):
         coverage.write_headers(request, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("using fp8 = __nv_fp8_e4m3; const auto a = b, c = d(e);", {"fp8", "a", "c"}),
+        ("template <typename T, int N = 3> Result f(Given g) { int h; } Kind i[2];", {"f", "i"}),
+        ("namespace n { int inner; } namespace { int a; } enum E { B = X, C }; using n::d;", {*"naEBCd"}),
+    ],
+)
+def test_a_name_that_is_only_used_is_not_taken_for_a_global_one(code, names):
+    assert tokens.global_names(code) == names
+
+
+@pytest.mark.parametrize(
+    ("listed", "given", "built"),
+    [
+        ("8.0;9.0a", (), ("-gencode=arch=compute_90a,code=sm_90a",)),
+        ("9.0", (), ()),
+        ("10.0a 8.6", (), ()),
+        ("9.0a", ("-arch=sm_90",), ("-arch=sm_90",)),
+        ("9.0a+PTX", ("-arch=sm_75",), ("", "-gencode=arch=compute_90a,code=sm_90a")),
+    ],
+)
+def test_a_files_own_architecture_list_counts_for_this_gpu_alone(listed, given, built):
+    request = BuildRequest(name="a", units={"a.cu": ""}, cuda_cflags=given, with_cuda=True, architectures=listed)
+    assert adapt(request, 17, (9, 0))[0].cuda_cflags == built
+
+
+def test_cutlass_is_on_the_include_path_and_readable(tmp_path, monkeypatch):
+    (version := tmp_path / "include/cutlass/version.h").parent.mkdir(parents=True)
+    monkeypatch.setenv("CUTLASS_PATH", str(tmp_path))
+    version.write_text("#define CUTLASS_MAJOR 3")
+    toolchain = find_toolchain()
+    if "CUDA_HOME" not in toolchain.environment:
+        pytest.skip("needs nvcc")
+    assert str(tmp_path / "include") in toolchain.environment["CPLUS_INCLUDE_PATH"].split(":")
+    assert str(tmp_path / "include") in toolchain.readable
+    version.write_text("#define CUTLASS_MAJOR 4")
+    assert find_toolchain().cutlass_version != toolchain.cutlass_version
 
 
 @pytest.mark.parametrize(

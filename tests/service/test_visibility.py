@@ -150,6 +150,15 @@ class Site:
                 assert bool(addresses) == (viewer in allowed[name]), (viewer, name, addresses)
 
 
+def test_why_a_running_job_needs_the_stock_build_is_shown_only_with_the_source(http, store):
+    sent = store.submit()
+    assert store.do(queue.renew, store.claim().lease, 60, "building", "It does not cover <WRITTEN>.")
+    for address in (f"/api/v1/submissions/{sent.public_id}", f"/submissions/{sent.public_id}"):
+        assert "WRITTEN" not in http.get(address).text
+        assert "WRITTEN" in (shown := http.get(address, params={"key": sent.view_key}).text)
+    assert "Building with the stock build, which takes up to a minute. It does not cover &lt;WRITTEN&gt;…" in shown
+
+
 def running(site):
     assert all(site.finds("organizer").values())
     site.expect(problem=EVERYONE, time=EVERYONE)

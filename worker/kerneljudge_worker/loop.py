@@ -38,6 +38,7 @@ T = TypeVar("T")
 class _Running:
     cancel: threading.Event = field(default_factory=threading.Event)
     phase: Phase | None = None
+    why_stock: str | None = None
 
 
 class Worker:
@@ -190,6 +191,10 @@ class Worker:
             running.phase = phase
             self._beat_now.set()  # the heartbeat writes it, so that a slow database cannot hold up the device
 
+        def on_stock_build(why: str) -> None:
+            running.why_stock = why
+            self._beat_now.set()
+
         result = judge(
             claim.problem,
             claim.code,
@@ -199,6 +204,7 @@ class Worker:
             owner=claim.owner,
             trusted_problem=claim.is_organizers_problem,
             on_phase=on_phase,
+            on_stock_build=on_stock_build,
             cancel=running.cancel,
         )
         return _as_undisturbed(result) if self._settings.rank_disturbed else result
@@ -235,7 +241,10 @@ class Worker:
                     self.wake()
 
     def _renew(self, lease: Lease, running: _Running) -> None:
-        if self._try(lambda db: queue.renew(db, lease, self._settings.lease_s, running.phase)) is False:
+        if (
+            self._try(lambda db: queue.renew(db, lease, self._settings.lease_s, running.phase, running.why_stock))
+            is False
+        ):
             running.cancel.set()
         self._tell_pages()
 

@@ -41,6 +41,7 @@ def status_of(db: Session, visible: VisibleSubmission, job: Job | None = None) -
         id=submission.public_id,
         state=state,
         phase=None if result else job.phase,
+        why_stock=job.why_stock if access >= Access.SOURCE and not result else None,
         position=queue.position(db, job) if state is State.QUEUED else None,
         result=visibility.result_for(result, job.version, access) if result else None,
         review=stored.review if stored else None,

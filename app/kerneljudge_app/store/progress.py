@@ -19,6 +19,7 @@ class Mark(NamedTuple):
 
     state: State
     phase: Phase | None
+    why_stock: str | None
     job_id: int
     disturbances: int
     confirmation: ConfirmationState | None
@@ -26,7 +27,7 @@ class Mark(NamedTuple):
 
 _IDS: Any = bindparam("ids", expanding=True)
 _MARKS = (
-    select(Job.submission_id, Job.state, Job.phase, Job.id, Job.disturbances, StoredConfirmation.state)
+    select(Job.submission_id, Job.state, Job.phase, Job.why_stock, Job.id, Job.disturbances, StoredConfirmation.state)
     .outerjoin(StoredResult, StoredResult.job_id == Job.id)
     .outerjoin(StoredConfirmation, StoredConfirmation.id == StoredResult.confirmation_id)
     .where(Job.submission_id.in_(_IDS), Job.is_current)

@@ -26,7 +26,7 @@ from kerneljudge_app.store.models import Job, JobKind, Priority
 from kerneljudge_app.store.usage import NO_BUDGETS, Budgets
 
 ORDER = (Job.priority, Job.turn, Job.id)
-_UNHELD = {"lease_ends_s": None, "phase": None}
+_UNHELD = {"lease_ends_s": None, "phase": None, "why_stock": None}
 
 # A job goes after its user's own waiting ones or, with none, into the round that is being served. So users take turns.
 _TURNS = select(Job.turn).where(Job.state == State.QUEUED, Job.priority == bindparam("urgency")).limit(1)
@@ -52,7 +52,7 @@ _ENQUEUE = (
 _RENEW = (
     update(Job)
     .where(Job.id == bindparam("job"), Job.attempt == bindparam("nth"), Job.state == State.RUNNING)
-    .values(lease_ends_s=Now() + bindparam("lease_s"), phase=bindparam("now_in"))
+    .values(lease_ends_s=Now() + bindparam("lease_s"), phase=bindparam("now_in"), why_stock=bindparam("why"))
 )
 
 
@@ -128,7 +128,11 @@ def cancel(session: Session, which: ColumnElement[bool]) -> int:
     """Stops the unfinished ones, and returns how many. A worker finds out at its next heartbeat."""
     # The lease's end is left in place, since it tells which of them were running.
     running_s = case((Job.lease_ends_s.is_not(None), Now() - Job.started_s))
-    unfinished = update(Job).where(which, Job.state.not_in(FINAL_STATES)).values(state=State.CANCELLED, phase=None)
+    unfinished = (
+        update(Job)
+        .where(which, Job.state.not_in(FINAL_STATES))
+        .values(state=State.CANCELLED, phase=None, why_stock=None)
+    )
     links = (Job.user_id, Job.batch_id, Job.rejudge_id, Job.submission_id, Job.is_current)
     stopped = session.execute(unfinished.returning(*links, running_s.label("seconds"))).all()
     for job in stopped:  # else cancelling would be a way round the budget
@@ -201,9 +205,11 @@ def _may_start(budgets: Budgets) -> ColumnElement[bool]:
     return (Job.state == State.QUEUED) & disturbances.IS_DUE & usage.may_run(budgets)
 
 
-def renew(session: Session, lease: Lease, lease_s: float, phase: Phase | None = None) -> bool:
+def renew(
+    session: Session, lease: Lease, lease_s: float, phase: Phase | None = None, why_stock: str | None = None
+) -> bool:
     """False if the job is no longer this attempt's, which should then stop."""
-    given = {"job": lease.job_id, "nth": lease.attempt, "lease_s": lease_s, "now_in": phase}
+    given = {"job": lease.job_id, "nth": lease.attempt, "lease_s": lease_s, "now_in": phase, "why": why_stock}
     return bool(session.connection().execute(_RENEW, given).rowcount)
 
 

@@ -17,7 +17,7 @@ _NAMES = """
     new_full new_ones new_zeros ones ones_like outer pad permute pow prod rand rand_like randn randn_like reciprocal
     relu repeat reshape reshape_as rms_norm roll round rsqrt scaled_dot_product_attention select selu sigmoid sign
     silu sin slice softmax softplus sort split sqrt square squeeze stack sub sum t tanh to toType topk transpose tril
-    triu type_as unfold unsqueeze var var_mean view view_as where zero zeros zeros_like
+    triu type_as unfold unsqueeze var view view_as where zero zeros zeros_like
 """
 _WITH_OUT = ("addmm", "bmm", "matmul", "mm")  # these are also offered as `mm_out` and so on
 _UNOFFERED = "kj_Unoffered"

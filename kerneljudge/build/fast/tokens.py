@@ -55,8 +55,11 @@ def declared_names(code: str) -> defaultdict[str, set[str]]:
             names[scope].update(filter(None, [found["enum"]]))
             scopes.append(scope)
         elif inner := found["namespace"]:
-            names[scope].add(inner.partition("::")[0])
-            scopes.append(scope if found["inline"] else f"{scope}::{inner}".removeprefix("::"))
+            path = scope
+            for part in inner.split("::"):
+                names[path].add(part)
+                path = f"{path}::{part}".removeprefix("::")
+            scopes.append(scope if found["inline"] else path)
         elif inner is not None:  # an unnamed namespace
             scopes.append(scope)
         elif name := found["used"] or found["name"]:

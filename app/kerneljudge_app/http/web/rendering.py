@@ -17,7 +17,7 @@ from markupsafe import Markup
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import ImmutableMultiDict
 
-from kerneljudge.contract.result import PHASE_WORDS
+from kerneljudge.contract.result import phase_words
 from kerneljudge.contract.service import Account
 from kerneljudge.contract.sizes import sizes_text
 from kerneljudge.contract.wording import (
@@ -160,7 +160,7 @@ _environment.filters.update(
     segment=lambda text: quote(text, safe=""),
     moment=_moment,
     for_input=_for_input,
-    phase_words=PHASE_WORDS.get,
+    phase_words=phase_words,
     metric_rows=metric_rows,
     toolchain=toolchain_of,
     why_no_time_on_a_cpu=why_no_time_on_a_cpu,

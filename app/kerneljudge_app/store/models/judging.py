@@ -179,6 +179,7 @@ class Job(Base):
     started_s: Mapped[float | None]
     lease_ends_s: Mapped[float | None]  # both in Unix time, on the database's clock
     phase: Mapped[Phase | None]
+    why_stock: Mapped[str | None]  # while it runs; it may quote the source
     disturbances: Mapped[int] = mapped_column(default=0, server_default="0")  # attempts whose time was disturbed
     not_before_s: Mapped[float | None]  # when it may be claimed again after the last of them, on the same clock
     disturbed_body: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)  # its result
