@@ -130,7 +130,7 @@ __global__ void squash(const Rows x, torch::PackedTensorAccessor64<scalar_t, 2> 
 
 using fp8 = __nv_fp8_e4m3;
 __global__ void pack(const at::BFloat16* x, at::Float8_e4m3fn* y, fp8* z, c10::Float8_e5m2* w) {
-  y[threadIdx.x] = x[threadIdx.x] * x[0] + 1;
+  y[threadIdx.x] = float(x[threadIdx.x] * x[0] + 1);
   z[threadIdx.x] = fp8(float(y[0] * y[1]));
   w[threadIdx.x] = std::exp(x[1]) / w[0];
 }
