@@ -138,8 +138,10 @@ class Coverage(Frozen):
             raise NotCovered(f"`{unseen[0]}`")
         for written in _QUALIFIED.findall(code):
             name = "".join(written.split())
-            # A name that PyTorch has never heard of is an error in both builds.
-            if name not in self.qualified and (name.rpartition(":")[2] in self.vocabulary or name.startswith("kj")):
+            last = name.rpartition(":")[2]
+            # A name that neither PyTorch nor the stand-ins have heard of is an error in both builds.
+            is_known = last in self.vocabulary or last in self.fast_only_members["c10"] or name.startswith("kj")
+            if is_known and name not in self.qualified:
                 raise NotCovered(name)
         if ours := [name for name in tokens.identifiers(code) if name.lower().startswith("kj_")]:
             raise NotCovered(f"the name {min(ours)}")

@@ -41,7 +41,7 @@ ON_DEMAND = {
     "tuple": r"std::(?:tuple|make_tuple|tie|get)\b",
     "vector": r"std::vector\b|\.vec\(",
 }
-ON_DEMAND_IN_CUDA = {"cuda_fp16.h": r"half", "cuda_bf16.h": r"bfloat16", "cuda_fp8.h": r"__nv_fp8|__NV_E\dM\d"}
+ON_DEMAND_IN_CUDA = {"cuda_fp16.h": r"half", "cuda_bf16.h": r"bfloat16"}
 CUBLAS_SWITCH = {"KJ_CUBLAS": r"(?i)cublas|cudablas|\bcu\w{0,6}complex"}
 
 
