@@ -23,6 +23,7 @@ int as_int(int v) { return v; }
 int64_t as_long(const int64_t v) { return v; }
 size_t as_size(size_t v) { return v; }
 float as_float(float v) { return v; }
+float as_pointee(const float* __restrict__ v) { return *v; }
 bool as_bool(bool v) { return v; }
 std::string as_text(const std::string& v) { return v + "!"; }
 std::vector<int64_t> as_list(at::IntArrayRef v) { return v.vec(); }

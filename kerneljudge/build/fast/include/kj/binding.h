@@ -15,6 +15,18 @@ const Converter& converter() = delete;
 
 void* to_python(const Converter&, const void* value);
 
+// What is converted for a parameter, and how it is passed. For a pointer to a number, pybind11 converts one number.
+template <typename Parameter, typename = void>
+struct Passing {
+  using Held = std::decay_t<Parameter>;
+  static Parameter&& from(void* held) { return static_cast<Parameter&&>(*static_cast<Held*>(held)); }
+};
+template <typename Number>
+struct Passing<Number*, std::enable_if_t<std::is_arithmetic_v<Number>>> {
+  using Held = std::remove_cv_t<Number>;
+  static Number* from(void* held) { return static_cast<Held*>(held); }
+};
+
 struct Function {
   void (*target)();
   void* (*call)(void (*target)(), void** arguments);
@@ -28,10 +40,10 @@ struct Signature {
   template <size_t... I>
   static void* unpack(Target target, void** arguments, std::index_sequence<I...>) {
     if constexpr (std::is_void_v<Result>) {
-      target(static_cast<Parameters&&>(*static_cast<std::decay_t<Parameters>*>(arguments[I]))...);
+      target(Passing<Parameters>::from(arguments[I])...);
       return to_python(converter<void>(), nullptr);
     } else {
-      const auto& result = target(static_cast<Parameters&&>(*static_cast<std::decay_t<Parameters>*>(arguments[I]))...);
+      const auto& result = target(Passing<Parameters>::from(arguments[I])...);
       return to_python(converter<std::decay_t<Result>>(), &result);
     }
   }
@@ -88,7 +100,8 @@ struct Module {
     constexpr size_t named = (0 + ... + std::is_same_v<Extras, NamedArgument>);
     static_assert(named == 0 || named == sizeof...(Parameters));
     const Function erased{reinterpret_cast<void (*)()>(function.target), function.call, function.translates_errors};
-    add(name, erased, converter<std::decay_t<Result>>(), {&converter<std::decay_t<Parameters>>()...}, {extras...});
+    add(name, erased, converter<std::decay_t<Result>>(), {&converter<typename Passing<Parameters>::Held>()...},
+        {extras...});
     return *this;
   }
   template <typename Result, typename... Parameters, typename... Extras>
