@@ -286,6 +286,7 @@ def test_what_could_mean_something_else_with_pytorchs_headers_is_left_to_them(co
     [
         ("using fp8 = __nv_fp8_e4m3; const auto a = b, c = d(e);", {"fp8", "a", "c"}),
         ("template <typename T, int N = 3> Result f(Given g) { int h; } Kind i[2];", {"f", "i"}),
+        ("template <class T, if_t<is<T>::value, int> = 0> Map<K, T> f(); enum { A = 1 << 2, B };", {*"fAB"}),
         ("namespace n { int inner; } namespace { int a; } enum E { B = X, C }; using n::d;", {*"naEBCd"}),
     ],
 )

@@ -6,13 +6,12 @@ from collections import defaultdict
 _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.[^'\n]{0,3}|[^'\\\n])'""", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 _IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*")
-_TEMPLATE_HEAD = re.compile(r"\btemplate\s*<[^<>;{}]*(?:<[^<>;{}]*>[^<>;{}]*)*>")
 _SCOPE_TOKEN = re.compile(
     r'(?P<open>\bextern\s*""\s*\{|\benum\b(?!\s+(?:class|struct))\s*(?P<enum>\w*)[^{;()]*\{)'
     r"|(?P<inline>\binline\s+)?\bnamespace\b\s*(?P<namespace>[\w:]*)[^{;=]*\{"
     r"|\busing\s+(?!namespace\b)[\w:]*::(?P<used>\w+)\s*;"
     r"|(?<![\w:])(?P<name>[A-Za-z_]\w*+)(?=\s*(?:[(=;\[,{}]|:(?!:)|(?:__attribute__|__asm__|asm|final)\b))"
-    r"|[{}()=;,>]"
+    r"|<<|[<>=!]=|[{}()=;,<>]"
 )
 _UNQUALIFIED = re.compile(r"(?:::|\.|->)\s*\w+|\b([A-Za-z_]\w*)(?=(\s*(?:<[\w\s:,*]{0,200}>\s*)?(?:\(|::))?)")
 
@@ -42,12 +41,15 @@ def declared_names(code: str) -> defaultdict[str, set[str]]:
     names: defaultdict[str, set[str]] = defaultdict(set)
     scopes: list[str | None] = [""]  # None stands for brackets, whose names are their own
     is_in_value = False
-    for found in _SCOPE_TOKEN.finditer(_TEMPLATE_HEAD.sub(" ", _DIRECTIVE.sub("", code))):
+    angles = 0  # how many template lists are open
+    for found in _SCOPE_TOKEN.finditer(_DIRECTIVE.sub("", code)):
         token, scope = found[0], scopes[-1]
         if token in ("}", ")"):
             if len(scopes) > 1:
                 scopes.pop()
-            is_in_value = is_in_value and token == ")"
+            if token == "}":
+                is_in_value = False
+                angles = 0
         elif scope is None or token in ("{", "("):
             if token[-1] in "{(":
                 scopes.append(None)
@@ -63,10 +65,13 @@ def declared_names(code: str) -> defaultdict[str, set[str]]:
         elif inner is not None:  # an unnamed namespace
             scopes.append(scope)
         elif name := found["used"] or found["name"]:
-            if not is_in_value:
+            if not (is_in_value or angles):
                 names[scope].add(name)
-        else:
+        elif token in ("<", ">"):
+            angles = max(angles + (1 if token == "<" else -1), 0)
+        elif token == ";" or (token in ("=", ",") and not angles):
             is_in_value = token == "="
+            angles = 0
     return names
 
 
