@@ -36,7 +36,7 @@ def judge_error(cause: str) -> Rejection:
 
 def unusable_sizes(error: Rejection) -> Rejection:
     """The problem's code has been checked at its own sizes alone, so a failure at others is put down to those."""
-    cause = error.message.removesuffix(_NOT_ITS_FAULT)
+    cause = error.message.removesuffix(_NOT_ITS_FAULT).replace("The problem is unsound:", "With them,")
     return Rejection(Verdict.INVALID, f"The problem cannot be judged at these sizes, so choose others. {cause}")
 
 

@@ -50,6 +50,7 @@ def test_a_scratch_run_is_timed_at_its_own_sizes_with_no_time_to_rank_and_no_hid
     [
         ({"ROWS": 7}, "at these sizes, so choose others. Line 8 of the problem's reference failed"),
         ({"ROWS": 2**31 - 2}, "at these sizes"),
+        ({"ROWS": 0}, "choose others. With them, the reference's output is empty"),
         ({"Model": 1}, "no size 'Model'. Its sizes are ROWS."),
     ],
 )
