@@ -15,7 +15,6 @@
     tokens: /(\/\/.*|\/\*[^]*?(?:\*\/|$(?![^])))|("(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?)|(\d[\w.]*)|(#?[A-Za-z_]\w*)/g,
   };
   const isCpp = (text) => /#include|__global__|::Tensor|extern "C"/.test(text);
-  const isPython = (text) => /^(import|from|def) \w|^class \w+(\(.*\))?:$/m.test(text);
 
   // Yields [class, text] for the whole text, with the classes of the server's listings.
   function* pieces(text, language) {
@@ -32,9 +31,9 @@
     yield ["", text.slice(done)];
   }
 
-  function colouredLines(text) {
+  function colouredLines(text, language) {
     const lines = [[]];
-    for (const [kind, piece] of pieces(text, isCpp(text) && !isPython(text) ? CPP : PYTHON)) {
+    for (const [kind, piece] of pieces(text, language)) {
       piece.split("\n").forEach((part, at) => {
         if (at) lines.push([]);
         if (part) lines.at(-1).push([kind, part]);
@@ -76,6 +75,7 @@
 
   function makeEditor(holder) {
     const area = holder.querySelector("textarea");
+    const format = area.form.elements.format;
     const draftKey = DRAFTS + holder.dataset.draft;
     const [rows, numbers] = [element("div", "rows"), element("div", "numbers")];
     const [faultList, status] = [element("ul", "faults small"), element("span", "muted")];
@@ -103,7 +103,7 @@
     function update() {
       faults = moved(faults, text, area.value);
       text = area.value;
-      lines = colouredLines(text);
+      lines = colouredLines(text, format.value === "python" ? PYTHON : CPP);
       faultList.replaceChildren(...faults.map(({ line, message }) => element("li", "", button(`Line ${line}`, () => goTo(line)), `: ${message}`)));
       draw();
     }
@@ -152,12 +152,13 @@
     }
 
     function saveDraft() {
-      const isKept = storage((kept) => (kept.setItem(draftKey, JSON.stringify({ text, address: location.search })), true));
+      const isKept = storage((kept) => (kept.setItem(draftKey, JSON.stringify({ text, format: format.value, address: location.search })), true));
       status.textContent = isKept ? "The draft is kept in this browser." : "This browser cannot keep a draft.";
     }
 
     function restore(draft) {
       area.value = draft.text;
+      format.value = draft.format;
       update();
       status.textContent = "Your draft was restored.";
     }
@@ -183,6 +184,7 @@
     area.addEventListener("click", () => (leavesOnTab = false));
     area.addEventListener("keydown", onKey);
     area.addEventListener("input", () => (update(), saveDraft()));
+    format.addEventListener("change", () => (update(), text && saveDraft()));
     area.addEventListener("scroll", draw);
     new ResizeObserver(draw).observe(area);
     update();
