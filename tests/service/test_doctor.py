@@ -18,7 +18,8 @@ def test_the_doctor_reports_the_device_each_promise_and_each_language(device):
     assert {row["state"] for row in report["internals"]} == {"ok"}
     states = {row["name"]: row["state"] for row in report["languages"]}
     assert states == dict.fromkeys(["cpp", "jax", "pytorch", "triton"], "ok") | {
-        "cuda": "ok" if device == "cuda" else "absent"
+        **dict.fromkeys(["cuda", "bare.cu"], "ok" if device == "cuda" else "absent"),
+        "bare.cpp": "ok" if device == "cpu" else "absent",
     }
 
 
