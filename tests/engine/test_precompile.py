@@ -55,7 +55,6 @@ def print_cache_hits(supervisor):
 
     order, load = supervisor.receive(Precompile), supervisor.receive(Load)
     supervisor.take_fd()  # the submission, which the order has too
-    supervisor.take_fd()  # the submission, which came with the order too
     host = Host(supervisor, order.task, order.submission, layout=None)
     loading.restore(host, load.prebuilt, open(supervisor.take_fd(), "rb") if load.has_artifacts else None)  # noqa: SIM115
     hits = []
