@@ -47,7 +47,7 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_is_stored(http, store):
         ({"problem": "sofmax"}, 404, "There is no problem 'sofmax'. There are: softmax."),
         ({"problem": "a\0b"}, 404, "There is no problem"),
         ({"problem": ""}, 422, "`problem`"),
-        ({"mode": "fast"}, 422, "'ranked', 'test' or 'profile'"),
+        ({"mode": "fast"}, 422, "'ranked', 'test', 'profile' or 'scratch'"),
         ({"entry": "a.b"}, 422, "name of a class or function"),
         ({"device": "cuda"}, 422, f"choose one of: cpu, {CPU.device_name}."),
         ({"token": "kj_wrong"}, 401, "not valid"),
@@ -110,7 +110,7 @@ def test_tokens_are_stored_only_as_digests(http, store):
     assert http.get("/api/v1/me", headers=bearer(row.digest)).status_code == 401
 
 
-@pytest.mark.parametrize("name", ["ALPHA", "\uff41lpha", "", " beta", "a\x1b[2J", "x" * 65])
+@pytest.mark.parametrize("name", ["ALPHA", "\uff41lpha", "", " alpha", "a\x1b[2J", "x" * 65])
 def test_a_name_that_is_taken_or_unprintable_is_refused(store, name):
     store.token("alpha")
     with pytest.raises(users.BadName):
