@@ -183,7 +183,7 @@ def test_a_batch_runs_with_no_service(tmp_path, device):
     )
     assert (done.returncode, verdicts_in(out)) == (3, VERDICTS), done.stderr
     assert "Left out of every figure: 1 judge error(s) and 0 unsupported." in done.stdout
-    assert "Of 3 for p = 0, and 3 for p > 0:\n  fast_0    0.333" in done.stdout
+    assert ["pass@1", "0.333"] in map(str.split, done.stdout.splitlines())
 
 
 def test_a_batch_resumes_after_an_interruption_and_is_judged_once(tmp_path):

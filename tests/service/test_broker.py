@@ -54,8 +54,8 @@ import os, time, celery
 from kerneljudge_worker import health, loop, main
 from tests.service.store import GPU, result
 
-def judge(problem, source, **_):
-    while not os.path.exists(source):
+def judge(problem, code, **_):
+    while not os.path.exists(code.source):
         time.sleep(0.01)
     return result(log="task" if celery.current_task else "poll")
 
