@@ -154,7 +154,7 @@ def test_a_local_batch_tries_a_disturbed_item_three_times_and_again_when_it_is_r
     outcomes = {"calms": [DISTURBED, timed(40), timed(1)], "stays": [DISTURBED] * 3 + [timed(1)]}
     monkeypatch.setattr(local, "DISTURBED_DELAYS_S", [0] * len(local.DISTURBED_DELAYS_S))
     monkeypatch.setattr(kerneljudge, "describe_device", lambda _: CPU)
-    monkeypatch.setattr(kerneljudge, "judge", lambda _, source, **__: outcomes[source].pop(0))
+    monkeypatch.setattr(kerneljudge, "judge", lambda _, code, **__: outcomes[code.source].pop(0))
     rows = ({"name": name, "source": name, "problem": "softmax"} for name in outcomes)
     work = read_batch(jsonl(tmp_path / "b.jsonl", *rows))
     lines = list(run_locally(work.items))
