@@ -45,15 +45,8 @@ from kerneljudge_app.store.models import (
 )
 from kerneljudge_app.store.ties import shared_ranks
 
-_FIGURES = {
-    "submission_id": StoredResult.submission_id,
-    "time_us": StoredResult.ranked_us,
-    "margin_us": StoredResult.ranked_margin_us,
-    "baseline_us": StoredResult.ranked_baseline_us,
-    "clock_version": StoredResult.clock_version,
-}
 _PLACE = ("device_kind", "device_name", "user_id")
-_COLUMNS = (*_PLACE, *_FIGURES)
+_COLUMNS = (*_PLACE, *team_bests.FIGURES)
 _BOARD = ("problem_id", "digest", "created_at")
 _UPLOAD = (User.name.label("user"), Submission.public_id, Submission.created_at.label("submitted_at"))
 
@@ -233,7 +226,7 @@ def _board_updates(dialect: str, rules: RuleSet, freeze: datetime | None, chosen
     new = bests.excluded
     bests = bests.on_conflict_do_update(
         index_elements=["problem_id", "digest", "device_name", "user_id"],
-        set_={name: new[name] for name in _FIGURES},
+        set_={name: new[name] for name in team_bests.FIGURES},
         where=tuple_(new.time_us, new.submission_id) < tuple_(Best.time_us, Best.submission_id),
     )
     return [bests, _adding_records(rules, among), *in_contests]
@@ -335,7 +328,7 @@ def _is_public(rules: RuleSet, freeze: datetime | None) -> ColumnElement[bool]:
 
 
 def _ranked(rules: RuleSet, among: ColumnElement[bool], *more: ColumnElement[Any]) -> Subquery:
-    figures = (column.label(name) for name, column in _FIGURES.items())
+    figures = (column.label(name) for name, column in team_bests.FIGURES.items())
     return (
         select(*StoredResult.__table__.c[_PLACE], *figures, *more)
         .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), IS_RANKED, among)

@@ -28,7 +28,8 @@ from kerneljudge_app.store.models import (
 
 _NOW = bindparam("now", type_=UtcDateTime)
 _KEY = ("team_id", "is_frozen", "problem_id", "digest", "device_name")
-_FIGURES = {
+# What a team's best, and a row of a public board, copy from a result.
+FIGURES = {
     "submission_id": StoredResult.submission_id,
     "time_us": StoredResult.ranked_us,
     "margin_us": StoredResult.ranked_margin_us,
@@ -109,7 +110,7 @@ def _offering(dialect: str, ranked: ColumnElement[bool], *, is_frozen: bool) -> 
     nth = func.row_number().over(
         partition_by=(Member.team_id, *board), order_by=(StoredResult.ranked_us, StoredResult.submission_id)
     )
-    figures = (column.label(name) for name, column in _FIGURES.items())
+    figures = (column.label(name) for name, column in FIGURES.items())
     results = (
         select(Member.contest_id, Member.team_id, *board, StoredResult.device_kind, *figures, nth.label("nth"))
         .select_from(StoredResult)
@@ -124,7 +125,7 @@ def _offering(dialect: str, ranked: ColumnElement[bool], *, is_frozen: bool) -> 
     new = bests.excluded
     return bests.on_conflict_do_update(
         index_elements=_KEY,
-        set_={name: new[name] for name in _FIGURES},
+        set_={name: new[name] for name in FIGURES},
         where=tuple_(new.time_us, new.submission_id) < tuple_(TeamBest.time_us, TeamBest.submission_id),
     )
 
