@@ -6,11 +6,12 @@ Each secret has a marker, and a table says who must find it somewhere. All other
 import re
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from kerneljudge.contract import Case, CaseResult, Package, Result
-from kerneljudge_app.store import problems, queue, users
-from kerneljudge_app.store.models import StoredResult
+from kerneljudge_app.services import visibility
+from kerneljudge_app.store import problems, queue, teams, users
+from kerneljudge_app.store.models import Contest, StoredResult
 from tests.samples import problem
 from tests.service.cup import CUP, Cup
 from tests.service.store import hours, result, rules
@@ -312,6 +313,32 @@ def test_what_was_sent_in_private_stays_so_whatever_becomes_of_the_member_or_the
     ]:
         step()
         assert (public_times(http), http.get(secret).status_code) == (([50], [50]), 404)
+
+
+@pytest.mark.parametrize("in_batch", [False, True])
+def test_an_upload_stays_private_if_its_sender_is_removed_before_it_is_stored(http, store, monkeypatch, in_batch):
+    cup = Cup(http, store, "a", **PRIVATE).enter_all()
+    find_target = visibility.find_target
+
+    def admit_and_remove(db, sender, *more):
+        target = find_target(db, sender, *more)
+        if contest := db.scalar(select(Contest).where(Contest.id.in_(teams.by_contest(db, sender)))):
+            teams.leave(db, contest, sender)
+            db.flush()
+        return target
+
+    def send(name):
+        headers = cup.headers["a"]
+        if in_batch:
+            batch = http.post("/api/v1/batches", json={"key": name}, headers=headers).json()["id"]
+            items = [{"name": name, "source": name, "problem": "softmax"}]
+            return http.post(f"/api/v1/batches/{batch}/items", json=items, headers=headers).json()[name]
+        form = {"data": {"problem": "softmax"}, "files": {"file": ("a.py", name)}}
+        return http.post("/api/v1/submissions", **form, headers=headers).json()["id"]
+
+    monkeypatch.setattr(visibility, "find_target", admit_and_remove)
+    sent = [send("as_a_member"), send("afterwards")]
+    assert [http.get(f"/api/v1/submissions/{id}").status_code for id in sent] == [404, 200]
 
 
 def test_what_was_sent_in_public_is_off_the_board_only_while_it_counts_in_a_private_contest(http, store):

@@ -56,7 +56,7 @@ def add_items(
     for name, item in by_name.items():
         if name not in ids:
             chosen = device or targets[name].device or uploads.default_device(db, item.format)
-            ids[name] = batches.add_item(db, batch, actor, item, targets[name].version_id, chosen, arrived_at)
+            ids[name] = batches.add_item(db, batch, actor, item, targets[name], chosen, arrived_at)
     db.commit()
     wake()
     return ids

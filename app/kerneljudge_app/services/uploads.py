@@ -101,7 +101,9 @@ def submit(
         upload = replace(upload, mode=mode_for(upload.mode, upload.sizes))
     try:
         finals.reopen_for_upload(db, actor, target.problem_id, arrived_at)
-        receipt = submissions.submit(db, actor, target.version_id, upload, device, at=arrived_at)
+        receipt = submissions.submit(
+            db, actor, target.version_id, upload, device, at=arrived_at, admitted_in_private=target.is_private
+        )
         db.commit()
     except IntegrityError:
         db.rollback()

@@ -79,8 +79,9 @@ _CONTEST_DEVICE = (
     .where(Contest.starts_at <= _NOW, Contest.ends_at > _NOW, _IS_MEMBER)
     .scalar_subquery()
 )
+_IS_SENT_IN_PRIVATE = seals.is_sent_in_private(_VIEWER, StoredProblem.id, _NOW)
 _TARGET = problems.CURRENT_OF_SLUG.with_only_columns(
-    ProblemVersion.id, ProblemVersion.problem_id, _CONTEST_DEVICE, _IS_OPEN
+    ProblemVersion.id, ProblemVersion.problem_id, _CONTEST_DEVICE, _IS_SENT_IN_PRIVATE, _IS_OPEN.label("is_open")
 ).order_by(None)
 
 
@@ -169,8 +170,8 @@ def find_target(db: Session, sender: User, slug: str, at: datetime | None = None
     """As `find_problem`, for an upload, which need not read the problem itself."""
     given = {"slug": slug, **_given(sender, at)}
     row = db.connection().execute(_TARGET, given).first() if slug.isprintable() else None
-    if row and (row[3] or sender.organizes):
-        return problems.Target(*row[:3])
+    if row and (row.is_open or sender.organizes):
+        return problems.Target(*row[:-1])
     raise _no_problem(db, sender, slug)
 
 

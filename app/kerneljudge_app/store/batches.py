@@ -12,6 +12,7 @@ from kerneljudge.contract.batch import Item
 from kerneljudge_app.store import batch_tallies, queue, submissions
 from kerneljudge_app.store.database import insert_if_absent
 from kerneljudge_app.store.models import Batch, Job, StoredResult, Submission, User
+from kerneljudge_app.store.problems import Target
 
 _ADD_TO_TOTAL = update(Batch).where(Batch.id == bindparam("batch")).values(total=Batch.total + bindparam("change"))
 
@@ -40,12 +41,14 @@ def lock_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str
 
 
 def add_item(
-    session: Session, batch: Batch, owner: User, item: Item, version_id: int, device: str | None, at: datetime | None
+    session: Session, batch: Batch, owner: User, item: Item, target: Target, device: str | None, at: datetime | None
 ) -> str:
     """Returns its submission's id."""
     upload = submissions.Upload.of(item.code, item.name, item.mode, key=key_of(batch, item.name))
     _add_to_total(session, batch, 1)
-    return submissions.submit(session, owner, version_id, upload, device, batch=batch, at=at).public_id
+    return submissions.submit(
+        session, owner, target.version_id, upload, device, batch=batch, at=at, admitted_in_private=target.is_private
+    ).public_id
 
 
 def remove_items(session: Session, batch: Batch, items: Sequence[Submission]) -> None:

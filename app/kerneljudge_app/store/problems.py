@@ -36,6 +36,7 @@ class Target(NamedTuple):
     version_id: int
     problem_id: int
     device: str | None  # that its sender's running contest is ranked on
+    is_private: bool = False  # whether it is sent in contests by invitation alone
 
 
 _SIGNATURE_UNKNOWN = (

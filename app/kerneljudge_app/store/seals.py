@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Select, bindparam, false, func, or_, select
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, bindparam, false, func, or_, select
 from sqlalchemy.orm import Session
 
-from kerneljudge_app.store.models import Contest, Member, Part, ProblemVersion, Submission, UtcDateTime, now
+from kerneljudge_app.store.models import Contest, Member, Part, ProblemVersion, Submission, now
 
 _FREEZES = (
     select(Part.problem_id, func.min(Contest.freezes_at).label("at"))
@@ -16,20 +16,6 @@ _FREEZES = (
 )
 _FREEZE = _FREEZES.where(Part.problem_id == bindparam("problem"))
 
-_SENT_AT = bindparam("sent_at", type_=UtcDateTime)
-_ENTERED_THEN = (
-    select(Contest.id)
-    .join(Member, Member.contest_id == Contest.id)
-    .join(Part, Part.contest_id == Contest.id)
-    .join(ProblemVersion, ProblemVersion.problem_id == Part.problem_id)
-    .where(Member.user_id == bindparam("sender"), ProblemVersion.id == bindparam("version"))
-    .where(Contest.starts_at <= _SENT_AT, Contest.ends_at > _SENT_AT)
-)
-# The value of `Submission.is_private` for a new upload. It takes the parameters `sender`, `version` and `sent_at`.
-IS_SENT_IN_PRIVATE = func.coalesce(
-    _ENTERED_THEN.with_only_columns(Contest.by_invitation).order_by(Contest.by_invitation).limit(1).scalar_subquery(),
-    false(),
-)
 # Whether a `Submission` may count in a `Contest`. The standings of an open one would publish a private time.
 MAY_COUNT = Contest.by_invitation | ~Submission.is_private
 
@@ -68,6 +54,21 @@ def contests_entered(problem_id: int) -> Select[int]:
         .where(Contest.starts_at <= Submission.created_at, Contest.ends_at > Submission.created_at, MAY_COUNT)
         .correlate(Submission)
     )
+
+
+def is_sent_in_private(
+    sender_id: SQLColumnExpression[int], problem_id: SQLColumnExpression[int], at: SQLColumnExpression[datetime]
+) -> ColumnElement[bool]:
+    """Whether the sender is in a running contest by invitation that has this problem, and in no open one that has."""
+    entered = (
+        select(Contest.by_invitation)
+        .join(Member, Member.contest_id == Contest.id)
+        .join(Part, Part.contest_id == Contest.id)
+        .where(Member.user_id == sender_id, Part.problem_id == problem_id)
+        .where(Contest.starts_at <= at, Contest.ends_at > at)
+        .correlate_except(Contest, Member, Part)
+    )
+    return func.coalesce(entered.order_by(Contest.by_invitation).limit(1).scalar_subquery(), false())
 
 
 def is_private(problem_id: int) -> ColumnElement[bool]:

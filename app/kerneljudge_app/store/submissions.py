@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache, partial
 from typing import Any, Self
 
-from sqlalchemy import ColumnElement, func, insert, select, true
+from sqlalchemy import Boolean, ColumnElement, bindparam, func, insert, select, true
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Verdict
@@ -26,11 +26,16 @@ from kerneljudge_app.store.models import (
     Submission,
     Unranking,
     User,
+    UtcDateTime,
     now,
 )
 
 _MAX_FILENAME_LENGTH = 200
-_INSERT = insert(Submission).values(is_private=seals.IS_SENT_IN_PRIVATE).returning(Submission.id)
+_PROBLEM_ID = select(ProblemVersion.problem_id).where(ProblemVersion.id == bindparam("version")).scalar_subquery()
+_IS_PRIVATE = bindparam("admitted_in_private", type_=Boolean) | seals.is_sent_in_private(
+    bindparam("sender"), _PROBLEM_ID, bindparam("sent_at", type_=UtcDateTime)
+)
+_INSERT = insert(Submission).values(is_private=_IS_PRIVATE).returning(Submission.id)
 
 
 @dataclass(frozen=True)
@@ -69,14 +74,19 @@ def submit(
     *,
     batch: Batch | None = None,
     at: datetime | None = None,
+    admitted_in_private: bool = False,
 ) -> Receipt:
-    """Raises `IntegrityError` if the user has used the upload's key before. It goes past the ORM, for speed."""
+    """Raises `IntegrityError` if the user has used the upload's key before. It goes past the ORM, for speed.
+
+    An upload that was `admitted_in_private` stays private, even if its sender has since been removed from the contest.
+    """
     name = "".join(filter(str.isprintable, upload.filename.replace("\\", "/").rpartition("/")[2]))
     receipt = Receipt(secrets.token_hex(8), new_key(), at or now())
     row = vars(upload) | vars(receipt) | {"user_id": user.id, "batch_id": batch and batch.id}
     row["filename"] = name[:_MAX_FILENAME_LENGTH] or upload.format.main_file
     row["other_files"] = json.dumps(upload.other_files, sort_keys=True, ensure_ascii=False)
     row |= {"sender": user.id, "version": version_id, "sent_at": receipt.created_at}
+    row["admitted_in_private"] = admitted_in_private
     id = session.connection().execute(_INSERT, row).scalar_one()
     queue.enqueue(session, id, version_id, user.id, device, batch.id if batch else None)
     return receipt
