@@ -50,13 +50,14 @@ def test_each_devices_queue_gets_one_message_for_each_job_that_could_start(store
 
 # A judgement lasts until the file that its source names is there, and logs whether Celery is running it.
 WORKER = """
-import os, time, celery
+import os, celery
 from kerneljudge_worker import health, loop, main
 from tests.service.store import GPU, result
 
-def judge(problem, code, **_):
+def judge(problem, code, cancel, **_):
     while not os.path.exists(code.source):
-        time.sleep(0.01)
+        if cancel.wait(0.01):
+            raise loop.Cancelled
     return result(log="task" if celery.current_task else "poll")
 
 loop.judge, health.check_device = judge, lambda *_: None
@@ -84,7 +85,9 @@ def test_celery_lists_running_judgements_and_the_poll_judges_while_redis_is_down
             inspect = [sys.executable, "-m", "celery", "-b", server.url, "inspect", "active", "--json", "--timeout=3"]
             (active,) = json.loads(subprocess.run(inspect, check=True, capture_output=True).stdout).values()
             routes = [(task["name"], task["delivery_info"]["routing_key"]) for task in active]
-            assert (routes, connection.llen("kerneljudge.cuda")) == ([("kerneljudge.judge", "kerneljudge.cuda")] * 2, 1)
+            assert routes == [("kerneljudge.judge", "kerneljudge.cuda")] * 2
+            # The third job's message is left for another worker. Two senders may have sent it twice.
+            eventually(lambda: connection.llen("kerneljudge.cuda") > 0, timeout_s=30)
             server.stop()
             gate.touch()
             assert judged_by(ids) == ["task", "task", "poll"]
