@@ -179,6 +179,8 @@ class CudaReferee(_Side, RefereeSide):
 
 
 class CudaPlayer(_Side, PlayerSide):
+    awake_s = 0.5
+
     def __init__(self, layout: Layout, arena_fd: int, control_fd: int) -> None:
         super().__init__(layout, control_fd)
         self._address = cuda_driver.map_shared(arena_fd, layout.arena_bytes)

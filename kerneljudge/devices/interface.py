@@ -110,6 +110,7 @@ class RefereeSide(Side):
 class PlayerSide(Side):
     """A cooperating player. Nothing relies on it: a submission can replace all of this."""
 
+    awake_s: ClassVar[float] = 0  # how long it spins after a blocking round. On the CPU the referee needs that core
     arena: torch.Tensor
 
     def __init__(self, layout: Layout, control_fd: int) -> None:

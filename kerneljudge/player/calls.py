@@ -1,12 +1,14 @@
 """Makes a round's calls, and tells the referee where their outputs lie."""
 
 import ctypes
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import torch
+from pydantic import BaseModel
 
 from kerneljudge.devices.interface import PlayerSide
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, TensorSpec, is_dense
@@ -14,6 +16,8 @@ from kerneljudge.devices.tensors import bits, dtype_name, flatten, outline, type
 from kerneljudge.player.failures import wrong_answer
 from kerneljudge.protocol import Attached, CopyWeights, Finished, Ready, Round, Style, Watch, WeightsCopied
 from kerneljudge.sandbox import Channel
+
+M = TypeVar("M", bound=BaseModel)
 
 
 class Caller:
@@ -27,6 +31,7 @@ class Caller:
         self._window = cache(side.window)
         self._arena = range(side.arena.data_ptr(), side.arena.data_ptr() + side.layout.arena_bytes)
         self._copied_bytes = 0
+        self._awake_until = 0.0
 
     def renew_heap(self) -> None:
         """So that what the reference left cached in the arena does not crowd the submission out of it."""
@@ -36,7 +41,7 @@ class Caller:
     def serve_baseline(self, model: Callable[[], Any]) -> Round:
         """Plays the empty rounds and the reference's. Returns the submission's first."""
         self._referee.send(Attached())
-        while (order := self._referee.receive(Round)).is_baseline:
+        while (order := self._next_order(Round)).is_baseline:
             self._play(model(), order)
         return order
 
@@ -56,10 +61,14 @@ class Caller:
                 renewed = with_weights()
                 model = model if renewed is None else renewed
                 self._referee.send(WeightsCopied(changed=renewed is not None))
-            order = self._next_order()
+            order = self._next_order(Round, CopyWeights)
 
-    def _next_order(self) -> Any:
-        return self._referee.receive(Round, CopyWeights)
+    def _next_order(self, *kinds: type[M]) -> M:
+        """Spins for a while after a blocking round, since a core that has slept runs the next calls slowly."""
+        while time.monotonic() < self._awake_until:
+            if (order := self._referee.poll(*kinds)) is not None:
+                return order
+        return self._referee.receive(*kinds)
 
     def _say_ready(self) -> None:
         self._referee.send(Ready())
@@ -80,6 +89,7 @@ class Caller:
             self._perform(order, make_calls)
         lacked_memory = not order.style.is_timed and self._side.shortages() > 0
         self._referee.send(Finished(copied_bytes=self._copied_bytes, lacked_memory=lacked_memory))
+        self._awake_until = time.monotonic() + self._side.awake_s if order.style is Style.BLOCKING else 0
 
     def _perform(self, order: Round, make_calls: Callable[[], None]) -> None:
         side, style, work = self._side, order.style, None if order.is_empty else make_calls
