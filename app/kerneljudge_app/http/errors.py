@@ -12,6 +12,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 
+from kerneljudge.contract.phrases import Phrase, as_phrase
 from kerneljudge_app.store.refusals import (
     Conflict,
     Forbidden,
@@ -44,25 +45,26 @@ class Refused:
     headers: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "detail", self.detail.encode(errors="backslashreplace").decode())
+        if (encodable := self.detail.encode(errors="backslashreplace").decode()) != self.detail:
+            object.__setattr__(self, "detail", encodable)
 
 
 def explain(error: Exception) -> Refused:
     """`error` is of one of `KINDS`."""
     match error:
         case HTTPException():
-            return Refused(error.status_code, error.detail, error.headers)
+            return Refused(error.status_code, as_phrase(error.detail), error.headers)
         case TooMany():
             wait = {"Retry-After": str(max(math.ceil(error.retry_s), 1))}
-            return Refused(HTTPStatus.TOO_MANY_REQUESTS, str(error), wait)
+            return Refused(HTTPStatus.TOO_MANY_REQUESTS, error.reason, wait)
         case Unauthenticated():
-            return Refused(HTTPStatus.UNAUTHORIZED, str(error), {"WWW-Authenticate": "Bearer"})
+            return Refused(HTTPStatus.UNAUTHORIZED, error.reason, {"WWW-Authenticate": "Bearer"})
         case Refusal():
-            return Refused(next(code for kind, code in _CODES.items() if isinstance(error, kind)), str(error))
+            return Refused(next(code for kind, code in _CODES.items() if isinstance(error, kind)), error.reason)
         case RequestValidationError():
             return Refused(HTTPStatus.UNPROCESSABLE_ENTITY, " ".join(map(_fault, error.errors()[:20])))
     log.error("The database failed: %s", error)
-    detail = "The database is not available. Try again shortly."
+    detail = Phrase("The database is not available. Try again shortly.")
     return Refused(HTTPStatus.SERVICE_UNAVAILABLE, detail, {"Retry-After": "5"})
 
 

@@ -8,10 +8,12 @@ from urllib.parse import quote, unquote
 from fastapi import Request, Response
 
 from kerneljudge_app.http.dependencies import COOKIE
+from kerneljudge_app.http.web import translation
 from kerneljudge_app.store.credentials import LOGIN_LIFE
 
 _NOTICE, _SECRET = "kerneljudge_notice", "kerneljudge_secret"
 _NEXT_PAGE_S = 30
+_LANGUAGE_LIFE_S = 365 * 24 * 3600
 
 
 def new_secret() -> str:
@@ -65,6 +67,9 @@ def settle(request: Request, response: Response) -> None:
     for name in (_NOTICE, _SECRET):
         if _left(request, name):
             response.delete_cookie(name)
+    chosen = request.query_params.get(translation.PARAMETER)
+    if chosen and chosen in translation.languages() and "X-Refresh" not in request.headers:
+        _set(request, response, translation.COOKIE, chosen, _LANGUAGE_LIFE_S)
 
 
 def _left(request: Request, name: str) -> str:

@@ -18,18 +18,20 @@ from starlette.datastructures import FormData
 from starlette.types import Receive, Scope, Send
 
 from kerneljudge.contract import MAX_SOURCE_BYTES
+from kerneljudge.contract.phrases import Phrase, as_phrase
 from kerneljudge_app.http import errors
 from kerneljudge_app.http.dependencies import COOKIE, close_session, require_organizer
 from kerneljudge_app.http.middleware import FORM_EXCESS_BYTES, size_limit
 from kerneljudge_app.http.web import cookies
 from kerneljudge_app.http.web.rendering import Sent, error_page, note_viewer
 from kerneljudge_app.http.web.repeats import Sending
+from kerneljudge_app.http.web.translation import language_of, translated
 from kerneljudge_app.store.refusals import Forbidden, Invalid
 
 M = TypeVar("M", bound=BaseModel)
 
 _CONNECTION = ("type", "asgi", "http_version", "scheme", "server", "client", "root_path")
-_LOG_IN_AGAIN = "Log in from another tab, and then reload this page."
+_LOG_IN_AGAIN = Phrase("You are no longer logged in. Log in from another tab, and then reload this page.")
 
 _Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -77,7 +79,7 @@ async def _act_once(request: Request, form: FormData, handle: _Handler) -> Respo
 
 async def _refuse(request: Request, form: FormData, refused: errors.Refused) -> Response:
     if refused.code == HTTPStatus.UNAUTHORIZED:
-        refused = errors.Refused(refused.code, f"You are no longer logged in. {_LOG_IN_AGAIN}")
+        refused = errors.Refused(refused.code, _LOG_IN_AGAIN)
     typed = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
     sent = Sent(request.url.path, typed, refused)
     if COOKIE in request.cookies:
@@ -109,16 +111,16 @@ def site_router(*, for_organizers: bool = False, holds_connection: bool = True) 
 
 
 def done(request: Request, notice: str = "", to: str | None = None) -> Response:
-    """By default, back to the form's page."""
+    """By default, back to the form's page. `notice` is a literal or a phrase."""
     response = RedirectResponse(to or request.state.back, HTTPStatus.SEE_OTHER)
     if notice:
-        cookies.leave_notice(request, response, notice)
+        cookies.leave_notice(request, response, translated(as_phrase(notice), language_of(request)))
     return response
 
 
 def show_once(request: Request, label: str, secret: str) -> Response:
     response = done(request)
-    cookies.leave_secret(request, response, label, secret)
+    cookies.leave_secret(request, response, translated(as_phrase(label), language_of(request)), secret)
     return response
 
 

@@ -17,6 +17,7 @@ from kerneljudge_app.http import streams
 from kerneljudge_app.http.dependencies import in_session
 from kerneljudge_app.http.lookup import find_contest
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, fragment
+from kerneljudge_app.http.web.translation import language_of
 from kerneljudge_app.services import contests
 from kerneljudge_app.store import audit
 from kerneljudge_app.store import contests as stored_contests
@@ -48,7 +49,7 @@ def submission_stream(request: Request, viewer: User | None, id: str, key: str) 
         async with aclosing(streams.statuses(request, viewer, id, key)) as statuses:
             async for status in statuses:
                 stage = submission_stage(status)
-                yield _event(stage, progress=fragment("progress.html", status=status))
+                yield _event(stage, progress=fragment(language_of(request), "progress.html", status=status))
                 if not stage:
                     return
 
@@ -62,8 +63,9 @@ class _Table:
 
 
 def standings_stream(request: Request, viewer: User | None, slug: str, *, is_live: bool, offset: int) -> Response:
-    """The table is rendered once for all who have that page of it open."""
+    """The table is rendered once for all who have that page of it open in one language."""
     state = request.app.state
+    language = language_of(request)
     rendered: tuple[str, Standings, bytes] | None = None
 
     def read(db: Session) -> _Table:
@@ -74,7 +76,7 @@ def standings_stream(request: Request, viewer: User | None, slug: str, *, is_liv
         info = contests.describe(db, None, contest)
         stage = standings_stage(info, standings, offset)
         if rendered is None or rendered[:2] != (stage, standings):
-            table = fragment("contests/table.html", contest=info, standings=standings)
+            table = fragment(language, "contests/table.html", contest=info, standings=standings)
             rendered = (stage, standings, _event(stage, standings=table))
         return _Table(rendered[2], audit.latest(db))
 
@@ -83,7 +85,7 @@ def standings_stream(request: Request, viewer: User | None, slug: str, *, is_liv
 
     async def events() -> AsyncGenerator[bytes]:
         sent: _Table | None = None
-        async with aclosing(state.watcher.follow((slug, is_live, offset), read)) as tables:
+        async with aclosing(state.watcher.follow((slug, is_live, offset, language), read)) as tables:
             async for table in tables:
                 if sent is None or sent.last_action != table.last_action:
                     await in_session(request, check)

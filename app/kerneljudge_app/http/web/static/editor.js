@@ -80,6 +80,7 @@
     const [rows, numbers] = [element("div", "rows"), element("div", "numbers")];
     const [faultList, status] = [element("ul", "faults small"), element("span", "muted")];
     let [text, faults, lines] = [area.defaultValue, JSON.parse(holder.dataset.faults), []];
+    const said = JSON.parse(holder.dataset.words); // in the page's language
     let leavesOnTab = false;
 
     // Only the lines in sight are drawn, so a long file types as quickly as a short one.
@@ -104,7 +105,7 @@
       faults = moved(faults, text, area.value);
       text = area.value;
       lines = colouredLines(text, format.value === "python" ? PYTHON : CPP);
-      faultList.replaceChildren(...faults.map(({ line, message }) => element("li", "", button(`Line ${line}`, () => goTo(line)), `: ${message}`)));
+      faultList.replaceChildren(...faults.map(({ line, message }) => element("li", "", button(said.line.replace("{line}", line), () => goTo(line)), `: ${message}`)));
       draw();
     }
 
@@ -153,14 +154,14 @@
 
     function saveDraft() {
       const isKept = storage((kept) => (kept.setItem(draftKey, JSON.stringify({ text, format: format.value, address: location.search })), true));
-      status.textContent = isKept ? "The draft is kept in this browser." : "This browser cannot keep a draft.";
+      status.textContent = isKept ? said.kept : said.notKept;
     }
 
     function restore(draft) {
       area.value = draft.text;
       format.value = draft.format;
       update();
-      status.textContent = "Your draft was restored.";
+      status.textContent = said.restored;
     }
 
     const columns = holder.closest(".columns");
@@ -178,7 +179,7 @@
     area.replaceWith(frame);
     frame.append(area);
     const bar = element("p", "editor-bar small", widen, status);
-    holder.append(faultList, bar, element("p", "muted small", "Tab indents, and leaves after Esc. Ctrl+Enter submits."));
+    holder.append(faultList, bar, element("p", "muted small", said.keys));
     // Tab passes through an editor that it has only just entered, so that the form can be crossed by keyboard.
     area.addEventListener("focus", () => (leavesOnTab = true));
     area.addEventListener("click", () => (leavesOnTab = false));
@@ -193,7 +194,7 @@
     const draft = storage((kept) => JSON.parse(kept.getItem(draftKey)));
     if (draft?.text && draft.text !== text) {
       if (!text || (draft.address === location.search && !("isRefused" in holder.dataset))) restore(draft);
-      else bar.append(button("Restore your draft", ({ target }) => (restore(draft), saveDraft(), target.remove())));
+      else bar.append(button(said.restore, ({ target }) => (restore(draft), saveDraft(), target.remove())));
     }
     if (area.defaultValue && !("isRefused" in holder.dataset)) setWide(true);
     if (faults.length) reveal(faults[0].line);

@@ -3,6 +3,8 @@
 
 const main = () => document.querySelector("main");
 const rendered = new WeakMap(); // each live part's HTML as the server sent it
+// The browser's own way of writing dates, such as en-GB's, if it is of the page's language.
+const locale = navigator.languages.find((tag) => tag.startsWith(document.documentElement.lang)) ?? document.documentElement.lang;
 const RETRY_MS = 15000;
 let events, timer, isLoading, isDue;
 
@@ -12,6 +14,13 @@ function start() {
   follow();
 }
 
+// It names the page's language, since the switch may since have been used in another tab.
+function address() {
+  const url = new URL(main().dataset.page, location.href);
+  url.searchParams.set("lang", document.documentElement.lang);
+  return url;
+}
+
 // A hidden tab follows nothing, since a browser opens only six connections to a host.
 function follow() {
   events?.close();
@@ -19,7 +28,7 @@ function follow() {
   if (document.hidden) return;
   if (main().dataset.every) timer = setInterval(refresh, main().dataset.every * 1000);
   if (!("events" in main().dataset)) return;
-  events = new EventSource(main().dataset.page);
+  events = new EventSource(address());
   events.onmessage = ({ data }) => {
     const { stage, parts } = JSON.parse(data);
     if (stage !== main().dataset.stage) refresh();
@@ -37,7 +46,7 @@ async function refresh() {
   if ((isDue = isLoading)) return;
   isLoading = true;
   try {
-    const response = await fetch(main().dataset.page, { redirect: "error", headers: { "X-Refresh": "yes" } });
+    const response = await fetch(address(), { redirect: "error", headers: { "X-Refresh": "yes" } });
     if (!response.ok) throw new Error(response.statusText);
     update(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main"));
   } catch {
@@ -78,11 +87,11 @@ function localize(root) {
   const [day, hour] = [{ month: "short", day: "numeric" }, { hour: "2-digit", minute: "2-digit" }];
   for (const time of root.querySelectorAll("time")) {
     time.title = time.textContent;
-    time.textContent = new Date(time.dateTime).toLocaleString(undefined, { year: "numeric", ...day, ...hour, timeZoneName: "short" });
+    time.textContent = new Date(time.dateTime).toLocaleString(locale, { year: "numeric", ...day, ...hour, timeZoneName: "short" });
   }
   for (const tick of root.querySelectorAll("[data-at]")) {
     const style = tick.dataset.unit === "day" ? day : { weekday: "short", ...hour, hourCycle: "h23" };
-    tick.textContent = new Date(tick.dataset.at).toLocaleString(undefined, style);
+    tick.textContent = new Date(tick.dataset.at).toLocaleString(locale, style);
   }
   for (const zone of root.querySelectorAll("[data-zone]")) zone.textContent = Intl.DateTimeFormat().resolvedOptions().timeZone;
   for (const input of root.querySelectorAll("[type=datetime-local][value]:not([value=''])")) {
@@ -96,8 +105,8 @@ function localize(root) {
 function countDown() {
   for (const clock of document.querySelectorAll("[data-until]")) {
     const left = Math.max(Math.ceil((new Date(clock.dataset.until) - Date.now()) / 1000), 0);
-    const days = left >= 86400 ? `${Math.floor(left / 86400)} d ` : "";
-    clock.textContent = `· ${clock.dataset.verb} in ${days}${new Date(left * 1000).toISOString().slice(11, 19)}`;
+    const days = left >= 86400 ? clock.dataset.days.replace("{days}", Math.floor(left / 86400)) + " " : "";
+    clock.textContent = "· " + clock.dataset.text.replace("{time}", days + new Date(left * 1000).toISOString().slice(11, 19));
   }
 }
 

@@ -1,0 +1,82 @@
+"""The site's languages: which one a request gets, and text in it.
+
+Each language but English is one gettext catalogue in locales/, which is compiled in memory when it is first needed.
+"""
+
+import gettext
+import io
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from babel import Locale, negotiate_locale
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
+from fastapi import Request
+
+from kerneljudge.contract.phrases import Joined, Phrase, Plural
+
+ENGLISH = "en"
+LOCALES = Path(__file__).parent / "locales"
+PARAMETER = "lang"
+COOKIE = "kerneljudge_language"
+_MOST_PREFERENCES = 20
+
+
+@cache
+def languages() -> dict[str, str]:
+    """Returns each language's tag, with its name in that language."""
+    tags = [ENGLISH, *sorted(path.stem for path in LOCALES.glob("*.po"))]
+    return {tag: Locale.parse(tag, sep="-").display_name or tag for tag in tags}
+
+
+def language_of(request: Request) -> str:
+    """The address decides, then the last use of the switch, and then the browser."""
+    for chosen in (request.query_params.get(PARAMETER), request.cookies.get(COOKIE)):
+        if chosen and chosen in languages():
+            return chosen
+    tags = {tag.lower(): tag for tag in languages()}
+    best = negotiate_locale(_preferences(request.headers.get("Accept-Language", "")), tags, sep="-", aliases={})
+    return tags[best] if best else ENGLISH
+
+
+def _preferences(header: str) -> list[str]:
+    """Returns the tags of an Accept-Language header, most wanted first."""
+    weights: dict[str, float] = {}
+    for item in header.lower().split(",")[:_MOST_PREFERENCES]:
+        tag, _, weight = "".join(item.split()).partition(";q=")
+        try:
+            weights.setdefault(tag, float(weight or 1))
+        except ValueError:
+            continue
+    return sorted((tag for tag in weights if weights[tag] > 0), key=weights.__getitem__, reverse=True)
+
+
+@cache
+def catalogue(language: str) -> gettext.NullTranslations:
+    if language == ENGLISH:
+        return gettext.NullTranslations()
+    compiled = io.BytesIO()
+    with (LOCALES / f"{language}.po").open("rb") as file:
+        write_mo(compiled, read_po(file))
+    compiled.seek(0)
+    return gettext.GNUTranslations(compiled)
+
+
+def translated(text: str, language: str) -> str:
+    """Only a phrase is translated. Any other string may be a user's, and is returned as it is."""
+    match text:
+        case Phrase():
+            template = catalogue(language).gettext(text.template) if text else ""
+            return _filled(template, text.values, language) if text.values else template
+        case Plural():
+            template = catalogue(language).ngettext(text.singular, text.plural, text.number)
+            return _filled(template, {"count": text.number, **text.values}, language)
+        case Joined():
+            return translated(text.separator, language).join(translated(part, language) for part in text.parts)
+    return text
+
+
+def _filled(template: str, values: Mapping[str, object], language: str) -> str:
+    said = {name: translated(value, language) if isinstance(value, str) else value for name, value in values.items()}
+    return template.format_map(said)
