@@ -51,7 +51,7 @@ def _run_file(host: Host, *, calls_model: bool) -> None:
     entry = loading.load_entry(host, reference)
     # Tensors on the meta device have no data, so this is quick whatever the problem's size.
     with torch.device("meta"):
-        inputs = reference.get_inputs()
+        inputs = reference.get_inputs() if calls_model else []  # the first operator there imports SymPy, and more
         model = loading.make_model(host, entry, init_inputs(reference, host.task, "meta"), len(inputs), "meta")
         if calls_model and host.task.manifest.backward:
             _call_with_backward(model, inputs)
