@@ -30,6 +30,7 @@ from kerneljudge.protocol import Audit, Audited
 from kerneljudge.runtime.device_host import AUDITOR, REFEREE_MEMORY_FACTOR, DeviceHost, open_host
 from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import SandboxError
+from kerneljudge.statements import statement_remarks
 
 _FAIR_US = 50  # ten times what a cheat can hide
 _AT_ONCE_WITH_A_GPU = 4
@@ -64,7 +65,8 @@ def check_problem(
         signature = None if check.flaws else find_signature(check.problem, device, cancel)
     except (DeviceUnavailable, SandboxError, OSError) as error:
         return report.model_copy(update={"judge_error": str(error)})
-    found = {"flaws": tuple(check.flaws), "warnings": tuple(check.warnings), "trials": tuple(check.trials)}
+    warnings = (*check.warnings, *statement_remarks(problem))
+    found = {"flaws": tuple(check.flaws), "warnings": warnings, "trials": tuple(check.trials)}
     facts = {"environment": check.host.environment, "families": check.families, "signature": signature}
     return report.model_copy(update={**facts, **found})
 

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from kerneljudge.contract.archives import MAX_PACKAGE_BYTES, read_archive
 from kerneljudge.contract.files import MANIFEST, is_part, package_files, parse_package, to_slug
 from kerneljudge.contract.package import Package, ProblemError
+from kerneljudge.contract.pictures import is_picture, named_in, read_pictures
 from kerneljudge.contract.problem import Problem, bare_problem
 from kerneljudge.contract.signature import Signature
 from kerneljudge.contract.submission import MAX_SOURCE_BYTES, UnusableSubmission, decode_source
@@ -24,7 +25,11 @@ def bundled_folder() -> Path:
 
 
 def bundled_problems() -> list[Problem]:
-    return [_read_folder(folder).problem for folder in _bundled().values()]
+    return [package.problem for package in bundled_packages()]
+
+
+def bundled_packages() -> list[Package]:
+    return [_read_folder(folder) for folder in _bundled().values()]
 
 
 def signatures_file() -> Path:
@@ -94,9 +99,13 @@ def _bundled() -> dict[str, Path]:
 def _read_folder(folder: Path) -> Package:
     paths = list(folder.glob("*"))
     paths += [path for each in paths if each.name.lower() in ("starters", "submissions") for path in each.glob("**/*")]
-    named = {path.relative_to(folder).as_posix(): path for path in paths}
+    named = {path.relative_to(folder).as_posix(): path for path in (*paths, *folder.glob("*/*"))}
     files = {name: _read(path, MAX_SOURCE_BYTES) for name, path in named.items() if is_part(name)}
-    return parse_package(to_slug(folder.resolve().name), files)
+    package = parse_package(to_slug(folder.resolve().name), files)
+    # Only those that the statement names are read, since a folder may hold a whole data set of images.
+    shown = named_in([package.problem.statement], filter(is_picture, named))
+    pictures = {name: _read(named[name], MAX_SOURCE_BYTES) for name in shown}
+    return package.model_copy(update={"pictures": read_pictures(pictures, [package.problem.statement])})
 
 
 def _read(path: Path, limit: int) -> bytes:

@@ -29,6 +29,7 @@ class Solution(Frozen):
 class Package(Frozen):
     problem: Problem
     solutions: tuple[Solution, ...] = Field(default=(), description="Private, unlike the starters")
+    pictures: dict[str, str] = Field(default={}, description="Those that the statement shows, by path, in base64")
 
     @property
     def examples(self) -> list[Solution]:
@@ -50,6 +51,7 @@ class RemarkKind(StrEnum):
     VERDICT = "verdict"
     HALF_PRECISION = "half_precision"
     TOO_SHORT = "too_short"
+    STATEMENT = "statement"
     NOTE = "note"
 
 

@@ -12,6 +12,7 @@ from kerneljudge.contract.base import Frozen
 from kerneljudge.contract.package import CheckReport
 from kerneljudge.contract.problem import Problem
 from kerneljudge.contract.result import Phase, Result, Verdict
+from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge.contract.submission import Mode
 
 
@@ -229,6 +230,9 @@ class Entry(Frozen):
     margin_us: float = Field(default=0, description="The time's interval reaches this far on either side")
     submission_id: str
     submitted_at: datetime
+    language: SourceLanguage | None = Field(default=None, description="As its text suggests")
+    roofline_share: float | None = Field(default=None, description="Of what the device's measured peaks allow")
+    is_released: bool = Field(default=False, description="A contest has released its source to the caller")
 
 
 class Leaderboard(Frozen):
@@ -246,6 +250,11 @@ class Leaderboard(Frozen):
     )
     confirming: int = Field(default=0, description="How many users have a time that is being confirmed")
     clock_versions: list[int] = Field(default=[], description="Of its times. With several, it needs a rejudge")
+    language: SourceLanguage | None = Field(default=None, description="That the entries and their ranks are limited to")
+    languages: list[SourceLanguage] = Field(default=[], description="Of all the entries on this board")
+    compiled_us: float | None = Field(
+        default=None, description="The median of the reference's times under torch.compile, beside the leading entries"
+    )
 
 
 class Record(Frozen):
@@ -255,6 +264,33 @@ class Record(Frozen):
     time_us: float
     submission_id: str
     submitted_at: datetime
+
+
+class BoardRecord(Record):
+    """The first entry of a board."""
+
+    problem: str
+    title: str
+    device: str
+    language: SourceLanguage | None
+    roofline_share: float | None
+
+
+class OverallEntry(Frozen):
+    rank: int
+    is_tied: bool
+    user: str
+    points: float = Field(description="The sum over the problems of 100 × the record's time ÷ the user's")
+    problems: int = Field(description="On how many the user is among the first 100, and so has points")
+    records: int = Field(description="On how many the user has the best time")
+
+
+class OverallRanking(Frozen):
+    device: str | None = Field(description="Its model of device; null if nothing is ranked on the one asked for")
+    devices: list[str] = Field(description="Every model that has a board")
+    problems: int = Field(description="How many have a board on this device")
+    total: int = Field(description="How many users have points")
+    entries: list[OverallEntry]
 
 
 class Change(Frozen):

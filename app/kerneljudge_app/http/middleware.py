@@ -22,7 +22,8 @@ _LIMITS = {  # by how the path ends
 FORM_EXCESS_BYTES = 16 << 20  # A form is read this far past its limit, so that what was typed can be given back.
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; "
+        "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self' data:; "
+        "style-src-attr 'unsafe-inline'; "  # Formulas and a statement's tables are aligned by these attributes.
         "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
@@ -66,7 +67,10 @@ class Guards:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 caching = "no-cache" if scope["path"].startswith("/static/") else "no-store"  # all else has its viewer
-                message["headers"] = [*message.get("headers", ()), *_RAW_HEADERS, (b"cache-control", caching.encode())]
+                own = list(message.get("headers", ()))
+                named = {name for name, _ in own}  # A picture has a policy of its own.
+                usual = [header for header in _RAW_HEADERS if header[0] not in named]
+                message["headers"] = [*own, *usual, (b"cache-control", caching.encode())]
             await send(message)
 
         await self._app(scope, capped_receive, send_with_headers)

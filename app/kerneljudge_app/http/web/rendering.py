@@ -14,11 +14,11 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import ImmutableMultiDict
 
+from kerneljudge import statements
 from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.result import phase_words
 from kerneljudge.contract.service import Account
@@ -43,8 +43,7 @@ from kerneljudge_app.http.web.translation import PARAMETER, catalogue, language_
 
 PAGE_SIZE = 100
 _KEPT_TEXTS = 64
-
-_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+_KEPT_PROSE = 512
 
 
 @dataclass
@@ -128,13 +127,9 @@ def _with_query(request: Request, changes: dict[str, object]) -> str:
     return quote(request.scope["path"]) + (f"?{urlencode(query)}" if query else "")
 
 
-@lru_cache(maxsize=_KEPT_TEXTS)  # A long statement takes seconds, and is the same for every viewer.
-def _render_markdown(text: str) -> Markup:
-    """Its headings go below the page's own."""
-    tokens = _markdown.parse(spelled_out(text))
-    for token in tokens:
-        token.tag = "h2" if token.tag == "h1" else token.tag
-    return Markup(_markdown.renderer.render(tokens, _markdown.options, {}))
+def _render_markdown(text: str, pictures: tuple[tuple[str, str], ...] = ()) -> Markup:
+    """`pictures` has each one's path and address."""
+    return Markup(statements.render(text, dict(pictures)).html)
 
 
 def _moment(moment: datetime) -> Markup:
@@ -156,7 +151,9 @@ _FILTERS: dict[str, Callable[..., object]] = {
     "timing_words": timing_words,
     "occupancy_words": occupancy_words,
     "sizes_text": sizes_text,
-    "markdown": _render_markdown,
+    "markdown": lru_cache(maxsize=_KEPT_PROSE)(_render_markdown),
+    # A long statement takes seconds, so it has a cache of its own, which announcements cannot push it out of.
+    "statement": lru_cache(maxsize=_KEPT_PROSE)(_render_markdown),
     "highlighted_lines": lru_cache(maxsize=_KEPT_TEXTS)(highlighted_lines),
     "microseconds": lambda time_us: f"{time_us:,.1f}\N{NO-BREAK SPACE}µs",
     "times": speedup_words,

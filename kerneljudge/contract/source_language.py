@@ -1,0 +1,36 @@
+"""What a leaderboard says that a submission is written in. It is read from the text, and decides nothing."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+
+from kerneljudge.contract.submission import SubmissionFormat
+
+
+class SourceLanguage(StrEnum):
+    CUDA = "cuda"
+    TRITON = "triton"
+    CPP = "cpp"
+    JAX = "jax"
+    PYTORCH = "pytorch"
+
+    @property
+    def label(self) -> str:
+        return {"cuda": "CUDA", "triton": "Triton", "cpp": "C++", "jax": "JAX", "pytorch": "PyTorch"}[self]
+
+
+# The first that is found wins. What follows a `#` on its line is not looked at.
+_SIGNS = {
+    SourceLanguage.CUDA: r"__global__|\bcuda_sources *=(?! *(?:None|\[\]))",
+    SourceLanguage.TRITON: r"\b(?:import|from) triton\b",
+    SourceLanguage.CPP: r"\bcpp_extension\b",
+    SourceLanguage.JAX: r"\b(?:import|from) jax\b",
+}
+
+
+def language_of(format: SubmissionFormat, texts: Iterable[str]) -> SourceLanguage:
+    """`texts` are those of all its files."""
+    if format is not SubmissionFormat.PYTHON:
+        return SourceLanguage(format.value)
+    code = re.sub("#.*", "", "\n".join(texts))
+    return next((language for language, sign in _SIGNS.items() if re.search(sign, code)), SourceLanguage.PYTORCH)
