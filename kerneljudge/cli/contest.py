@@ -1,3 +1,4 @@
+from datetime import datetime
 from pathlib import Path
 
 import click
@@ -6,9 +7,14 @@ from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
 from kerneljudge.cli.leaderboard import rank_of
 from kerneljudge.cli.terminal import answer, local_time, say, show_json, show_table
-from kerneljudge.contract.contest import Cell, Standings, TeamInfo
+from kerneljudge.contract.contest import Cell, Scoring, Standing, Standings, TeamInfo
 from kerneljudge.contract.export import standings_csv
 from kerneljudge.contract.wording import speedup_words
+
+_TOTALS = {
+    Scoring.POINTS: (">points", ">score", ">solved"),
+    Scoring.CONTRIBUTIONS: (">accepted", ">rubric", ">prompt", ">pending"),
+}
 
 
 @click.group()
@@ -23,7 +29,7 @@ def list_contests(as_json: bool) -> None:
     with connect() as client:
         contests = client.contests()
     rows = [
-        (each.slug, each.rules.title, each.stage, local_time(each.rules.ends_at), each.team.name if each.team else "")
+        (each.slug, each.rules.title, each.stage, _deadline(each.rules.ends_at), each.team.name if each.team else "")
         for each in contests
     ]
     if as_json:
@@ -41,9 +47,11 @@ def show(slug: str, as_json: bool) -> None:
         info = client.contest(slug)
     rules = info.rules
     parts = [
-        f"{rules.title}: {info.stage}, from {local_time(rules.starts_at)} to {local_time(rules.ends_at)}",
+        f"{rules.title}: {info.stage}, from {local_time(rules.starts_at)} to {_deadline(rules.ends_at)}",
         rules.description.strip(),
         f"Problems: {', '.join(rules.problems) or 'none that you can see yet'}",
+        "\n".join(f"{slug} ends at {local_time(each.ends_at)}." for slug, each in rules.terms.items() if each.ends_at),
+        f"A team may send {cap} ranked uploads to each problem." if (cap := rules.max_ranked_uploads) else "",
         _describe(info.team) if info.team else "",
         *(f"Announced {local_time(each.at)}:\n{each.text.strip()}" for each in info.announcements),
     ]
@@ -104,11 +112,13 @@ def submissions(slug: str, limit: int, as_json: bool) -> None:
 
 
 def _show_standings(found: Standings) -> None:
-    rows = [
-        (rank_of(row), row.team, speedup_words(row.score), str(row.solved), *map(_cell, row.cells))
-        for row in found.rows
-    ]
-    headings = (">rank", "team", ">score", ">solved", *(f">{column.problem}" for column in found.columns))
+    rows = [(rank_of(row), row.team, *_totals(row), *map(_cell, row.cells)) for row in found.rows]
+    headings = (
+        ">rank",
+        "team",
+        *_TOTALS.get(found.scoring, (">score", ">solved")),
+        *(f">{column.problem}" for column in found.columns),
+    )
     show_table(headings, rows, "Nobody has entered yet.")
     for row in (row for row in found.rows if row.disqualified):
         say(f"{row.team} is disqualified: {row.disqualified}")
@@ -116,6 +126,17 @@ def _show_standings(found: Standings) -> None:
         say(f"Frozen: uploads since {local_time(found.frozen_at)} appear at the reveal.")
     elif found.is_final:
         say("These results are final.")
+
+
+def _deadline(ends_at: datetime | None) -> str:
+    return local_time(ends_at) if ends_at else "no deadline"
+
+
+def _totals(row: Standing) -> list[str]:
+    if row.contributions:
+        return [f"{value:.10g}" for _, value in row.contributions]
+    points = [] if row.points is None else [f"{row.points:.10g}"]
+    return [*points, speedup_words(row.score), str(row.solved)]
 
 
 def _cell(cell: Cell) -> str:

@@ -5,9 +5,10 @@ from enum import StrEnum
 from pathlib import PurePath
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, SkipValidation
 
 from kerneljudge.contract.base import Frozen, Line, Matching, Prose
+from kerneljudge.contract.contest import Points, Rubric
 from kerneljudge.contract.package import CheckReport
 from kerneljudge.contract.problem import Slug
 from kerneljudge.contract.submission import decode_source
@@ -47,13 +48,35 @@ class Draft(Frozen):
     contest: Slug | None = Field(default=None, description="One that takes proposals, and that the author is in")
 
 
-class Decision(Frozen):
+class Marks(Frozen):
+    """What a reviewer gives a proposal to a contest."""
+
     model_config = ConfigDict(extra="forbid")
 
+    counts: bool = Field(default=True, description="In its contest: as a contribution, or else as one of its problems")
+    rubric: Rubric = Field(default={}, description="Points by the criteria of the contest's rubric. One left out is 0")
+    prompt_bonus: Points = 0
+
+
+class Decision(Marks):
     accept: bool
     comment: Prose = Field(default="", description="For its author. Declining needs one")
     slug: Slug | None = Field(default=None, description="Of the new problem. By default it is made of the title")
-    counts: bool = Field(default=True, description="Whether it joins its contest's problems, solved by its author")
+
+
+class FlagKind(StrEnum):
+    REPEATS = "repeats"  # its reference computes what a known one does
+    NO_FASTER = "no_faster"
+    NOT_RUN = "not_run"  # its solution was not timed
+
+
+class Flag(Frozen):
+    """Something for the reviewer to look at. It decides nothing."""
+
+    kind: FlagKind
+    message: SkipValidation[str]  # Validating would turn a phrase, which the site translates, into plain text.
+    problem: str | None = Field(default=None, description="The slug of the problem that it repeats")
+    proposal: int | None = Field(default=None, description="The id of the proposal that it repeats")
 
 
 class ProposalSummary(Frozen):
@@ -70,3 +93,8 @@ class ProposalSummary(Frozen):
 class ProposalStatus(ProposalSummary):
     draft: Draft
     report: CheckReport | None
+    marks: Marks | None = Field(
+        default=None, description="Once it is accepted in a contest that ranks by contributions"
+    )
+    revision: int = Field(default=0, description="Rises with each change to its marks")
+    flags: list[Flag] = Field(default=[], description="For organizers")

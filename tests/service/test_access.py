@@ -57,6 +57,7 @@ RULES = {
     **dict.fromkeys(("GET /proposals", "GET /proposals/new", "POST /proposals"), USERS),
     "GET /proposals/{id}": OWNER,
     "POST /proposals/{id}/decision": ORGANIZERS,
+    **dict.fromkeys(("POST /proposals/{id}/marks", "PUT /api/v1/proposals/{id}/marks"), ORGANIZERS),
     **for_organizers("GET /organize", "", "/audit", "/held", "/users", "/user", "/problems", "/problems/{slug}"),
     **for_organizers("GET /organize", "/rejudges/{id}", "/contests", "/contests/{slug}", "/new-contest"),
     **for_organizers("POST /organize/users", "/add", "/invite", "/reset", "/role", "/rights", "/suspension"),

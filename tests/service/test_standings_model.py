@@ -18,9 +18,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from sqlalchemy import select, update
 
-from kerneljudge.contract.contest import Rules
+from kerneljudge.contract import CheckReport
+from kerneljudge.contract.contest import Rules, Scoring, Terms
+from kerneljudge.contract.proposal import Decision, Draft, Marks
 from kerneljudge.contract.service import Review, State
-from kerneljudge_app.services import contest_admin, contests, rejudges, reviews, visibility
+from kerneljudge_app.services import contest_admin, contests, proposals, rejudges, reviews, visibility
 from kerneljudge_app.services import submissions as submission_service
 from kerneljudge_app.store import contests as stored_contests
 from kerneljudge_app.store import devices, problems, queue, ranking, standings, submissions, users
@@ -59,6 +61,15 @@ class Upload:
         return 100 + 10 * NAMES.index(self.user)
 
 
+@dataclass(eq=False)
+class Contribution:
+    id: int
+    user: str
+    at: datetime
+    marks: Marks | None = None  # once it is accepted
+    is_declined: bool = False
+
+
 @dataclass
 class Contest:
     slug: str
@@ -71,17 +82,51 @@ class Contest:
     disqualified: set = field(default_factory=set)
     repeated_us: dict = field(default_factory=dict)  # by the upload's id
     final: dict | None = None
+    scoring: Scoring = Scoring.SPEEDUP
+    terms: dict = field(default_factory=lambda: dict.fromkeys(SLUGS, Terms()))
+    cap: int | None = None
+    contributions: list = field(default_factory=list)
+
+    def deadline(self, slug):
+        return self.terms[slug].ends_at or self.ends_at
+
+    def sent(self, uploads, members, slug):
+        own = [each for each in uploads if each.user in members and each.slug == slug]
+        return [each for each in own if self.starts_at <= each.at < self.deadline(slug)][: self.cap]
+
+    def refuses(self, uploads, user, slug):
+        is_open = slug in self.problems and now() < self.deadline(slug)
+        own = [members for members in self.teams.values() if user in members]
+        return is_open and any(len(self.sent(uploads, members, slug)) == self.cap for members in own)
+
+    def points(self, slug, speedup):
+        terms = self.terms[slug]
+        reached = [each.points for each in terms.thresholds if speedup >= each.speedup]
+        return terms.weight * max([terms.points, *reached])
+
+    def contributed(self, team, is_frozen):
+        own = [each for each in self.contributions if each.user in self.teams[team] and each.at < self.ends_at]
+        shown = [each for each in own if not (is_frozen and each.at >= self.freezes_at)]
+        counted = [each.marks for each in shown if each.marks and each.marks.counts]
+        totals = (
+            len(counted),
+            sum(sum(each.rubric.values()) for each in counted),
+            sum(each.prompt_bonus for each in counted),
+        )
+        pending = sum(each not in shown or not (each.marks or each.is_declined) for each in own)
+        return totals, team in self.disqualified, [(None, None, pending)]
 
     def table(self, uploads, *, is_live):
-        """Returns each team's score, and for each problem its best upload, its time and its pending uploads."""
+        """Returns what each team is ranked by, and for each problem its best upload, its time and what is pending."""
         is_frozen = self.freezes_at and not self.is_revealed and not is_live
         if self.final is not None and not is_frozen:
             return self.final
+        if self.scoring is Scoring.CONTRIBUTIONS:
+            return {team: self.contributed(team, is_frozen) for team in self.teams}
         cells, bests = {}, {}
         for team, members in self.teams.items():
             for slug in self.problems:
-                own = [each for each in uploads if each.user in members and each.slug == slug]
-                sent = [each for each in own if self.starts_at <= each.at < self.ends_at]
+                sent = self.sent(uploads, members, slug)
                 shown = [each for each in sent if not (is_frozen and each.at >= self.freezes_at)]
                 pending = sum(each.state is State.QUEUED for each in sent)
                 pending += sum(each.state is State.DONE for each in sent if each not in shown)
@@ -89,6 +134,7 @@ class Contest:
                 cells[team, slug] = (None, None, pending)
                 bests[team, slug] = min((each for each in shown if each.ranks), key=lambda u: u.time_us, default=None)
         speedups = {team: dict.fromkeys(self.problems, FLOOR) for team in self.teams}
+        first = dict.fromkeys(self.teams, 0)  # what goes before the score
         for slug in self.problems:
             solvers = [team for team in self.teams if bests[team, slug]]
             baselines = [bests[team, slug].baseline_us for team in solvers if team not in self.disqualified]
@@ -97,9 +143,12 @@ class Contest:
                 time_us = best.time_us if is_frozen else self.repeated_us.get(best.id) or best.time_us
                 cells[team, slug] = (best.id, time_us, cells[team, slug][2])
                 speedups[team][slug] = max(statistics.median(baselines) / time_us, FLOOR)
+                earned = {Scoring.SOLVED: 1, Scoring.POINTS: self.points(slug, statistics.median(baselines) / time_us)}
+                first[team] += earned.get(self.scoring, 0)
+        weights = [self.terms[slug].weight for slug in self.problems]
         return {
             team: (
-                round(statistics.geometric_mean(speedups[team].values()), 6),
+                (first[team], round(math.exp(statistics.fmean(map(math.log, speedups[team].values()), weights)), 6)),
                 team in self.disqualified,
                 [cells[team, slug] for slug in self.problems],
             )
@@ -140,7 +189,8 @@ class Service(RuleBasedStateMachine):
         by_id = {each.id: each for each in self.uploads}
         with self.store.sessions() as db:
             waiting = db.scalars(select(Job).where(Job.state == State.QUEUED, *conditions).order_by(Job.id))
-            return [(job.id, by_id[job.submission.public_id]) for job in waiting]
+            ids = [(job.id, job.submission.public_id) for job in waiting]
+            return [(job_id, by_id[id]) for job_id, id in ids if id in by_id]  # not the contributions' solutions
 
     def finish(self, job_id, upload, time_us, *, is_held=False):
         figures = {"baseline_us": upload.baseline_us, "speedup": upload.baseline_us / (time_us or 1)}
@@ -167,12 +217,16 @@ class Service(RuleBasedStateMachine):
         for at, time_us in enumerate(first):
             self.upload(NAMES[at % 4], SLUGS[at // 3], is_suspect=at == 2, is_judged=True, time_us=time_us)
         if first[0] != first[1]:
-            self.hold_a_second_contest()
+            self.hold_a_second_contest(Scoring.SPEEDUP if (first[4] or 0) > 40 else Scoring.CONTRIBUTIONS)
+        if first[2] != first[3]:
+            self.set_terms(0, Scoring.POINTS, SLUGS[0], 2, 1.5)
 
     def add_contest(self, slug, its_problems, teams):
         contest = Contest(slug, its_problems, now(), hours(1), teams=teams)
         moments = {"starts_at": contest.starts_at, "ends_at": contest.ends_at}
-        rules = Rules(title=slug, problems=its_problems, team_size=2, unsolved_speedup=FLOOR, **moments)
+        rules = Rules(
+            title=slug, problems=its_problems, team_size=2, unsolved_speedup=FLOOR, takes_proposals=True, **moments
+        )
         self.act(contest_admin.create, slug, rules)
         for name, members in teams.items():
             code = None
@@ -180,10 +234,12 @@ class Service(RuleBasedStateMachine):
                 code = self.act(contests.enter, contest, name, code, actor=member).code
         self.contests.append(contest)
 
-    @rule()
-    def hold_a_second_contest(self):
+    @rule(scoring=st.sampled_from([Scoring.SPEEDUP, Scoring.CONTRIBUTIONS]))
+    def hold_a_second_contest(self, scoring):
         if len(self.contests) == 1:
             self.add_contest("second", SLUGS[:1], {"a": ["a"], "bc": ["b", "c"]})
+            self.contests[1].scoring = scoring
+            self.change(self.contests[1], scoring=scoring)
 
     @rule(
         user=st.sampled_from(NAMES),
@@ -193,10 +249,74 @@ class Service(RuleBasedStateMachine):
         time_us=times,
     )
     def upload(self, user, slug, is_suspect, is_judged, time_us):
+        if any(contest.refuses(self.uploads, user, slug) for contest in self.contests):
+            with pytest.raises(Conflict, match="has used its ranked uploads"):
+                self.store.submit(user, "one too many", slug)
+            return
         receipt = self.store.submit(user, f"file {len(self.uploads)}", slug)
         self.uploads.append(Upload(receipt.public_id, user, slug, receipt.created_at, is_suspect))
         if is_judged:
             self.judge(-1, time_us)
+
+    def change(self, contest, **changes):
+        rules = self.act(contests.describe, contest).rules
+        terms = {slug: contest.terms[slug] for slug in contest.problems}
+        self.act(contest_admin.change, contest, Rules(**dict(rules) | {"terms": terms} | changes))
+
+    @rule(
+        which=choices,
+        scoring=st.sampled_from(Scoring),
+        slug=st.sampled_from(SLUGS),
+        weight=st.sampled_from([0.5, 1, 3]),
+        speedup=st.sampled_from([0.625, 1.25, 2.5]),  # Each can be met exactly.
+    )
+    def set_terms(self, which, scoring, slug, weight, speedup):
+        if contest := self.open_contest(which):
+            thresholds = [{"speedup": speedup, "points": 30}, {"speedup": 5, "points": 45}]
+            contest.terms[slug] = Terms(
+                weight=weight, points=10, thresholds=thresholds, ends_at=contest.terms[slug].ends_at
+            )
+            # A contest that has contributions keeps ranking by them, as they are not among its problems.
+            contest.scoring = Scoring.CONTRIBUTIONS if contest.contributions else scoring
+            self.change(contest, scoring=contest.scoring)
+
+    @rule(which=choices, slug=st.sampled_from(SLUGS), choice=choices)
+    def move_a_problems_deadline(self, which, slug, choice):
+        if contest := self.open_contest(which):
+            moments = [each.at for each in self.uploads if contest.starts_at < each.at < contest.ends_at]
+            contest.terms[slug] = contest.terms[slug].model_copy(update={"ends_at": pick([*moments, None], choice)})
+            self.change(contest)
+
+    @rule(which=choices, cap=st.sampled_from([None, 1, 2, 3]))
+    def set_the_cap(self, which, cap):
+        if contest := self.open_contest(which):
+            contest.cap = cap
+            self.change(contest, max_ranked_uploads=cap)
+
+    @rule(user=st.sampled_from(NAMES), choice=choices, time=st.sampled_from([0, 5]), bonus=st.sampled_from([0, 1.5]))
+    def contribute_and_review(self, user, choice, time, bonus):
+        for contest in (each for each in self.contests if each.scoring is Scoring.CONTRIBUTIONS and each.final is None):
+            ranked = {name for team in contest.teams.keys() - contest.disqualified for name in contest.teams[team]}
+            if user in ranked and now() < contest.ends_at:
+                draft = Draft(title="T", reference="r", solution="s", prompt="p", contest=contest.slug)
+                made = self.act(proposals.propose, draft, wake, actor=user)
+                contest.contributions.append(Contribution(made.id, user, made.proposed_at))
+                with self.store.sessions.begin() as db:
+                    job = db.scalars(select(Job).filter_by(submission_id=None, state=State.QUEUED)).one()
+                    job.state = State.DONE
+                    problems.conclude(db, job.version, CheckReport(problem="t", problem_version="v"))
+            if not (it := pick([each for each in contest.contributions if each.user in ranked][::-1], choice // 4)):
+                continue
+            marks = Marks(counts=choice % 4 > 0, rubric={"Time": time}, prompt_bonus=bonus)
+            if it.marks:
+                self.act(proposals.change_marks, it.id, marks)
+                it.marks = marks
+            elif choice % 4 == 1:
+                self.act(proposals.decide, it.id, Decision(accept=False, comment="No."), wake)
+                it.is_declined = True
+            elif choice % 4 != 2:
+                self.act(proposals.decide, it.id, Decision(accept=True, slug=f"new-{it.id}", **dict(marks)), wake)
+                it.marks = marks
 
     @rule(choice=choices, time_us=times)
     def judge(self, choice, time_us):
@@ -280,8 +400,7 @@ class Service(RuleBasedStateMachine):
     def extend(self, which):
         if contest := self.open_contest(which):
             contest.ends_at, contest.is_revealed = hours(1), False
-            rules = self.act(contests.describe, contest).rules
-            self.act(contest_admin.change, contest, rules.model_copy(update={"ends_at": contest.ends_at}))
+            self.change(contest, ends_at=contest.ends_at)
 
     @rule(which=choices)
     def reveal(self, which):
@@ -299,7 +418,8 @@ class Service(RuleBasedStateMachine):
         elif self.act(contest_admin.finalize, contest, wake).is_final:
             contest.final = copy.deepcopy(contest.table(self.uploads, is_live=True))
             counted = [cells for _, is_out, cells in contest.final.values() if not is_out]
-            assert all(not pending and id in (None, *contest.repeated_us) for row in counted for id, _, pending in row)
+            cells = [] if contest.scoring is Scoring.CONTRIBUTIONS else [cell for row in counted for cell in row]
+            assert all(not pending and id in (None, *contest.repeated_us) for id, _, pending in cells)
         for job_id, upload in self.jobs(Job.contest_id.is_not(None)):
             time_us = pick(new_times, self.uploads.index(upload))
             self.finish(job_id, upload, time_us)
@@ -314,18 +434,28 @@ class Service(RuleBasedStateMachine):
                 stored = stored_contests.find_contest(db, contest.slug)
                 for is_live in {False, stored.is_sealed}:
                     rows = standings.standings(db, stored, is_live=is_live).rows
-                    assert as_table(rows) == contest.table(self.uploads, is_live=is_live), (contest.slug, is_live)
-                    places = [(row.rank or math.inf, -round(row.score, 6) if row.rank else 0) for row in rows]
-                    assert places == sorted(places)
+                    table = as_table(rows, contest.scoring)
+                    assert table == contest.table(self.uploads, is_live=is_live), (contest.slug, is_live)
+                    ranks = [row.rank or math.inf for row in rows]
+                    keys = [table[row.team][0] for row in rows if row.rank]
+                    assert (ranks, keys) == (sorted(ranks), sorted(keys, reverse=True))
+                    if contest.scoring is Scoring.CONTRIBUTIONS:
+                        assert ranks[: len(keys)] == [keys.index(key) + 1 for key in keys]
             ranking_ids = {each.id for each in self.uploads if each.ranks}
             board = ranking.leaderboard(db, problems.current_version(db, SLUGS[0]))
             assert {entry.submission_id for entry in board.entries} <= ranking_ids
 
 
-def as_table(rows):
+def as_table(rows, scoring):
+    if scoring is Scoring.CONTRIBUTIONS:
+        figures = {row.team: [value for _, value in row.contributions] for row in rows}
+        return {
+            row.team: (tuple(figures[row.team][:3]), row.rank is None, [(None, None, figures[row.team][3])])
+            for row in rows
+        }
     return {
         row.team: (
-            round(row.score, 6),
+            (row.solved if scoring is Scoring.SOLVED else row.points or 0, round(row.score, 6)),
             row.rank is None,
             [(cell.submission_id, cell.time_us, cell.pending) for cell in row.cells],
         )

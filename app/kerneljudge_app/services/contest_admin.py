@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.contest import Announcement, Closing, Rules, Stage, TeamInfo
@@ -65,10 +66,16 @@ def move_to_now(db: Session, actor: User, contest: Contest, moment: MomentName) 
             raise Conflict(f"It has already {verb}, at {_spelled(passed)}. Nothing was changed.")
     if moment != "starts_at" and contest.stage is Stage.UPCOMING:
         raise Conflict("It has not started yet. Nothing was changed.")
-    moments: dict[str, datetime | None] = {moment: at}
+    rules = contests.rules_of(contest)
+    moments: dict[str, object] = {moment: at}
+    if moment == "ends_at":  # A problem whose own deadline lay ahead ends now too.
+        ahead = (slug for slug, each in rules.terms.items() if each.ends_at and each.ends_at > at)
+        moments["terms"] = rules.terms | {
+            slug: rules.terms[slug].model_copy(update={"ends_at": None}) for slug in ahead
+        }
     if moment == "ends_at" and contest.freezes_at and contest.freezes_at >= at:
         moments["freezes_at"] = None
-    change(db, actor, contest, contests.rules_of(contest).model_copy(update=moments))
+    change(db, actor, contest, rules.model_copy(update=moments))
 
 
 def delete(db: Session, actor: User, contest: Contest) -> None:
@@ -197,7 +204,9 @@ def reopen(db: Session, actor: User, contest: Contest) -> Closing:
 
 
 def _spelled(value: object) -> str:
-    return f"{value:%Y-%m-%d %H:%M:%S} UTC" if isinstance(value, datetime) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S} UTC"
+    return json.dumps(value, ensure_ascii=False, default=to_jsonable_python)
 
 
 def _since(db: Session, contest: Contest, revision: int) -> str:

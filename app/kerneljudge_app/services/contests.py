@@ -2,8 +2,9 @@
 
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract.contest import Announcement, ContestInfo, Stage, Standings, TeamInfo
+from kerneljudge.contract.contest import Announcement, Audience, ContestInfo, Stage, Standings, TeamInfo
 from kerneljudge.contract.service import PastSubmission
+from kerneljudge_app.services import visibility
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.services.standings_cache import RecentStandings
 from kerneljudge_app.store import contests, entries, submissions, teams
@@ -59,12 +60,17 @@ def standings(
 
 
 def require_standings(db: Session, viewer: User | None, contest: Contest, *, is_live: bool) -> None:
-    if viewer is None and (is_live or contest.by_invitation):
+    if viewer is None and (is_live or contest.is_restricted):
         raise Unauthenticated
     if viewer and is_live:
         require_organizer(viewer)
-    if not _admits(viewer, contest, teams.team_of(db, contest, viewer)):
+    if visibility.shows_standings(viewer, contest, teams.team_of(db, contest, viewer)):
+        return
+    if contest.standings_for is Audience.ORGANIZERS:
+        raise Forbidden("This contest's standings are for organizers.")
+    if contest.by_invitation:
         raise Forbidden("This contest is by invitation, and its standings are for those who are in it.")
+    raise Forbidden("This contest's standings are for those who are in it.")
 
 
 def describe_team(team: Team) -> TeamInfo:
@@ -83,11 +89,12 @@ def _describe(viewer: User | None, contest: Contest, team: Team | None) -> Conte
     shows_problems = organizes or (may_enter and contest.stage is not Stage.UPCOMING)
     return ContestInfo(
         slug=contest.slug,
-        rules=rules if shows_problems else rules.model_copy(update={"problems": ()}),
+        rules=rules if shows_problems else rules.model_copy(update={"problems": (), "terms": {}}),
         revision=contest.revision,
         stage=contest.stage,
         is_sealed=contest.is_sealed,
         may_enter=may_enter,
+        may_see_standings=visibility.shows_standings(viewer, contest, team),
         team=describe_team(team) if team else None,
         invitation=contest.invitation if organizes else None,
         announcements=[describe_notice(notice) for notice in contest.notices] if may_enter else [],
@@ -95,5 +102,5 @@ def _describe(viewer: User | None, contest: Contest, team: Team | None) -> Conte
 
 
 def _admits(viewer: User | None, contest: Contest, team: Team | None) -> bool:
-    """Returns whether the viewer, who is in `team`, may see the contest's problems, announcements and standings."""
+    """Returns whether the viewer, who is in `team`, may see the contest's problems and announcements."""
     return not contest.by_invitation or team is not None or (viewer is not None and viewer.organizes)

@@ -6,10 +6,10 @@ from datetime import datetime
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import CheckReport
-from kerneljudge.contract.proposal import Decision, Draft, ProposalState, ProposalStatus, ProposalSummary
+from kerneljudge.contract.proposal import Decision, Draft, Marks, ProposalState, ProposalStatus, ProposalSummary
 from kerneljudge_app.services.contest_admin import record_change
 from kerneljudge_app.services.rights import require_organizer
-from kerneljudge_app.store import audit, contests, proposals, teams
+from kerneljudge_app.store import audit, contests, proposal_flags, proposals, teams
 from kerneljudge_app.store.models import Proposal, User
 from kerneljudge_app.store.refusals import Forbidden, NotFound
 
@@ -23,7 +23,7 @@ def propose(
     proposal = proposals.propose(db, actor, draft, contest, arrived_at)
     db.commit()
     wake()
-    return _status(proposal)
+    return _status(db, actor, proposal)
 
 
 def open_contests(db: Session, actor: User) -> dict[str, str]:
@@ -39,7 +39,7 @@ def listed(db: Session, actor: User, limit: int, offset: int) -> list[ProposalSu
 
 
 def describe(db: Session, actor: User, proposal_id: int) -> ProposalStatus:
-    return _status(_find(db, actor, proposal_id))
+    return _status(db, actor, _find(db, actor, proposal_id))
 
 
 def decide(
@@ -54,12 +54,34 @@ def decide(
     require_organizer(actor)
     proposal = _find(db, actor, proposal_id)
     proposals.decide(db, proposal, decision, seen)
-    if proposal.contest and decision.accept and decision.counts:
+    if proposal.contest and decision.accept and decision.counts and not proposals.is_contribution(proposal):
         rules = contests.rules_of(proposal.contest)
         record_change(db, actor, proposal.contest, rules.model_copy(update={"problems": rules.problems[:-1]}))
-    audit.commit(db, actor, "accept proposal" if decision.accept else "decline proposal", str(proposal.id))
+    audit.commit(db, actor, "accept proposal" if decision.accept else "decline proposal", _subject(proposal))
     wake()
-    return _status(proposal)
+    return _status(db, actor, proposal)
+
+
+def change_marks(
+    db: Session, actor: User, proposal_id: int, marks: Marks, revision: int | None = None
+) -> ProposalStatus:
+    """`revision` is that of the marks that the actor started from, if it is known."""
+    require_organizer(actor)
+    proposal = _find(db, actor, proposal_id)
+    proposals.change_marks(db, proposal, marks, revision)
+    audit.commit(db, actor, "mark proposal", _subject(proposal))
+    return _status(db, actor, proposal)
+
+
+def rubric_for(db: Session, actor: User, proposal_id: int) -> dict[str, float] | None:
+    """Returns its contest's rubric, if that ranks by contributions."""
+    proposal = _find(db, actor, proposal_id)
+    return proposal.contest.rubric if proposal.contest and proposals.is_contribution(proposal) else None
+
+
+def _subject(proposal: Proposal) -> str:
+    marks = proposals.marks_of(proposal)
+    return f"{proposal.id}: {marks.model_dump_json()}" if marks else str(proposal.id)
 
 
 def _find(db: Session, actor: User, proposal_id: int) -> Proposal:
@@ -70,9 +92,17 @@ def _find(db: Session, actor: User, proposal_id: int) -> Proposal:
     return proposal
 
 
-def _status(proposal: Proposal) -> ProposalStatus:
+def _status(db: Session, actor: User, proposal: Proposal) -> ProposalStatus:
     report = CheckReport.model_validate(stored) if (stored := proposal.version.report) else None
-    return ProposalStatus(**dict(_summary(proposal)), draft=proposals.draft_of(proposal), report=report)
+    return ProposalStatus(
+        **dict(_summary(proposal)),
+        draft=proposals.draft_of(proposal),
+        report=report,
+        marks=proposals.marks_of(proposal),
+        revision=proposal.revision,
+        # A flag can name a hidden problem, or another user's proposal.
+        flags=proposal_flags.flags_of(db, proposal) if actor.organizes else [],
+    )
 
 
 def _summary(proposal: Proposal) -> ProposalSummary:

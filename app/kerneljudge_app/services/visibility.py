@@ -13,6 +13,7 @@ from sqlalchemy import BindParameter, bindparam, func, select
 from sqlalchemy.orm import Session, aliased
 
 from kerneljudge.contract import Mode, Problem, Result
+from kerneljudge.contract.contest import Audience
 from kerneljudge.contract.service import ProblemSummary, State
 from kerneljudge.contract.wording import time_words
 from kerneljudge_app.store import problems, seals, submissions
@@ -67,6 +68,7 @@ _NOW = bindparam("now", type_=UtcDateTime)
 _own = aliased(Member)
 _IS_MEMBER = select(_own.id).where(_own.contest_id == Contest.id, _own.user_id == _VIEWER).correlate(Contest).exists()
 _ADMITS = ~Contest.by_invitation | _IS_MEMBER
+_SHOWS_STANDINGS = ~seals.IS_RESTRICTED | (_IS_MEMBER & (Contest.standings_for != Audience.ORGANIZERS))
 _ITS_CONTESTS = select(Contest.id).join(Part).where(Part.problem_id == StoredProblem.id).correlate(StoredProblem)
 _OPENS_IT = (Contest.starts_at <= _NOW) & ((Contest.ends_at > _NOW) | Part.allows_practice)
 _IS_KEPT_FOR_A_CONTEST = _ITS_CONTESTS.where(Contest.hides_problems, Contest.ends_at > _NOW).exists()
@@ -93,6 +95,7 @@ def access_to(db: Session, viewer: User | None, submission: Submission, key: str
         return Access.SOURCE
     problem_id = submission.job.version.problem_id
     entered = seals.contests_entered(problem_id)
+    counted = entered.where(Submission.created_at < seals.DEADLINE, seals.IS_WITHIN_CAP)
     mate = aliased(Member)
     has_released = Contest.releases_sources & (Contest.ends_at <= _NOW)
     is_revealed = Contest.is_revealed | Contest.freezes_at.is_(None)
@@ -100,18 +103,18 @@ def access_to(db: Session, viewer: User | None, submission: Submission, key: str
     facts = select(
         entered.join(mate, (mate.team_id == Member.team_id) & (mate.user_id == _VIEWER)).exists(),
         select(StoredProblem.id).where(StoredProblem.id == problem_id, _IS_OPEN).exists(),
-        seals.is_private(problem_id) & ~entered.where(_IS_MEMBER).exists(),
-        entered.join(Team, Team.id == Member.team_id)
+        seals.is_private(problem_id) & ~entered.where(_IS_MEMBER, _SHOWS_STANDINGS).exists(),
+        counted.join(Team, Team.id == Member.team_id)
         .where(has_released, is_revealed, _ADMITS, Team.disqualified.is_(None))
         .exists()
         & ~entered.where(is_past_freeze).exists(),
-        entered.where(~is_past_freeze, _ADMITS).exists(),
+        counted.where(~is_past_freeze, _SHOWS_STANDINGS).exists(),
     ).where(Submission.id == submission.id)
-    is_teammate, is_open, is_kept_from_viewer, is_released, is_in_standings = db.execute(facts, _given(viewer)).one()
+    is_teammate, is_shown, is_kept_from_viewer, is_released, is_in_standings = db.execute(facts, _given(viewer)).one()
     if is_teammate:
         return Access.SOURCE
     # A contest whose standings link to an upload shows it, whatever another contest has frozen.
-    if not is_open or is_kept_from_viewer or (not is_in_standings and seals.is_sealed(db, submission)):
+    if not is_shown or is_kept_from_viewer or (not is_in_standings and seals.is_sealed(db, submission)):
         return Access.NONE
     return Access.SOURCE if is_released and _may_be_released(db, submission) else Access.VERDICT
 
@@ -166,6 +169,10 @@ def find_problem(db: Session, viewer: User | None, slug: str) -> ProblemVersion:
     return version
 
 
+def is_open(db: Session, viewer: User, slug: str) -> bool:
+    return viewer.organizes or db.scalar(_OPEN_OF_SLUG, {"slug": slug, **_given(viewer)}) is not None
+
+
 def find_target(db: Session, sender: User, slug: str, at: datetime | None = None) -> problems.Target:
     """As `find_problem`, for an upload, which need not read the problem itself."""
     given = {"slug": slug, **_given(sender, at)}
@@ -202,6 +209,18 @@ def contests_opening(db: Session, problem_id: int) -> Sequence[Contest]:
     """Returns the contests that open the problem to those whom they admit, though it may be hidden."""
     opening = select(Contest).join(Part).where(Part.problem_id == problem_id, _OPENS_IT)
     return db.scalars(opening.order_by(Contest.starts_at), {"now": now()}).all()
+
+
+def shows_standings(viewer: User | None, contest: Contest, team: Team | None) -> bool:
+    """`team` is the viewer's. `_SHOWS_STANDINGS` says the same in SQL."""
+    if not contest.is_restricted or (viewer and viewer.organizes):
+        return True
+    return team is not None and contest.standings_for is not Audience.ORGANIZERS
+
+
+def shows_roster(viewer: User | None) -> bool:
+    """A roster's ids, names and addresses are personal."""
+    return viewer is not None and viewer.organizes
 
 
 def shows_device_seconds(db: Session, viewer: User | None) -> bool:

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge_app.store import problems, ranking, seals
-from kerneljudge_app.store.models import Contest, Part, RuleSet, StoredResult, Submission
+from kerneljudge_app.store.models import Contest, ExcessUpload, Part, RuleSet, StoredResult, Submission, Team
 
 Condition = ColumnElement[bool]  # on a `StoredResult` and its `Submission`
 
@@ -20,11 +20,14 @@ def periods(session: Session, problem_id: int) -> list[Condition]:
     the user has a better one on the board. Who is in a contest is not asked, since anyone may enter until its deadline.
     """
     found: list[Condition] = [~seals.is_private(problem_id)]
-    its_contests = select(Contest).join(Part).where(Part.problem_id == problem_id, ~Contest.is_final)
-    for contest in session.scalars(its_contests):
-        is_in_time = (Submission.created_at >= contest.starts_at) & (Submission.created_at < contest.ends_at)
+    its_contests = select(Contest, seals.DEADLINE).join(Part).where(Part.problem_id == problem_id, ~Contest.is_final)
+    for contest, deadline in session.execute(its_contests):
+        is_in_time = (Submission.created_at >= contest.starts_at) & (Submission.created_at < deadline)
         if not contest.by_invitation:
             is_in_time &= ~Submission.is_private
+        if contest.max_ranked_uploads:
+            excess = select(ExcessUpload.id).join(Team).where(Team.contest_id == contest.id)
+            is_in_time &= ~excess.where(ExcessUpload.submission_id == Submission.id).correlate(Submission).exists()
         found.append(is_in_time)
         if contest.freezes_at and not contest.is_revealed:
             found.append(is_in_time & (Submission.created_at < contest.freezes_at))

@@ -1,7 +1,7 @@
 """Makes and changes contests."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
@@ -10,10 +10,10 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, selectinload
 
-from kerneljudge.contract.contest import Rules, Stage
+from kerneljudge.contract.contest import NO_DEADLINE, Rules, Stage, Terms
 from kerneljudge.contract.service import VersionState
 from kerneljudge_app.store import confirmations, entries, ranking, rejudge_previews, seals
-from kerneljudge_app.store.database import expect_many_rows
+from kerneljudge_app.store.database import Unindexed, expect_many_rows
 from kerneljudge_app.store.models import (
     Contest,
     Job,
@@ -23,34 +23,46 @@ from kerneljudge_app.store.models import (
     ProblemVersion,
     Proposal,
     StoredProblem,
-    StoredResult,
     Submission,
     Team,
-    User,
     now,
 )
 from kerneljudge_app.store.refusals import Conflict, Invalid
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
+_OF_PARTS = {"problems", "terms"}  # the rules that the contest's parts hold
 
 
 @dataclass(frozen=True)
 class _Reach:
     """The part of a contest that decides which uploads count in it, and which it seals."""
 
-    problem_ids: frozenset[int]
+    deadlines: Mapping[int, datetime]  # by problem
     starts_at: datetime
     ends_at: datetime
     freezes_at: datetime
     seals_from: datetime
     by_invitation: bool
+    is_restricted: bool
+    cap: int | None
 
     @classmethod
     def of(cls, contest: Contest) -> Self:
         freezes_at = contest.freezes_at or _NEVER
-        problem_ids = frozenset(part.problem_id for part in contest.parts)
-        seals_from = _NEVER if contest.is_revealed else freezes_at
-        return cls(problem_ids, contest.starts_at, contest.ends_at, freezes_at, seals_from, contest.by_invitation)
+        return cls(
+            deadlines={part.problem_id: part.ends_at or contest.ends_at for part in contest.parts},
+            starts_at=contest.starts_at,
+            ends_at=contest.ends_at,
+            freezes_at=freezes_at,
+            seals_from=_NEVER if contest.is_revealed else freezes_at,
+            by_invitation=contest.by_invitation,
+            is_restricted=contest.is_restricted,
+            cap=contest.max_ranked_uploads,
+        )
+
+    @property
+    def problem_ids(self) -> frozenset[int]:
+        return frozenset(self.deadlines)
 
     @property
     def sealed_ids(self) -> frozenset[int]:
@@ -69,18 +81,24 @@ def all_contests(session: Session, limit: int | None = None, offset: int = 0) ->
 
 
 def rules_of(contest: Contest) -> Rules:
-    settings = {name: getattr(contest, name) for name in Rules.model_fields.keys() - {"problems"}}
-    return Rules(**settings, problems=tuple(part.problem.slug for part in contest.parts))
+    settings = {name: getattr(contest, name) for name in Rules.model_fields.keys() - {*_OF_PARTS, "ends_at"}}
+    terms = {part.problem.slug: part.terms for part in contest.parts}
+    return Rules(**settings, ends_at=contest.deadline, problems=tuple(terms), terms=terms)
+
+
+def terms_of(contest: Contest) -> dict[int, Terms]:
+    """By the problem's id."""
+    return {part.problem_id: part.terms for part in contest.parts}
 
 
 def create(session: Session, slug: str, rules: Rules) -> Contest:
-    contest = Contest(slug=slug, invitation=new_code(), **rules.model_dump(exclude={"problems"}))
+    contest = Contest(slug=slug, invitation=new_code(), **_columns(rules))
     session.add(contest)
     try:
         session.flush()
     except IntegrityError as error:
         raise Conflict(f"There is already a contest {slug!r}.") from error
-    _set_problems(session, contest, rules.problems)
+    _set_problems(session, contest, rules)
     _update_boards(session, contest, None)
     return contest
 
@@ -96,11 +114,11 @@ def change(session: Session, contest: Contest, rules: Rules) -> None:
             "To let more people in, share its invitation."
         )
     earlier = _Reach.of(contest)
-    for name, value in rules.model_dump(exclude={"problems"}).items():
+    for name, value in _columns(rules).items():
         setattr(contest, name, value)
-    contest.is_revealed &= rules.ends_at <= now()
+    contest.is_revealed &= contest.ends_at <= now()
     contest.revision += 1
-    _set_problems(session, contest, rules.problems)
+    _set_problems(session, contest, rules)
     _update_boards(session, contest, earlier)
 
 
@@ -131,18 +149,23 @@ def confirm_times(session: Session, contest: Contest) -> None:
     _rebuild_boards(session, _Reach.of(contest).problem_ids, ())
 
 
-def follow_membership(session: Session, contest: Contest, user: User) -> None:
-    """Rebuilds the public boards where a user's entering hides what they had sent in public, or leaving shows it."""
-    private = seals.in_private_contests(session, _Reach.of(contest).problem_ids)
-    timed = (
+def follow_membership(session: Session, contest: Contest, user_ids: Collection[int]) -> None:
+    """Rebuilds the public boards where these users' entering hides what they had sent in public, or leaving shows it.
+
+    Under a cap, other uploads of theirs or of their teammates may have come to count, and those times are confirmed.
+    """
+    problem_ids = _Reach.of(contest).problem_ids
+    private = seals.in_private_contests(session, problem_ids)
+    watched = problem_ids if contest.max_ranked_uploads else private
+    sent = (
         select(ProblemVersion.problem_id)
-        .join_from(StoredResult, ProblemVersion)
-        .join(Submission, Submission.id == StoredResult.submission_id)
-        .where(StoredResult.user_id == user.id, StoredResult.time_us > 0, ProblemVersion.problem_id.in_(private))
+        .join_from(Submission, Job)
+        .join(ProblemVersion, ProblemVersion.id == Unindexed(Job.version_id))
+        .where(Submission.user_id.in_(user_ids), Unindexed(ProblemVersion.problem_id).in_(watched))
         .where(Submission.created_at >= contest.starts_at, Submission.created_at < contest.ends_at)
     )
-    affected = set(session.scalars(timed.distinct()))
-    _rebuild_boards(session, affected, affected)
+    affected = set(session.scalars(sent.distinct()))
+    _rebuild_boards(session, affected, affected & private)
 
 
 def announce(session: Session, contest: Contest, text: str) -> Notice:
@@ -180,13 +203,18 @@ def new_code() -> str:
     return secrets.token_hex(8)
 
 
+def _columns(rules: Rules) -> dict[str, object]:
+    return rules.model_dump(exclude=_OF_PARTS) | {"ends_at": rules.ends_at or NO_DEADLINE}
+
+
 def _largest_team(session: Session, contest: Contest) -> int:
     sizes = select(func.count().label("size")).where(Member.contest_id == contest.id).group_by(Member.team_id)
     return session.scalar(select(func.max(sizes.subquery().c.size))) or 0
 
 
-def _set_problems(session: Session, contest: Contest, slugs: Sequence[str]) -> None:
+def _set_problems(session: Session, contest: Contest, rules: Rules) -> None:
     """A problem that is still being checked may be listed, so that it is never public."""
+    slugs = rules.problems
     stored = {each.slug: each for each in session.scalars(select(StoredProblem).where(StoredProblem.slug.in_(slugs)))}
     if missing := [slug for slug in slugs if slug not in stored]:
         raise Invalid(f"There is no problem {missing[0]!r}.")
@@ -197,6 +225,7 @@ def _set_problems(session: Session, contest: Contest, slugs: Sequence[str]) -> N
     contest.parts = [kept.get(slug) or Part(problem=stored[slug]) for slug in slugs]
     for position, part in enumerate(contest.parts):
         part.position = position
+        part.terms = rules.terms_of(part.problem.slug)
     session.flush()
 
 
@@ -206,7 +235,7 @@ def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -
     A moment that moves across no upload changes nothing there. So starting, freezing or ending a contest now is quick.
     """
     reach = _Reach.of(contest)
-    earlier = earlier or replace(reach, problem_ids=frozenset())
+    earlier = earlier or replace(reach, deadlines={})
     entries.lock_problems(session, reach.problem_ids | earlier.problem_ids)
 
     def has_moved(moment: str) -> bool:
@@ -216,15 +245,20 @@ def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -
     resealed = reach.sealed_ids | earlier.sealed_ids
     if not has_moved("seals_from"):
         resealed &= changed
-    if earlier.by_invitation != reach.by_invitation or any(map(has_moved, ("starts_at", "ends_at", "freezes_at"))):
+    has_new_limits = (earlier.by_invitation, earlier.cap) != (reach.by_invitation, reach.cap)
+    if has_new_limits or any(map(has_moved, ("starts_at", "ends_at", "freezes_at"))):
         changed |= reach.problem_ids
+    for id in reach.problem_ids - changed:
+        old, new = earlier.deadlines[id], reach.deadlines[id]
+        if old != new and entries.any_upload_between(session, old, new):
+            changed |= {id}
     if changed:
         expect_many_rows(session)
         entries.refresh(session, contest, problem_ids=changed)
-    # The public boards leave out the uploads of a contest by invitation.
-    if earlier.by_invitation != reach.by_invitation:
+    # The public boards leave out the uploads of a restricted contest.
+    if earlier.is_restricted != reach.is_restricted:
         resealed |= reach.problem_ids | earlier.problem_ids
-    resealed |= changed if reach.by_invitation else seals.in_private_contests(session, changed)
+    resealed |= changed if reach.is_restricted else seals.in_private_contests(session, changed)
     _rebuild_boards(session, changed | resealed, resealed)
 
 

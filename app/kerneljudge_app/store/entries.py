@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, CompoundSelect, Select, Text, case, cast, 
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.service import Review, State
-from kerneljudge_app.store import problems, ranking, team_bests
+from kerneljudge_app.store import caps, problems, ranking, team_bests
 from kerneljudge_app.store.database import Unindexed, dialect_of
 from kerneljudge_app.store.models import (
     Contest,
@@ -41,6 +41,7 @@ def refresh(session: Session, contest: Contest, team: Team | None = None, proble
     own_ids = [part.problem_id for part in contest.parts]
     lock_problems(session, own_ids)
     team_ids = select(Team.id).where(Team.id == team.id if team else Team.contest_id == contest.id)
+    caps.mark_excess(session, contest, team_ids)
     for table in (TeamBest, SealedCount):
         is_affected = Unindexed(table.problem_id).in_(problem_ids) if problem_ids else true()
         session.execute(delete(table).where(table.team_id.in_(team_ids), is_affected))

@@ -1,5 +1,6 @@
 """Problems that contestants propose. Each is checked like a push, and becomes a problem if an organizer accepts it."""
 
+import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -7,10 +8,11 @@ from sqlalchemy import func, select, true, update
 from sqlalchemy.orm import Session, joinedload
 
 from kerneljudge.contract import Manifest, Package, Problem, Solution, Verdict
+from kerneljudge.contract.contest import Scoring
 from kerneljudge.contract.files import to_slug
-from kerneljudge.contract.proposal import Decision, Draft, ProposalState
+from kerneljudge.contract.proposal import Decision, Draft, Marks, ProposalState
 from kerneljudge.contract.service import VersionState
-from kerneljudge_app.store import contests, problems, submissions, teams
+from kerneljudge_app.store import contests, operations, problems, submissions, teams
 from kerneljudge_app.store.models import Contest, Job, Priority, ProblemVersion, Proposal, Team, User, now
 from kerneljudge_app.store.refusals import Conflict, Forbidden, Invalid, TooMany
 
@@ -39,6 +41,8 @@ def propose(
     solution = Solution(path=_SOLUTION, verdict=Verdict.ACCEPTED, source=draft.solution)
     version = problems.set_aside(session, Package(problem=problem, solutions=(solution,)))
     proposal = Proposal(user=user, contest=contest, version=version, title=draft.title, prompt=draft.prompt)
+    proposal.created_at = at or now()
+    proposal.operations = operations.digest_of(draft.reference)
     device = contest.device if contest else None
     session.add_all([proposal, Job(version=version, user_id=user.id, priority=Priority.BATCH, device=device)])
     session.flush()
@@ -59,8 +63,7 @@ def count_undecided(session: Session, contest: Contest) -> int:
 
 def decide(session: Session, proposal: Proposal, decision: Decision, seen: ProposalState | None) -> None:
     """`seen` is the state in which the organizer saw it, if that is known."""
-    session.execute(update(Proposal).filter_by(id=proposal.id).values(title=Proposal.title))  # one decision at a time
-    session.refresh(proposal)
+    _lock(session, proposal)
     if proposal.outcome is ProposalState.ACCEPTED:
         raise Conflict("The proposal has been accepted. To take it back, hide its problem.")
     if seen and seen is not proposal.state:
@@ -71,6 +74,28 @@ def decide(session: Session, proposal: Proposal, decision: Decision, seen: Propo
         raise Invalid("Say in a comment why it is declined.")
     proposal.outcome = ProposalState.ACCEPTED if decision.accept else ProposalState.DECLINED
     proposal.comment = decision.comment
+
+
+def is_contribution(proposal: Proposal) -> bool:
+    return proposal.contest is not None and proposal.contest.scoring is Scoring.CONTRIBUTIONS
+
+
+def marks_of(proposal: Proposal) -> Marks | None:
+    if proposal.outcome is not ProposalState.ACCEPTED or not is_contribution(proposal):
+        return None
+    return Marks(counts=proposal.counts, rubric=proposal.rubric, prompt_bonus=proposal.prompt_bonus)
+
+
+def change_marks(session: Session, proposal: Proposal, marks: Marks, revision: int | None) -> None:
+    """`revision` is that of the marks that the organizer saw, if that is known."""
+    _lock(session, proposal)
+    if proposal.contest:
+        contests.lock_unless_final(session, proposal.contest)
+    if proposal.contest is None or marks_of(proposal) is None:
+        raise Conflict("Only an accepted proposal to a contest that ranks by contributions has marks.")
+    if revision is not None and revision != proposal.revision:
+        raise Conflict("The marks have changed since you opened them, so nothing was saved.")
+    _mark(proposal, proposal.contest, marks)
 
 
 def listed(session: Session, author: User | None, limit: int, offset: int) -> Sequence[Proposal]:
@@ -105,6 +130,27 @@ def draft_of(proposal: Proposal) -> Draft:
     )
 
 
+def _lock(session: Session, proposal: Proposal) -> None:
+    """One decision is made at a time."""
+    session.execute(update(Proposal).filter_by(id=proposal.id).values(title=Proposal.title))
+    session.refresh(proposal)
+
+
+def _mark(proposal: Proposal, contest: Contest, marks: Marks) -> None:
+    for name, points in marks.rubric.items():
+        if name not in contest.rubric:
+            raise Invalid("The contest's rubric has no criterion {name!r}.", name=name)
+        if points > contest.rubric[name]:
+            raise Invalid("{name!r} gets at most {most:g} points.", name=name, most=contest.rubric[name])
+    if marks.prompt_bonus and not proposal.prompt.strip():
+        raise Invalid("The proposal has no prompt, so it gets no bonus for one.")
+    proposal.counts = marks.counts
+    proposal.rubric = marks.rubric
+    proposal.rubric_points = math.fsum(marks.rubric.values())
+    proposal.prompt_bonus = marks.prompt_bonus
+    proposal.revision += 1
+
+
 def _accept(session: Session, proposal: Proposal, decision: Decision) -> None:
     contest = proposal.contest if decision.counts else None
     if contest:
@@ -114,9 +160,19 @@ def _accept(session: Session, proposal: Proposal, decision: Decision) -> None:
             why = "team is disqualified" if team else "place in the contest was taken away"
             raise Conflict(f"Its author's {why}, so it can be accepted only without counting in the contest.")
     slug = decision.slug or proposal.version.definition["slug"]
-    version = problems.adopt(session, proposal.version, slug, proposal.user, is_hidden=contest is not None)
+    is_hidden = contest is not None
+    if proposal.contest and is_contribution(proposal):
+        _mark(proposal, proposal.contest, decision)
+        # The problem's page names its author, which would give away standings that are not public.
+        is_hidden = proposal.contest.is_restricted or bool(
+            proposal.contest.freezes_at and not proposal.contest.is_revealed
+        )
+    elif decision.rubric or decision.prompt_bonus:
+        raise Invalid("Only a proposal to a contest that ranks by contributions gets points.")
+    version = problems.adopt(session, proposal.version, slug, proposal.user, is_hidden=is_hidden)
     proposal.problem = version.owner
-    if contest:
+    proposal.counts = contest is not None
+    if contest and not is_contribution(proposal):
         rules = contests.rules_of(contest)
         contests.change(session, contest, rules.model_copy(update={"problems": (*rules.problems, slug)}))
     solution = version.package.solutions[0]

@@ -1,4 +1,4 @@
-"""Which uploads a contest keeps off the public boards: those since its freeze, and those of a contest by invitation."""
+"""Which uploads a contest keeps off the public boards: those since its freeze, and those of a restricted contest."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
@@ -6,7 +6,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Select, SQLColumnExpression, bindparam, false, func, or_, select
 from sqlalchemy.orm import Session
 
-from kerneljudge_app.store.models import Contest, Member, Part, ProblemVersion, Submission, now
+from kerneljudge.contract.contest import Audience
+from kerneljudge_app.store.models import Contest, ExcessUpload, Member, Part, ProblemVersion, Submission, now
 
 _FREEZES = (
     select(Part.problem_id, func.min(Contest.freezes_at).label("at"))
@@ -18,6 +19,10 @@ _FREEZE = _FREEZES.where(Part.problem_id == bindparam("problem"))
 
 # Whether a `Submission` may count in a `Contest`. The standings of an open one would publish a private time.
 MAY_COUNT = Contest.by_invitation | ~Submission.is_private
+IS_RESTRICTED = Contest.by_invitation | (Contest.standings_for != Audience.EVERYONE)
+DEADLINE = func.coalesce(Part.ends_at, Contest.ends_at)
+_IS_EXCESS = select(ExcessUpload.id).filter_by(submission_id=Submission.id, team_id=Member.team_id)
+IS_WITHIN_CAP = Contest.max_ranked_uploads.is_(None) | ~_IS_EXCESS.correlate_except(ExcessUpload).exists()
 
 
 def freeze_of(session: Session, problem_id: int) -> datetime | None:
@@ -72,13 +77,13 @@ def is_sent_in_private(
 
 
 def is_private(problem_id: int) -> ColumnElement[bool]:
-    """Whether a `Submission` to this problem was sent in private, or now counts in contests by invitation alone."""
+    """Whether a `Submission` to this problem was sent in private, or now counts in restricted contests alone."""
     entered = contests_entered(problem_id)
-    counts_in_private = entered.where(Contest.by_invitation).exists() & ~entered.where(~Contest.by_invitation).exists()
+    counts_in_private = entered.where(IS_RESTRICTED).exists() & ~entered.where(~IS_RESTRICTED).exists()
     return Submission.is_private | counts_in_private
 
 
 def in_private_contests(session: Session, problem_ids: Collection[int]) -> set[int]:
-    """Returns those of these problems that a contest by invitation has."""
-    parts = select(Part.problem_id).join(Contest).where(Contest.by_invitation, Part.problem_id.in_(problem_ids))
+    """Returns those of these problems that a restricted contest has."""
+    parts = select(Part.problem_id).join(Contest).where(IS_RESTRICTED, Part.problem_id.in_(problem_ids))
     return set(session.scalars(parts))

@@ -11,16 +11,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Double, case, func, select, true
+from sqlalchemy import ColumnElement, Double, case, func, literal, select, true
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from kerneljudge.contract.contest import Cell, Column, Scoring, Stage, Standing, Standings
-from kerneljudge_app.store import entries, problems, ranking, repeats, teams
+from kerneljudge.contract.contest import Cell, Column, Scoring, Stage, Standing, Standings, Terms
+from kerneljudge_app.store import contests, contributions, entries, problems, ranking, repeats, teams
 from kerneljudge_app.store.database import dialect_of
-from kerneljudge_app.store.models import Contest, FinalRow, Member, ProblemVersion, Submission, Team, TeamBest, User
+from kerneljudge_app.store.models import Contest, FinalRow, ProblemVersion, Submission, Team, TeamBest
 from kerneljudge_app.store.ties import Bound, shared_ranks
 
-_TEAMS_AT_ONCE = 500  # A statement takes only so many parameters.
+_POINTS_DIGITS = 6  # Sums of points are rounded to these, so that their order of summing does not matter.
 _SAME_SCORE = 1e-9  # Sums of the same speedups in another order differ by less, and must sort as equal.
 
 
@@ -30,6 +30,7 @@ class _Best(NamedTuple):
     margin_us: float
     speedup: float
     was_measured_again: bool
+    points: float
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class _Scored:
     low: float
     high: float
 
+    @property
+    def points(self) -> float:
+        return round(math.fsum(best.points for best in self.bests.values()), _POINTS_DIGITS)
+
 
 def standings(
     session: Session, contest: Contest, *, is_live: bool = False, limit: int | None = None, offset: int = 0
@@ -48,6 +53,8 @@ def standings(
     is_frozen = contest.is_sealed and not is_live
     if contest.is_final and not is_frozen:
         return _final(session, contest, limit, offset)
+    if contest.scoring is Scoring.CONTRIBUTIONS:
+        return contributions.standings(session, contest, is_frozen=is_frozen, limit=limit, offset=offset)
     is_unopened = contest.stage is Stage.UPCOMING and not is_live
     versions = [] if is_unopened else problems.versions_in(session, contest)
     out = list(session.scalars(entries.disqualified(contest).order_by(Team.id)))
@@ -55,7 +62,12 @@ def standings(
     can_rank = TeamBest.team_id.not_in(out) if out else true()
     device = _device(session, contest, in_view, can_rank & entries.by_rules_of(versions))
     in_view &= TeamBest.device_name == device
-    columns = {version.problem_id: _column(session, contest, version, in_view & can_rank) for version in versions}
+    terms = contests.terms_of(contest)
+    versions = [version for version in versions if version.problem_id in terms]  # One may have just been added.
+    columns = {
+        version.problem_id: _column(session, contest, version, terms[version.problem_id], in_view & can_rank)
+        for version in versions
+    }
     baselines_us = {id: column.baseline_us for id, column in columns.items() if column.baseline_us}
     repeated = {} if is_frozen else entries.measured_again(session, contest, versions)
     pooled = {id: time for id, results in repeated.items() if (time := repeats.pool(results))}
@@ -63,15 +75,16 @@ def standings(
     # From the top, and one past the page, since a tie can reach beyond it on either side.
     end = None if limit is None else offset + limit
     wanted = None if end is None else end + 1 + len(out)
-    bests = _bests(session, contest, in_view & entries.by_rules_of(versions), baselines_us, pooled, out, wanted)
+    bests = _bests(session, contest, in_view & entries.by_rules_of(versions), baselines_us, terms, pooled, out, wanted)
     scored = [
-        _score(id, bests.get(id, {}), len(columns), contest.unsolved_speedup)
+        _score(id, bests.get(id, {}), columns, contest.unsolved_speedup)
         for id in _in_order(session, contest, bests, out, wanted)
     ]
     ranks = shared_ranks(_interval(each, contest.scoring) for each in scored[: len(scored) - len(out)])
     page = list(zip(scored, [*ranks, *[(None, False)] * len(out)], strict=True))[offset:end]
     return Standings(
         contest=contest.slug,
+        scoring=contest.scoring,
         device=device,
         frozen_at=contest.freezes_at if is_frozen else None,
         is_final=False,
@@ -111,7 +124,7 @@ def _varies(session: Session, column: InstrumentedAttribute[Any], which: ColumnE
 def _final(session: Session, contest: Contest, limit: int | None, offset: int) -> Standings:
     rows = select(FinalRow.standing).where(FinalRow.contest_id == contest.id, FinalRow.position >= offset)
     page = session.scalars(rows.order_by(FinalRow.position).limit(limit)).all()
-    return Standings.model_validate({**(contest.final_standings or {}), "rows": page})
+    return Standings.model_validate({**(contest.final_standings or {}), "scoring": contest.scoring, "rows": page})
 
 
 def _device(
@@ -129,7 +142,9 @@ def _device(
     return ranking.choose_board(boards, contest.device)[1]
 
 
-def _column(session: Session, contest: Contest, version: ProblemVersion, which: ColumnElement[bool]) -> Column:
+def _column(
+    session: Session, contest: Contest, version: ProblemVersion, terms: Terms, which: ColumnElement[bool]
+) -> Column:
     on_board = which & _on_board_of(version)
     total = session.scalar(select(func.count()).where(on_board)) or 0
     in_order = select(TeamBest.baseline_us).where(on_board).order_by(TeamBest.baseline_us)
@@ -138,6 +153,7 @@ def _column(session: Session, contest: Contest, version: ProblemVersion, which: 
         problem=version.definition["slug"],
         title=problems.title_in(session, contest, version),
         baseline_us=statistics.fmean(middle) if middle else None,
+        weight=terms.weight,
     )
 
 
@@ -146,6 +162,7 @@ def _bests(
     contest: Contest,
     which: ColumnElement[bool],
     baselines_us: Mapping[int, float],
+    terms: Mapping[int, Terms],
     pooled: Mapping[int, repeats.PooledTime],
     out: Collection[int],
     limit: int | None,
@@ -161,14 +178,21 @@ def _bests(
     floors_us = {id: baseline_us / contest.unsolved_speedup for id, baseline_us in baselines_us.items()}
     greatest = func.max if dialect_of(session) == "sqlite" else func.greatest
     gain = func.ln(greatest(case(floors_us, value=TeamBest.problem_id) / time_us, 1.0), type_=Double)
+    if weights := {id: terms[id].weight for id in baselines_us if terms[id].weight != 1}:
+        gain = gain * case(weights, value=TeamBest.problem_id, else_=1.0)
     total = func.round(func.sum(gain) / _SAME_SCORE)
-    keys = [total, func.count()] if contest.scoring is Scoring.SPEEDUP else [func.count(), total]
+    keys = [func.count(), total] if contest.scoring is Scoring.SOLVED else [total, func.count()]
+    points: ColumnElement[float] = literal(0.0)
+    if contest.scoring is Scoring.POINTS:
+        by_problem = {id: _points(terms[id], baseline_us, time_us) for id, baseline_us in baselines_us.items()}
+        points = case(by_problem, value=TeamBest.problem_id)
+        keys.insert(0, func.round(func.sum(points) * 10**_POINTS_DIGITS))
     labelled = [key.label(f"key_{at}") for at, key in enumerate([TeamBest.team_id.in_(out), *keys] if out else keys)]
     order = select(TeamBest.team_id, *labelled).where(which).group_by(TeamBest.team_id)
     top = order.order_by(*(key.desc() for key in labelled), TeamBest.team_id).limit(limit).subquery()
     rows = session.execute(
         select(TeamBest.team_id, TeamBest.problem_id, TeamBest.submission_id, Submission.public_id)
-        .add_columns(TeamBest.time_us, TeamBest.margin_us)
+        .add_columns(TeamBest.time_us, TeamBest.margin_us, points.label("points"))
         .join_from(top, TeamBest, TeamBest.team_id == top.c.team_id)
         .join(Submission, Submission.id == TeamBest.submission_id)
         .where(which)
@@ -179,9 +203,16 @@ def _bests(
         if row.problem_id in baselines_us:  # Only a disqualified team can have solved a problem that has none.
             time = pooled.get(row.submission_id, row)
             speedup = baselines_us[row.problem_id] / time.time_us
-            best = _Best(row.public_id, time.time_us, time.margin_us, speedup, row.submission_id in pooled)
+            best = _Best(row.public_id, time.time_us, time.margin_us, speedup, row.submission_id in pooled, row.points)
             found[row.team_id][row.problem_id] = best
     return found
+
+
+def _points(terms: Terms, baseline_us: float, time_us: ColumnElement[float]) -> ColumnElement[float]:
+    """What a time earns on one problem."""
+    least = literal(float(terms.weight * terms.points))
+    steps = [(baseline_us / time_us >= each.speedup, terms.weight * each.points) for each in reversed(terms.thresholds)]
+    return case(*steps, else_=least) if steps else least
 
 
 def _in_order(
@@ -197,18 +228,19 @@ def _in_order(
     return [*ordered, *out]
 
 
-def _score(team_id: int, bests: Mapping[int, _Best], problem_count: int, floor: float) -> _Scored:
+def _score(team_id: int, bests: Mapping[int, _Best], columns: Mapping[int, Column], floor: float) -> _Scored:
     def mean(side: int) -> float:
         """With each time moved to one end of its interval, or with 0 left where it is."""
-        speedups = [max(best.speedup / (1 + side * best.margin_us / best.time_us), floor) for best in bests.values()]
-        return _geometric_mean(speedups + [floor] * (problem_count - len(bests)) or [floor])
+        speedups = {id: best.speedup / (1 + side * best.margin_us / best.time_us) for id, best in bests.items()}
+        weighted = [(max(speedups.get(id, floor), floor), column.weight) for id, column in columns.items()]
+        return _geometric_mean(weighted or [(floor, 1)])
 
     return _Scored(team_id, bests, score=mean(0), low=mean(+1), high=mean(-1))
 
 
 def _interval(team: _Scored, scoring: Scoring) -> tuple[Bound, Bound, Bound]:
-    solved = len(team.bests) if scoring is Scoring.SOLVED else 0
-    return (-solved, -team.high), (-solved, -team.score), (-solved, -team.low)
+    first = len(team.bests) if scoring is Scoring.SOLVED else team.points
+    return (-first, -team.high), (-first, -team.score), (-first, -team.low)
 
 
 def _rows(
@@ -219,34 +251,35 @@ def _rows(
     *,
     is_frozen: bool,
 ) -> Iterator[Standing]:
-    for start in range(0, len(page), _TEAMS_AT_ONCE):
-        part = page[start : start + _TEAMS_AT_ONCE]
+    has_points = contest.scoring is Scoring.POINTS
+    for start in range(0, len(page), teams.AT_ONCE):
+        part = page[start : start + teams.AT_ONCE]
         ids = [team.team_id for team, _ in part]
         pending = entries.pending(session, contest, ids, is_frozen=is_frozen)
-        people = select(Team.id, Team.name, Team.disqualified, User.name.label("member"))
-        people = people.join_from(Team, Member).join(User)
-        members = defaultdict(list)
-        for row in session.execute(people.where(Team.id.in_(ids)).order_by(Member.id)):
-            members[row.id].append(row)
+        lineups = teams.lineups(session, ids)
         for team, (rank, is_tied) in part:
-            if rows := members[team.team_id]:  # It may have been dissolved since it was scored.
+            if lineup := lineups.get(team.team_id):  # It may have been dissolved since it was scored.
                 yield Standing(
                     rank=rank,
                     is_tied=is_tied,
-                    team=rows[0].name,
-                    members=[row.member for row in rows],
+                    team=lineup.name,
+                    members=lineup.members,
                     solved=len(team.bests),
                     score=team.score,
                     low=team.low,
                     high=team.high,
-                    cells=[_cell(each, team.bests.get(id), pending[team.team_id, id]) for id, each in columns.items()],
-                    disqualified=rows[0].disqualified,
+                    cells=[
+                        _cell(each, team.bests.get(id), pending[team.team_id, id], has_points=has_points)
+                        for id, each in columns.items()
+                    ],
+                    points=team.points if has_points else None,
+                    disqualified=lineup.disqualified,
                 )
 
 
-def _cell(column: Column, best: _Best | None, pending: int) -> Cell:
+def _cell(column: Column, best: _Best | None, pending: int, *, has_points: bool) -> Cell:
     if best is None:
-        return Cell(problem=column.problem, pending=pending)
+        return Cell(problem=column.problem, points=0 if has_points else None, pending=pending)
     return Cell(
         problem=column.problem,
         time_us=best.time_us,
@@ -254,10 +287,12 @@ def _cell(column: Column, best: _Best | None, pending: int) -> Cell:
         speedup=best.speedup,
         submission_id=best.public_id,
         was_measured_again=best.was_measured_again,
+        points=round(best.points, _POINTS_DIGITS) if has_points else None,
         pending=pending,
     )
 
 
-def _geometric_mean(values: Sequence[float]) -> float:
+def _geometric_mean(weighted: Sequence[tuple[float, float]]) -> float:
     """Exactly summed, so that the same speedups on other problems give the same score."""
-    return math.exp(math.fsum(map(math.log, values)) / len(values))
+    logarithms = math.fsum(weight * math.log(value) for value, weight in weighted)
+    return math.exp(logarithms / math.fsum(weight for _, weight in weighted))

@@ -15,7 +15,7 @@ from kerneljudge.contract.service import PastSubmission, State
 from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.submission import Submission as Code
 from kerneljudge.contract.submission import SubmissionFormat
-from kerneljudge_app.store import disturbances, queue, ranking, seals
+from kerneljudge_app.store import caps, disturbances, queue, ranking, seals
 from kerneljudge_app.store.models import (
     Batch,
     Job,
@@ -89,6 +89,8 @@ def submit(
     row["admitted_in_private"] = admitted_in_private
     id = session.connection().execute(_INSERT, row).scalar_one()
     queue.enqueue(session, id, version_id, user.id, device, batch.id if batch else None)
+    if upload.mode is Mode.RANKED:
+        caps.check(session, id, version_id, receipt.created_at)
     return receipt
 
 

@@ -44,15 +44,16 @@ IS_BEFORE_FREEZE = func.coalesce(Contest.freezes_at, Contest.ends_at) > _SENT_AT
 def in_contests(rows: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     """Joins each `Submission` and its `ProblemVersion` to every `Contest` and `Member` that the upload counts for.
 
-    An upload counts if it is ranked and a member sent it between the start and the deadline, whenever it is judged.
+    An upload counts if it is ranked, is within the cap, and a member sent it between the start and its problem's
+    deadline, whenever it is judged.
     The join starts from the uploads, so the caller should choose those by an index, as `sent_by` does.
     """
     return (
         rows.join(Part, Part.problem_id == Unindexed(ProblemVersion.problem_id))
         .join(Contest, Contest.id == Part.contest_id)
         .join(Member, (Member.contest_id == Contest.id) & (Member.user_id == Unindexed(Submission.user_id)))
-        .where(Submission.mode == Mode.RANKED, seals.MAY_COUNT)
-        .where(Contest.starts_at <= _SENT_AT, Contest.ends_at > _SENT_AT)
+        .where(Submission.mode == Mode.RANKED, seals.MAY_COUNT, seals.IS_WITHIN_CAP)
+        .where(Contest.starts_at <= _SENT_AT, seals.DEADLINE > _SENT_AT)
     )
 
 

@@ -1,15 +1,34 @@
 """Who takes part in a contest. Someone who enters alone is a team of one."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge_app.store import contests, entries, names
+from kerneljudge_app.store import caps, contests, entries, names, seals
 from kerneljudge_app.store.database import insert_if_absent
-from kerneljudge_app.store.models import Contest, Exclusion, Member, Part, Team, User, now
+from kerneljudge_app.store.models import Contest, Exclusion, Member, Part, RosterEntry, Team, User, now
 from kerneljudge_app.store.refusals import Conflict, Forbidden, NotFound
+
+AT_ONCE = 500  # A statement takes only so many parameters.
+
+
+class Lineup(NamedTuple):
+    name: str
+    disqualified: str | None
+    members: list[str]
+
+
+class Running(NamedTuple):
+    """A contest, as the page of one of its problems tells a user of it."""
+
+    contest: Contest
+    team: Team | None
+    deadline: datetime | None
+    uploads_left: int | None
 
 
 def team_of(session: Session, contest: Contest, user: User | None) -> Team | None:
@@ -32,6 +51,15 @@ def listed(session: Session, contest: Contest, search: str, limit: int | None, o
     return session.scalars(rows.limit(limit).offset(offset)).all()
 
 
+def lineups(session: Session, team_ids: Collection[int]) -> dict[int, Lineup]:
+    """Takes up to `AT_ONCE` teams. One that has just been dissolved is left out."""
+    people = select(Team.id, Team.name, Team.disqualified, User.name).join_from(Team, Member).join(User)
+    found: dict[int, Lineup] = {}
+    for id, name, disqualified, member in session.execute(people.where(Team.id.in_(team_ids)).order_by(Member.id)):
+        found.setdefault(id, Lineup(name, disqualified, [])).members.append(member)
+    return found
+
+
 def by_contest(session: Session, user: User) -> dict[int, Team]:
     """Returns the user's teams, by the ids of their contests."""
     return {team.contest_id: team for team in session.scalars(select(Team).join(Member).filter_by(user_id=user.id))}
@@ -43,17 +71,23 @@ def entered_by(session: Session, user: User) -> Sequence[tuple[Contest, str]]:
     return [(contest, name) for contest, name in session.execute(rows.order_by(Contest.starts_at.desc()))]
 
 
-def running_contests(session: Session, problem_id: int, user: User | None) -> list[tuple[Contest, Team | None]]:
-    """Those that have the problem and are open to the user, each with the user's team."""
-    running = select(Contest).join(Part).where(Contest.starts_at <= now(), Contest.ends_at > now())
-    found = (
-        (each, team_of(session, each, user)) for each in session.scalars(running.where(Part.problem_id == problem_id))
-    )
-    return [(contest, team) for contest, team in found if team or not contest.by_invitation]
+def running_contests(session: Session, problem_id: int, user: User | None) -> list[Running]:
+    """Those in which the problem's deadline has not passed, and that are open to the user."""
+    running = select(Contest, Part.ends_at).join(Part).where(Contest.starts_at <= now(), now() < seals.DEADLINE)
+    found = []
+    for contest, ends_at in session.execute(running.where(Part.problem_id == problem_id)).all():
+        team = team_of(session, contest, user)
+        if team or not contest.by_invitation:
+            left = caps.uploads_left(session, contest, team, problem_id) if team else None
+            found.append(Running(contest, team, ends_at or contest.deadline, left))
+    return found
 
 
 def enter(session: Session, contest: Contest, user: User, name: str | None, code: str | None) -> Team:
-    """Joins the team whose code this is, or else founds one. That needs the contest's code, if it is by invitation."""
+    """Joins the team whose code this is, or else founds one.
+
+    In a contest by invitation, founding one needs the contest's code or a place on its roster.
+    """
     contests.lock(session, contest)
     if now() >= contest.ends_at:
         raise Conflict("The contest has ended. Its problems are open for practice.")
@@ -66,17 +100,34 @@ def enter(session: Session, contest: Contest, user: User, name: str | None, code
     if team is None:
         if code and not secrets.compare_digest(code.encode(errors="replace"), contest.invitation.encode()):
             raise Forbidden("That is neither a team's code nor this contest's.")
-        if contest.by_invitation and not code:
+        listed = select(RosterEntry.id).filter_by(contest_id=contest.id, user_id=user.id)
+        if contest.by_invitation and not code and not session.scalar(listed):
             raise Forbidden("This contest is by invitation. Give the code that an organizer or your team sent you.")
         team = _found(session, contest, (name or "").strip() or user.name)
-    elif team.disqualified:
+    _add_member(contest, team, user)
+    entries.refresh(session, contest, team)
+    contests.follow_membership(session, contest, [user.id])
+    return team
+
+
+def place(session: Session, contest: Contest, user: User, name: str, may_join: Collection[int]) -> Team:
+    """Puts a user in the team of that name, founding it if need be. One that exists must have one of `may_join`.
+
+    The caller holds the contest's lock, and refreshes its standings and boards afterwards.
+    """
+    team = session.scalar(select(Team).filter_by(contest_id=contest.id, folded_name=names.fold(names.tidy(name))))
+    if team is None or not any(member.user_id in may_join for member in team.members):
+        team = _found(session, contest, name)
+    _add_member(contest, team, user)
+    return team
+
+
+def _add_member(contest: Contest, team: Team, user: User) -> None:
+    if team.disqualified:
         raise Conflict(f"The team {team.name!r} is disqualified.")
-    elif len(team.members) >= contest.team_size:
+    if len(team.members) >= contest.team_size:
         raise Conflict(f"The team {team.name!r} is full: the limit is {contest.team_size}.")
     team.members.append(Member(contest_id=contest.id, user=user))
-    entries.refresh(session, contest, team)
-    contests.follow_membership(session, contest, user)
-    return team
 
 
 def may_leave(session: Session, contest: Contest, team: Team) -> bool:
@@ -98,7 +149,7 @@ def leave(session: Session, contest: Contest, user: User) -> None:
         entries.refresh(session, contest, team)
     else:
         session.delete(team)
-    contests.follow_membership(session, contest, user)
+    contests.follow_membership(session, contest, [user.id])
 
 
 def keep_out(session: Session, contest: Contest, user: User) -> None:

@@ -1,8 +1,9 @@
 from http import HTTPStatus
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 
-from kerneljudge.contract.proposal import Decision, Draft, ProposalStatus, ProposalSummary
+from kerneljudge.contract.proposal import Decision, Draft, Marks, ProposalStatus, ProposalSummary
 from kerneljudge_app.http import upload_limits
 from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db, Organizer
@@ -37,3 +38,17 @@ def get_proposal(db: Db, caller: Caller, id: Id) -> ProposalStatus:
 def decide(request: Request, db: Db, organizer: Organizer, id: Id, decision: Decision) -> ProposalStatus:
     """Accepting publishes the problem, and submits the solution in its author's name."""
     return proposals.decide(db, organizer, id, decision, request.app.state.wake_workers)
+
+
+@router.put("/{id}/marks")
+def change_marks(
+    db: Db,
+    organizer: Organizer,
+    id: Id,
+    marks: Marks,
+    revision: Annotated[
+        int | None, Query(description="Of the marks that you read. If they have changed since, you get 409")
+    ] = None,
+) -> ProposalStatus:
+    """For an accepted proposal to a contest that ranks by contributions."""
+    return proposals.change_marks(db, organizer, id, marks, revision)

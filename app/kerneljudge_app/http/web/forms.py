@@ -31,6 +31,7 @@ from kerneljudge_app.store.refusals import Forbidden, Invalid
 M = TypeVar("M", bound=BaseModel)
 
 _CONNECTION = ("type", "asgi", "http_version", "scheme", "server", "client", "root_path")
+_MAX_FIELDS = 10_000  # A contest's settings have several for each problem.
 _LOG_IN_AGAIN = Phrase("You are no longer logged in. Log in from another tab, and then reload this page.")
 
 _Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -45,7 +46,9 @@ class _FormRoute(APIRoute):
                 return await handle(request)
             if cookies.is_from_elsewhere(request):
                 raise Forbidden("The form came from another site, so nothing was done.")
-            async with request.form(max_part_size=size_limit(request.url.path)[0] + 2 * FORM_EXCESS_BYTES) as form:
+            async with request.form(
+                max_fields=_MAX_FIELDS, max_part_size=size_limit(request.url.path)[0] + 2 * FORM_EXCESS_BYTES
+            ) as form:
                 request.state.back = local_path(form.get("back"))
                 try:
                     return await _act_once(request, form, handle)

@@ -2,7 +2,7 @@
 
 from kerneljudge_app.store.models.base import Base, UtcDateTime, now
 from kerneljudge_app.store.models.boards import Best, StoredRecord
-from kerneljudge_app.store.models.contests import Contest, Exclusion, Member, Notice, Part, Proposal, Team
+from kerneljudge_app.store.models.contests import Contest, Exclusion, Member, Notice, Part, Proposal, RosterEntry, Team
 from kerneljudge_app.store.models.judging import (
     IS_FIRST_JOB,
     Batch,
@@ -19,9 +19,21 @@ from kerneljudge_app.store.models.judging import (
     WorkerDevice,
     WriteProbe,
 )
-from kerneljudge_app.store.models.people import Attempt, Audit, Login, OneTimeLink, SentForm, Token, Usage, User
+from kerneljudge_app.store.models.people import (
+    Attempt,
+    Audit,
+    CliLogin,
+    Identity,
+    Login,
+    OneTimeLink,
+    PendingIdentity,
+    SentForm,
+    Token,
+    Usage,
+    User,
+)
 from kerneljudge_app.store.models.problems import ProblemVersion, RuleSet, StoredProblem
-from kerneljudge_app.store.models.standings import FinalRow, SealedCount, TeamBest
+from kerneljudge_app.store.models.standings import ExcessUpload, FinalRow, SealedCount, TeamBest
 
 __all__ = [
     "IS_FIRST_JOB",
@@ -31,9 +43,12 @@ __all__ = [
     "Batch",
     "BatchTally",
     "Best",
+    "CliLogin",
     "Contest",
+    "ExcessUpload",
     "Exclusion",
     "FinalRow",
+    "Identity",
     "Job",
     "JobKind",
     "Login",
@@ -41,11 +56,13 @@ __all__ = [
     "Notice",
     "OneTimeLink",
     "Part",
+    "PendingIdentity",
     "Priority",
     "ProblemVersion",
     "Proposal",
     "Rejudge",
     "RejudgeChange",
+    "RosterEntry",
     "RuleSet",
     "SealedCount",
     "SentForm",

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from kerneljudge.contract.contest import Scoring, Stage
+from kerneljudge.contract.contest import NO_DEADLINE, Audience, Scoring, Stage, Terms
 from kerneljudge.contract.proposal import ProposalState
 from kerneljudge.contract.service import VersionState
 from kerneljudge_app.store.models.base import Base, now
@@ -23,7 +23,7 @@ class Contest(Base):
     title: Mapped[str]
     description: Mapped[str]
     starts_at: Mapped[datetime]
-    ends_at: Mapped[datetime]
+    ends_at: Mapped[datetime]  # `NO_DEADLINE` if it has none, so that every comparison holds
     freezes_at: Mapped[datetime | None]
     hides_problems: Mapped[bool]
     by_invitation: Mapped[bool]
@@ -33,6 +33,9 @@ class Contest(Base):
     device: Mapped[str | None]
     releases_sources: Mapped[bool]
     takes_proposals: Mapped[bool]
+    max_ranked_uploads: Mapped[int | None]
+    standings_for: Mapped[Audience] = mapped_column(server_default="everyone")
+    rubric: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
     invitation: Mapped[str]
     revision: Mapped[int] = mapped_column(default=0)  # rises with each change to the rules
     is_revealed: Mapped[bool] = mapped_column(default=False)
@@ -42,6 +45,15 @@ class Contest(Base):
     parts: Mapped[list["Part"]] = relationship(order_by="Part.position", cascade="all, delete-orphan")
     teams: Mapped[list["Team"]] = relationship(order_by="Team.id", cascade="all, delete-orphan")
     notices: Mapped[list["Notice"]] = relationship(order_by="Notice.id.desc()", cascade="all, delete-orphan")
+
+    @property
+    def deadline(self) -> datetime | None:
+        return None if self.ends_at == NO_DEADLINE else self.ends_at
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether its standings are kept from the public, and so its uploads off the public boards."""
+        return self.by_invitation or self.standings_for != Audience.EVERYONE
 
     @property
     def is_sealed(self) -> bool:
@@ -65,8 +77,19 @@ class Part(Base):
     position: Mapped[int]
     # Whether the contest keeps the problem open after its deadline. Hiding the problem then ends that.
     allows_practice: Mapped[bool] = mapped_column(default=True)
+    ends_at: Mapped[datetime | None]  # its own deadline, which is not after the contest's
+    worth: Mapped[dict[str, Any]] = mapped_column(server_default="{}")  # the rest of its `Terms`
 
     problem: Mapped[StoredProblem] = relationship(lazy="joined")
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(**self.worth, ends_at=self.ends_at)
+
+    @terms.setter
+    def terms(self, terms: Terms) -> None:
+        self.ends_at = terms.ends_at
+        self.worth = terms.model_dump(mode="json", exclude={"ends_at"}, exclude_defaults=True)
 
 
 class Team(Base):
@@ -109,6 +132,22 @@ class Exclusion(Base):
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
 
 
+class RosterEntry(Base):
+    """A person whom an organizer has listed for a contest. With no user, it waits for a sign-in with its address."""
+
+    __tablename__ = "roster_entries"
+    __table_args__ = (UniqueConstraint("contest_id", "roster_id"), UniqueConstraint("user_id", "contest_id"))
+
+    contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id", ondelete="CASCADE"))
+    roster_id: Mapped[str]
+    full_name: Mapped[str]
+    email: Mapped[str | None] = mapped_column(index=True)  # in lower case
+    team: Mapped[str]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+
+    user: Mapped[User | None] = relationship(lazy="joined")
+
+
 class Notice(Base):
     __tablename__ = "announcements"
 
@@ -118,7 +157,7 @@ class Notice(Base):
 
 class Proposal(Base):
     __tablename__ = "proposals"
-    __table_args__ = (Index(None, "outcome", "id"), Index(None, "contest_id", "outcome"))
+    __table_args__ = (Index(None, "outcome", "id"), Index(None, "contest_id", "outcome"), Index(None, "operations"))
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"))
@@ -128,6 +167,12 @@ class Proposal(Base):
     outcome: Mapped[ProposalState | None]  # accepted or declined
     comment: Mapped[str] = mapped_column(default="")
     problem_id: Mapped[int | None] = mapped_column(ForeignKey("problems.id"), index=True)  # that it became
+    operations: Mapped[str | None]  # a digest of what its reference computes, by which a repeat is found
+    counts: Mapped[bool] = mapped_column(default=False, server_default=false())  # It was accepted into its contest.
+    rubric: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    rubric_points: Mapped[float] = mapped_column(default=0, server_default="0")  # their sum, for SQL to rank by
+    prompt_bonus: Mapped[float] = mapped_column(default=0, server_default="0")
+    revision: Mapped[int] = mapped_column(default=0, server_default="0")  # rises with each change to its marks
 
     user: Mapped[User] = relationship()
     contest: Mapped[Contest | None] = relationship()

@@ -1,6 +1,7 @@
 """Users, the ways in which they are known, and what they have done."""
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -46,6 +47,42 @@ class Login(Base):
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     digest: Mapped[str] = mapped_column(unique=True)
+
+
+class Identity(Base):
+    """An account at an outside provider, by which a user signs in."""
+
+    __tablename__ = "identities"
+    __table_args__ = (UniqueConstraint("issuer", "subject"),)
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    issuer: Mapped[str]  # the provider's address, so that another provider's subjects are never taken for these
+    subject: Mapped[str]
+    handle: Mapped[str]  # how the provider names it, to be shown to its user
+    email: Mapped[str | None] = mapped_column(index=True)  # verified by the provider, and in lower case
+    by_password: Mapped[bool]  # It was connected with a password, and ends with that password.
+
+    user: Mapped[User] = relationship()
+
+
+class PendingIdentity(Base):
+    """One that a browser has just proved, until it is given a new account or is connected to an old one."""
+
+    __tablename__ = "pending_identities"
+
+    digest: Mapped[str] = mapped_column(unique=True)  # of the browser's cookie
+    profile: Mapped[dict[str, Any]]
+
+
+class CliLogin(Base):
+    """A command line's request for a token, which a user approves in a browser."""
+
+    __tablename__ = "cli_logins"
+
+    digest: Mapped[str] = mapped_column(unique=True)  # of the secret that collects the token
+    code: Mapped[str] = mapped_column(unique=True)  # that the user types
+    label: Mapped[str]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))  # who has approved it
 
 
 class OneTimeLink(Base):

@@ -53,6 +53,16 @@ class SealedCount(Base):
     uploads: Mapped[int]
 
 
+class ExcessUpload(Base):
+    """A ranked upload that does not count for a team, since the team had sent as many as its contest allows."""
+
+    __tablename__ = "excess_uploads"
+    __table_args__ = (UniqueConstraint("submission_id", "team_id"),)
+
+    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id", ondelete="CASCADE"), index=True)
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id", ondelete="CASCADE"))
+
+
 class FinalRow(Base):
     """One `Standing` of a contest's final results."""
 

@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import Depends, Form, Request, Response
 
 from kerneljudge.contract.base import Prose
-from kerneljudge.contract.contest import Rules
+from kerneljudge.contract.contest import GPUCODEFORCES_RUBRIC, Rules
 from kerneljudge.contract.problem import Slug
 from kerneljudge_app.http.dependencies import Db, Organizer
 from kerneljudge_app.http.lookup import Id, NamedContest, Offset
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.organize import rules_form
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
+from kerneljudge_app.http.web.translation import language_of, translated
 from kerneljudge_app.services import contest_admin, contests, users
 from kerneljudge_app.store import finals, standings
 from kerneljudge_app.store.models import now
@@ -35,7 +36,8 @@ def contests_page(request: Request, db: Db, organizer: Organizer, offset: Offset
 @router.get("/organize/new-contest")
 def new_contest_page(request: Request, db: Db) -> Response:
     start = now().replace(minute=0, second=0, microsecond=0) + timedelta(days=1)
-    rules = Rules.model_construct(title="", starts_at=start, ends_at=start + timedelta(days=7))
+    rubric = {translated(name, language_of(request)): most for name, most in GPUCODEFORCES_RUBRIC.items()}
+    rules = Rules.model_construct(title="", starts_at=start, ends_at=start + timedelta(days=7), rubric=rubric)
     return page(request, "organize/new_contest.html", rules=rules, **rules_form.choices(db, rules))
 
 

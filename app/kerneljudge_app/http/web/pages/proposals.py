@@ -1,23 +1,34 @@
 from pathlib import PurePath
 from typing import Annotated
 
-from fastapi import Form, Request, Response, UploadFile
+from fastapi import Depends, Form, Request, Response, UploadFile
 
 from kerneljudge.contract import UnusableSubmission, decode_source
 from kerneljudge.contract.files import to_slug
-from kerneljudge.contract.proposal import Decision, Draft, ProposalState, module_name
+from kerneljudge.contract.proposal import Decision, Draft, Marks, ProposalState, module_name
 from kerneljudge_app.http import upload_limits
 from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db, Organizer
 from kerneljudge_app.http.lookup import Id, Offset
 from kerneljudge_app.http.web.forms import done, file_or_text, parse, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
-from kerneljudge_app.services import proposals
+from kerneljudge_app.services import proposals, visibility
 from kerneljudge_app.store.refusals import Invalid
 
 router = site_router()
 
 Typed = Annotated[str, Form()]
+
+
+async def _sent_marks(request: Request) -> Marks:
+    form = await request.form()
+    rubric = {name.removeprefix("rubric."): value or 0 for name, value in form.items() if name.startswith("rubric.")}
+    return parse(
+        Marks, {"counts": form.get("counts", False), "rubric": rubric, "prompt_bonus": form.get("prompt_bonus") or 0}
+    )
+
+
+SentMarks = Annotated[Marks, Depends(_sent_marks)]
 
 
 @router.get("/proposals")
@@ -61,8 +72,14 @@ def propose(
 @router.get("/proposals/{id}")
 def proposal_page(request: Request, db: Db, caller: Caller, id: Id) -> Response:
     proposal = proposals.describe(db, caller, id)
-    slug = to_slug(proposal.title.lower())
-    return page(request, "proposals/proposal.html", proposal=proposal, slug=slug)
+    return page(
+        request,
+        "proposals/proposal.html",
+        proposal=proposal,
+        slug=to_slug(proposal.title.lower()),
+        rubric=proposals.rubric_for(db, caller, id),
+        is_open=proposal.problem and visibility.is_open(db, caller, proposal.problem),
+    )
 
 
 @router.post("/proposals/{id}/decision")
@@ -72,11 +89,19 @@ def decide(
     organizer: Organizer,
     id: Id,
     accept: Annotated[bool, Form()],
+    marks: SentMarks,
     comment: Typed = "",
     slug: Typed = "",
-    counts: Annotated[bool, Form()] = False,
     seen: Annotated[ProposalState | None, Form()] = None,
 ) -> Response:
-    decision = parse(Decision, {"accept": accept, "comment": comment, "slug": slug.strip() or None, "counts": counts})
+    decision = parse(Decision, {"accept": accept, "comment": comment, "slug": slug.strip() or None, **dict(marks)})
     proposals.decide(db, organizer, id, decision, request.app.state.wake_workers, seen)
     return done(request)
+
+
+@router.post("/proposals/{id}/marks")
+def change_marks(
+    request: Request, db: Db, organizer: Organizer, id: Id, marks: SentMarks, revision: Annotated[int, Form()]
+) -> Response:
+    proposals.change_marks(db, organizer, id, marks, revision)
+    return done(request, "The marks are saved.")
