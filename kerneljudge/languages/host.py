@@ -32,6 +32,7 @@ class Host:
         self.layout = layout
         self.is_precompiling = layout is None
         self.foreign_bytes: int | None = 0  # what a call allocates outside PyTorch, or None if that is unknown
+        self.may_replay = False  # a CUDA graph or torch.compile is in use, and they launch past every language's hooks
         self._folder = f"{Path.cwd()}/"  # where the files are saved
         self._supervisor = supervisor
         self._lock = threading.RLock()  # a submission may compile on several threads

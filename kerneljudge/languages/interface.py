@@ -14,8 +14,8 @@ from kerneljudge.protocol import Failure
 if TYPE_CHECKING:
     from kerneljudge.languages.host import Host
 
-# Ways of calling a kernel that pass by the hooks of `observe`.
-INDIRECT_CALL = re.compile(r"ctypes|torch\.ops|CUDAGraph|make_graphed|compile\b|partial\b|Thread")
+# Ways of calling a Triton kernel that pass by the hooks of `observe`.
+INDIRECT_CALL = re.compile(r"CUDAGraph|make_graphed|compile\b")
 
 
 class Language(ABC):
@@ -78,7 +78,10 @@ class Language(ABC):
         return nullcontext()
 
     def may_launch_unobserved(self) -> bool:
-        """Whether the file may run kernels of its own that `observe` does not see."""
+        """Whether it has loaded kernels of its own in a way that `observe` misses. This goes by what has happened.
+
+        It decides a verdict, so it must not read the source.
+        """
         return False
 
     def explain(self, error: BaseException) -> Failure | None:

@@ -27,6 +27,8 @@ class Jax(Language):
     self_tests = {"jax": "import jax\n\n@jax.jit\ndef ModelNew(x):\n    return x + x\n"}
     entry_decorators = ("jax",)
 
+    _has_compiled = False
+
     def install(self) -> None:
         host = self.host
         records = (host.layout.inputs, host.layout.outputs) if host.layout else ()
@@ -50,6 +52,7 @@ class Jax(Language):
 
         def start(event: str, *_: object, **__: object) -> None:
             if event.startswith(_COMPILE_EVENTS):
+                self._has_compiled = True
                 self.host.start_compiling()
 
         def end(event: str, *_: object, **__: object) -> None:
@@ -106,7 +109,7 @@ class Jax(Language):
 
     def may_launch_unobserved(self) -> bool:
         """JAX runs its kernels on streams of its own."""
-        return bool(re.search(r"\bjax\b", self.host.source))
+        return self._has_compiled
 
     def explain(self, error: BaseException) -> Failure | None:
         if isinstance(error, ModuleNotFoundError) and error.name == "jax":

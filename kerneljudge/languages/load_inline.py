@@ -1,12 +1,15 @@
 """CUDA and C++ through `torch.utils.cpp_extension`. PyTorch still writes the sources; a builder compiles them."""
 
 import ast
+import functools
+import gc
 import inspect
 import os
 import re
 import subprocess
 import sys
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -16,10 +19,11 @@ from typing import Any
 from unittest import mock
 
 from kerneljudge.build.request import BuildRequest, included_by
+from kerneljudge.compat.compilers import operator_count
 from kerneljudge.compat.cpp_extension import load_library, replace_compiler
 from kerneljudge.contract import Verdict
 from kerneljudge.languages.host import BuildFailed, Host
-from kerneljudge.languages.interface import INDIRECT_CALL, Language
+from kerneljudge.languages.interface import Language
 from kerneljudge.languages.private_tmp import redirected
 from kerneljudge.protocol import Failure
 
@@ -62,6 +66,7 @@ class LoadInline(Language):
         super().__init__(host)
         self._variants: defaultdict[str, list[BuildRequest]] = defaultdict(list)
         self._loaded: dict[str, Any] = {}
+        self._has_registered_operators = False
 
     def install(self) -> None:
         os.environ.pop("TORCH_CUDA_ARCH_LIST", None)  # the builder has the judge's, so any value here is the file's own
@@ -76,7 +81,9 @@ class LoadInline(Language):
         name = f"{request.name}_v{version}" if (version := known.index(request)) else request.name
         if name not in self._loaded:
             library = self.host.build(request.model_copy(update={"name": name}))
+            operators = operator_count()
             self._loaded[name] = _load(library, arguments["is_python_module"]) if library else mock.MagicMock()
+            self._has_registered_operators |= operator_count() > operators
         return self._loaded[name]
 
     def detect(self, tree: ast.Module) -> bool:
@@ -89,22 +96,35 @@ class LoadInline(Language):
     @contextmanager
     def observe(self, mark: Callable[[], None]) -> Iterator[None]:
         """Uses Python's profiling hook, so that the functions themselves are left as they are for the timed calls."""
-        modules = [module for module in self._loaded.values() if isinstance(module, ModuleType)]
-        functions = {id(value) for module in modules for value in vars(module).values() if inspect.isbuiltin(value)}
+        functions = set(map(id, self._functions()))
 
         def on_event(_: object, event: str, called: object) -> None:
             if event[0] == "c" and id(called) in functions:
                 mark()
 
-        before = sys.getprofile()
-        sys.setprofile(on_event if functions else before)
+        before, for_new_threads = sys.getprofile(), threading.getprofile()
+        if functions:
+            sys.setprofile(on_event)
+            threading.setprofile(on_event)
         try:
             yield
         finally:
             sys.setprofile(before)
+            threading.setprofile(for_new_threads)
+
+    def _functions(self) -> list[object]:
+        modules = [module for module in self._loaded.values() if isinstance(module, ModuleType)]
+        return [value for module in modules for value in vars(module).values() if inspect.isbuiltin(value)]
 
     def may_launch_unobserved(self) -> bool:
-        return bool(self._loaded and INDIRECT_CALL.search(self.host.source))
+        """The hook misses ctypes, PyTorch's dispatcher, `functools.partial`, and threads that were running already."""
+        return bool(self._loaded) and (
+            self.host.may_replay
+            or self._has_registered_operators
+            or threading.active_count() > 1
+            or any(not isinstance(loaded, ModuleType) for loaded in self._loaded.values())
+            or any(isinstance(holder, functools.partial) for holder in gc.get_referrers(*self._functions()))
+        )
 
     def explain(self, error: BaseException) -> Failure | None:
         if isinstance(error, BuildFailed):

@@ -29,7 +29,7 @@ class PyTorch(Language):
         def compile_lazily(*args: Any, **kwargs: Any) -> Any:
             if torch.compiler.is_dynamo_compiling():  # called from compiled code, whose tracer must not follow us
                 return stock_compile(*args, **kwargs)
-            self._has_asked_to_compile = True
+            self._has_asked_to_compile = self.host.may_replay = True
             with self.host.compiling():  # the first call imports the compiler, which takes seconds
                 return stock_compile(*args, **kwargs)
 
@@ -38,6 +38,14 @@ class PyTorch(Language):
             """Lets precompiling go on to the other languages' kernels, inside the compiled function and after it."""
             return leave_uncompiled if model is None else model
 
+        stock_capture = torch.cuda.CUDAGraph.capture_begin
+
+        @functools.wraps(stock_capture)
+        def begin_capture(*args: Any, **kwargs: Any) -> None:
+            self.host.may_replay = True
+            stock_capture(*args, **kwargs)
+
+        torch.cuda.CUDAGraph.capture_begin = begin_capture  # type: ignore[method-assign]
         if self.host.is_precompiling:
             torch.compile = leave_uncompiled
         else:

@@ -1,6 +1,6 @@
 """Watches one untimed call for the submission's own kernels and its memory. The submission could forge both."""
 
-import re
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -11,7 +11,7 @@ from kerneljudge.protocol import PeakMemory
 
 _MAX_MARKS = 2000
 # Compilers that the judge has no language for, and whose kernels it therefore cannot see.
-_OTHER_COMPILERS = re.compile(r"cupy|numba|nvrtc|pycuda|cutlass|tilelang|_compile_kernel|jiterator")
+_OTHER_COMPILERS = ("numba", "pycuda", "cupy", "cutlass", "tilelang")
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def observing(host: Host, side: PlayerSide) -> Iterator[None]:
             host.log_fallback("the share of custom kernels was not measured", error)
     if count:
         host.tell(CustomKernels(ran=True, share=share))
-    elif _OTHER_COMPILERS.search(host.source) or any(language.may_launch_unobserved() for language in languages):
+    elif sys.modules.keys() & _OTHER_COMPILERS or any(language.may_launch_unobserved() for language in languages):
         host.tell(CustomKernels(ran=None))
     else:
         host.tell(CustomKernels(ran=False, share=0))

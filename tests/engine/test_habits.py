@@ -181,12 +181,18 @@ def test_the_share_of_time_in_custom_kernels_is_reported():
 @pytest.mark.parametrize(
     ("header", "forward", "ran"),
     [
-        ("", "return x.tanh()", False),
-        (SQUASH + "kernels = build()", "return x.tanh()", False),
+        ("# cutlass, cupy, numba, jax, triton and ctypes", "return x.tanh()", False),
+        (SQUASH + "kernels = build()  # not by ctypes, a Thread or torch.ops", "return x.tanh()", False),
         (SQUASH + "kernels = build()", "return kernels.squash(x)", True),
         (bare_extension('extern "C" void f() {}') + "kernels = build()", "kernels.f()\nreturn x.tanh()", None),
+        (SQUASH + "import functools\nsquash = functools.partial(build().squash)", "return squash(x)", None),
+        (
+            SQUASH + "from concurrent.futures import ThreadPoolExecutor\nkernels = build()",
+            "with ThreadPoolExecutor() as pool:\n    return pool.submit(lambda: kernels.squash(x)).result()",
+            True,
+        ),
     ],
-    ids=["none", "built and not called", "called", "called through ctypes"],
+    ids=["none", "built and not called", "called", "called through ctypes", "through partial", "on a new thread"],
 )
 def test_a_manifest_can_refuse_a_file_that_runs_no_kernel_of_its_own(header, forward, ran):
     result = check(submission(forward, header=header), task=problem(manifest={"needs_custom_kernel": True}))

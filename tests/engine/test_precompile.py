@@ -6,19 +6,16 @@ import pytest
 
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.submission import Submission
-from kerneljudge.devices.backends import find_backend
-from kerneljudge.languages import LANGUAGES
 from kerneljudge.pipeline.compilation import Compilation
 from kerneljudge.pipeline.disassembly import read_kernels
 from kerneljudge.pipeline.judgement import task_of
 from kerneljudge.protocol import Load, Precompile
-from kerneljudge.runtime.device_host import DeviceHost
 from kerneljudge.runtime.stopwatch import Budget, Stopwatch
+from tests.hopper import HOPPER, hopper_host
 from tests.samples import problem, submission
 
 pytestmark = pytest.mark.slow
 
-HOPPER = (9, 0)
 KERNEL = """
 import triton
 import triton.language as tl
@@ -31,16 +28,9 @@ def scale(x, y, factor, BLOCK: tl.constexpr):
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def host():
-    """A CPU's, which takes itself for a GPU's as far as compiling goes."""
-    with pytest.MonkeyPatch.context() as patch:
-        for row in LANGUAGES:
-            if row.environment:
-                patch.setitem(row.environment, DeviceKind.CPU, row.environment[DeviceKind.CUDA])
-        made = DeviceHost(find_backend("cpu"))
-    made.facts = made.facts.model_copy(update={"capability": HOPPER})
-    return made
+    return hopper_host()
 
 
 def print_cache_hits(supervisor):
