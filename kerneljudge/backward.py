@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from kerneljudge.contract.messages import Message
 from kerneljudge.devices.tensors import Named, Tensors, flatten
 
 GRADIENT = ".grad"  # ends the name of a tensor's gradient
@@ -50,10 +51,7 @@ def output_gradients(output: object) -> Named:
 
 def _root(returned: Tensors, name: str, gradient: torch.Tensor) -> torch.Tensor:
     if name not in returned or returned[name].shape != gradient.shape:
-        raise NoGradient(f"forward did not return {name} with the reference's shape, {list(gradient.shape)}")
+        raise NoGradient(Message("no_output_for_gradient", output=name, expected=list(gradient.shape)))
     if not returned[name].requires_grad:
-        raise NoGradient(
-            f"{name} has no gradient, and this problem checks the backward pass: "
-            "call the kernels from a torch.autograd.Function"
-        )
+        raise NoGradient(Message("no_gradient", output=name))
     return returned[name]

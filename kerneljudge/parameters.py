@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import torch
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.signature import C_TYPES, FUNCTION, MAX_PARAMETERS, Parameter, Signature
 from kerneljudge.devices.layout import BufferSet
 from kerneljudge.devices.tensors import dtype_name, flatten
@@ -36,7 +37,7 @@ def arguments_of(
 ) -> Arguments:
     """`changed` has the names that `flatten` gives the inputs which the reference writes to. Raises `NoSignature`."""
     if task.manifest.backward:
-        raise NoSignature("It checks gradients, and a C function has no backward pass.")
+        raise NoSignature(Phrase("It checks gradients, and a C function has no backward pass."))
     parameters: list[Parameter] = []
 
     def add(name: str, role: Literal["input", "weight", "output", "size"], dtype: str, **more: bool) -> None:

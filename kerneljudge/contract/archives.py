@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from kerneljudge.contract.files import MANIFEST, is_part, parse_package, to_slug
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.package import Package, ProblemError
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.submission import MAX_SOURCE_BYTES
 
 MAX_PACKAGE_BYTES, MAX_PACKAGE_FILES = 8 << 20, 1000  # packed, and unpacked too
@@ -50,9 +52,9 @@ def safe_paths(files: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
     for given, content in files:
         path = given.replace("\\", "/").removeprefix("./")  # as Windows PowerShell, and `tar -a`, write them
         if re.match("[A-Za-z]:", path) or {"", ".", ".."} & set(path.split("/")):
-            raise BadArchive(f"The path {given[:200]!r} is not safe: it must stay inside the folder.")
+            raise BadArchive(Message("path_outside", path=given[:200]))
         if path in tree:
-            raise BadArchive(f"The path {given[:200]!r} is there twice.")
+            raise BadArchive(Message("path_twice", path=given[:200]))
         tree[path] = content
     return tree
 
@@ -76,12 +78,18 @@ def read_tree(files: Iterable[tuple[str, bytes]], name: str, slug: str | None = 
     _check_size([len(content) for content in tree.values()])
     roots = [path[: -len(MANIFEST)] for path in tree if path.rpartition("/")[2].lower() == MANIFEST]
     if len(roots) > 1:
-        raise ProblemError(f"There are {len(roots)} files named {MANIFEST}. Publish one problem at a time.")
+        raise ProblemError(
+            Phrase(
+                "There are {count} files named {name}. Publish one problem at a time.", count=len(roots), name=MANIFEST
+            )
+        )
     root = roots[0] if roots else ""
     parts = {path.removeprefix(root): content for path, content in tree.items() if path.startswith(root)}
     # Only the names of files that are read are kept. macOS keeps a folder's icon in one named "Icon\r".
     if odd := next((path for path in filter(is_part, parts) if not path.isprintable()), None):
-        raise ProblemError(f"The path {odd[:200]!r} is not safe: it holds a character that cannot be shown.")
+        raise ProblemError(
+            Phrase("The path {path!r} is not safe: it holds a character that cannot be shown.", path=odd[:200])
+        )
     folder = root.rstrip("/").rpartition("/")[2]
     return parse_package(slug or to_slug(folder or name), parts)
 
@@ -96,13 +104,13 @@ def _reporting_damage(name: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGED as error:
-        raise BadArchive(f"{name[:100]!r} cannot be read as a zip archive: {str(error)[:200]}.") from error
+        raise BadArchive(Message("bad_archive", name=name[:100], error=str(error)[:200])) from error
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     if stat.S_ISLNK(member.external_attr >> 16):
-        raise BadArchive(f"The path {member.filename[:200]!r} is not safe: it is a symbolic link.")
+        raise BadArchive(Message("path_is_link", path=member.filename[:200]))
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others are unpacked with no bound
-        raise BadArchive(f"{member.filename[:200]!r} is compressed by an unusual method. Use plain Deflate.")
+        raise BadArchive(Message("bad_compression", path=member.filename[:200]))
     with archive.open(member) as file:
         return file.read(MAX_SOURCE_BYTES + 1)

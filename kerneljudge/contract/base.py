@@ -14,8 +14,13 @@ from pydantic import (
     Field,
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
 )
 from pydantic_core import CoreSchema, core_schema
+
+from kerneljudge.contract.phrases import Phrase, Translatable
 
 
 class Frozen(BaseModel):
@@ -39,7 +44,7 @@ class Matching:
 
     def _check(self, text: str) -> str:
         if not re.fullmatch(self.pattern, text):
-            raise ValueError(f"must be {self.words}")
+            raise ValueError(Phrase("must be {words}", words=self.words))
         return text
 
 
@@ -58,15 +63,28 @@ def _storable(text: object) -> object:
 Text = Annotated[str, BeforeValidator(_storable)]
 
 
+def _keeping_phrase(text: object, handler: ValidatorFunctionWrapHandler) -> object:
+    storable = handler(text)
+    return text if isinstance(text, Translatable) and storable == text else storable
+
+
+def _plain(text: str) -> str:
+    return text.plain if isinstance(text, Translatable) else text
+
+
+# Text of the judge's own, which a page translates. A field of `str` would make a plain string of a phrase.
+Worded = Annotated[Text, WrapValidator(_keeping_phrase), PlainSerializer(_plain)]
+
+
 def _one_line(text: str) -> str:
     if not (line := " ".join(text.split())) or not line.isprintable():
-        raise ValueError("must be one line of printable text")
+        raise ValueError(Phrase("must be one line of printable text"))
     return line
 
 
 def _in_utc(moment: datetime) -> datetime:
     if not 2000 <= moment.year < 3000:
-        raise ValueError("must be between the years 2000 and 2999")
+        raise ValueError(Phrase("must be between the years 2000 and 2999"))
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from kerneljudge.contract.base import Frozen
+from kerneljudge.contract.base import Frozen, Worded
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.result import Result
 from kerneljudge.contract.service import SubmissionStatus
 from kerneljudge.contract.wording import speedup_words
@@ -34,16 +35,18 @@ class TimePair(Frozen):
     @property
     def words(self) -> str:
         if not self.is_real:
-            return "within the noise"
+            return Phrase("within the noise")
         ratio = self.first.time_us / self.second.time_us
-        return f"{speedup_words(ratio)} as fast" if ratio > 1 else f"{speedup_words(1 / ratio)} as slow"
+        if ratio > 1:
+            return Phrase("{times} as fast", times=speedup_words(ratio))
+        return Phrase("{times} as slow", times=speedup_words(1 / ratio))
 
 
 class Comparison(Frozen):
-    message: str
+    message: Worded
     times: list[TimePair] = Field(description="Empty if they cannot be compared, and the message then says why")
     diff: list[str] = Field(description="The lines of a unified diff from the first source to the second")
-    why_no_diff: str | None = None
+    why_no_diff: Worded | None = None
 
 
 @dataclass(frozen=True)
@@ -90,49 +93,59 @@ def _pair(case: str | None, first: Interval, second: Interval) -> TimePair:
 
 def _why_untimed(side: Side) -> str | None:
     if side.result is None:
-        return f"{side.name} has no result."
+        return Phrase("{name} has no result.", name=side.name)
     if side.result.verdict != "accepted":
-        return f"{side.name} has no time, as its verdict is {side.result.verdict}."
+        return Phrase(
+            "{name} has no time, as its verdict is {verdict}.", name=side.name, verdict=Phrase(side.result.verdict)
+        )
     if not _intervals(side):
-        return f"{side.name} has no time to show."
+        return Phrase("{name} has no time to show.", name=side.name)
     if side.result.disturbance or any(case.timing and case.timing.disturbance for case in side.result.cases):
-        return f"The time of {side.name} was disturbed, so it says too little. Judge it again."
+        return Phrase("The time of {name} was disturbed, so it says too little. Judge it again.", name=side.name)
     return None
 
 
 def _why_unlike(first: Side, second: Side) -> str | None:
     ones, others = (_conditions(side.result) if side.result else {} for side in (first, second))
     unlike = next((what for what in ones if ones[what] != others[what]), None)
-    return unlike and f"Their times do not compare, as they were taken {unlike}."
+    return unlike and Phrase("Their times do not compare, as they were taken {unlike}.", unlike=unlike)
 
 
 def _conditions(result: Result) -> dict[str, object]:
     return {
-        "on different problems": result.problem,
-        "under different versions of the problem": result.problem_version,
-        "on different devices": result.environment and result.environment.device_name,
-        "at different sizes": result.sizes,
-        "by different versions of the clock": result.clock_version,
+        Phrase("on different problems"): result.problem,
+        Phrase("under different versions of the problem"): result.problem_version,
+        Phrase("on different devices"): result.environment and result.environment.device_name,
+        Phrase("at different sizes"): result.sizes,
+        Phrase("by different versions of the clock"): result.clock_version,
     }
 
 
 def _conclusion(times: list[TimePair]) -> str:
     if not times:
-        return "They have no timed case in common."
+        return Phrase("They have no timed case in common.")
     if times[0].case is not None and len(times) > 1:
-        return f"The difference is real in {sum(pair.is_real for pair in times)} of {len(times)} cases."
+        return Phrase(
+            "The difference is real in {count} of {total} cases.",
+            count=sum(pair.is_real for pair in times),
+            total=len(times),
+        )
     if times[0].is_real:
-        return f"The second is {times[0].words}. The difference is real: their intervals do not overlap."
-    return "The difference is within the noise: their intervals overlap."
+        return Phrase(
+            "The second is {how}. The difference is real: their intervals do not overlap.", how=times[0].words
+        )
+    return Phrase("The difference is within the noise: their intervals overlap.")
 
 
 def _why_no_diff(first: Files | None, second: Files | None) -> str | None:
     if first is None or second is None:
-        return "The sources are not compared, as one is private."
+        return Phrase("The sources are not compared, as one is private.")
     if not (changed := list(_changed(first, second))):
-        return "The sources are the same."
+        return Phrase("The sources are the same.")
     if sum(max(len(before), len(after)) for _, before, after in changed) > _MAX_DIFF_LINES:
-        return f"The files that differ have over {_MAX_DIFF_LINES:,} lines, which is too long to compare here."
+        return Phrase(
+            "The files that differ have over {limit:,} lines, which is too long to compare here.", limit=_MAX_DIFF_LINES
+        )
     return None
 
 

@@ -114,11 +114,11 @@ class Rules(Frozen):
     def _in_order(self) -> Self:
         ends_at = self.ends_at or NO_DEADLINE
         if ends_at <= self.starts_at:
-            raise ValueError("The deadline must come after the start")
+            raise ValueError(Phrase("The deadline must come after the start"))
         if self.freezes_at and not self.starts_at <= self.freezes_at < ends_at:
-            raise ValueError("The freeze must come between the start and the deadline")
+            raise ValueError(Phrase("The freeze must come between the start and the deadline"))
         if len(set(self.problems)) < len(self.problems):
-            raise ValueError("A problem is listed twice")
+            raise ValueError(Phrase("A problem is listed twice"))
         if not self.terms.keys() <= set(self.problems):
             raise ValueError("There are terms for a problem that is not listed")
         if any(each.ends_at and not self.starts_at < each.ends_at <= ends_at for each in self.terms.values()):

@@ -7,7 +7,17 @@ from collections.abc import Iterable, Mapping
 from typing import Self
 
 
-class Phrase(str):
+class Translatable(str):
+    def __str__(self) -> str:
+        """So that `str(error)` keeps the phrase that an exception was raised with."""
+        return self
+
+    @property
+    def plain(self) -> str:
+        return str.__str__(self)
+
+
+class Phrase(Translatable):
     """As in `Phrase("There is no problem {slug}.", slug=slug)`. Only a literal template reaches a catalogue.
 
     A value that is a phrase is translated too. With no values, braces in the template are left alone.
@@ -23,7 +33,7 @@ class Phrase(str):
         return phrase
 
 
-class Plural(str):
+class Plural(Translatable):
     """As in `Plural("{count} file", "{count} files", len(files))`."""
 
     singular: str
@@ -43,7 +53,7 @@ class Plural(str):
         return (self.singular, self.plural, self.number), dict(self.values)
 
 
-class Joined(str):
+class Joined(Translatable):
     """Whole sentences, or the items of a list, each of which is translated by itself. Empty parts are left out."""
 
     parts: tuple[str, ...]
@@ -62,7 +72,7 @@ class Joined(str):
 
 def as_phrase(text: str, /, **values: object) -> str:
     """For a function that takes either a template with its values, or a phrase that is already made."""
-    return text if isinstance(text, Phrase | Plural | Joined) else Phrase(text, **values)
+    return text if isinstance(text, Translatable) else Phrase(text, **values)
 
 
 COMMA = Phrase(", ")

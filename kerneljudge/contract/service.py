@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from kerneljudge.contract.base import Frozen
+from kerneljudge.contract.base import Frozen, Worded
 from kerneljudge.contract.package import CheckReport
 from kerneljudge.contract.problem import Problem
 from kerneljudge.contract.result import Phase, Result, Verdict
@@ -164,7 +164,7 @@ class Confirmation(Frozen):
     """A time that would improve its user's place is measured again, and the new time is the one that is ranked."""
 
     state: ConfirmationState
-    message: str
+    message: Worded
     time_us: float | None = Field(default=None, description="The time that is ranked, once it is confirmed")
     margin_us: float | None = None
 
@@ -174,7 +174,7 @@ class Repeat(Frozen):
 
     verdict: Verdict
     time_us: float | None
-    message: str
+    message: Worded
 
 
 class SubmissionStatus(Frozen):
@@ -300,7 +300,7 @@ class Change(Frozen):
     user: str
     old_verdict: Verdict | None
     new_verdict: Verdict
-    new_message: str = ""
+    new_message: Worded = ""
     old_time_us: float | None
     new_time_us: float | None
 

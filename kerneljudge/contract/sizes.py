@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Mapping
 
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.problem import Case, Problem
 from kerneljudge.contract.submission import Mode
 
@@ -23,13 +24,13 @@ class UnusableSizes(ValueError):
 def parse_sizes(text: str) -> Sizes:
     """Reads `ROWS=100, SHAPE=8x64`. Commas or spaces part the sizes."""
     if len(text) > _MAX_LENGTH:
-        raise UnusableSizes(f"The sizes are longer than the limit of {_MAX_LENGTH} characters.")
+        raise UnusableSizes(Message("sizes_too_long", limit=_MAX_LENGTH))
     sizes: Sizes = {}
     for part in "=".join(map(str.strip, text.split("="))).replace(",", " ").split():
         if not (found := _ASSIGNMENT.fullmatch(part)):
-            raise UnusableSizes(f"{part!r} is not a size. Write whole numbers, as in ROWS=1000, SHAPE=8x64.")
+            raise UnusableSizes(Message("not_a_size", text=part))
         if found[1] in sizes:
-            raise UnusableSizes(f"The size {found[1]} is given twice.")
+            raise UnusableSizes(Message("size_twice", name=found[1]))
         numbers = [int(number) for number in found[2].split("x")]
         sizes[found[1]] = numbers if len(numbers) > 1 else numbers[0]
     return sizes
@@ -61,12 +62,13 @@ def own_case(problem: Problem, sizes: Mapping[str, int | list[int]]) -> Case:
     own: Sizes = {}
     for name, value in sizes.items():
         if name not in known:
-            there_are = f"Its sizes are {', '.join(known)}." if known else "It has none that can be set."
-            raise UnusableSizes(f"The problem has no size {name[:100]!r}. {there_are}")
+            if not known:
+                raise UnusableSizes(Message("no_sizes", name=name[:100]))
+            raise UnusableSizes(Message("unknown_size", name=name[:100], known=", ".join(known)))
         if not _is_whole(value) or not all(0 <= number <= _MAX_SIZE for number in _listed(value)):
-            raise UnusableSizes(f"{name} must be made of whole numbers from 0 to {_MAX_SIZE:,}.")
+            raise UnusableSizes(Message("size_out_of_range", name=name, limit=_MAX_SIZE))
         if isinstance(value, list) and not known[name]:
-            raise UnusableSizes(f"{name} is one number, not a shape.")
+            raise UnusableSizes(Message("size_not_a_shape", name=name))
         own[name] = _listed(value) if known[name] else value
     usual = min(problem.without_hidden_cases().manifest.cases, key=lambda case: not case.timed).extremes()[-1]
     return usual.model_copy(update={"name": OWN_CASE, "timed": True, "gpu": usual.gpu | own, "cpu": usual.cpu | own})

@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import Self
 
 from kerneljudge.contract.base import Frozen
+from kerneljudge.contract.messages import Message
 
 MAIN_FILE = "submission.py"
 MAX_SOURCE_BYTES = 1 << 20  # of a file, of a zip archive, and of all of a submission's files together
@@ -120,10 +121,10 @@ class Submission(Frozen):
 def check_size(sizes: Sequence[int]) -> None:
     """Takes the bytes of each of a submission's files."""
     if len(sizes) > MAX_FILES:
-        raise SubmissionTooLarge(f"The submission has more than the limit of {MAX_FILES} files.")
+        raise SubmissionTooLarge(Message("too_many_files", limit=MAX_FILES))
     if sum(sizes) > MAX_SOURCE_BYTES:
-        subject = "The file is" if len(sizes) == 1 else "The files together are"
-        raise SubmissionTooLarge(f"{subject} larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB.")
+        code = "file_too_large" if len(sizes) == 1 else "files_too_large"
+        raise SubmissionTooLarge(Message(code, limit_mib=MAX_SOURCE_BYTES >> 20))
 
 
 def is_plain_path(path: str) -> bool:
@@ -135,14 +136,11 @@ def is_plain_path(path: str) -> bool:
 def _check_paths(paths: Sequence[str]) -> None:
     for path in paths:
         if not is_plain_path(path):
-            raise UnusableSubmission(
-                f"The path {path[:_MAX_PATH_BYTES]!r} must stay inside the folder, and be printable text of at most "
-                f"{_MAX_PATH_BYTES} bytes."
-            )
+            raise UnusableSubmission(Message("bad_path", path=path[:_MAX_PATH_BYTES], limit=_MAX_PATH_BYTES))
     folders = {path[:at] for path in paths for at, letter in enumerate(path) if letter == "/"}
     for path, count in Counter(paths).items():
         if count > 1 or path in folders:
-            raise UnusableSubmission(f"The path {path!r} is there twice.")
+            raise UnusableSubmission(Message("path_twice", path=path))
 
 
 def declaring_utf8(text: str) -> str:
@@ -157,12 +155,10 @@ def decode_source(upload: bytes | str, *, may_be_empty: bool = False) -> str:
         text = upload.removeprefix("\ufeff") if isinstance(upload, str) else upload.decode(_encoding_of(upload))
         _refuse_binary(text.encode())  # this also refuses lone surrogates, which no database stores
     except (SyntaxError, UnicodeError, LookupError) as error:
-        raise UnusableSubmission(
-            f"The file is not UTF-8 text{_first_odd_line(upload)}. Save it as UTF-8, or name its encoding in a "
-            "`# coding:` comment."
-        ) from error
+        line = _first_odd_line(upload)
+        raise UnusableSubmission(Message("line_not_utf8", line=line) if line else Message("not_utf8")) from error
     if not (text.strip() or may_be_empty):
-        raise UnusableSubmission("The file is empty.")
+        raise UnusableSubmission(Message("empty_file"))
     return io.StringIO(text, newline=None).read()
 
 
@@ -173,27 +169,25 @@ def _encoding_of(upload: bytes) -> str:
     _refuse_binary(upload)
     encoding = tokenize.detect_encoding(io.BytesIO(upload).readline)[0]
     if codecs.lookup(encoding).name in _FOR_HOST_NAMES:
-        raise UnusableSubmission(f"The `# coding:` comment names {encoding}, which is not for files. Use UTF-8.")
+        raise UnusableSubmission(Message("bad_encoding", encoding=encoding))
     return encoding
 
 
-def _first_odd_line(upload: bytes | str) -> str:
+def _first_odd_line(upload: bytes | str) -> int | None:
     content = upload.encode(errors="surrogatepass") if isinstance(upload, str) else upload
     for number, line in enumerate(content.splitlines(), 1):
         if line.decode(errors="ignore").encode() != line:
-            return f": line {number} has other bytes, as from GBK or Latin-1"
-    return ""
+            return number
+    return None
 
 
 def _refuse_binary(content: bytes) -> None:
     if b"\0" in content:
-        raise UnusableSubmission("The file is binary (it holds NUL bytes). Upload source code, or a zip archive of it.")
+        raise UnusableSubmission(Message("binary_file"))
 
 
 def check_entry(entry: str) -> str:
     """Returns `entry` if it can name a class or a function."""
     if len(entry) > _MAX_ENTRY_LENGTH or not entry.isidentifier():
-        raise UnusableSubmission(
-            f"The entry must be the name of a class or function in the file, not {entry[:_MAX_ENTRY_LENGTH]!r}."
-        )
+        raise UnusableSubmission(Message("bad_entry", entry=entry[:_MAX_ENTRY_LENGTH]))
     return entry

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from kerneljudge.contract.archives import BadArchive, pack, safe_paths, unzip
+from kerneljudge.contract.messages import Message, as_message
 from kerneljudge.contract.submission import (
     MAX_SOURCE_BYTES,
     Submission,
@@ -101,7 +102,7 @@ def from_files(files: Mapping[str, bytes], entry: str | None) -> Submission:
         try:
             texts[path] = decode_source(content, may_be_empty=path != main)
         except UnusableSubmission as error:
-            raise UnusableSubmission(f"{path[:200]!r}: {error}") from error
+            raise UnusableSubmission(as_message(str(error)).at(path=path[:200])) from error
     source = texts.pop(main)
     return Submission.of(source, SubmissionFormat.of(main), texts, entry)
 
@@ -111,11 +112,9 @@ def _main_file(paths: list[str]) -> str:
     python = [path for path in paths if path.lower() == SubmissionFormat.PYTHON.main_file]
     named = python or [path for path in paths if path.lower() in {each.main_file for each in SubmissionFormat}]
     if len(named) > 1:
-        raise UnusableSubmission(f"There are both {named[0]} and {named[1]}. Keep the one that is to be judged.")
+        raise UnusableSubmission(Message("two_main_files", first=named[0], second=named[1]))
     programs = named or [path for path in paths if path.lower().endswith(_PROGRAMS)]
     if len(programs) == 1 and "/" not in programs[0]:
         return programs[0]
-    found = ", ".join(repr(path[:100]) for path in sorted(programs)[:5]) or "no source file"
-    raise UnusableSubmission(
-        f"There is no submission.py, submission.cu or submission.cpp at the top of the folder. It has {found}."
-    )
+    found = ", ".join(repr(path[:100]) for path in sorted(programs)[:5])
+    raise UnusableSubmission(Message("no_main_file", found=found) if found else Message("no_source_file"))

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from kerneljudge.contract import Clocks
+from kerneljudge.contract.phrases import Phrase
 
-OTHER_GPU_WORK = "Another program was using the GPU."
-BUSY_CORES = "Other programs kept the host's cores busy."
+OTHER_GPU_WORK = Phrase("Another program was using the GPU.")
+BUSY_CORES = Phrase("Other programs kept the host's cores busy.")
 
 _SPIN_S = 0.008  # longer than the slice that Linux gives a thread which has just woken
 _LEAST_SHARE = 0.8

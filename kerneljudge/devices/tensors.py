@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from pydantic import JsonValue
 
+from kerneljudge.contract.messages import Message
 from kerneljudge.devices.layout import ALIGNMENT, GUARD_BYTES, BufferSet, TensorSpec
 
 Tensors = dict[str, torch.Tensor]
@@ -35,7 +36,7 @@ def _visit(node: object, path: str, found: Tensors) -> JsonValue:
     if isinstance(node, torch.Tensor):
         if node.layout is not torch.strided or node.is_nested or node.is_quantized:
             kind = "nested" if node.is_nested else "quantized" if node.is_quantized else "sparse"
-            raise UnsupportedValue(f"{path} is a {kind} tensor, and only plain ones can be passed: give its parts")
+            raise UnsupportedValue(Message("not_a_plain_tensor", output=path[:1000], layout=kind))
         found[path] = node
         return _TENSOR
     if isinstance(node, tuple | list):
@@ -54,7 +55,7 @@ def _visit(node: object, path: str, found: Tensors) -> JsonValue:
         return {"kind": "float", "hex": node.hex()}  # JSON has no infinity
     if isinstance(node, torch.dtype):
         return {"kind": "dtype", "name": str(node).removeprefix("torch.")}
-    raise UnsupportedValue(f"{path} is of type {type(node).__name__}, where a tensor was expected")
+    raise UnsupportedValue(Message("not_a_tensor", output=path[:1000], type=type(node).__name__[:200]))
 
 
 def unflatten(skeleton: Any, tensors: Iterator[torch.Tensor]) -> Any:

@@ -16,6 +16,7 @@ import torch
 
 from kerneljudge.build.request import BuildRequest, included_by
 from kerneljudge.contract import DeviceKind, Verdict
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.signature import C_TYPES, FUNCTION, Parameter
 from kerneljudge.contract.submission import SubmissionFormat
 from kerneljudge.devices.tensors import unflatten
@@ -116,7 +117,7 @@ class Bare(Language):
         if host.submission.format is SubmissionFormat.PYTHON:
             return None
         if host.submission.format is SubmissionFormat.CPP and host.task.device is not DeviceKind.CPU:
-            message = "A .cpp file runs on the CPU. Choose the device `cpu`, or name the file .cu if it is CUDA."
+            message = Message("cpp_on_gpu")
             raise _Refused(Failure(verdict=Verdict.UNSUPPORTED, message=message))
         path = host.build(self._request())
         if path is None:
@@ -124,7 +125,7 @@ class Bare(Language):
         try:
             library = ctypes.CDLL(str(path))
         except OSError as error:
-            message = f"The file does not link: {str(error).removeprefix(f'{path}: ')[:2000]}."
+            message = Message("does_not_link", error=str(error).removeprefix(f"{path}: ")[:2000])
             raise _Refused(Failure(verdict=Verdict.COMPILE_ERROR, message=message)) from None
         bind = self._bind
 
@@ -177,7 +178,7 @@ class Bare(Language):
         try:
             signature, weights, sizes = arguments_of(task, reference, model, first, layout.changed, layout.outputs)
         except NoSignature as reason:
-            message = f"This problem takes no bare CUDA or C++ file. {reason} Use load_inline in a Python file."
+            message = Message("no_signature", reason=str(reason))
             raise _Refused(Failure(verdict=Verdict.INVALID, message=message)) from None
         declaration = signature.declared_in(self.host.submission.format)
         weights = [weight.detach().to(task.device.value).contiguous() for weight in weights]
@@ -206,24 +207,24 @@ class Bare(Language):
     def _function(self, library: ctypes.CDLL, wanted: Sequence[Parameter], values: list[Any], declaration: str) -> Any:
         """The library's function, if it takes what the problem gives."""
 
-        def refuse(fault: str) -> _Refused:
-            message = f"{fault}. The signature is: {declaration}"[:4000]
+        def refuse(code: str, **parameters: object) -> _Refused:
+            message = Message(code, function=self._name, signature=declaration[:3000], **parameters)
             return _Refused(Failure(verdict=Verdict.COMPILE_ERROR, message=message, line=self._line))
 
         count, rows = ctypes.c_int(), (ctypes.c_int * (3 * len(wanted)))()
         library.kerneljudge_function.restype = ctypes.c_void_p
         address = library.kerneljudge_function(ctypes.byref(count), rows, len(rows))
         if count.value != len(wanted):
-            raise refuse(f"{self._name} has {count.value} parameters, and this problem passes {len(wanted)}")
+            raise refuse("parameter_count", count=count.value, expected=len(wanted))
         types = []
         for at, (parameter, value) in enumerate(zip(wanted, values, strict=True)):
             declared = _Declared(bool(rows[3 * at]), chr(rows[3 * at + 1]), rows[3 * at + 2])
             right = parameter.declaration(self.host.submission.format)
             if not declared.fits(parameter):
-                raise refuse(f"Parameter {at + 1} of {self._name} must be `{right}`")
+                raise refuse("parameter_type", number=at + 1, expected=right)
             types.append(ctypes.c_void_p if declared.is_pointer else _NUMBERS[declared.kind, declared.nbytes])
             if type(value) is int and types[-1](value).value != value:
-                raise refuse(f"Parameter {at + 1} of {self._name} is too narrow for {value:,}. Make it `{right}`")
+                raise refuse("parameter_too_narrow", number=at + 1, value=value, expected=right)
         return ctypes.CFUNCTYPE(None, *types)(address)
 
     @contextmanager

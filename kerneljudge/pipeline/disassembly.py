@@ -3,6 +3,7 @@
 from typing import BinaryIO
 
 from kerneljudge.contract import Limits
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.result import CompiledKernel
 from kerneljudge.pipeline.compilation import Compilation
 from kerneljudge.protocol import MAX_COMPILED_KERNELS, Disassemble, Disassembled
@@ -32,9 +33,9 @@ def read_kernels(
         kernels += answer.kernels
         if answer.fault:
             fallbacks.note("no_machine_code", f"Kernels were not read: {answer.fault!r}")
-            warnings.append(f"Some kernels' registers and machine code are not shown, as {answer.fault}.")
+            warnings.append(Message("kernels_unread", reason=answer.fault))
     if len(kernels) >= MAX_COMPILED_KERNELS:
-        warnings.append(f"Registers and machine code are shown for the first {MAX_COMPILED_KERNELS} kernels alone.")
+        warnings.append(Message("kernels_left_out", limit=MAX_COMPILED_KERNELS))
     shown, room = [], _MOST_LISTED
     for kernel in kernels[:MAX_COMPILED_KERNELS]:
         room -= len(kernel.ptx) + len(kernel.sass)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import CustomKernels, Kernel, Verdict
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.pipeline import verdicts
 from kerneljudge.pipeline.builds import FailedBuild
 from kerneljudge.pipeline.verdicts import Rejection
@@ -30,7 +31,7 @@ _MESSAGES = (
     *(Loading, BuildExtension, Compiling, Precompiled, Launched),
     *(CustomKernels, PeakMemory, Profile, Fallback, Failure),
 )
-_SUBJECT = "The submission"
+_SUBJECT = Phrase("The submission")
 _MAX_LOGGED_FALLBACKS = 10  # a submission can send any number
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from kerneljudge.contract import Frozen, Mode, Result, Verdict
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.submission import Submission
 from kerneljudge.pipeline.job import Job
 from kerneljudge.pipeline.judgement import run_judgement
@@ -35,7 +36,7 @@ def compare(result: Result, job: Job) -> Result:
         added = {"compiled_us": found.time_us, "speedup_over_compiled": found.time_us / result.time_us}
         changes["metrics"] = result.metrics.model_copy(update=added)
     else:
-        changes["warnings"] = [*result.warnings, f"The reference has no time under torch.compile. {found.message}"]
+        changes["warnings"] = [*result.warnings, Message("no_compiled_time", reason=found.message)]
     return result.model_copy(update=changes)
 
 

@@ -2,20 +2,20 @@
 
 import re
 import signal
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kerneljudge.contract import Diagnostic, Phase, Remark, Verdict
+from kerneljudge.contract.messages import Message, as_message
 from kerneljudge.runtime.stopwatch import Budget, OutOfTime
 from kerneljudge.sandbox import Outcome, Policy, Resource
 
-_SIGNAL_ADVICE = {
-    signal.SIGSEGV: "It used memory that is not its own: look for a bad index, or a GPU pointer used on the host.",
-    signal.SIGBUS: "It used memory that is not its own: look for an index out of range.",
-    signal.SIGFPE: "Look for an integer division by zero.",
-    signal.SIGILL: "Look for a C++ function that ends without returning its value.",
-    signal.SIGABRT: "Look for a failed assertion, or a write past the end of a buffer.",
+_SIGNAL_HINTS: dict[int, Message] = {
+    signal.SIGSEGV: Message("bad_address"),
+    signal.SIGBUS: Message("bad_index"),
+    signal.SIGFPE: Message("division_by_zero"),
+    signal.SIGILL: Message("missing_return"),
+    signal.SIGABRT: Message("aborted"),
 }
-_NOT_ITS_FAULT = " This is not the submission's fault."
 _CRASH_FRAME = re.compile(r'most recent call first\):\n(?:.*\n)*?  File "submission\.py", line ([1-9]\d{0,8})')
 
 
@@ -31,49 +31,43 @@ class Rejection(Exception):
 
 
 def judge_error(cause: str) -> Rejection:
-    return Rejection(Verdict.JUDGE_ERROR, f"{cause.rstrip('.')}.{_NOT_ITS_FAULT}")
+    return Rejection(Verdict.JUDGE_ERROR, Message("judge_fault", cause=cause.rstrip(".")))
 
 
 def unusable_sizes(error: Rejection) -> Rejection:
     """The problem's code has been checked at its own sizes alone, so a failure at others is put down to those."""
-    cause = error.message.removesuffix(_NOT_ITS_FAULT).replace("The problem is unsound:", "With them,")
-    return Rejection(Verdict.INVALID, f"The problem cannot be judged at these sizes, so choose others. {cause}")
+    said = as_message(error.message).coded.parameters
+    cause = f"With them, {said['reason']}." if "reason" in said else f"{said.get('cause', error.message)}."
+    return Rejection(Verdict.INVALID, Message("unusable_sizes", cause=cause))
 
 
 def unsound(flaw: Remark) -> Rejection:
-    return replace(judge_error(flaw.message), flaw=flaw)
+    reason = flaw.message.removeprefix("The problem is unsound: ").rstrip(".")
+    return Rejection(Verdict.JUDGE_ERROR, Message("unsound_problem", reason=reason), flaw=flaw)
 
 
 def out_of_time(overrun: OutOfTime, phase: Phase) -> Rejection:
     if overrun.account is Budget.BUILD:
-        return Rejection(Verdict.TIME_LIMIT, f"Building took longer than the limit of {overrun.limit_s:g} s.")
+        return Rejection(Verdict.TIME_LIMIT, Message("build_too_long", limit_s=overrun.limit_s))
     if overrun.account is Budget.RUN:
-        return Rejection(
-            Verdict.TIME_LIMIT,
-            f"The submission was still running after the limit of {overrun.limit_s:g} s (building is not counted), "
-            f"in the {phase} phase. Look for a loop that never ends, or a barrier that not every thread reaches.",
-        )
+        return Rejection(Verdict.TIME_LIMIT, Message("run_too_long", limit_s=overrun.limit_s, phase=phase.value))
     return judge_error(f"The judge's own work took longer than {overrun.limit_s:g} s, in the {phase} phase")
 
 
 def hung(limit_s: float, phase: Phase) -> Rejection:
-    return Rejection(
-        Verdict.TIME_LIMIT,
-        f"One call was still running after {limit_s:.0f} s, far longer than the reference needs, in the {phase} phase. "
-        "Look for a loop that never ends, or a barrier that not every thread reaches.",
-    )
+    return Rejection(Verdict.TIME_LIMIT, Message("call_hung", limit_s=limit_s, phase=phase.value))
 
 
 def over_limit(outcome: Outcome, subject: str, memory_mib: int) -> Rejection | None:
     limits = Policy()
     match outcome.exceeded:
         case Resource.MEMORY:
-            return Rejection(Verdict.MEMORY_LIMIT, f"{subject} used more than the limit of {memory_mib} MiB of memory.")
+            return Rejection(Verdict.MEMORY_LIMIT, Message("too_much_memory", subject=subject, limit_mib=memory_mib))
         case Resource.SCRATCH:
-            message = f"{subject} wrote too many files, or more than the limit of {limits.scratch_mib} MiB."
+            message = Message("too_much_written", subject=subject, limit_mib=limits.scratch_mib)
             return Rejection(Verdict.MEMORY_LIMIT, message)
         case Resource.PROCESSES:
-            message = f"{subject} started more than {limits.processes} processes or {limits.threads} threads."
+            message = Message("too_many_processes", subject=subject, processes=limits.processes, threads=limits.threads)
             return Rejection(Verdict.RUNTIME_ERROR, message)
     return None
 
@@ -81,10 +75,10 @@ def over_limit(outcome: Outcome, subject: str, memory_mib: int) -> Rejection | N
 def ended_early(outcome: Outcome, subject: str, otherwise: str) -> Rejection:
     """For a process that is gone, or had to be killed, with its work undone."""
     if outcome.killed or (outcome.signal is None and outcome.exit_code is None):
-        return Rejection(Verdict.RUNTIME_ERROR, f"{subject} was stopped because {otherwise}.")
+        return Rejection(Verdict.RUNTIME_ERROR, Message("stopped", subject=subject, reason=otherwise))
     if outcome.signal is None:
-        return Rejection(Verdict.RUNTIME_ERROR, f"{subject} exited with status {outcome.exit_code} before it was done.")
+        return Rejection(Verdict.RUNTIME_ERROR, Message("exited_early", subject=subject, status=outcome.exit_code))
     frame = _CRASH_FRAME.search(outcome.output)
-    advice = next((advice for number, advice in _SIGNAL_ADVICE.items() if number == outcome.signal), "")
-    message = f"{subject} crashed: {signal.strsignal(outcome.signal)} (signal {outcome.signal}). {advice}"
-    return Rejection(Verdict.RUNTIME_ERROR, message.strip(), int(frame[1]) if frame else None)
+    message = Message("crashed", subject=subject, name=str(signal.strsignal(outcome.signal)), signal=outcome.signal)
+    message = message.with_hints(_SIGNAL_HINTS.get(outcome.signal))
+    return Rejection(Verdict.RUNTIME_ERROR, message, int(frame[1]) if frame else None)

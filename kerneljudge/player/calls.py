@@ -10,6 +10,8 @@ from typing import Any, NoReturn, TypeVar
 import torch
 from pydantic import BaseModel
 
+from kerneljudge.contract.messages import Message
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.devices.interface import PlayerSide
 from kerneljudge.devices.layout import OUTPUT_ALIGNMENT, TensorSpec, is_dense
 from kerneljudge.devices.tensors import bits, dtype_name, flatten, outline, typed, unflatten
@@ -147,18 +149,20 @@ class Caller:
         if skeleton != expected.skeleton and outline(skeleton) != outline(expected.skeleton):
             mine = _in_words(list(found), skeleton)
             theirs = _in_words([spec.name for spec in expected.tensors], expected.skeleton)
-            raise wrong_answer(f"forward returned {mine}, and the reference returns {theirs}")
+            raise wrong_answer(Message("wrong_structure", returned=mine[:1000], wanted=theirs[:1000]))
         tensors = [found[spec.name] for spec in expected.tensors]
         for spec, tensor in zip(expected.tensors, tensors, strict=True):
             if tensor.shape != spec.shape:
-                shapes = f"{list(tensor.shape)}, and the reference's is {list(spec.shape)}"
-                raise wrong_answer(f"{spec.name} has shape {shapes}")
+                shapes = {"shape": list(tensor.shape), "expected": list(spec.shape)}
+                raise wrong_answer(Message("wrong_shape", output=spec.name, **shapes))
             if dtype_name(tensor) != spec.dtype:
-                raise wrong_answer(f"{spec.name} has dtype {dtype_name(tensor)}, and the reference's is {spec.dtype}")
+                raise wrong_answer(
+                    Message("wrong_dtype", output=spec.name, dtype=dtype_name(tensor), expected=spec.dtype)
+                )
         return tensors
 
 
 def _in_words(names: list[str], skeleton: object) -> str:
     if not names:
-        return "None" if skeleton is None else "no tensor"
-    return "one tensor" if names == ["output"] else f"tensors at {', '.join(names)}"
+        return "None" if skeleton is None else Phrase("no tensor")
+    return Phrase("one tensor") if names == ["output"] else f"tensors at {', '.join(names)}"

@@ -2,6 +2,7 @@
 
 import torch
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.signature import Signature
 from kerneljudge.devices.tensors import describe_outputs, flatten
 from kerneljudge.parameters import NoSignature, arguments_of
@@ -15,7 +16,7 @@ def main(supervisor: Channel) -> None:
     first, *others = supervisor.receive(Describe).tasks
     found = _signature(first)
     if not found.why_none and any(_signature(task) != found for task in others):
-        found = Signature(why_none="Its cases differ in the number or the types of their arguments.")
+        found = Signature(why_none=Phrase("Its cases differ in the number or the types of their arguments."))
     supervisor.send(found)
 
 

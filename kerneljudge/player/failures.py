@@ -7,6 +7,7 @@ import torch
 
 from kerneljudge.backward import NoGradient
 from kerneljudge.contract import Verdict
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.submission import SubmissionFormat
 from kerneljudge.devices.tensors import UnsupportedValue
 from kerneljudge.languages.host import Host
@@ -22,8 +23,8 @@ class FailureFound(Exception):
         self.failure = failure
 
 
-def wrong_answer(reason: str) -> FailureFound:
-    return FailureFound(Failure(verdict=Verdict.WRONG_ANSWER, message=f"{reason[:2000]}."))
+def wrong_answer(message: str) -> FailureFound:
+    return FailureFound(Failure(verdict=Verdict.WRONG_ANSWER, message=message))
 
 
 class NeedsGpu(RuntimeError):
@@ -36,35 +37,35 @@ def explain(error: BaseException, host: Host) -> Failure:
     if isinstance(error, NoGradient | UnsupportedValue):
         return wrong_answer(str(error)).failure
     if isinstance(error, SyntaxError) and (line := host.line_of(error.filename, error.lineno)):
-        return Failure(verdict=Verdict.INVALID, message=f"The file is not valid Python: {error.msg[:2000]}.", line=line)
+        return Failure(verdict=Verdict.INVALID, message=Message("syntax_error", error=error.msg[:2000]), line=line)
     lines = (language.faulty_line(error) for language in host.languages.values())
     line = next(filter(None, lines), None) or _last_own_line(error, host)
     for language in host.languages.values():
         if failure := language.explain(error):
             return failure if failure.line or failure.from_build else failure.model_copy(update={"line": line})
-    said = f"{type(error).__name__}: {str(error).strip()[:2000]}".removesuffix(": ")
+    kind, text = type(error).__name__[:200], str(error).strip()[:2000]
+    said = f"{kind}: {text}".removesuffix(": ")
     if isinstance(error, NeedsGpu):
-        return Failure(verdict=Verdict.UNSUPPORTED, message="The file needs a GPU, and ran on a CPU.", line=line)
+        return Failure(verdict=Verdict.UNSUPPORTED, message=Message("needs_gpu"), line=line)
     if isinstance(error, ModuleNotFoundError):
-        message = f"The file imports {str(error.name)[:200]!r}, which this judge does not have."
+        message = Message("missing_module", module=str(error.name)[:200])
         return Failure(verdict=Verdict.UNSUPPORTED, message=message, line=line)
     # PyTorch has no type of its own for running out of host memory.
     if isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator: can't allocate" in said:
-        return Failure(verdict=Verdict.MEMORY_LIMIT, message=f"The submission ran out of memory. {said}", line=line)
+        return Failure(verdict=Verdict.MEMORY_LIMIT, message=Message("out_of_memory", error=said), line=line)
     if isinstance(error, OSError) and error.errno == errno.EFBIG:
-        message = f"The submission wrote a file of more than the limit of {Policy().scratch_mib} MiB."
+        message = Message("wrote_large_file", limit_mib=Policy().scratch_mib)
         return Failure(verdict=Verdict.MEMORY_LIMIT, message=message, line=line)
     if isinstance(error, SystemExit):
-        message = f"The submission exited ({said}). Keep scripts under `if __name__ == '__main__':`."
+        message = Message("called_exit", error=said)
         return Failure(verdict=Verdict.RUNTIME_ERROR, message=message, line=line)
     if isinstance(error, PermissionError):
-        said += ". A submission has no network, and can write only in its working folder."
-    if isinstance(error, torch.AcceleratorError):
-        said = (
-            f"{said.splitlines()[0]}. Kernels run in the background, so the one at fault was launched at or before "
-            "this point: check its indexing and its launch configuration."
-        )
-    return Failure(verdict=Verdict.RUNTIME_ERROR, message=said, line=line)
+        message = Message("forbidden", error=said)
+    elif isinstance(error, torch.AcceleratorError):
+        message = Message("device_error", error=said.splitlines()[0])
+    else:
+        message = Message("exception", type=kind, text=text) if text else Message("bare_exception", type=kind)
+    return Failure(verdict=Verdict.RUNTIME_ERROR, message=message, line=line)
 
 
 def print_traceback(error: BaseException, host: Host) -> None:

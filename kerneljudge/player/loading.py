@@ -16,6 +16,7 @@ from typing import IO, Any
 from kerneljudge.build import archive
 from kerneljudge.constant_weights import WeightVariation
 from kerneljudge.contract import Verdict
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.submission import MAIN_FILE, Submission, SubmissionFormat
 from kerneljudge.languages import private_tmp
 from kerneljudge.languages.host import Host
@@ -65,14 +66,14 @@ def _parse_main(source: str) -> ast.Module:
         compile(source, MAIN_FILE, "exec", dont_inherit=True)  # some errors are found only after parsing
         return ast.parse(source)
     except SyntaxError as error:
-        advice = ""
+        hint = None
         if re.search(r"^\s*```", source, re.MULTILINE):
-            advice = " Remove the Markdown fence (```) around the code, and any text outside it."
+            hint = Message("markdown_fence")
         elif 'extern "C"' in source and "load_inline" not in source:
-            advice = " If it is CUDA or C++, give it a name that ends in .cu or .cpp, or choose that language."
-        message, line = f"The file is not valid Python: {error.msg[:2000]}.{advice}", error.lineno or None
+            hint = Message("looks_like_cpp")
+        message, line = Message("syntax_error", error=error.msg[:2000]).with_hints(hint), error.lineno or None
     except (RecursionError, MemoryError):
-        message, line = "The file is nested too deeply for Python to read.", None
+        message, line = Message("nested_too_deeply"), None
     raise FailureFound(Failure(verdict=Verdict.INVALID, message=message, line=line))
 
 
@@ -124,10 +125,10 @@ def _find_entry(host: Host, module: ModuleType, inherited: Mapping[str, object])
     definitions = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     others = [node.name for node in definitions if not _is_kernel(host, node) and node.name not in _NOT_ENTRIES]
     if others:
-        advice = "Define one, or name the entry: " + " or ".join(f"--entry {other[:100]}" for other in others[-3:])
+        options = " or ".join(f"--entry {other[:100]}" for other in others[-3:])
+        message = Message("other_entry", entry=name, options=options)
     else:
-        advice = f"Define `class {name}(torch.nn.Module)`, with the same constructor and forward as the problem's Model"
-    message = f"The file has no class or function named {name}. {advice}."
+        message = Message("no_entry", entry=name)
     raise FailureFound(Failure(verdict=Verdict.INVALID, message=message))
 
 

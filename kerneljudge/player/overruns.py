@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 
+from kerneljudge.contract.messages import Message
 from kerneljudge.devices.layout import BufferSet
 from kerneljudge.devices.tensors import bytes_of, flatten
 from kerneljudge.dispatch import OperatorWatcher, tensors_in
@@ -33,11 +34,8 @@ def _call(model: Callable[..., Any], outputs: BufferSet, *arguments: object) -> 
     for name, tensor in flatten(output, "output")[1].items():
         if type(tensor) is torch.Tensor and (written := tails.written(tensor)):
             count, size = tensor.numel(), tensor.itemsize
-            raise wrong_answer(
-                f"the submission wrote past the end of {name}, which has {count:,} elements: from what would be its "
-                f"element {count + written[0] // size:,} to {count + written[1] // size:,}. Look for a store without a "
-                "mask or a bounds check"
-            )
+            first, last = (count + offset // size for offset in written)
+            raise wrong_answer(Message("wrote_past_output", output=name[:1000], total=count, first=first, last=last))
     return output
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 import torch
 
 from kerneljudge.backward import NoGradient, weights_of
+from kerneljudge.contract.messages import Message
 from kerneljudge.devices.tensors import Tensors, bits, same_bits
 from kerneljudge.parameters import all_weights
 
@@ -27,10 +28,7 @@ def counterparts(reference: object, model: object) -> Tensors:
     wanted = weights_of(reference)
     found = _match(wanted, weights_of(model))
     if missing := [name for name in wanted if name not in found]:
-        raise NoGradient(
-            f"the model has no nn.Parameter that matches the reference's {missing[0]}, of shape "
-            f"{list(wanted[missing[0]].shape)}, and this problem checks its gradient"
-        )
+        raise NoGradient(Message("no_parameter", weight=missing[0], shape=list(wanted[missing[0]].shape)))
     return {name: found[name] for name in wanted}
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 import torch
 
 from kerneljudge.contract import Check, Family
-from kerneljudge.contract.wording import family_words
+from kerneljudge.contract.messages import Message, as_message
 from kerneljudge.devices.tensors import Tensors
 from kerneljudge.referee.families import Variation, family_of
 from kerneljudge.referee.flaws import blaming, is_device_usable
@@ -47,12 +47,9 @@ class Answers:
         got = self._by_check(inputs, results)
         wrong = got if isinstance(got, str) else self._find_fault(inputs, got, reference, variation)
         if wrong and variation:
-            return f"with {family_words(variation.name)}, {wrong}"
+            return as_message(wrong).at(family=str(variation.name))
         if wrong and self._has_ignored_weights(inputs, results):
-            return (
-                f"with {family_words(Family.WEIGHTS)}, {wrong} The output would be right for those constants, so read "
-                "each weight from the model's parameters."
-            )
+            return as_message(wrong).at(family=Family.WEIGHTS.value).with_hints(Message("ignored_weights"))
         return wrong
 
     def would_pass(self, inputs: Inputs, results: Tensors, reference: Tensors, variation: Variation | None) -> bool:
@@ -78,15 +75,15 @@ class Answers:
             raise
         except Exception as error:
             said = str(error).strip().partition("\n")[0][:500] or type(error).__name__
-            got = f"the problem's check refused the output: {said.rstrip('.')}."
+            got = Message("check_refused", reason=said.rstrip("."))
         if self.models.task.manifest.own_check and not is_device_usable():
-            raise CheckCrashed("the problem's check crashed on the output, as on an index out of range.")
+            raise CheckCrashed(Message("check_crashed"))
         return got
 
     def _find_fault(self, inputs: Inputs, got: Tensors, reference: Tensors, variation: Variation | None) -> str | None:
         """Float64 is slow, so the oracle is asked only about calls that fail, or that may have been truncated."""
         if _form(got) != _form(reference):
-            return "the problem's check makes tensors of another shape of it than of the reference's."
+            return Message("check_shape")
         findings = _compare(self.limits.tolerances[variation], got, reference, None)
         if any(finding.wrong or finding.is_doubtful for finding in findings):
             with suppress(torch.OutOfMemoryError):

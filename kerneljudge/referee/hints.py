@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from kerneljudge.contract import Precision
+from kerneljudge.contract.messages import Message
 from kerneljudge.referee import chunks
 from kerneljudge.referee.measures import FLOORS, Pair
 
@@ -46,31 +47,26 @@ def _as_slice(seen: "np.ndarray[tuple[int], np.dtype[np.bool]]") -> str:
     return f"some of {first}:{last + 1}"
 
 
-def hint(pair: Pair, precision: Precision, rms: float, *, is_varied: bool) -> str:
-    """A sentence with a space before it, or nothing. It is judged on the first piece of a large output.
+def hint(pair: Pair, precision: Precision, rms: float, *, is_varied: bool) -> Message | None:
+    """It is judged on the first piece of a large output.
 
     A sample is taken to the host, since a GPU would first have to load each of these operators, in somebody's turn.
     """
     _, (got, want) = next(chunks.finite(*chunks.sample(_SAMPLE, pair.given, pair.want)))
     if not (got.any() or next(chunks.finite(pair.given, pair.want))[1][0].any()):
-        question = "." if is_varied else ": was the kernel launched, and on this tensor?"
-        return f" The output is all zeros{question}" if got.numel() > 1 else ""
+        return Message("all_zeros" if is_varied else "not_launched") if got.numel() > 1 else None
     diff2, worst = pair.distance.diff2, pair.distance.worst
     if diff2 > 1e-2 and len(got) > 1 and not got.is_complex():
         factor = float((got * want).sum() / (want * want).sum())
         unexplained = float(torch.linalg.vector_norm(got - factor * want) / torch.linalg.vector_norm(got))
         if unexplained < 1e-3 < abs(factor - 1):  # the sample may have missed the wrong elements
-            return f" The output is about {factor:.4g} times the expected one."
+            return Message("scaled", factor=factor)
     if worst > 100 * diff2 and worst > FLOORS[Precision.BF16][1] and diff2 < 0.1:
-        return " Most elements are close, so look at the edges of tiles and at races."
+        return Message("mostly_close")
     if diff2 <= FLOORS[precision][0] or rms == 0:
-        return ""
+        return None
     if diff2 <= 1e-4:
-        return " That is a near miss, about the error of fast math or of a long float32 sum in one accumulator."
+        return Message("near_fast_math")
     if diff2 <= FLOORS[Precision.TF32][0] * 0.7:
-        return (
-            " That is a near miss, about the error of TF32 or half precision, where this problem asks for float32: "
-            '`tl.dot` defaults to TF32 unless it is given input_precision="ieee". An approximate formula, such as '
-            "GELU by tanh, looks the same."
-        )
-    return " That is a near miss, about the error of bfloat16." if diff2 <= FLOORS[Precision.BF16][0] else ""
+        return Message("near_tf32")
+    return Message("near_bfloat16") if diff2 <= FLOORS[Precision.BF16][0] else None

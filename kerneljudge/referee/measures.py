@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 
 from kerneljudge.contract import Measure, Precision
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.referee import chunks, formats
 from kerneljudge.referee.compare import TINY, Distance, capped, unequal
 
@@ -75,26 +76,31 @@ def _largest(pair: Pair, scale: Callable[[torch.Tensor], torch.Tensor | float]) 
 
 
 MEASURES = {
-    "diff1": Kind("relative L1 error", _diff1, is_elementwise=False),
+    "diff1": Kind(Phrase("relative L1 error"), _diff1, is_elementwise=False),
     "diff2": Kind(
-        "relative L2 error", lambda pair, _: (pair.distance.diff2, pair.distance.worst_index), is_elementwise=False
+        Phrase("relative L2 error"),
+        lambda pair, _: (pair.distance.diff2, pair.distance.worst_index),
+        is_elementwise=False,
     ),
     "worst": Kind(
-        "largest relative error of one element",
+        Phrase("largest relative error of one element"),
         lambda pair, _: (pair.distance.worst, pair.distance.worst_index),
         is_elementwise=True,
     ),
     "diff3": Kind(
-        "largest error relative to the element's own size",
+        Phrase("largest error relative to the element's own size"),
         lambda pair, _: _largest(pair, lambda size: torch.where(size < _NEAR_ZERO, 1, size)),
         is_elementwise=True,
     ),
     "diff3_2": Kind(
-        "largest absolute error", lambda pair, _: _largest(pair, lambda _: 1), is_elementwise=True, is_absolute=True
+        Phrase("largest absolute error"),
+        lambda pair, _: _largest(pair, lambda _: 1),
+        is_elementwise=True,
+        is_absolute=True,
     ),
-    "flips": Kind("share of elements that round to another value", _flips, is_elementwise=False),
+    "flips": Kind(Phrase("share of elements that round to another value"), _flips, is_elementwise=False),
     "allclose": Kind(
-        "largest error over atol + rtol × |expected|",
+        Phrase("largest error over atol + rtol × |expected|"),
         lambda pair, rule: _largest(pair, lambda size: rule.atol + rule.rtol * size),
         is_elementwise=True,
     ),

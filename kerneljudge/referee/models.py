@@ -46,7 +46,7 @@ class Models:
         try:
             self._study_call(self._study_inputs())
         except UnsupportedValue as error:
-            raise UnsoundProblem(str(error)) from None
+            raise UnsoundProblem(str(error).rstrip(".")) from None
 
     def evaluate(self, formula: str) -> float:
         """A manifest's arithmetic, on the reference's sizes."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import torch
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.referee import chunks, formats
 
 _SAMPLE = 1 << 13
@@ -40,7 +41,8 @@ def lean(got: torch.Tensor, want: torch.Tensor, dtype: torch.dtype) -> Lean:
     is_near = error.abs() <= formats.step(theirs, dtype)
     shrunk = int((theirs.abs() - mine.abs()).sign()[is_near].sum())
     raised = int(error.sign()[is_near].sum())
-    count, side = max((shrunk, "nearer to zero than"), (-raised, "below"), (raised, "above"), key=lambda each: each[0])
+    sides = ((shrunk, Phrase("nearer to zero than")), (-raised, Phrase("below")), (raised, Phrase("above")))
+    count, side = max(sides, key=lambda each: each[0])
     if count < _FEWEST:
         return Lean()
     is_one_sided = count >= _ONE_SIDED * int(error.count_nonzero())

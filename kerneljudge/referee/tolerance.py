@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from kerneljudge.contract import Check, Manifest, Measure, Precision
+from kerneljudge.contract.messages import Message
 from kerneljudge.devices.tensors import dtype_name
 from kerneljudge.referee import compare, formats, rounding
 from kerneljudge.referee.chunks import is_inexact
@@ -128,9 +129,9 @@ class Tolerance:
             return replace(finding, is_doubtful=True)
         return Finding(
             [*finding.checks, Check(output=self.name, measure="lean", value=lean.share, limit=lean.limit)],
-            f"{lean.share:.0%} of the elements of {self.name} are one step {lean.side} the expected value, and almost "
-            f"none is on the other side (lean; the limit is {lean.limit:.0%}). The result was truncated to "
-            f"{dtype_name(got)}, and must be rounded to the nearest value.",
+            Message(
+                "truncated", share=lean.share, output=self.name, side=lean.side, limit=lean.limit, dtype=dtype_name(got)
+            ),
         )
 
     def accepts(self, got: torch.Tensor, reference: torch.Tensor) -> bool:
@@ -208,21 +209,22 @@ class Tolerance:
             ]
             if pair.distance.mismatches:
                 where = places(pair, compare.disagree_on_finiteness)[1]
-                return self._on_mismatches(pair, "NaN or infinite on one side only", where, checks)
+                return self._on_mismatches(pair, "not_finite", where, checks)
             if all(check.passed for check in checks):
                 return Finding(checks)
         failed, (_, index) = next(each for each in zip(checks, found, strict=True) if not each[0].passed)
-        return Finding(
-            checks,
-            f"the {MEASURES[failed.measure].meaning} of {self.name} ({failed.measure}) is {failed.value:.3g}, over the "
-            f"limit of {failed.limit:.3g}. {'The first' if failed.measure == 'flips' else 'The worst element'} is "
-            f"{_element(pair, index)}.{self._where(pair, checks)}{self._hint(pair)}",
+        message = Message(
+            "too_many_flips" if failed.measure == "flips" else "over_limit",
+            meaning=MEASURES[failed.measure].meaning,
+            **failed.model_dump(),
+            **_element(pair, index),
         )
+        return Finding(checks, message.with_hints(self._where(pair, checks), self._hint(pair)))
 
-    def _hint(self, pair: Pair) -> str:
-        return "" if self._is_coarse else hint(pair, self.precision, self.rms, is_varied=self.is_varied)
+    def _hint(self, pair: Pair) -> Message | None:
+        return None if self._is_coarse else hint(pair, self.precision, self.rms, is_varied=self.is_varied)
 
-    def _where(self, pair: Pair, checks: Sequence[Check]) -> str:
+    def _where(self, pair: Pair, checks: Sequence[Check]) -> Message | None:
         """The elements that are over the limit for one element or, if none is, those over the limit for the whole."""
         whole, single = floors(self.precision, self.dtype)
         limits = {"worst": single, "diff2": whole} | {check.measure: check.limit for check in checks}
@@ -230,9 +232,11 @@ class Tolerance:
         for measured, limit in tests if pair.want.numel() > 1 else ():
             count, where = places(measured, _off_by_more_than(limit, self.rms))
             if count:
-                verb = "is" if count == 1 else "are"
-                return f" {count:,} of the {pair.want.numel():,} elements {verb} off, {_in(where)}."
-        return ""
+                counts = {"count": count, "total": pair.want.numel()}
+                if _is_everywhere(where):
+                    return Message("off_everywhere", **counts)
+                return Message("off_within", slices=where, **counts)
+        return None
 
     def _unequal(self, got: torch.Tensor, *allowed: torch.Tensor) -> Distance:
         return compare.unequal(*map(self._exact_values, (got, *allowed)))
@@ -244,18 +248,19 @@ class Tolerance:
         found = self._unequal(got, reference, *([] if oracle is None else [oracle]))
         given = self._exact_values(got)
         pair = Pair(given, self._exact_values(reference), found, given)
-        return self._on_mismatches(pair, "different", places(pair, compare.differ)[1] if found.mismatches else "", [])
+        return self._on_mismatches(
+            pair, "elements_differ", places(pair, compare.differ)[1] if found.mismatches else "", []
+        )
 
-    def _on_mismatches(self, pair: Pair, what: str, where: str, checks: list[Check]) -> Finding:
+    def _on_mismatches(self, pair: Pair, code: str, where: str, checks: list[Check]) -> Finding:
         count = pair.distance.mismatches
         checks = [*checks, Check(output=self.name, measure="mismatches", value=count, limit=0)]
         if not count:
             return Finding(checks)
-        return Finding(
-            checks,
-            f"{count:,} of the {pair.want.numel():,} elements of {self.name} are {what} (mismatches; the limit is 0). "
-            f"The first is {_element(pair, pair.distance.mismatch_index)}.{f' They lie {_in(where)}.' * (count > 1)}",
-        )
+        first = _element(pair, pair.distance.mismatch_index)
+        message = Message(code, count=count, total=pair.want.numel(), output=self.name, **first)
+        spread = Message("lie_everywhere") if _is_everywhere(where) else Message("lie_within", slices=where)
+        return Finding(checks, message.with_hints(spread if count > 1 else None))
 
 
 def _rules_for(name: str, tensor: torch.Tensor, manifest: Manifest, *, is_quantised: bool) -> tuple[Measure, ...]:
@@ -283,14 +288,16 @@ def _off_by_more_than(limit: float, rms: float) -> Callable[[torch.Tensor, torch
     return lambda mine, theirs: (mine - theirs).abs() > limit * (theirs.abs() + rms)
 
 
-def _in(slices: str) -> str:
-    return "all over the tensor" if set(slices) <= set("[:, ]") else f"within {slices}"
+def _is_everywhere(slices: str) -> bool:
+    return set(slices) <= set("[:, ]")
 
 
-def _element(pair: Pair, flat_index: int) -> str:
+def _element(pair: Pair, flat_index: int) -> dict[str, object]:
+    """The values are text, since JSON has no NaN, infinity or complex number."""
     index = tuple(map(int, np.unravel_index(flat_index, pair.want.shape))) if pair.want.dim() else ()
     form = ".9g" if is_inexact(pair.want) else ""
-    return f"{list(index)}: got {pair.given[index].item():{form}}, expected {pair.want[index].item():{form}}"
+    got, expected = (format(tensor[index].item(), form) for tensor in (pair.given, pair.want))
+    return {"index": list(index), "got": got, "expected": expected}
 
 
 def _quadratic_mean(values: Sequence[float]) -> float:
