@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 
-from kerneljudge.contract.phrases import Phrase, as_phrase
+from kerneljudge.contract.phrases import Joined, Phrase, as_phrase
 from kerneljudge_app.store.refusals import (
     Conflict,
     Forbidden,
@@ -33,6 +33,23 @@ _CODES = {
     NotFound: HTTPStatus.NOT_FOUND,
     Unavailable: HTTPStatus.SERVICE_UNAVAILABLE,
     TooLarge: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+}
+
+# Those of pydantic's reasons that a form can meet, in its own words.
+_PYDANTIC_REASONS = {
+    "missing": Phrase("Field required"),
+    "int_parsing": Phrase("Input should be a valid integer, unable to parse string as an integer"),
+    "float_parsing": Phrase("Input should be a valid number, unable to parse string as a number"),
+    "finite_number": Phrase("Input should be a finite number"),
+    "datetime_from_date_parsing": Phrase("Input should be a valid datetime or date, {error}"),
+    "enum": Phrase("Input should be {expected}"),
+    "literal_error": Phrase("Input should be {expected}"),
+    "greater_than": Phrase("Input should be greater than {gt}"),
+    "greater_than_equal": Phrase("Input should be greater than or equal to {ge}"),
+    "less_than": Phrase("Input should be less than {lt}"),
+    "less_than_equal": Phrase("Input should be less than or equal to {le}"),
+    "string_too_short": Phrase("String should have at least {min_length} character"),
+    "string_too_long": Phrase("String should have at most {max_length} characters"),
 }
 
 log = logging.getLogger(__name__)
@@ -62,7 +79,7 @@ def explain(error: Exception) -> Refused:
         case Refusal():
             return Refused(next(code for kind, code in _CODES.items() if isinstance(error, kind)), error.reason)
         case RequestValidationError():
-            return Refused(HTTPStatus.UNPROCESSABLE_ENTITY, " ".join(map(_fault, error.errors()[:20])))
+            return Refused(HTTPStatus.UNPROCESSABLE_ENTITY, Joined(map(_fault, error.errors()[:20])))
     log.error("The database failed: %s", error)
     detail = Phrase("The database is not available. Try again shortly.")
     return Refused(HTTPStatus.SERVICE_UNAVAILABLE, detail, {"Retry-After": "5"})
@@ -70,5 +87,19 @@ def explain(error: Exception) -> Refused:
 
 def _fault(fault: ErrorDetails) -> str:
     location: Sequence[object] = fault["loc"][1:] or fault["loc"]
-    reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
-    return f"`{'.'.join(map(str, location))[:200]}`: {reason}." if location else f"{reason}."
+    reason = _reason(fault)
+    if not location:
+        return Phrase("{reason}.", reason=reason)
+    return Phrase("`{field}`: {reason}.", field=".".join(map(str, location))[:200], reason=reason)
+
+
+def _reason(fault: ErrorDetails) -> str:
+    context = fault.get("ctx", {})
+    if fault["type"] == "value_error" and "error" in context:
+        reason = str(context["error"])
+        return Phrase(reason.rstrip(".")) if reason.endswith(".") else as_phrase(reason)
+    if template := _PYDANTIC_REASONS.get(fault["type"]):
+        phrase = Phrase(template, **context)
+        if phrase == fault["msg"]:
+            return phrase
+    return Phrase(fault["msg"].rstrip("."))

@@ -8,6 +8,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kerneljudge.contract.parsing import TooComplex, check_json
+from kerneljudge.contract.phrases import Phrase
 
 
 class JsonLimits:
@@ -41,4 +42,4 @@ def _check(body: bytes) -> None:
     try:
         check_json(body.decode(json.detect_encoding(body), errors="replace"))  # It is decoded as `json.loads` would.
     except TooComplex as error:
-        raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, f"The request {error}.") from error
+        raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, Phrase("The request {error}.", error=error)) from error

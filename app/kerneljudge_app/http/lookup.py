@@ -1,17 +1,18 @@
 """The things that a request names, or its refusal. What the viewer may not know of seems not to exist."""
 
 from collections.abc import Sequence
-from http import HTTPStatus
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, HTTPException, Path, Query, UploadFile
+from fastapi import Depends, Path, Query, UploadFile
 from sqlalchemy.orm import Session
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge_app.http.dependencies import Db, Viewer
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.visibility import VisibleSubmission
 from kerneljudge_app.store import contests
 from kerneljudge_app.store.models import Base, Contest, ProblemVersion
+from kerneljudge_app.store.refusals import NotFound
 
 BoardDevice = Annotated[str | None, Query(description="`cuda`, `cpu`, or a model from `devices`")]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
@@ -20,10 +21,6 @@ RejudgeId = Annotated[int | None, Query(ge=1, lt=2**31, description="For organiz
 Id = Annotated[int, Path(ge=1, lt=2**31)]
 
 Row = TypeVar("Row", bound=Base)
-
-
-def absent(what: str, hint: str = "") -> HTTPException:
-    return HTTPException(HTTPStatus.NOT_FOUND, f"There is no {what}.{hint}")
 
 
 def find_problem(db: Db, viewer: Viewer, slug: str) -> ProblemVersion:
@@ -52,7 +49,7 @@ def find_submission(
 def find_contest(db: Db, slug: str) -> Contest:
     if contest := contests.find_contest(db, slug):
         return contest
-    raise absent(f"contest {slug[:100]!r}")
+    raise NotFound("There is no contest {slug!r}.", slug=slug[:100])
 
 
 def read_files(files: Sequence[UploadFile]) -> list[tuple[str, bytes]]:
@@ -63,7 +60,7 @@ def read_files(files: Sequence[UploadFile]) -> list[tuple[str, bytes]]:
 def find_row(db: Session, table: type[Row], id: int) -> Row:
     if row := db.get(table, id):
         return row
-    raise absent(f"{table.__name__.lower()} {id}")
+    raise NotFound("There is no {kind} {id}.", kind=Phrase(table.__name__.lower()), id=id)
 
 
 NamedProblem = Annotated[ProblemVersion, Depends(find_problem)]

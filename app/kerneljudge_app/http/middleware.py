@@ -9,15 +9,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from kerneljudge.contract import MAX_SOURCE_BYTES
 from kerneljudge.contract.archives import MAX_PACKAGE_BYTES
 from kerneljudge.contract.batch import MAX_CHUNK_BYTES
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.proposal import MAX_PROPOSAL_BYTES
 from kerneljudge_app.http import arrival
 
 _LIMITS = {  # by how the path ends
-    "/problems": ("problem", MAX_PACKAGE_BYTES),
-    "/publish": ("problem", MAX_PACKAGE_BYTES),
-    "/proposals": ("proposal", MAX_PROPOSAL_BYTES),
-    "/items": ("request", MAX_CHUNK_BYTES),
-    "": ("file", MAX_SOURCE_BYTES),
+    "/problems": (Phrase("problem"), MAX_PACKAGE_BYTES),
+    "/publish": (Phrase("problem"), MAX_PACKAGE_BYTES),
+    "/proposals": (Phrase("proposal"), MAX_PROPOSAL_BYTES),
+    "/items": (Phrase("request"), MAX_CHUNK_BYTES),
+    "": (Phrase("file"), MAX_SOURCE_BYTES),
 }
 FORM_EXCESS_BYTES = 16 << 20  # A form is read this far past its limit, so that what was typed can be given back.
 _HEADERS = {
@@ -79,7 +80,8 @@ class Guards:
 def size_limit(path: str) -> tuple[int, str]:
     """Returns the most bytes that a body may have, with room for a form's other fields, and the words of a refusal."""
     what, limit = next(row for ending, row in _LIMITS.items() if path.endswith(ending))
-    return limit + limit // 16, f"The {what} is larger than the limit of {limit >> 20} MiB."
+    reason = Phrase("The {what} is larger than the limit of {limit} MiB.", what=what, limit=limit >> 20)
+    return limit + limit // 16, reason
 
 
 def is_for_programs(path: str) -> bool:

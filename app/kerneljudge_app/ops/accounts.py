@@ -35,7 +35,7 @@ def offer_reset(data: Path | None, name: str) -> Link:
 def _find(session: Session, name: str) -> User:
     if user := users.find_user(session, name):
         return user
-    raise BadName(f"There is no user named {name!r}.")
+    raise BadName("There is no user named {name!r}.", name=name)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from sqlalchemy.orm import Session
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.service import Role
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import audit, credentials, names, passwords, throttle, users
@@ -19,7 +20,7 @@ Grant = Callable[[Session, User], T]  # makes what the user gets: a token, or a 
 
 # In a quarter of an hour. A whole class can share one address, and a stranger must not easily lock a user out.
 _GUESSES, _GUESSES_FOR_A_NAME, _GUESSES_FROM_AN_ADDRESS, _SIGN_UPS_FROM_AN_ADDRESS = 10, 100, 200, 200
-_WRONG = "The name or the password is wrong."
+_WRONG = Phrase("The name or the password is wrong.")
 
 
 def log_in(db: Session, address: str, name: str, password: str, grant: Grant[T]) -> T:

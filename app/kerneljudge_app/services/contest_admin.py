@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.contest import Announcement, Closing, Rules, Stage, TeamInfo
+from kerneljudge.contract.phrases import Joined, Phrase
 from kerneljudge_app.services.contests import describe_notice, describe_team
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.store import audit, contests, devices, finals, teams
@@ -18,7 +19,7 @@ from kerneljudge_app.store.refusals import Conflict, Invalid, NotFound
 MomentName = Literal["starts_at", "freezes_at", "ends_at"]
 Step = Literal["measure", "final"]
 
-_CHANGE = "change contest"
+_CHANGE = Phrase("change contest")
 _CHANGES_TOLD = 5
 
 
@@ -38,9 +39,8 @@ def change(db: Session, actor: User, contest: Contest, rules: Rules, revision: i
     if rules == before:
         return
     if revision is not None and revision != contest.revision:
-        raise Conflict(
-            f"The contest has changed since you opened it, so nothing was saved.{_since(db, contest, revision)}"
-        )
+        changed = Phrase("The contest has changed since you opened it, so nothing was saved.")
+        raise Conflict(Joined([changed, *_since(db, contest, revision)]))
     if rules.device != contest.device:
         devices.check_device(db, rules.device)
     contests.change(db, contest, rules)
@@ -60,10 +60,13 @@ def move_to_now(db: Session, actor: User, contest: Contest, moment: MomentName) 
     require_organizer(actor)
     contests.lock(db, contest)
     at = now()
-    for name, verb in (("ends_at", "ended"), ("freezes_at", "frozen"), ("starts_at", "started")):
+    verbs = {"ends_at": Phrase("ended"), "freezes_at": Phrase("frozen"), "starts_at": Phrase("started")}
+    for name, verb in verbs.items():
         passed: datetime | None = getattr(contest, name)
         if name in (moment, "ends_at") and passed and passed <= at:
-            raise Conflict(f"It has already {verb}, at {_spelled(passed)}. Nothing was changed.")
+            raise Conflict(
+                "It has already {verb}, at {passed}. Nothing was changed.", verb=verb, passed=_spelled(passed)
+            )
     if moment != "starts_at" and contest.stage is Stage.UPCOMING:
         raise Conflict("It has not started yet. Nothing was changed.")
     rules = contests.rules_of(contest)
@@ -105,7 +108,7 @@ def announce(db: Session, actor: User, contest: Contest, text: str) -> Announcem
 def retract(db: Session, actor: User, contest: Contest, notice_id: int) -> None:
     require_organizer(actor)
     if not contests.retract(db, contest, notice_id):
-        raise NotFound(f"There is no announcement {notice_id} in this contest.")
+        raise NotFound("There is no announcement {notice_id} in this contest.", notice_id=notice_id)
     audit.commit(db, actor, "retract", f"{notice_id} in {contest.slug}")
 
 
@@ -141,7 +144,7 @@ def remove_member(db: Session, actor: User, contest: Contest, user: User, *, kee
     is_kept_out = keep_out or bool(team and team.disqualified)
     if is_kept_out:
         teams.keep_out(db, contest, user)
-    action = "remove and keep out" if is_kept_out else "remove member"
+    action = Phrase("remove and keep out") if is_kept_out else Phrase("remove member")
     audit.commit(db, actor, action, f"{user.name} from {contest.slug}")
 
 
@@ -209,11 +212,15 @@ def _spelled(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=to_jsonable_python)
 
 
-def _since(db: Session, contest: Contest, revision: int) -> str:
+def _since(db: Session, contest: Contest, revision: int) -> list[str]:
     """Says who has changed what since that revision."""
     prefix = f"{contest.slug}: "
     count = min(max(contest.revision - revision, 0), _CHANGES_TOLD)
-    return "".join(
-        f" {entry.user.name if entry.user else 'The host'} changed {entry.subject.removeprefix(prefix)[:500]}."
+    return [
+        Phrase(
+            "{user} changed {what}.",
+            user=entry.user.name if entry.user else Phrase("The host"),
+            what=entry.subject.removeprefix(prefix)[:500],
+        )
         for entry in reversed(audit.about(db, _CHANGE, prefix, count))
-    )
+    ]

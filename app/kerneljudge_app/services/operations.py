@@ -34,7 +34,7 @@ def check_health(db: Session, settings: Settings) -> None:
     """Raises `Unavailable`, or the database's own error, unless an upload could be stored."""
     is_sqlite = dialect_of(db) == "sqlite"
     if is_sqlite and shutil.disk_usage(Path(settings.database.database or "").parent).free < LEAST_FREE_MIB << 20:
-        raise Unavailable(f"The database's disk has less than {LEAST_FREE_MIB} MiB free.")
+        raise Unavailable("The database's disk has less than {least_free_mib} MiB free.", least_free_mib=LEAST_FREE_MIB)
     age_s = db.scalar(select(Now() - WriteProbe.written_s))
     if age_s is None or not 0 <= age_s < PROBE_INTERVAL_S:
         probe = upsert(dialect_of(db), WriteProbe).values(id=1, written_s=Now())

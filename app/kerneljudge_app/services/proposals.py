@@ -19,7 +19,7 @@ def propose(
 ) -> ProposalStatus:
     contest = contests.find_contest(db, draft.contest) if draft.contest else None
     if draft.contest and contest is None:
-        raise NotFound(f"There is no contest {draft.contest!r}.")
+        raise NotFound("There is no contest {contest!r}.", contest=draft.contest)
     proposal = proposals.propose(db, actor, draft, contest, arrived_at)
     db.commit()
     wake()
@@ -86,7 +86,7 @@ def _subject(proposal: Proposal) -> str:
 
 def _find(db: Session, actor: User, proposal_id: int) -> Proposal:
     if (proposal := db.get(Proposal, proposal_id)) is None:
-        raise NotFound(f"There is no proposal {proposal_id}.")
+        raise NotFound("There is no proposal {proposal_id}.", proposal_id=proposal_id)
     if proposal.user_id != actor.id and not actor.organizes:
         raise Forbidden("This is for the proposal's author, and for organizers.")
     return proposal

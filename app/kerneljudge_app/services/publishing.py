@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import CheckReport, Package, ProblemError
 from kerneljudge.contract.archives import read_archive, read_tree
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.service import VersionState, VersionStatus
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.store import audit, devices, problems, queue, ranking
@@ -60,7 +61,9 @@ def restore(db: Session, actor: User, old: ProblemVersion, *, seen_latest: int |
         db.commit()
         return status_of(db, latest)
     if seen_latest not in (None, latest.number):
-        raise Conflict(f"Version {latest.number} has been pushed since this page was opened. Look at it first.")
+        raise Conflict(
+            "Version {number} has been pushed since this page was opened. Look at it first.", number=latest.number
+        )
     version = problems.restore(db, old, actor)
     audit.commit(db, actor, "restore version", f"{_subject(old)}, as version {version.number}")
     return status_of(db, version)
@@ -115,10 +118,13 @@ def _refuse_another_problem(actor: User, package: Package, latest: ProblemVersio
     old, new = latest.problem, package.problem
     is_related = latest.author_id == actor.id or old.reference == new.reference or "" != old.statement == new.statement
     if old.manifest.title != new.manifest.title or not is_related:
-        origin = f"by {latest.author.name}" if latest.author else "bundled"
+        origin = Phrase("by {user}", user=latest.author.name) if latest.author else Phrase("bundled")
         raise Conflict(
-            f"There is already a problem {slug!r} ({old.manifest.title}, {origin}), and this seems to be another. "
-            f"To replace it, give the slug {slug!r} explicitly. To keep both, give another slug."
+            "There is already a problem {slug!r} ({title}, {origin}), and this seems to be another. To replace "
+            "it, give the slug {slug!r} explicitly. To keep both, give another slug.",
+            slug=slug,
+            title=old.manifest.title,
+            origin=origin,
         )
 
 
@@ -126,7 +132,7 @@ def _versions(db: Session, actor: User, slug: str) -> Sequence[ProblemVersion]:
     require_organizer(actor)
     if found := problems.versions(db, slug):
         return found
-    raise NotFound(f"There is no problem {slug[:100]!r}.")
+    raise NotFound("There is no problem {slug!r}.", slug=slug[:100])
 
 
 def _subject(version: ProblemVersion) -> str:

@@ -61,7 +61,7 @@ def _find(db: Session, actor: User, id: int) -> Rejudge:
     require_organizer(actor)
     if rejudge := db.get(Rejudge, id):
         return rejudge
-    raise NotFound(f"There is no rejudge {id}.")
+    raise NotFound("There is no rejudge {id}.", id=id)
 
 
 def _subject(rejudge: Rejudge) -> str:

@@ -82,7 +82,7 @@ def job_for(visible: VisibleSubmission, rejudge_id: int | None) -> Job:
     jobs = visible.submission.jobs if visible.access is Access.ORGANIZER else []
     if job := next((job for job in jobs if job.rejudge_id == rejudge_id), None):
         return job
-    raise NotFound(f"There is no rejudge {rejudge_id} of this submission for you.")
+    raise NotFound("There is no rejudge {rejudge_id} of this submission for you.", rejudge_id=rejudge_id)
 
 
 def history(visible: VisibleSubmission, *, with_current: bool = True) -> list[Result]:

@@ -11,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import DeviceKind, Mode, UnusableSubmission, decode_source
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.service import State, SubmissionStatus
 from kerneljudge.contract.sizes import Sizes, UnusableSizes, mode_for, own_case, parse_sizes
 from kerneljudge.contract.submission import Submission as Code
@@ -162,13 +163,17 @@ def _check_limits(db: Session, settings: Settings, user: User, *, is_batch: bool
     counts = {"uploads": settings.uploads_per_minute - 1, "jobs": settings.max_waiting - 1}
     oldest, last_turn = db.connection().execute(_LIMITS_REACHED, {"user": user.id, "since": since, **counts}).one()
     if oldest and not is_batch:
-        reason = f"The limit is {settings.uploads_per_minute} uploads a minute. For many files, use a batch."
+        reason = Phrase(
+            "The limit is {limit} uploads a minute. For many files, use a batch.", limit=settings.uploads_per_minute
+        )
         raise TooMany(reason, (oldest - since).total_seconds())
     if last_turn is not None:
-        reason = f"You have {settings.max_waiting:,} submissions waiting, which is the limit."
+        reason = Phrase("You have {count:,} submissions waiting, which is the limit.", count=settings.max_waiting)
         raise TooMany(reason, _FULL_QUEUE_RETRY_S)
     budgets = settings.budgets
-    for whose, user_id, budget_s in (("Your", user.id, budgets.user_s), ("The service's", usage.ALL, budgets.total_s)):
+    own = Phrase("Your budget of {seconds:,g} GPU seconds a day is spent. It is renewed at midnight UTC.")
+    shared = Phrase("The service's budget of {seconds:,g} GPU seconds a day is spent. It is renewed at midnight UTC.")
+    for template, user_id, budget_s in ((own, user.id, budgets.user_s), (shared, usage.ALL, budgets.total_s)):
         if budget_s and usage.spent_s(db, user_id) >= budget_s:
-            reason = f"{whose} budget of {budget_s:,g} GPU seconds a day is spent. It is renewed at midnight UTC."
+            reason = Phrase(template, seconds=budget_s)
             raise TooMany(reason, -time.time() % usage.DAY_S)

@@ -3,6 +3,7 @@
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.service import Account, Invitation, Link, Role, State, UserInfo
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.settings import Settings
@@ -17,7 +18,7 @@ _IS_UNJUDGED_UPLOAD = IS_FIRST_JOB & Job.submission_id.is_not(None) & Job.state.
 def find(db: Session, name: str) -> User:
     if user := users.find_user(db, name):
         return user
-    raise NotFound(f"There is no user named {name[:100]!r}.")
+    raise NotFound("There is no user named {name!r}.", name=name[:100])
 
 
 def search(db: Session, actor: User, part: str, limit: int, offset: int) -> list[UserInfo]:
@@ -62,7 +63,7 @@ def withdraw_invitation(db: Session, actor: User, invitation_id: int) -> Invitat
     require_organizer(actor)
     link = db.get(OneTimeLink, invitation_id)
     if link is None or link.role is None or link.author is None:
-        raise NotFound(f"There is no invitation {invitation_id}.")
+        raise NotFound("There is no invitation {invitation_id}.", invitation_id=invitation_id)
     _require_power_over(actor, link.role)
     if not link.uses_left:
         raise Conflict("That invitation has already been used up or withdrawn.")
@@ -95,9 +96,13 @@ def set_role(db: Session, actor: User, name: str, role: Role, was: Role | None =
     if old is role:
         return describe(user)
     if was and was is not old:
-        raise Conflict(f"{user.name}'s role has been changed to {old} since you looked. Nothing was changed now.")
+        raise Conflict(
+            "{user}'s role has been changed to {old} since you looked. Nothing was changed now.",
+            user=user.name,
+            old=old,
+        )
     user.role = role
-    return _commit_change(db, actor, user, "change role", f"{user.name}, from {old} to {role}")
+    return _commit_change(db, actor, user, Phrase("change role"), f"{user.name}, from {old} to {role}")
 
 
 def set_suspension(db: Session, actor: User, name: str, *, is_suspended: bool) -> UserInfo:

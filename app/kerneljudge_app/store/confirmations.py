@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Select, func, select, true, update
 from sqlalchemy.orm import Session, aliased
 
 from kerneljudge.contract import Result
+from kerneljudge.contract.phrases import Joined, Phrase, Plural
 from kerneljudge.contract.service import FINAL_STATES, Confirmation, ConfirmationState, Review
 from kerneljudge_app.store import contenders, disturbances, problems, ranking, repeats
 from kerneljudge_app.store.contenders import IS_UNCONFIRMED, Condition
@@ -23,13 +24,15 @@ from kerneljudge_app.store.models import (
 
 _SENT = aliased(Submission)
 _MESSAGES = {
-    ConfirmationState.CONFIRMING: (
+    ConfirmationState.CONFIRMING: Phrase(
         "The time is being confirmed. The file is timed again, free of charge, and the new time is the one that counts."
     ),
-    ConfirmationState.NOT_NEEDED: (
+    ConfirmationState.NOT_NEEDED: Phrase(
         "The time does not beat this user's best, so it is not timed again, and the leaderboard stays as it is."
     ),
-    ConfirmationState.SKIPPED: "The judge could not time the file again, so its time is ranked as it was measured.",
+    ConfirmationState.SKIPPED: Phrase(
+        "The judge could not time the file again, so its time is ranked as it was measured."
+    ),
 }
 
 
@@ -85,23 +88,35 @@ def describe(
         state = ConfirmationState.CONFIRMING if is_waiting else ConfirmationState.NOT_NEEDED
         return Confirmation(state=state, message=_MESSAGES[state])
     if confirmation.state is ConfirmationState.CONFIRMING and (cause := _disturbance_of(session, confirmation)):
-        message = f"The time is being confirmed. The last try was disturbed, and will be made again. {cause}"
-        return Confirmation(state=ConfirmationState.DISTURBED, message=message)
+        again = Phrase("The time is being confirmed. The last try was disturbed, and will be made again.")
+        return Confirmation(state=ConfirmationState.DISTURBED, message=Joined([again, Phrase(cause)]))
     if confirmation.state in _MESSAGES:
         return Confirmation(state=confirmation.state, message=_MESSAGES[confirmation.state])
     measured = _measurements(session, confirmation)
     if confirmation.state is ConfirmationState.CONFIRMED and (pooled := repeats.pool(measured)):
         count = sum(each.time_us is not None for each in measured)
-        origin = f"the median of {count} further judgements" if count > 1 else "from a further judgement"
-        message = (
-            f"The confirmed time is {pooled.time_us:,.1f} µs, {origin} of this file. That is the time that counts."
+        message: str = Plural(
+            "The confirmed time is {time_us:,.1f} µs, from a further judgement of this file. That is the time that "
+            "counts.",
+            "The confirmed time is {time_us:,.1f} µs, the median of {count} further judgements of this file. That is "
+            "the time that counts.",
+            count,
+            time_us=pooled.time_us,
         )
         return Confirmation(
             state=confirmation.state, message=message, time_us=pooled.time_us, margin_us=pooled.margin_us
         )
     failure = measured[-1].result
-    message = f"The time is not ranked. Judged again, this file got {failure.verdict} and no time"
-    message += f": {failure.message}" if with_reason else "."
+    if with_reason:
+        message = Phrase(
+            "The time is not ranked. Judged again, this file got {verdict} and no time: {reason}",
+            verdict=failure.verdict,
+            reason=failure.message,
+        )
+    else:
+        message = Phrase(
+            "The time is not ranked. Judged again, this file got {verdict} and no time.", verdict=failure.verdict
+        )
     return Confirmation(state=confirmation.state, message=message)
 
 

@@ -55,7 +55,11 @@ def known_devices(session: Session) -> list[str]:
 def check_device(session: Session, device: str | None) -> str | None:
     # Until the first worker starts, a job for either kind of device is kept for it.
     if device and device not in (known := known_devices(session) or list(DeviceKind)):
-        raise Invalid(f"No worker has the device {device[:100]!r}. Leave it out, or choose one of: {', '.join(known)}.")
+        raise Invalid(
+            "No worker has the device {device!r}. Leave it out, or choose one of: {known}.",
+            device=device[:100],
+            known=", ".join(known),
+        )
     return device or None
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Result
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.service import FINAL_STATES, Confirmation, ConfirmationState, State
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.models import Job
@@ -41,9 +42,11 @@ def pending_result(job: Job) -> Result | None:
 def describe(*, is_final: bool) -> Confirmation:
     """Says what becomes of a submission's own time, which was disturbed."""
     if is_final:
-        message = "The time was disturbed on every try for a day, so it is not ranked. An organizer can rejudge it."
+        message = Phrase(
+            "The time was disturbed on every try for a day, so it is not ranked. An organizer can rejudge it."
+        )
         return Confirmation(state=ConfirmationState.FAILED, message=message)
-    message = (
+    message = Phrase(
         "The time was disturbed, so it is not ranked yet. The file will be timed again, free of charge, "
         "and a contest still counts it as of when it was sent."
     )

@@ -35,7 +35,9 @@ def measure_again(session: Session, contest: Contest) -> bool:
     """Queues the repeats of the leaders' solutions. Returns False if they were all queued already."""
     device, wanted = _unmeasured(session, contest)
     if device not in devices.known_devices(session):
-        raise Conflict(f"The leaders must be measured again on {device}, and no worker has one. Start such a worker.")
+        raise Conflict(
+            "The leaders must be measured again on {device}, and no worker has one. Start such a worker.", device=device
+        )
     new = sorted(wanted.keys() - being_measured(session, contest))
     # Round by round, so that a bad minute on the device cannot fall on all the repeats of one team.
     session.add_all(

@@ -20,11 +20,13 @@ def clean(typed: str) -> str:
     """Returns the name as it is stored, with one plain space for each run of spaces of any width."""
     name = tidy(typed)
     if not 0 < len(name) <= _MAX_LENGTH:
-        raise BadName(f"A name has 1 to {_MAX_LENGTH} characters.")
+        raise BadName("A name has 1 to {max_length} characters.", max_length=_MAX_LENGTH)
     for character in name.replace(" ", "").replace(_AS_EMOJI, ""):
         if not (character.isprintable() and skeleton(character)):
             which = f"U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip()
-            raise BadName(f"The name has a character that cannot be seen ({which}). Type it again without that.")
+            raise BadName(
+                "The name has a character that cannot be seen ({which}). Type it again without that.", which=which
+            )
     if not name.strip(f". {_AS_EMOJI}"):
         raise BadName("A name needs more than dots.")  # A browser would take its page's address for a folder's.
     return name

@@ -27,7 +27,9 @@ _thread = ThreadPoolExecutor(1, "hashing", _give_way)
 
 def check(password: str) -> None:
     if not _MIN_LENGTH <= len(password) <= _MAX_LENGTH:
-        raise Invalid(f"A password has {_MIN_LENGTH} to {_MAX_LENGTH:,} characters.")
+        raise Invalid(
+            "A password has {min_length} to {max_length:,} characters.", min_length=_MIN_LENGTH, max_length=_MAX_LENGTH
+        )
 
 
 def hash_of(password: str) -> str:

@@ -26,7 +26,9 @@ def propose(
     """`at` is when it arrived, if that was earlier."""
     latest = select(Proposal.created_at).where(Proposal.user_id == user.id, Proposal.created_at > now() - _DAY)
     if oldest := session.scalar(latest.order_by(Proposal.created_at.desc()).offset(_PER_DAY - 1).limit(1)):
-        raise TooMany(f"The limit is {_PER_DAY} proposals a day.", (oldest + _DAY - now()).total_seconds())
+        raise TooMany(
+            "The limit is {per_day} proposals a day.", (oldest + _DAY - now()).total_seconds(), per_day=_PER_DAY
+        )
     if contest and not may_propose(contest, team := teams.team_of(session, contest, user), at):
         if team and team.disqualified:
             raise Forbidden("Your team is disqualified from this contest, so it cannot propose problems to it.")
@@ -67,7 +69,11 @@ def decide(session: Session, proposal: Proposal, decision: Decision, seen: Propo
     if proposal.outcome is ProposalState.ACCEPTED:
         raise Conflict("The proposal has been accepted. To take it back, hide its problem.")
     if seen and seen is not proposal.state:
-        raise Conflict(f"The proposal was {seen} when you opened it, and is now {proposal.state}. Nothing was changed.")
+        raise Conflict(
+            "The proposal was {seen} when you opened it, and is now {state}. Nothing was changed.",
+            seen=seen,
+            state=proposal.state,
+        )
     if decision.accept:
         _accept(session, proposal, decision)
     elif not decision.comment.strip():
@@ -157,8 +163,14 @@ def _accept(session: Session, proposal: Proposal, decision: Decision) -> None:
         contests.lock_unless_final(session, contest)
         team = teams.team_of(session, contest, proposal.user)
         if team is None or team.disqualified:
-            why = "team is disqualified" if team else "place in the contest was taken away"
-            raise Conflict(f"Its author's {why}, so it can be accepted only without counting in the contest.")
+            if team:
+                raise Conflict(
+                    "Its author's team is disqualified, so it can be accepted only without counting in the contest."
+                )
+            raise Conflict(
+                "Its author's place in the contest was taken away, so it can be accepted only without counting in the "
+                "contest."
+            )
     slug = decision.slug or proposal.version.definition["slug"]
     is_hidden = contest is not None
     if proposal.contest and is_contribution(proposal):

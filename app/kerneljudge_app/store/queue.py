@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session, aliased
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from kerneljudge.contract import CheckReport, DeviceKind, Environment, Mode, Package, Phase, Problem, Result, Verdict
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.result import CLOCK_VERSION
 from kerneljudge.contract.service import FINAL_STATES, State
 from kerneljudge.contract.sizes import Sizes
@@ -259,7 +260,7 @@ def fault(problem: Problem, mode: Mode | None, cause: str) -> Result | CheckRepo
         return CheckReport(problem=problem.slug, problem_version=problem.version, judge_error=f"{cause}.")
     return Result(
         verdict=Verdict.JUDGE_ERROR,
-        message=f"{cause}. This is not the submission's fault.",
+        message=Message("judge_fault", cause=cause),
         problem=problem.slug,
         problem_version=problem.version,
         mode=mode,

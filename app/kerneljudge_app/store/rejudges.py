@@ -7,6 +7,7 @@ from sqlalchemy import case, func, insert, literal, select, update
 from sqlalchemy.orm import Session, aliased
 
 from kerneljudge.contract import Environment, Mode
+from kerneljudge.contract.messages import Coded, rejoined
 from kerneljudge.contract.service import (
     Change,
     ConfirmationState,
@@ -88,7 +89,7 @@ def toolchains(session: Session, version: ProblemVersion) -> list[tuple[str, str
 def apply(session: Session, rejudge: Rejudge) -> None:
     """Old results are kept, and go on counting on the boards of other rules."""
     if (state := _lock(session, rejudge)) is not RejudgeState.READY:
-        raise Conflict(f"The rejudge is {state}, so it cannot be applied.")
+        raise Conflict("The rejudge is {state}, so it cannot be applied.", state=state)
     current = problems.current_version(session, rejudge.version.owner.slug)
     if current is None or current.digest != rejudge.version.digest:
         raise Conflict("The problem's rules have changed since the rejudge was started. Start another.")
@@ -179,7 +180,7 @@ def _changes(session: Session, rejudge: Rejudge, limit: int, offset: int) -> lis
             User.name.label("user"),
             old.verdict.label("old_verdict"),
             new.verdict.label("new_verdict"),
-            new.body["message"].as_string().label("new_message"),
+            *(new.body[name].label(name) for name in ("message", *Coded.model_fields)),
             old.time_us.label("old_time_us"),
             new.time_us.label("new_time_us"),
         )
@@ -191,7 +192,10 @@ def _changes(session: Session, rejudge: Rejudge, limit: int, offset: int) -> lis
         .where(RejudgeChange.id.in_(page.correlate(None)))
         .order_by(*order)
     )
-    return [Change.model_validate(row, from_attributes=True) for row in session.execute(rows)]
+    return [
+        Change.model_validate({**row, "new_message": rejoined(row["message"], row["code"] and dict(row))})
+        for row in session.execute(rows).mappings()
+    ]
 
 
 def _boards(session: Session, rejudge: Rejudge) -> list[Leaderboard]:

@@ -36,7 +36,7 @@ def decide(session: Session, submission: Submission, review: Review, seen: Revie
     if standing is review:
         return False
     if seen not in (None, standing):
-        raise Conflict(f"The time has been {standing} since this page was opened.")
+        raise Conflict("The time has been {standing} since this page was opened.", standing=standing)
     own = [job.id for job in submission.jobs if job.contest_id is None and job.confirmation_id is None]
     affected = StoredResult.time_us if review is Review.REFUSED else StoredResult.review
     session.execute(
@@ -53,7 +53,7 @@ def unrank(session: Session, submission: Submission, reason: str) -> bool:
         raise Conflict("This submission was not sent to be ranked, so it is on no board.")
     if earlier := submission.unranking:
         if earlier.reason != reason:
-            raise Conflict(f"It has already been unranked, for this reason: {earlier.reason}")
+            raise Conflict("It has already been unranked, for this reason: {reason}", reason=earlier.reason)
         return False
     submission.unranking = Unranking(reason=reason)
     _follow_decision(session, submission)

@@ -92,7 +92,7 @@ def enter(session: Session, contest: Contest, user: User, name: str | None, code
     if now() >= contest.ends_at:
         raise Conflict("The contest has ended. Its problems are open for practice.")
     if own := team_of(session, contest, user):
-        raise Conflict(f"You are in this contest already, in the team {own.name!r}.")
+        raise Conflict("You are in this contest already, in the team {own!r}.", own=own.name)
     if session.scalar(select(Exclusion.id).filter_by(contest_id=contest.id, user_id=user.id)):
         raise Forbidden("An organizer has removed you from this contest, and only an organizer can let you back in.")
     code = (code or "").strip().lower()
@@ -124,9 +124,11 @@ def place(session: Session, contest: Contest, user: User, name: str, may_join: C
 
 def _add_member(contest: Contest, team: Team, user: User) -> None:
     if team.disqualified:
-        raise Conflict(f"The team {team.name!r} is disqualified.")
+        raise Conflict("The team {team!r} is disqualified.", team=team.name)
     if len(team.members) >= contest.team_size:
-        raise Conflict(f"The team {team.name!r} is full: the limit is {contest.team_size}.")
+        raise Conflict(
+            "The team {team!r} is full: the limit is {team_size}.", team=team.name, team_size=contest.team_size
+        )
     team.members.append(Member(contest_id=contest.id, user=user))
 
 
@@ -141,7 +143,7 @@ def leave(session: Session, contest: Contest, user: User) -> None:
     """The user's uploads stop counting. A team with nobody left is removed."""
     contests.lock_unless_final(session, contest)
     if (team := team_of(session, contest, user)) is None:
-        raise Conflict(f"{user.name!r} is not in this contest.")
+        raise Conflict("{user!r} is not in this contest.", user=user.name)
     entries.lock_problems(session, [part.problem_id for part in contest.parts])
     team.members = [member for member in team.members if member.user_id != user.id]
     team.code = contests.new_code()  # or whoever was removed could walk back in
@@ -159,7 +161,7 @@ def keep_out(session: Session, contest: Contest, user: User) -> None:
 def let_in(session: Session, contest: Contest, user: User) -> None:
     exclusion = delete(Exclusion).filter_by(contest_id=contest.id, user_id=user.id)
     if session.scalar(exclusion.returning(Exclusion.id)) is None:
-        raise Conflict(f"{user.name!r} is not kept out of this contest.")
+        raise Conflict("{user!r} is not kept out of this contest.", user=user.name)
 
 
 def kept_out(session: Session, contest: Contest) -> Sequence[str]:
@@ -172,16 +174,16 @@ def lock(session: Session, contest: Contest, team_id: int) -> Team:
     team = select(Team).filter_by(contest_id=contest.id, id=team_id).execution_options(populate_existing=True)
     if found := session.scalar(team):
         return found
-    raise NotFound(f"There is no team {team_id} in this contest.")
+    raise NotFound("There is no team {team_id} in this contest.", team_id=team_id)
 
 
 def _found(session: Session, contest: Contest, name: str) -> Team:
     name = names.clean(name)
     if session.scalar(select(Team.id).filter_by(contest_id=contest.id, folded_name=names.fold(name))):
-        raise Conflict(f"There is already a team named {name!r}. To join it, ask a member for its code.")
+        raise Conflict("There is already a team named {name!r}. To join it, ask a member for its code.", name=name)
     skeleton = names.skeleton(name)
     if other := session.scalar(select(Team.name).filter_by(contest_id=contest.id, skeleton=skeleton).limit(1)):
-        raise Conflict(f"That name looks too much like that of the team {other!r}. Choose another.")
+        raise Conflict("That name looks too much like that of the team {other!r}. Choose another.", other=other)
     team = Team(
         contest_id=contest.id, name=name, folded_name=names.fold(name), skeleton=skeleton, code=contests.new_code()
     )

@@ -25,7 +25,9 @@ def admit(session: Session, limits: Mapping[str, int]) -> list[int]:
             forgive(session, ids)  # else trying on would keep the door shut for ever
             session.commit()
             wait_s = (oldest + _WINDOW - now()).total_seconds()
-            raise TooMany(f"There have been too many attempts. Try again in {wait_s // 60 + 1:.0f} min.", wait_s)
+            raise TooMany(
+                "There have been too many attempts. Try again in {wait_s:.0f} min.", wait_s, wait_s=wait_s // 60 + 1
+            )
     return ids
 
 

@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge_app.http import dependencies
 from kerneljudge_app.http.errors import Refused
 from kerneljudge_app.http.web import organize, pages
@@ -29,7 +30,7 @@ async def refusal_page(request: Request, refused: Refused) -> Response:
     if refused.code == HTTPStatus.UNAUTHORIZED and request.method == "GET" and not await dependencies.bearer(request):
         if not hasattr(request.state, "sent"):  # A redirect would lose what was typed.
             return RedirectResponse(f"/login?{urlencode({'next': here(request)})}", HTTPStatus.SEE_OTHER)
-        refused = Refused(refused.code, "This page is for those who are logged in.")
+        refused = Refused(refused.code, Phrase("This page is for those who are logged in."))
     return await error_page(request, refused)
 
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from kerneljudge.contract import Metrics, Precision
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.service import Record
 from kerneljudge.contract.wording import scaled
 from kerneljudge_app.store.models import now
@@ -50,7 +51,7 @@ def record_chart(records: Sequence[Record]) -> Chart:
     for record in records:
         x = max(round(100 * ((record.submitted_at - began) / span), 2), line[-1][0] if line else 0)
         line += [*([(x, line[-1][1])] if line else []), (x, up.at(record.time_us))]
-        dots.append((*line[-1], f"{record.time_us:,.1f} µs, by {record.user}"))
+        dots.append((*line[-1], Phrase("{time_us:,.1f} µs, by {user}", time_us=record.time_us, user=record.user)))
     is_long = span > timedelta(days=3)
     form = "%b %d" if is_long else "%a %H:%M"
     moments = {100 * share: began + share * span for share in (0, 0.5, 1)}
@@ -73,7 +74,8 @@ def roofline_chart(metrics: Metrics, precision: Precision) -> Chart | None:
     across = _LogAxis(min(intensity, ridge), max(intensity, ridge), 5)
     lowest = across.least * roof.bytes_per_s
     up = _LogAxis(min(lowest, rates.operations_per_s), max(peak, rates.operations_per_s), 1.8)
-    said = f"{scaled(rates.operations_per_s, 'FLOP/s')} at {intensity:.3g} operations a byte"
+    rate = scaled(rates.operations_per_s, "FLOP/s")
+    said = Phrase("{rate} at {intensity:.3g} operations a byte", rate=rate, intensity=intensity)
     return Chart(
         line=[(0, up.at(lowest)), (across.at(ridge), up.at(peak)), (100, up.at(peak))],
         dots=[(across.at(intensity), up.at(rates.operations_per_s), said)],

@@ -18,8 +18,10 @@ from fastapi.responses import RedirectResponse
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import FormData
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge_app.http.dependencies import in_session
 from kerneljudge_app.http.web import cookies
+from kerneljudge_app.http.web.translation import language_of, translated
 from kerneljudge_app.services import sent_forms
 from kerneljudge_app.store.models import now
 from kerneljudge_app.store.refusals import Conflict
@@ -63,7 +65,8 @@ class Sending:
                 for cookie in set_cookies if is_own_form else ():
                     response.headers.append("Set-Cookie", cookie)
                 if arrived_at > earlier.created_at + _CLICKS:
-                    cookies.leave_notice(self._request, response, "That was sent before, and was not done again.")
+                    notice = Phrase("That was sent before, and was not done again.")
+                    cookies.leave_notice(self._request, response, translated(notice, language_of(self._request)))
                 return response
             if now() > earlier.created_at + _LONGEST_WAIT:
                 raise Conflict("This was sent before, and its answer is lost. See whether it was done, and try again.")

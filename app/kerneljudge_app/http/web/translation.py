@@ -6,6 +6,7 @@ Each language but English is one gettext catalogue in locales/, which is compile
 import gettext
 import io
 from collections.abc import Mapping
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from fastapi import Request
 
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.phrases import Joined, Phrase, Plural
 
 ENGLISH = "en"
@@ -66,6 +68,8 @@ def catalogue(language: str) -> gettext.NullTranslations:
 def translated(text: str, language: str) -> str:
     """Only a phrase is translated. Any other string may be a user's, and is returned as it is."""
     match text:
+        case Message():
+            return translated(text.phrase, language)
         case Phrase():
             template = catalogue(language).gettext(text.template) if text else ""
             return _filled(template, text.values, language) if text.values else template
@@ -78,5 +82,10 @@ def translated(text: str, language: str) -> str:
 
 
 def _filled(template: str, values: Mapping[str, object], language: str) -> str:
-    said = {name: translated(value, language) if isinstance(value, str) else value for name, value in values.items()}
-    return template.format_map(said)
+    return template.format_map({name: _value(value, language) for name, value in values.items()})
+
+
+def _value(value: object, language: str) -> object:
+    if isinstance(value, StrEnum):
+        return translated(Phrase(value.value), language)
+    return translated(value, language) if isinstance(value, str) else value

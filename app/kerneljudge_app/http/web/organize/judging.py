@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 
 from kerneljudge.contract.base import Line
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.service import Review
 from kerneljudge_app.http.dependencies import Db, Organizer
 from kerneljudge_app.http.lookup import NamedSubmission, Offset
@@ -21,7 +22,7 @@ def queue_page(request: Request, db: Db, organizer: Organizer) -> Response:
 @router.post("/organize/retry")
 def retry_disturbed(request: Request, db: Db, organizer: Organizer) -> Response:
     count = operations.retry_disturbed(db, organizer, request.app.state.wake_workers)
-    return done(request, f"{count:,} job(s) may now be judged again.")
+    return done(request, Phrase("{count:,} job(s) may now be judged again.", count=count))
 
 
 @router.get("/organize/held")
@@ -39,7 +40,7 @@ def review(
     seen: Annotated[Review | None, Form()] = None,
 ) -> Response:
     reviews.decide(db, organizer, visible.submission, review, request.app.state.wake_workers, seen=seen)
-    return done(request, f"The time is {review}.")
+    return done(request, Phrase("The time is {review}.", review=review))
 
 
 @router.post("/submissions/{id}/unrank")

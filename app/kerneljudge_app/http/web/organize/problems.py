@@ -2,6 +2,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge_app.http.dependencies import Db, Organizer, Viewer
 from kerneljudge_app.http.lookup import Id, NamedProblem, NamedVersion, Offset, find_row, read_files
 from kerneljudge_app.http.web.forms import done, site_router
@@ -88,7 +89,7 @@ def restore_version(
     latest: Annotated[int | None, Form()] = None,
 ) -> Response:
     status = publishing.restore(db, organizer, version, seen_latest=latest)
-    notice = f"Version {version.number} is open again, as version {status.number}."
+    notice = Phrase("Version {old} is open again, as version {new}.", old=version.number, new=status.number)
     return done(request, notice, to=f"/organize/problems/{status.problem}")
 
 

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from kerneljudge.contract.phrases import Joined, Phrase
 from kerneljudge.contract.service import Link, Role, UserInfo
 from kerneljudge_app.http.dependencies import Db, Organizer
 from kerneljudge_app.http.lookup import Id, Offset
@@ -45,7 +46,7 @@ def user_page(request: Request, db: Db, organizer: Organizer, name: str) -> Resp
 def add_user(
     request: Request, db: Db, organizer: Organizer, user: Name, role: ChosenRole = Role.CONTESTANT
 ) -> Response:
-    return _show(request, "The link by which they set a password", users.add(db, organizer, user, role))
+    return _show(request, Phrase("The link by which they set a password"), users.add(db, organizer, user, role))
 
 
 @router.post("/organize/users/invite")
@@ -56,7 +57,7 @@ def invite(
     role: ChosenRole = Role.CONTESTANT,
     uses: Annotated[int, Form(ge=1, le=users.MAX_USES)] = 1,
 ) -> Response:
-    return _show(request, "The invitation", users.invite(db, organizer, request.app.state.settings, role, uses))
+    return _show(request, Phrase("The invitation"), users.invite(db, organizer, request.app.state.settings, role, uses))
 
 
 @router.post("/organize/users/invitations/{id}/withdraw")
@@ -67,7 +68,7 @@ def withdraw_invitation(request: Request, db: Db, organizer: Organizer, id: Id) 
 
 @router.post("/organize/users/reset")
 def reset_password(request: Request, db: Db, organizer: Organizer, user: Name) -> Response:
-    return _show(request, "The link by which they set a new password", users.offer_reset(db, organizer, user))
+    return _show(request, Phrase("The link by which they set a new password"), users.offer_reset(db, organizer, user))
 
 
 @router.post("/organize/users/role")
@@ -79,7 +80,7 @@ def set_role(
     role: ChosenRole,
     was: Annotated[Role | None, Form()] = None,
 ) -> Response:
-    return _report(request, f"Their role is {role}.", users.set_role(db, organizer, user, role, was))
+    return _report(request, Phrase("Their role is {role}.", role=role), users.set_role(db, organizer, user, role, was))
 
 
 @router.post("/organize/users/rights")
@@ -91,22 +92,23 @@ def set_rights(request: Request, db: Db, organizer: Organizer, user: Name, grant
 @router.post("/organize/users/suspension")
 def set_suspension(request: Request, db: Db, organizer: Organizer, user: Name, suspended: Switch) -> Response:
     change = users.set_suspension(db, organizer, user, is_suspended=suspended)
-    return _report(request, "They are suspended." if suspended else "They are reinstated.", change)
+    return _report(request, Phrase("They are suspended.") if suspended else Phrase("They are reinstated."), change)
 
 
 @router.post("/organize/users/clear")
 def clear_queue(request: Request, db: Db, organizer: Organizer, user: Name) -> Response:
-    return _report(request, "Their queue is empty.", users.clear_queue(db, organizer, user))
+    return _report(request, Phrase("Their queue is empty."), users.clear_queue(db, organizer, user))
 
 
 def _report(request: Request, outcome: str, change: UserInfo) -> Response:
-    counts = {
-        "Submissions cancelled": change.cancelled,
-        "Invitations and password links withdrawn": change.links_withdrawn,
-    }
-    return done(request, " ".join([outcome, *(f"{what}: {count:,}." for what, count in counts.items() if count)]))
+    sentences = [outcome]
+    if change.cancelled:
+        sentences.append(Phrase("Submissions cancelled: {count:,}.", count=change.cancelled))
+    if change.links_withdrawn:
+        sentences.append(Phrase("Invitations and password links withdrawn: {count:,}.", count=change.links_withdrawn))
+    return done(request, Joined(sentences))
 
 
 def _show(request: Request, label: str, link: Link) -> Response:
-    until = f"{label}, good until {link.expires_at:%Y-%m-%d %H:%M} UTC"
+    until = Phrase("{label}, good until {moment} UTC", label=label, moment=f"{link.expires_at:%Y-%m-%d %H:%M}")
     return show_once(request, until, str(request.base_url).rstrip("/") + link.page)

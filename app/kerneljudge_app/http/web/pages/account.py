@@ -2,6 +2,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge_app.http.dependencies import COOKIE, Caller, Db, address_of, browser_user, hashing, require_caller
 from kerneljudge_app.http.lookup import Id
 from kerneljudge_app.http.web import cookies
@@ -55,7 +56,7 @@ def reset_page(request: Request, db: Db, code: str = "") -> Response:
 @password_router.post("/password")
 async def reset_password(request: Request, code: Typed = "", password: Typed = "") -> Response:
     secret = await hashing(request, lambda db: auth.reset_password(db, code, password, _grant(request)))
-    return _with_session(request, secret, "/", "Your password is set.")
+    return _with_session(request, secret, "/", Phrase("Your password is set."))
 
 
 @router.get("/account")
@@ -69,8 +70,12 @@ async def change_password(request: Request, old: Typed = "", new: Typed = "") ->
     caller = require_caller(await browser_user(request))
     address, grant = address_of(request), _grant(request)
     secret = await hashing(request, lambda db: auth.change_password(db, caller, address, old, new, grant))
-    changed = "Your password is changed. Other browsers are logged out, and the tokens you made with it have ended."
-    return _with_session(request, secret, "/account", changed if caller.password_hash else "Your password is set.")
+    changed = Phrase(
+        "Your password is changed. Other browsers are logged out, and the tokens you made with it have ended."
+    )
+    return _with_session(
+        request, secret, "/account", changed if caller.password_hash else Phrase("Your password is set.")
+    )
 
 
 @router.post("/account/tokens")
@@ -80,7 +85,10 @@ def create_token(request: Request, db: Db, caller: Caller, label: Typed = "") ->
 
 @router.post("/account/tokens/{id}/revoke")
 def revoke_token(request: Request, db: Db, caller: Caller, id: Id, ending: Typed = "") -> Response:
-    return done(request, f"The token that ends in {tokens.revoke(db, caller, id, ending).ending} is revoked.")
+    return done(
+        request,
+        Phrase("The token that ends in {ending} is revoked.", ending=tokens.revoke(db, caller, id, ending).ending),
+    )
 
 
 def _grant(request: Request) -> auth.Grant[str]:

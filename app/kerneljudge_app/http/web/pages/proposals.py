@@ -5,6 +5,7 @@ from fastapi import Depends, Form, Request, Response, UploadFile
 
 from kerneljudge.contract import UnusableSubmission, decode_source
 from kerneljudge.contract.files import to_slug
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.proposal import Decision, Draft, Marks, ProposalState, module_name
 from kerneljudge_app.http import upload_limits
 from kerneljudge_app.http.arrival import arrived_at
@@ -59,10 +60,12 @@ def propose(
 ) -> Response:
     given = {"title": title, "statement": statement, "prompt": prompt, "contest": contest or None, "mode": mode}
     for name, file, pasted in (("reference", reference_file, reference), ("solution", solution_file, solution)):
+        part = Phrase("reference") if name == "reference" else Phrase("solution")
+        advice = Phrase("Choose a file for the {part}, or paste it.", part=part)
         try:
-            given[name] = decode_source(file_or_text(file, pasted, f"Choose a file for the {name}, or paste it.")[0])
+            given[name] = decode_source(file_or_text(file, pasted, advice)[0])
         except UnusableSubmission as error:
-            raise Invalid(f"The {name}: {error}") from error
+            raise Invalid("The {part}: {reason}", part=part, reason=str(error)) from error
     given["reference_module"] = module_name(PurePath(reference_file.filename or "")) if reference_file else None
     upload_limits.check_limits(request, db, caller)
     proposal = proposals.propose(db, caller, parse(Draft, given), request.app.state.wake_workers, arrived_at(request))
