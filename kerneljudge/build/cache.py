@@ -50,6 +50,7 @@ class BuildCache:
             shutil.copyfileobj(made.file, target)
             target.flush()
             os.fsync(fd)
+            os.fchmod(fd, 0o400)  # Without Landlock, a player could open its descriptor again for writing.
         stored = Path(partial).open("rb")  # noqa: SIM115 (the caller closes it)
         path = self._path(request, made.is_fast)
         path.with_suffix(".log").write_text(made.log, encoding="utf-8")

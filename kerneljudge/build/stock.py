@@ -35,7 +35,10 @@ def build(request: BuildRequest, folder: Path) -> Path:
                 [str(folder / name) for name in request.units],
                 extra_cflags=list(request.cflags),
                 extra_cuda_cflags=list(request.cuda_cflags),
-                extra_ldflags=list(map(_linkable, request.ldflags)),
+                extra_ldflags=[
+                    *map(_linkable, request.ldflags),
+                    *(_finding_runtime(folder) if request.with_cuda else ()),
+                ],
                 extra_include_paths=[str(folder / path) for path in request.include_paths],
                 build_directory=str(folder),
                 with_cuda=request.with_cuda,
@@ -72,6 +75,17 @@ def _linkable(flag: str) -> str:
         return flag
     found = sorted(Path(sysconfig.get_path("purelib")).glob(f"nvidia/*/lib/lib{name[1]}.so.*"))
     return shlex.join([str(found[0]), f"-Wl,-rpath,{found[0].parent}"]) if found else flag
+
+
+def _finding_runtime(folder: Path) -> list[str]:
+    """PyTorch links with `-lcudart`. NVIDIA's wheels have it only under a versioned name, and conda under `targets`."""
+    home = Path(cpp_extension.CUDA_HOME or "/usr/local/cuda")
+    found = sorted([*home.glob("lib*/libcudart.so.*"), *home.glob("targets/*/lib/libcudart.so.*")])
+    if not found or any(home.glob("lib*/libcudart.so")):
+        return []
+    (links := folder / ".libraries").mkdir()
+    (links / "libcudart.so").symlink_to(found[0])
+    return [shlex.quote(f"-L{links}")]
 
 
 def flags() -> list[str]:

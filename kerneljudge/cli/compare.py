@@ -24,6 +24,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 @options.local_device
 @options.entry
 @options.sizes
+@options.allow_own_escape
 @options.as_json
 def compare(
     first: str,

@@ -30,6 +30,7 @@ from kerneljudge.contract.sizes import Sizes, UnusableSizes, own_case
     help="Also give the speedup over torch.compile, which is timed once.  [default: as the problem says]",
 )
 @options.listing
+@options.allow_own_escape
 @options.as_json
 def judge(
     problem: str,

@@ -10,15 +10,24 @@ from kerneljudge.contract.result import PHASE_WORDS, Phase
 
 @click.command()
 @click.argument("problems", nargs=-1)
+@options.allow_own_escape
 @options.as_json
 def prepare(problems: tuple[str, ...], as_json: bool) -> None:
-    """Do ahead what first judgements would wait for. That is the judge's libraries, and torch.compile on PROBLEMS."""
+    """Do ahead what first judgements would wait for.
+
+    That is the judge's libraries, a worker's proof of each language, and torch.compile on PROBLEMS.
+    """
     with needs_extra("worker"):
         from kerneljudge import pipeline
     try:
         with progress() as show:
             show(PHASE_WORDS[Phase.SETTING_UP])
             folder = pipeline.prepare(lambda part: show(f"building the judge's own libraries: {part} is done"))
+            proofs = pipeline.Proofs()
+            for name in proofs.names():
+                show(f"trying the language {name}")
+                if proofs.remembered(name) is None:
+                    proofs.prove(name)
             for problem in map(load_problem, problems):
                 show(f"timing torch.compile on {problem.slug}")
                 pipeline.measure_compiled(problem)

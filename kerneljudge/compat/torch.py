@@ -11,7 +11,17 @@ from torch.utils._pytree import tree_leaves
 
 from kerneljudge.compat.imports import after_import
 
-__all__ = ["DispatchMode", "is_moving", "on_first_use_of_cuda", "report_compiling", "traced_frames", "tree_leaves"]
+__all__ = [
+    "DispatchMode",
+    "is_moving",
+    "on_first_use_of_cuda",
+    "report_compiling",
+    "set_tf32",
+    "traced_frames",
+    "tree_leaves",
+]
+
+_stock_set_precision = torch._C._set_fp32_precision_setter
 
 
 class DispatchMode(TorchDispatchMode):
@@ -24,6 +34,24 @@ class DispatchMode(TorchDispatchMode):
 
 def on_first_use_of_cuda(refuse: Callable[..., NoReturn]) -> None:
     vars(torch.cuda).update(_lazy_init=refuse)
+
+
+def set_tf32(is_allowed: bool) -> None:
+    """Sets PyTorch's older switches, and has them follow the newer `fp32_precision` from here on.
+
+    PyTorch raises when an older switch is read while the two disagree. A file that asks the newer one for what is
+    PyTorch's own default must not meet that because of the judge's setting.
+    """
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = is_allowed
+    vars(torch._C).update(_set_fp32_precision_setter=_set_precision)
+
+
+def _set_precision(backend: str, operator: str, precision: str) -> None:
+    if (backend, operator) == ("cuda", "matmul"):
+        torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
+    elif backend == "cuda" and precision == "tf32":
+        torch._C._set_cudnn_allow_tf32(True)
+    _stock_set_precision(backend, operator, precision)
 
 
 def is_moving(function: object) -> bool:

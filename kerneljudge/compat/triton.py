@@ -71,13 +71,23 @@ def autotune_with(benchmarker: Benchmarker) -> None:
 
 
 def adapt_interpreter() -> None:
-    """Takes an autotuned kernel's first configuration, since choosing needs a GPU, and mends loops."""
+    """Has autotuning take the first configuration that pruning leaves, since timing needs a GPU, and mends loops."""
     interpreter = triton.runtime.interpreter
     stock_autotune = triton.autotune
     stock_patch = interpreter._patch_lang_tensor
 
     def autotune_untimed(configs: Any, *args: Any, **kwargs: Any) -> Any:
-        return stock_autotune(list(configs)[:1], *args, **kwargs)
+        decorate = stock_autotune(configs, *args, **kwargs)
+
+        def untimed(kernel: Any) -> Any:
+            tuner = decorate(kernel)
+            stock_prune = tuner.prune_configs
+            tuner.prune_configs = lambda given: list(stock_prune(given))[:1]
+            tuner._bench = lambda *_, **__: [0.0]  # older releases time even a single configuration
+            tuner.cache_results = False
+            return tuner
+
+        return untimed
 
     def patch(tensor: Any, scope: Any) -> None:
         # Triton 3.6's interpreter takes a loop's bound from an array of one element, which recent NumPy refuses.

@@ -10,11 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from kerneljudge import quotas
 from kerneljudge.contract import DeviceKind
 from kerneljudge.devices import nvml
 
 _MOST_SEATS = 10
 _BYTES_PER_SEAT = 6 << 30  # two contexts take over a GiB, before any tensor
+_WSL_DRIVER = "/usr/lib/wsl/lib/libcuda.so.1"
+_MIG_ADMINISTRATION = ("nvidia-cap1", "nvidia-cap2")  # These make and watch instances. The others each open one.
 
 
 class DeviceUnavailable(Exception):
@@ -66,7 +69,7 @@ class Cpu(Backend):
     hang_share = 1 / 2  # Triton and Pallas run in interpreters here
 
     def seats(self, memory_bytes: int) -> int:
-        return min(max(len(os.sched_getaffinity(0)) // 2, 2), _MOST_SEATS)
+        return min(max(quotas.judgements() // 2, 2), _MOST_SEATS)
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,11 @@ class NvidiaGpu(Backend):
         return {"CUDA_VISIBLE_DEVICES": self.name, "PYTORCH_NVML_BASED_CUDA_CHECK": "0"}
 
     def sandbox_files(self) -> tuple[str, ...]:
-        return tuple(node for node in glob.glob("/dev/nvidia*") if not os.path.isdir(node))
+        nodes = [node for node in glob.glob("/dev/nvidia*") if not os.path.isdir(node)]
+        if self.name.startswith("MIG-") or nvml.mig_gpus():
+            caps = glob.glob("/dev/nvidia-caps/*")
+            nodes += [node for node in caps if os.path.basename(node) not in _MIG_ADMINISTRATION]
+        return tuple(nodes)
 
     def building_cores(self) -> tuple[int, ...]:
         """All but a quarter, which is left to whoever is being timed. Threads of one core stay on the same side."""
@@ -100,7 +107,7 @@ class NvidiaGpu(Backend):
         return nvml.free_bytes(identity)
 
     def seats(self, memory_bytes: int) -> int:
-        return max(min(memory_bytes // _BYTES_PER_SEAT, len(os.sched_getaffinity(0)), _MOST_SEATS), 1)
+        return max(min(memory_bytes // _BYTES_PER_SEAT, quotas.judgements(), _MOST_SEATS), 1)
 
 
 def find_backend(device: DeviceKind | str | None) -> Backend:
@@ -111,7 +118,8 @@ def find_backend(device: DeviceKind | str | None) -> Backend:
         return Cpu()
     if not gpus:
         raise NoGpu(
-            "This judge has no NVIDIA GPU. Use the device `cpu`. If its host has one, check `nvidia-smi` and "
+            unusable_gpu()
+            or "This judge has no NVIDIA GPU. Use the device `cpu`. If its host has one, check `nvidia-smi` and "
             "CUDA_VISIBLE_DEVICES, and start a container with `--gpus`."
         )
     if (index := int(number or 0)) not in range(len(gpus)):
@@ -130,9 +138,19 @@ def visible_gpus() -> list[str]:
         return []
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
-        return [str(index) for index in range(nvml.gpu_count() or 1)]
+        return list(nvml.mig_gpus() or ()) or [str(index) for index in range(nvml.gpu_count() or 1)]
     names = [name.strip() for name in listed.split(",")]
     return names[: next((at for at, name in enumerate(names) if name in ("", "-1")), None)]  # as CUDA reads it
+
+
+def unusable_gpu() -> str | None:
+    """Why the CPU is used on a host that seems to have a GPU."""
+    if os.path.exists(_WSL_DRIVER) and not os.path.exists("/dev/nvidiactl"):
+        return (
+            "Under WSL2 the GPU is reached through Windows, which the judge does not support, so it uses the CPU: "
+            "for the GPU, run it on Linux itself or submit to a service."
+        )
+    return None
 
 
 def _first_sibling(core: int) -> int:

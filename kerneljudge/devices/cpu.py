@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
+from kerneljudge import quotas
 from kerneljudge.devices.conditions import BUSY_CORES, Conditions, are_cores_busy
 from kerneljudge.devices.control import Flag, shared_memory
 from kerneljudge.devices.interface import Mark, Opponent, PlayerSide, RefereeSide, Side, Table
@@ -42,7 +43,7 @@ class CpuReferee(_Side, RefereeSide):
 
     @staticmethod
     def free_bytes(*, is_alone: bool) -> int:
-        return min(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE // 2, 4 << 30)
+        return min(quotas.memory_bytes() // 2, 4 << 30)
 
     @staticmethod
     def trim() -> None:
@@ -97,7 +98,7 @@ class CpuReferee(_Side, RefereeSide):
         return (time.perf_counter_ns() - start_ns) / 1000
 
     def fastest_us(self, nbytes: int) -> float:
-        return nbytes / (_CORE_BYTES_PER_US * len(os.sched_getaffinity(0)))
+        return nbytes / (_CORE_BYTES_PER_US * quotas.cores())
 
 
 class CpuPlayer(_Side, PlayerSide):

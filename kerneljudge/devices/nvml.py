@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -31,6 +32,36 @@ def gpu_count() -> int | None:
         return int(pynvml.nvmlDeviceGetCount())
 
     return _ask("number of GPUs", read)
+
+
+@cache
+def mig_gpus() -> tuple[str, ...] | None:
+    """If any GPU is split by MIG, the UUIDs of the instances, and of the GPUs that are whole. Else it is empty."""
+
+    def read() -> tuple[str, ...]:
+        pynvml.nvmlInit()
+        gpus = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
+        if not any(map(_is_split, gpus)):
+            return ()
+        parts = (part for gpu in gpus for part in (_instances(gpu) if _is_split(gpu) else [gpu]))
+        return tuple(map(pynvml.nvmlDeviceGetUUID, parts))
+
+    return _ask("MIG instances", read)
+
+
+def _is_split(gpu: Any) -> bool:
+    try:
+        return bool(pynvml.nvmlDeviceGetMigMode(gpu)[0] == pynvml.NVML_DEVICE_MIG_ENABLE)
+    except pynvml.NVMLError_NotSupported:
+        return False
+
+
+def _instances(gpu: Any) -> list[Any]:
+    found = []
+    for index in range(pynvml.nvmlDeviceGetMaxMigDeviceCount(gpu)):
+        with suppress(pynvml.NVMLError_NotFound):  # an empty place
+            found.append(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(gpu, index))
+    return found
 
 
 def free_bytes(uuid: str) -> int | None:

@@ -5,11 +5,15 @@ known before a sandbox starts, so this file imports no PyTorch.
 """
 
 import pkgutil
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from kerneljudge.contract import DeviceKind
+from kerneljudge.contract.submission import Submission
+
+PLAIN = "pytorch"  # the self-test that every file needs to have passed
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class LanguageRow:
     environment: Mapping[DeviceKind, Mapping[str, str]] = field(default_factory=dict)  # set before any import
     scratch_variables: tuple[str, ...] = ()  # each is set to a folder that the sandbox may write
     operator_variables: tuple[str, ...] = ()  # passed on from the operator's environment, with their paths readable
+    # For each self-test, a pattern that finds the files which need it. By default they import a package of its name.
+    signs: Mapping[str, str] = field(default_factory=dict)
 
     def load(self) -> Any:
         """Imports the language's class, and with it PyTorch."""
@@ -28,7 +34,11 @@ class LanguageRow:
 
 
 LANGUAGES = (
-    LanguageRow("load_inline", "kerneljudge.languages.load_inline:LoadInline"),
+    LanguageRow(
+        "load_inline",
+        "kerneljudge.languages.load_inline:LoadInline",
+        signs={"cpp": "cpp_extension", "cuda": r"(?s)\A(?=.*cpp_extension).*(?:__global__|cuda_sources|\.cu\b)"},
+    ),
     LanguageRow(
         "triton",
         "kerneljudge.languages.triton:Triton",
@@ -38,7 +48,11 @@ LANGUAGES = (
         scratch_variables=("TRITON_HOME",),
         operator_variables=("TRITON_LIBCUDA_PATH", "TRITON_PTXAS_PATH"),
     ),
-    LanguageRow("bare", "kerneljudge.languages.bare:Bare"),
+    LanguageRow(
+        "bare",
+        "kerneljudge.languages.bare:Bare",
+        signs={"bare.cpp": r"\Asubmission\.cpp", "bare.cu": r"\Asubmission\.cu"},
+    ),
     LanguageRow("jax", "kerneljudge.languages.jax:Jax"),
     LanguageRow(
         "pytorch",
@@ -46,5 +60,13 @@ LANGUAGES = (
         # Inductor's pool of compilers would need /dev/shm.
         environment={kind: {"TORCHINDUCTOR_COMPILE_THREADS": "1"} for kind in DeviceKind},
         scratch_variables=("TORCHINDUCTOR_CACHE_DIR",),
+        signs={PLAIN: ""},
     ),
 )
+
+
+def needed_by(submission: Submission, self_tests: Iterable[str]) -> set[str]:
+    """Those of the self-tests that it seems to need. This chooses its worker, and never decides a verdict."""
+    signs = {name: sign for row in LANGUAGES for name, sign in row.signs.items()}
+    text = f"{submission.format.main_file}\n{submission.text}"
+    return {name for name in self_tests if re.search(signs.get(name, rf"(?:import|from) {re.escape(name)}\b"), text)}

@@ -6,7 +6,6 @@ A player compiles whatever is missing from that cache. On a CPU the kernels run 
 import ast
 import functools
 import multiprocessing
-import os
 import shutil
 import sys
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import torch
 
+from kerneljudge import quotas
 from kerneljudge.build.diagnostics import SourceMap
 from kerneljudge.compat import triton as internals
 from kerneljudge.contract import DeviceKind, Verdict
@@ -137,7 +137,7 @@ def _run_on_all_cores(jobs: Sequence[internals.Job]) -> int:
                 failures += 1
         sys.exit(min(failures, 255))
 
-    count = min(len(jobs), len(os.sched_getaffinity(0)), _MAX_PROCESSES)
+    count = min(len(jobs), quotas.cores(), _MAX_PROCESSES)
     workers = [multiprocessing.get_context("fork").Process(target=run, args=[jobs[at::count]]) for at in range(count)]
     for worker in workers:
         worker.start()

@@ -1,7 +1,6 @@
 """Gets a judgement's extensions from the cache or from builders, several at a time."""
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import BinaryIO, Self
 
+from kerneljudge import quotas
 from kerneljudge.build.cache import Library
 from kerneljudge.build.diagnostics import SourceMap, first_error, placed_errors
 from kerneljudge.build.request import MAX_LOG_LENGTH, BuildOrder, BuildReport, BuildRequest, Prebuilt
@@ -24,7 +24,7 @@ from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 logger = logging.getLogger(__name__)
 
 MAX_EXTENSIONS = 64
-_AT_ONCE = min(max(len(os.sched_getaffinity(0)) // 4, 2), 4)
+_AT_ONCE = min(max(quotas.cores() // 4, 2), 4)
 
 
 @dataclass
@@ -102,6 +102,10 @@ class Builds:
             raise _unsupported(messages.NO_COMPILER)
         if request.with_cuda and "nvcc" not in self._host.facts.versions:
             raise _unsupported(messages.NO_NVCC)
+        if request.with_cuda and not self._host.nvcc_knows_device:
+            major, minor = self._host.capability
+            version = self._host.facts.versions["nvcc"]
+            raise _unsupported(messages.OLD_NVCC.format(version=version, major=major, minor=minor))
         request, dropped = flags.adapt(request, self._host.facts.cxx_standard, self._host.capability)
         request = flags.with_capturable_stream(request)
         if dropped:

@@ -1,30 +1,28 @@
-"""Does the judge work on this host? Tries the sandbox's promises, and judges a small file in each language."""
+"""Does the judge work on this host? Tries its sandbox, its device and its disks. `proofs` tries the languages."""
 
+import os
+import platform
+import shutil
+import tempfile
 import threading
+from contextlib import suppress
 from typing import Any
 
-from kerneljudge.contract import DeviceKind, Limits, Manifest, Problem, Result
+from kerneljudge import quotas
+from kerneljudge.build.cache import cache_folder
+from kerneljudge.contract import DeviceKind, Limits
 from kerneljudge.devices.backends import DeviceUnavailable
-from kerneljudge.pipeline.api import judge
 from kerneljudge.pipeline.one_shot import OneShotFailed, run_once
 from kerneljudge.pipeline.player_process import send_if_alive
-from kerneljudge.protocol import Health, Probe, SelfChecked
-from kerneljudge.runtime.device_host import HEALTH, SELF_CHECK, open_host
+from kerneljudge.protocol import Health, Probe
+from kerneljudge.runtime.device_host import HEALTH, open_host
 from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import Outcome, SandboxError
 from kerneljudge.sandbox.attempts import Attempt
 from kerneljudge.sandbox.promises import ATTEMPTS, TriedPromise, try_promises
+from kerneljudge.version import __version__
 
-_DOUBLING = """
-import torch
-
-class Model(torch.nn.Module):
-    def forward(self, x):
-        return 2 * x
-
-def get_inputs():
-    return [torch.randn(4096)]
-"""
+LEAST_FREE_MIB = 1024
 
 
 def check_sandbox(device: DeviceKind | str | None = None) -> list[TriedPromise]:
@@ -51,22 +49,28 @@ def check_device(device: DeviceKind | str | None = None, cancel: threading.Event
         return f"The device's check did not finish: {error}"
 
 
-def check_languages(device: DeviceKind | str | None = None) -> dict[str, Result]:
-    """The verdict on each language's self-test, which is `unsupported` where this host lacks what it needs."""
-    files = _self_check(device).self_tests
-    problem = Problem(slug="doubling", manifest=Manifest(title="Doubling"), reference=_DOUBLING)
-    return {name: judge(problem, files[name], filename=name, device=device, mode="test") for name in sorted(files)}
+def check_disks(least_mib: int = LEAST_FREE_MIB) -> str | None:
+    """What is wrong, if a build could fail for want of room."""
+    for folder, variable in ((tempfile.gettempdir(), "TMPDIR"), (cache_folder(), "KERNELJUDGE_CACHE")):
+        with suppress(OSError):  # the cache is made on first need
+            if shutil.disk_usage(folder).free < least_mib << 20:
+                return (
+                    f"{folder} has less than {least_mib:,} MiB free, so make room, or set {variable} to another disk."
+                )
+    return None
 
 
-def check_private_parts(device: DeviceKind | str | None = None) -> dict[str, str | None]:
-    """What is wrong, if anything, with each private part of the installed libraries that the judge relies on."""
-    return _self_check(device).private_parts
-
-
-def _self_check(device: DeviceKind | str | None) -> SelfChecked:
-    host = open_host(device)
-    stopwatch = Stopwatch(Limits(), None, None)
+def describe_host() -> dict[str, str]:
+    """What can be said without starting a sandbox."""
     try:
-        return run_once(host, SELF_CHECK, Probe(device=host.kind), SelfChecked, stopwatch, with_device=False)
-    except (OneShotFailed, SandboxError) as error:
-        raise DeviceUnavailable(f"The languages cannot be checked: {error}") from error
+        system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    except OSError:
+        system = platform.system()
+    limit = f", {most:,} tasks" if (most := quotas.tasks()) else ""
+    return {
+        "kerneljudge": __version__,
+        "python": platform.python_version(),
+        "system": f"{system}, Linux {platform.release()}, {platform.machine()}, {' '.join(platform.libc_ver())}",
+        "user": "plain" if os.geteuid() else "root",
+        "may use": f"{quotas.cores()} of {os.cpu_count()} cores, {quotas.memory_bytes() / 2**30:.1f} GiB{limit}",
+    }

@@ -2,7 +2,7 @@
 
 from kerneljudge.contract import Mode, Phase, Result, Verdict
 from kerneljudge.contract.submission import Submission
-from kerneljudge.devices.backends import DeviceUnavailable, NoGpu
+from kerneljudge.devices.backends import DeviceUnavailable, NoGpu, unusable_gpu
 from kerneljudge.pipeline import messages, verdicts
 from kerneljudge.pipeline.assemble import Findings, assemble
 from kerneljudge.pipeline.cases import prepare_case, run_case
@@ -41,6 +41,10 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
     host = open_host(job.device)
     host.heap(stopwatch)  # is built here on first need, and not with the device held
     found.environment = host.environment
+    if not host.is_confined:
+        found.warnings.append(messages.UNCONFINED)
+    if job.device is None and (unusable := unusable_gpu()):
+        found.warnings.append(unusable)
     if found.is_timed and host.facts.is_under_mps:
         found.stop_timing(messages.UNDER_MPS)
 

@@ -8,8 +8,15 @@ NO_COMPILER = (
     "CXX; ninja comes with kerneljudge's `worker` extra."
 )
 NO_NVCC = (
-    "The file builds CUDA code, and this judge lacks nvcc or a CUDA build of PyTorch. Its operator can install the "
-    "CUDA toolkit of PyTorch's own release, and set CUDA_HOME."
+    "The file builds CUDA code, and this judge lacks nvcc or a CUDA build of PyTorch. Its operator can install "
+    "kerneljudge's `worker` extra again, which brings nvcc, or set CUDA_HOME to a toolkit of PyTorch's own release."
+)
+OLD_NVCC = (
+    "The file builds CUDA code, and this judge's nvcc {version} cannot compile for compute capability {major}.{minor}. "
+    "Its operator can unset CUDA_HOME, or set it to a toolkit of PyTorch's own release."
+)
+UNCONFINED = (
+    "This host offers no sandbox, so the file ran with your own rights, and its verdict could have been forged."
 )
 COPIED_WEIGHTS = (
     "Made from the reference's seed, the model had other weights and was wrong. It passed with the reference's weights "

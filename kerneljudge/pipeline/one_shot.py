@@ -14,7 +14,7 @@ from kerneljudge.runtime.policy import Request
 from kerneljudge.runtime.stopwatch import TICK_S, Budget, OutOfTime, Stopwatch
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, SandboxError
 
-_OWNER = "the judge itself"
+OWNER = "the judge itself"
 _NEED_BYTES = 4 << 30
 
 M = TypeVar("M", bound=BaseModel)
@@ -42,7 +42,7 @@ def run_once(
     with ExitStack() as stack:
         if with_device:
             need_bytes = min(_NEED_BYTES, host.scheduler.room.memory_bytes)
-            turn = Request(_OWNER, memory_bytes=need_bytes, is_alone=is_alone)
+            turn = Request(OWNER, memory_bytes=need_bytes, is_alone=is_alone)
             stack.enter_context(stack.enter_context(host.scheduler.visit(turn, stopwatch)).exclusive())
         sandbox = stack.enter_context(host.launch(payload, with_device=with_device, memory_mib=memory_mib))
         stopwatch.start_case()

@@ -1,28 +1,29 @@
 """A device, with its fork server, toolchain and scheduler. Each process sets one up for all its judgements."""
 
 import atexit
-import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from kerneljudge.build.cache import BuildCache
 from kerneljudge.build.request import Prebuilt
-from kerneljudge.build.toolchain import cuda_architecture, find_toolchain
+from kerneljudge.build.toolchain import cuda_architecture, find_toolchain, nvcc_knows
 from kerneljudge.contract import DeviceKind, Environment
 from kerneljudge.devices.backends import Backend, DeviceUnavailable, find_backend
 from kerneljudge.languages import LANGUAGES
-from kerneljudge.protocol import Probe, Probed
-from kerneljudge.runtime import fallbacks, private_paths
+from kerneljudge.protocol import Health, Probe, Probed
+from kerneljudge.runtime import fallbacks, layers, private_paths
 from kerneljudge.runtime.policy import Room
 from kerneljudge.runtime.prebuilt import PrebuildFailed, PrebuiltStore
 from kerneljudge.runtime.prepared import PreparedProblem
 from kerneljudge.runtime.scheduler import Scheduler
 from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import ChannelClosed, Launcher, Policy, Sandbox, SandboxError, paths
+from kerneljudge.sandbox.policy import NOT_SET_UP
 from kerneljudge.sandbox.promises import ATTEMPTS
 
 PROBE = "kerneljudge.devices.probe:main"
@@ -63,7 +64,9 @@ class DeviceHost:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.kind = kind = backend.kind
-        toolchain = find_toolchain()
+        self._scratch_parent = layers.scratch_parent()
+        self._cgroup = layers.usable_cgroup()
+        self._toolchain = toolchain = find_toolchain()
         self._readable = toolchain.readable
         self._reachable = paths.outermost({*paths.SYSTEM, *paths.python_installation(), *toolchain.readable})
         environment = {
@@ -93,12 +96,12 @@ class DeviceHost:
         )
         modules = {name.partition(":")[0] for name in (*payloads, *(row.implementation for row in LANGUAGES))}
         self._launcher = Launcher(sorted(modules), environment)
-        self._namespaces = os.environ.get("KERNELJUDGE_NAMESPACES") != "0"
+        self._layers = layers.candidates()[0]
         self._build_environment: dict[str, str] = {}
         self._building_cores = backend.building_cores()
         backend.start_driver()
         try:
-            self.facts, layers = self._probe_with_most_layers()
+            self.facts, in_force = self._probe_with_most_layers()
         except BaseException:
             self._launcher.close()
             raise
@@ -112,7 +115,7 @@ class DeviceHost:
             device_name=self.facts.name,
             driver=self.facts.driver,
             versions=self.facts.versions,
-            sandbox=layers,
+            sandbox=in_force,
         )
         self.capability = self.facts.capability or _CPU_JUDGE_CAPABILITY
         architecture = cuda_architecture(self.capability)
@@ -121,7 +124,20 @@ class DeviceHost:
             self.facts.versions, lambda: self.launch(PREBUILDER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
         )
         self._readable += (str(self.prebuilt.folder),)
-        self.cache = BuildCache(f"{self.prebuilt.folder} {architecture} {toolchain.cutlass_version}")
+        building = f"{self.prebuilt.folder} {architecture} {toolchain.identity}"
+        self.cache = BuildCache(building)
+        # All that this host was set up from, beyond its environment.
+        self.setup = f"{building} {identity} {in_force} {self._scratch_parent}"
+
+    @property
+    def is_confined(self) -> bool:
+        return self._layers.landlock or self._layers.namespaces
+
+    @cached_property
+    def nvcc_knows_device(self) -> bool:
+        """Ask only if there is an nvcc."""
+        environment = self._toolchain.environment
+        return "CUDA_HOME" not in environment or nvcc_knows(environment, self.capability)
 
     @property
     def has_compiler(self) -> bool:
@@ -151,10 +167,12 @@ class DeviceHost:
             devices=self.backend.sandbox_files() if with_device else (),
             environment=self._build_environment | (self.backend.sandbox_environment() if with_device else {}),
             scratch_variables=tuple(name for row in LANGUAGES for name in row.scratch_variables),
-            namespaces=self._namespaces,
+            landlock=self._layers.landlock,
+            namespaces=self._layers.namespaces,
+            folder=self._scratch_parent,
             cores=() if with_device else self._building_cores,
             private=tuple(path for path in private_paths.private_paths() if path.startswith(self._reachable)),
-            **limits,
+            **{"cgroup": self._cgroup} | limits,
         )
         return self._launcher.launch(payload, policy)
 
@@ -168,25 +186,49 @@ class DeviceHost:
             yield sandbox
 
     def _probe_with_most_layers(self) -> tuple[Probed, tuple[str, ...]]:
-        """Whether a host offers namespaces can only be found by trying: containers refuse them in many ways."""
-        if self._namespaces:
+        refusals: list[str] = []
+        failure = None  # of a sandbox that did start
+        for self._layers in layers.candidates():
+            if failure and not self.is_confined:
+                break
             try:
-                return self._probe()
+                sandbox = self._start_probe()
             except SandboxError as error:
-                fallbacks.note("no_namespaces", f"Sandboxes do without namespaces: {error}.")
-            self._namespaces = False
-        try:
-            return self._probe()
-        except SandboxError as error:
+                refusals.append(cause := str(error))
+            else:
+                try:
+                    return self._probe(sandbox)
+                except SandboxError as error:
+                    failure = cause = str(error)
+            fallbacks.note("fewer_layers", f"A sandbox with {self._layers} does not work: {cause}.")
+        failure = failure or next((each for each in refusals if not each.startswith(NOT_SET_UP)), None)
+        if failure:
             advice = self.backend.advice
-            raise DeviceUnavailable(f"The judge cannot start on the device `{self.kind}`: {error}.{advice}") from error
+            raise DeviceUnavailable(f"The judge cannot start on the device `{self.kind}`: {failure}.{advice}")
+        causes = "; ".join(dict.fromkeys(each.removeprefix(NOT_SET_UP) for each in refusals))
+        raise DeviceUnavailable(layers.NO_SANDBOX.format(causes=causes))
 
-    def _probe(self) -> tuple[Probed, tuple[str, ...]]:
+    def _start_probe(self) -> Sandbox:
+        """Gives up the cgroup only if a sandbox starts without it."""
+        try:
+            return self.launch(PROBE, with_device=True)
+        except SandboxError as error:
+            if not self._cgroup:
+                raise
+            sandbox = self.launch(PROBE, with_device=True, cgroup=None)
+            fallbacks.note("no_cgroup", f"Sandboxes do without hard limits: {error}.")
+            self._cgroup = None
+            return sandbox
+
+    def _probe(self, sandbox: Sandbox) -> tuple[Probed, tuple[str, ...]]:
         with ExitStack() as stack:
-            sandbox = stack.enter_context(self.launch(PROBE, with_device=True))
+            stack.enter_context(sandbox)
             with suppress(ChannelClosed):  # its output then says why
                 sandbox.channel.send(Probe(device=self.kind))
-                if facts := sandbox.channel.poll(Probed, timeout_s=_PROBE_TIMEOUT_S):
+                facts = sandbox.channel.poll(Probed, Health, timeout_s=_PROBE_TIMEOUT_S)
+                if isinstance(facts, Health):
+                    raise DeviceUnavailable(f"{facts.fault}{self.backend.advice}")
+                if isinstance(facts, Probed):
                     if not self.backend.is_host:  # it keeps the driver open
                         atexit.register(stack.pop_all().close)
                     return facts, sandbox.layers

@@ -16,10 +16,14 @@ _FOLDER = "/tmp"  # not TMPDIR, which differs between the processes that must ag
 class FileLock:
     def __init__(self, path: Path) -> None:
         with suppress(FileExistsError):  # a sticky folder refuses O_CREAT alone on another user's file
-            created = os.open(path, os.O_CREAT | os.O_EXCL)
-            os.fchmod(created, 0o444)
+            created = os.open(path, os.O_CREAT | os.O_EXCL, 0o644)
+            os.fchmod(created, 0o644)
             os.close(created)
-        self._fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+        try:
+            self._fd = os.open(path, os.O_RDWR | os.O_NOFOLLOW)  # NFS locks only a file that is open for writing
+        except PermissionError:
+            self._fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+        self._folder = path.parent
 
     def __enter__(self) -> Self:
         return self
@@ -36,6 +40,11 @@ class FileLock:
             fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
+        except OSError as error:
+            raise OSError(
+                f"{self._folder} does not take file locks ({error.strerror}), so set KERNELJUDGE_CACHE and "
+                "KERNELJUDGE_LOCKS to folders on a local disk."
+            ) from error
         return True
 
     def take(self, stopwatch: Stopwatch) -> None:
@@ -50,7 +59,8 @@ class FileLock:
         return not is_free
 
     def release(self) -> None:
-        fcntl.flock(self._fd, fcntl.LOCK_UN)
+        with suppress(OSError):  # the folder takes no locks, as `try_take` has said
+            fcntl.flock(self._fd, fcntl.LOCK_UN)
 
 
 class DeviceLock:

@@ -4,31 +4,24 @@ import os
 import resource
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from py_landlock import AccessFs, Landlock, LandlockError, PathError, get_abi_version
-
-from kerneljudge.sandbox import libc, moving, namespaces, paths, syscalls
+from kerneljudge.sandbox import landlock, libc, moving, namespaces, paths, syscalls
 from kerneljudge.sandbox.policy import Policy
 
-_READ = AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.EXECUTE
-_DEVICE = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV
-_SCRATCH = ~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK | AccessFs.IOCTL_DEV)
 _MAX_OPEN_FILES = 4096
-_MOVING_ABI, _TRUNCATING_ABI, _SCOPING_ABI = 2, 3, 6  # of Linux 5.19, 6.2 and 6.12
 
 
 def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int) -> tuple[str, ...]:
     """Confines this process to `folder`/scratch, and returns the names of the layers in force."""
-    try:
-        layers = [f"landlock-{(landlock := get_abi_version())}", "seccomp"]
-    except LandlockError as error:
-        raise OSError(
-            f"Landlock is not available ({error}). It needs Linux 5.13 or later, with `landlock` in the `lsm=` list"
-        ) from error
+    abi = landlock.version() if policy.landlock else 0
+    if policy.landlock and not abi:
+        raise OSError("Landlock is not available")
+    layers = [f"landlock-{abi}" if abi else "read-only-root"] if policy.guards_files else []
+    layers.append("seccomp")
     scratch = folder / "scratch"
     readable = {*paths.SYSTEM, *python, *policy.readable}
+    private = [*paths.PRIVATE, *policy.private, str(folder.parent)]  # the last holds other sandboxes' folders
     devices = [device for device in (*paths.DEVICES, *policy.devices) if os.path.exists(device)]
     os.umask(0o022)
     if policy.cores:
@@ -38,7 +31,10 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     _limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
     _limit(resource.RLIMIT_FSIZE, policy.scratch_mib << 20)
     if policy.namespaces:
-        namespaces.enter_new_root(folder / "root", [*paths.outermost(readable), *devices, str(scratch)])
+        if abi:
+            namespaces.enter_new_root(folder / "root", [*paths.outermost(readable), *devices, str(scratch)])
+        else:
+            namespaces.enter_read_only_root(folder / "root", readable, private, [*devices, str(scratch)])
         layers.append("namespaces")
         if namespaces.take_own_user(scratch, warden_pid):
             layers.append("own-user")
@@ -52,13 +48,17 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     os.environ.update(dict.fromkeys(("HOME", "TMPDIR", *policy.scratch_variables), str(scratch)))
     os.environ.update(policy.environment, USER="sandbox")
     tempfile.tempdir = None
-    _restrict_files(readable, policy, devices, scratch)
-    if landlock < _MOVING_ABI:
+    if abi:
+        shared_proc = [f"/proc/{name}" for name in os.listdir("/proc") if not name.isdigit()]
+        landlock.restrict([*readable, *(["/proc"] if policy.namespaces else shared_proc)], private, devices, scratch)
+    elif policy.namespaces:
+        _refuse_ways_out()
+    if 0 < abi < landlock.MOVING_ABI:
         moving.move_by_copying()
     syscalls.install_filter(
         is_pinned=bool(policy.cores),
-        may_signal=policy.namespaces or landlock >= _SCOPING_ABI,
-        may_truncate=landlock >= _TRUNCATING_ABI,
+        may_signal=policy.namespaces or abi >= landlock.SCOPING_ABI,
+        may_truncate=abi >= landlock.TRUNCATING_ABI or not abi,
     )
     return tuple(layers)
 
@@ -73,19 +73,16 @@ def _tasks_on_host() -> int:
     return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
 
 
-def _restrict_files(readable: set[str], policy: Policy, devices: Sequence[str], scratch: Path) -> None:
-    """Also refuses TCP, and signals and abstract sockets that leave the sandbox, where the kernel can."""
-    # A rule holds an inode, and procfs makes new inodes for a process unless a descriptor keeps the old ones alive.
-    os.open("/proc/self/task", os.O_PATH)
-    shared_proc = [f"/proc/{name}" for name in os.listdir("/proc") if not name.isdigit()]
-    rules = Landlock(strict=False)
-    private = [*paths.PRIVATE, *policy.private, str(scratch.parents[1])]  # the last holds other sandboxes' folders
-    allowed = paths.around([*readable, *(["/proc"] if policy.namespaces else shared_proc)], private)
-    for path, is_whole in allowed:
-        access = _READ if is_whole else AccessFs.READ_DIR
-        with suppress(PathError):  # it has gone since it was listed
-            rules.add_path_rule(path, access=access if os.path.isdir(path) else access & ~AccessFs.READ_DIR)
-    rules.add_path_rule(*devices, access=_DEVICE)
-    rules.add_path_rule("/proc/self/task", access=AccessFs.WRITE_FILE | AccessFs.TRUNCATE)  # CUDA names its threads
-    rules.add_path_rule(scratch, access=_SCRATCH)
-    rules.apply()
+def _refuse_ways_out() -> None:
+    """Links in /proc lead past any mount. Linux itself guards these, and a kernel that only imitates it may not."""
+    ways = {
+        "write to Python's own program": ("/proc/self/exe", os.O_WRONLY),
+        "reach the host's files through its init": ("/proc/1/root", os.O_RDONLY),
+        "write to its init's memory": ("/proc/1/mem", os.O_WRONLY),
+    }
+    for what, (path, access) in ways.items():
+        try:
+            os.close(os.open(path, access))
+        except OSError:
+            continue
+        raise OSError(f"this kernel would let a sandbox {what}")

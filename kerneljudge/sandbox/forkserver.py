@@ -13,9 +13,7 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from py_landlock import LandlockError, get_abi_version
-
-from kerneljudge.sandbox import libc, warden
+from kerneljudge.sandbox import landlock, libc, warden
 from kerneljudge.sandbox.paths import python_installation
 
 _MANY_FORKS = 30  # making them cheap can take a second, which a single judgement would not win back
@@ -25,8 +23,7 @@ def main() -> None:
     gc.disable()  # imports leave little garbage, and looking for it is a fifth of their time
     for name in sys.argv[1:]:
         importlib.import_module(name)
-    with suppress(LandlockError):  # reported by the first sandbox
-        get_abi_version()  # its first call looks for the C library by running a program
+    landlock.version()  # its first call looks for the C library by running a program
     python = python_installation()
     gc.freeze()  # a child's collector would else touch, and so copy, every page of these objects
     gc.enable()

@@ -12,7 +12,8 @@ CLONE_NEWIPC = 0x08000000
 CLONE_NEWUSER = 0x10000000
 CLONE_NEWPID = 0x20000000
 CLONE_NEWNET = 0x40000000
-MS_BIND, MS_REC, MS_PRIVATE = 1 << 12, 1 << 14, 1 << 18
+MS_RDONLY, MS_REMOUNT, MS_BIND, MS_REC, MS_PRIVATE = 1, 1 << 5, 1 << 12, 1 << 14, 1 << 18
+_MNT_DETACH = 2
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 1, 4, 36
 _CAPABILITY_VERSION_3 = 0x20080522
@@ -41,6 +42,14 @@ def mount(source: str, target: str, kind: str = "", flags: int = 0) -> None:
     _call("mount", os.fsencode(source), os.fsencode(target), kind.encode() or None, ctypes.c_ulong(flags), None)
 
 
+def pivot_root(root: str) -> None:
+    """Leaves this mount namespace with nothing of its old root."""
+    os.chdir(root)
+    _call("pivot_root", b".", b".")
+    _call("umount2", b".", _MNT_DETACH)
+    os.chdir("/")
+
+
 def memfd_create(name: str) -> int:
     return _call("memfd_create", name.encode(), _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
 
@@ -51,6 +60,11 @@ def seal_size(memfd: int) -> None:
 
 def pidfd_open(pid: int) -> int:
     return _call("syscall", *map(ctypes.c_long, (_SYS_PIDFD_OPEN, pid, 0)))
+
+
+def signalfd(number: int) -> int:
+    """Readable while that signal is blocked and pending."""
+    return _call("signalfd", -1, (ctypes.c_uint64 * 16)(1 << (number - 1)), os.O_CLOEXEC)
 
 
 def use_huge_pages(start: int, end: int) -> None:
@@ -69,6 +83,11 @@ def die_with_parent() -> None:
 def own_proc_entries() -> None:
     """A change of user hands /proc/self to root, and CUDA cannot start until it is handed back."""
     _prctl(PR_SET_DUMPABLE, 1)
+
+
+def hide_proc_entries() -> None:
+    """From every process without a capability, those of the same user too."""
+    _prctl(PR_SET_DUMPABLE, 0)
 
 
 def drop_capabilities() -> None:

@@ -6,6 +6,7 @@ from kerneljudge.contract import Frozen
 
 # One byte each, on a sandbox's brake socket. The warden echoes the byte when it has acted.
 STOP, RESUME = b"s", b"r"
+NOT_SET_UP = "cannot set up the sandbox: "  # begins the fault when the host refuses a layer
 
 
 class Policy(Frozen):
@@ -14,12 +15,20 @@ class Policy(Frozen):
     devices: tuple[str, ...] = ()
     environment: dict[str, str] = {}
     scratch_variables: tuple[str, ...] = ()  # set to the scratch folder, as HOME and TMPDIR are
+    landlock: bool = True
     namespaces: bool = True
+    cgroup: str | None = None  # a delegated one, in which it gets a child with hard limits
+    folder: str | None = None  # where its scratch folder is made, if not in the temporary folder
     cores: tuple[int, ...] = ()  # if given, the only ones that it may run on
     memory_mib: int = 8192
     scratch_mib: int = 2048
     processes: int = 128
     threads: int = 4096
+
+    @property
+    def guards_files(self) -> bool:
+        """Either layer can do that alone."""
+        return self.landlock or self.namespaces
 
 
 class Resource(StrEnum):

@@ -102,7 +102,7 @@ def _limit(resource: Resource, code: str, **policy: int) -> Callable[[Run], str 
 def _memory(run: Run) -> str | None:
     """A sandbox starts with hundreds of MiB if PyTorch is imported. A fixed limit well over that is slow to reach."""
     status = run("print(open('/proc/self/status').read())", _WAIT_S).output
-    found = re.search(r"RssAnon:\s*(\d+) kB", status)
+    found = re.search(r"RssAnon:\s*(\d+) kB", status) or re.search(r"VmRSS:\s*(\d+) kB", status)
     starting_mib = int(found[1]) >> 10 if found else 0
     code = f"kept = b'x' * ({2 * _HEADROOM_MIB} << 20)"
     return _limit(Resource.MEMORY, code, memory_mib=starting_mib + _HEADROOM_MIB)(run)

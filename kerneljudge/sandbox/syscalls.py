@@ -31,7 +31,23 @@ _IGNORED = {
     ),
 }
 # A host's kernel is often newer than its libseccomp. Calls added since Linux 5.1 have one number everywhere.
-_NEWER_THAN_LIBSECCOMP = {"mount_setattr": 442, "fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}
+_NEWER_THAN_LIBSECCOMP = {
+    "pidfd_send_signal": 424,
+    "io_uring_setup": 425,
+    "io_uring_enter": 426,
+    "io_uring_register": 427,
+    "open_tree": 428,
+    "move_mount": 429,
+    "fsopen": 430,
+    "clone3": 435,
+    "openat2": 437,
+    "pidfd_getfd": 438,
+    "process_madvise": 440,
+    "mount_setattr": 442,
+    "fchmodat2": 452,
+    "setxattrat": 463,
+    "removexattrat": 466,
+}
 _ON_OTHERS = ("prlimit64", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr")
 _NAMESPACES = (libc.CLONE_NEWUSER, libc.CLONE_NEWNS, libc.CLONE_NEWPID, libc.CLONE_NEWNET)
 # F_SETOWN, F_SETOWN_EX, FIOSETOWN and SIOCSPGRP: each has the kernel send SIGIO to a process of the caller's choice.
@@ -41,7 +57,7 @@ _INT_MASK = 0xFFFFFFFF  # the kernel ignores the upper half of an `int` argument
 
 
 def install_filter(*, is_pinned: bool, may_signal: bool, may_truncate: bool) -> None:
-    """`may_signal` if another layer keeps signals inside the sandbox, and `may_truncate` if Landlock guards that."""
+    """`may_signal` if another layer keeps signals inside the sandbox, and `may_truncate` if one guards that."""
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
 
     def answer(code: int, name: str, *conditions: object) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from kerneljudge.sandbox.policy import Policy, Resource
 
 _MAX_FILES = 20_000
+_FIELDS = (b"Threads:", b"RssAnon:", b"RssShmem:", b"VmRSS:")
 
 _STATISTICS = Path("/proc/vmstat")
 
@@ -54,7 +55,8 @@ def _status(pid: int) -> dict[str, int]:
         rows = [line.split() for line in Path(f"/proc/{pid}/status").read_bytes().splitlines()]
     except OSError:
         return {}
-    return {row[0][:-1].decode(): int(row[1]) for row in rows if row[0] in (b"Threads:", b"RssAnon:", b"RssShmem:")}
+    status = {row[0][:-1].decode(): int(row[1]) for row in rows if row[0] in _FIELDS}
+    return {"RssAnon": status.get("VmRSS", 0), **status}  # gVisor gives only the total, with mapped files in it
 
 
 def _is_over(scratch: Path, limit_bytes: int) -> bool:

@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from kerneljudge.sandbox import libc, namespaces, usage
+from kerneljudge.sandbox import cgroups, libc, namespaces, usage
 from kerneljudge.sandbox.channel import Channel, ChannelClosed, wait_readable
 from kerneljudge.sandbox.confine import confine
-from kerneljudge.sandbox.policy import STOP, Order, Outcome, Policy, Resource, Started
+from kerneljudge.sandbox.policy import NOT_SET_UP, STOP, Order, Outcome, Policy, Resource, Started
 
 _WATCH_INTERVAL_S = 0.1
 _STOP_TIMEOUT_S = 1
@@ -26,13 +26,15 @@ def guard(caller_fd: int, payload_fd: int, brake_fds: Sequence[int], python: Seq
     """Runs one sandbox from start to end. The caller asks for the end by closing its socket, or by dying."""
     caller = Channel(caller_fd)
     order, warden_pid = caller.receive(Order), os.getpid()
+    policy = order.policy
     try:
         libc.adopt_orphans()
-        init = namespaces.open_pid_namespace() if order.policy.namespaces else None
-        folder = Path(tempfile.mkdtemp(prefix="kerneljudge-")).resolve()
+        init = namespaces.open_pid_namespace(is_needed=not policy.landlock) if policy.namespaces else None
+        folder = Path(tempfile.mkdtemp(prefix="kerneljudge-", dir=policy.folder)).resolve()
     except OSError as error:
-        Channel(payload_fd).send(Started(fault=f"cannot set up the sandbox: {error}"))
+        Channel(payload_fd).send(Started(fault=f"{NOT_SET_UP}{error}"))
         return
+    cgroup = Path(policy.cgroup, folder.name) if policy.cgroup else None
     try:
         (folder / "scratch").mkdir(mode=0o700)
         (folder / "root").mkdir()
@@ -43,28 +45,37 @@ def guard(caller_fd: int, payload_fd: int, brake_fds: Sequence[int], python: Seq
             os.dup2(their_output_fd, 2)
             for fd in (caller.fileno(), *brake_fds, output_fd, their_output_fd):
                 os.close(fd)
-            _run_payload(order, Channel(payload_fd), folder, python, warden_pid)
+            _run_payload(order, Channel(payload_fd), folder, cgroup, python, warden_pid)
         os.close(their_output_fd)
         os.close(payload_fd)
-        outcome = _Watch(order.policy, pid, init, folder / "scratch", output_fd).run(caller.fileno(), brake_fds)
+        outcome = _Watch(policy, pid, init, folder / "scratch", output_fd).run(caller.fileno(), brake_fds)
+        if cgroup and not outcome.exceeded:
+            outcome = outcome.model_copy(update={"exceeded": cgroups.exceeded(cgroup)})
     finally:
         _remove(folder)
+        if cgroup:
+            with suppress(OSError):  # the payload could not make it
+                cgroup.rmdir()
     with suppress(ChannelClosed):
         caller.send(outcome)
 
 
-def _run_payload(order: Order, channel: Channel, folder: Path, python: Sequence[str], warden_pid: int) -> NoReturn:
+def _run_payload(
+    order: Order, channel: Channel, folder: Path, cgroup: Path | None, python: Sequence[str], warden_pid: int
+) -> NoReturn:
     status = 1
     try:
         os.setsid()
         os.set_inheritable(channel.fileno(), False)
         try:
             payload = pkgutil.resolve_name(order.payload)
+            if cgroup:
+                cgroups.enter(cgroup, order.policy)
             layers = confine(order.policy, folder, python, warden_pid)
         except Exception as error:
-            channel.send(Started(fault=f"cannot set up the sandbox: {error}"))
+            channel.send(Started(fault=f"{NOT_SET_UP}{error}"))
         else:
-            channel.send(Started(layers=layers))
+            channel.send(Started(layers=(*layers, "cgroup") if cgroup else layers))
             payload(channel)
             status = 0
     except ChannelClosed:
@@ -100,13 +111,19 @@ class _Watch:
         )
 
     def _until_the_end(self, caller_fd: int, brake_fds: Sequence[int]) -> tuple[bool, Resource | None]:
-        exit_fd = libc.pidfd_open(self._pid)
+        try:
+            exit_fd, has_pidfd = libc.pidfd_open(self._pid), True
+        except (
+            OSError
+        ):  # Linux before 5.3, or gVisor. The signal also comes for other reasons, and `_stop` may take it.
+            exit_fd, has_pidfd = libc.signalfd(signal.SIGCHLD), False
         watched = [exit_fd, caller_fd, *brake_fds, self._output_fd]
         next_look = time.monotonic() + _WATCH_INTERVAL_S
         while True:
             ready = wait_readable(watched, next_look - time.monotonic())
-            if exit_fd in ready or caller_fd in ready:
-                return exit_fd not in ready, None
+            has_ended = exit_fd in ready if has_pidfd else self._has_ended()
+            if has_ended or caller_fd in ready:
+                return not has_ended, None
             for brake_fd in ready.intersection(brake_fds):
                 if not self._serve_brake(brake_fd):
                     watched.remove(brake_fd)
@@ -116,6 +133,10 @@ class _Watch:
                 if exceeded := usage.exceeded(self._policy, self._pid, self._scratch):
                     return True, exceeded
                 next_look = time.monotonic() + _WATCH_INTERVAL_S
+
+    def _has_ended(self) -> bool:
+        signal.sigtimedwait([signal.SIGCHLD], 0)
+        return bool(os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
 
     def _serve_brake(self, brake_fd: int) -> bool:
         with suppress(ConnectionError, ProcessLookupError):

@@ -137,6 +137,14 @@ def test_a_file_that_skips_its_build_without_a_gpu_is_judged_on_what_it_runs():
     assert "No custom kernel ran" in result.warnings[0]
 
 
+def test_triton_without_a_gpu_takes_a_configuration_that_pruning_leaves():
+    configurations = "[triton.Config({'BLOCK': size}) for size in (2, 1024, 4)]"
+    pruning = "{'early_config_prune': lambda configs, *_, **__: configs[1:]}"
+    tuned = TRITON.replace("@triton.jit", f"@triton.autotune({configurations}, [], {pruning})\n@triton.jit")
+    result = check(submission(LAUNCH.replace(", BLOCK=1024", ""), header=tuned))
+    assert result.verdict == "accepted", result
+
+
 def test_triton_without_a_gpu_is_checked_but_not_ranked():
     tuned = TRITON.replace(
         "@triton.jit", "@triton.autotune([triton.Config({}, 4), triton.Config({}, 8)], [])\n@triton.jit"

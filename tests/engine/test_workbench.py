@@ -1,13 +1,13 @@
 """What helps in writing a kernel: its output, scratch runs, and its machine code."""
 
 import secrets
-import shutil
 import threading
 
 import pytest
 
 from kerneljudge import judge
 from kerneljudge.build.occupancy import occupancy
+from kerneljudge.build.toolchain import find_toolchain
 from kerneljudge.cli.report import show_result
 from kerneljudge.cli.watching import saves
 from kerneljudge.contract import Case, DeviceKind, Environment, Mode, bare_problem
@@ -109,7 +109,7 @@ void go(float* x) { tile<8192><<<1, 256>>>(x); }
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+@pytest.mark.skipif("CUDA_HOME" not in find_toolchain().environment, reason="needs nvcc")
 def test_a_profile_has_each_cuda_kernels_resources_as_ptxas_gave_them_and_other_modes_read_none(device):
     flags = "extra_cuda_cflags=['-Xptxas=-v'], no_implicit_headers=True, is_python_module=False"
     header = f"from torch.utils.cpp_extension import load_inline\nload_inline('two', '', {KERNELS!r}, {flags})"

@@ -1,6 +1,7 @@
 """The sandbox's promises, tried on files, listeners and processes that these tests set up."""
 
 import glob
+import io
 import os
 import secrets
 import signal
@@ -12,11 +13,15 @@ from pathlib import Path
 
 import pytest
 
+from kerneljudge.build.cache import BuildCache, Library
+from kerneljudge.build.request import BuildRequest
 from kerneljudge.sandbox import Brake, Launcher, Outcome, Policy, SandboxError, promises
 from kerneljudge.sandbox.attempts import Attempt
 from kerneljudge.sandbox.promises import ATTEMPTS, try_promises
 from tests.processes import eventually, processes_with, running
 
+LAYERS = {"namespaces": {}, "plain": {"namespaces": False}, "mounts": {"landlock": False}}
+WITH_LANDLOCK = pytest.mark.parametrize("start", ["namespaces", "plain"], indirect=True)
 NAMELESS = "for fd in [{} for _ in range({})]: os.write(fd, bytes({}))"
 
 
@@ -31,13 +36,13 @@ def launcher(request):
     started.close()
 
 
-@pytest.fixture(params=[True, False], ids=["namespaces", "plain"])
+@pytest.fixture(params=LAYERS)
 def start(request, launcher):
     def launch(code, **limits):
         try:
-            sandbox = launcher.launch(ATTEMPTS, Policy(namespaces=request.param, **limits))
+            sandbox = launcher.launch(ATTEMPTS, Policy(**LAYERS[request.param], **limits))
         except SandboxError as error:
-            if request.param:
+            if request.param != "plain":
                 pytest.skip(f"this host offers no namespaces: {error}")
             raise
         sandbox.channel.send(Attempt(code=f"import ctypes, os, socket, subprocess, time\n{code}"))
@@ -56,9 +61,8 @@ def run(start):
 
 
 def is_refused(outcome):
-    return outcome.exit_code == 1 and any(
-        name in outcome.output for name in ("PermissionError", "FileNotFoundError", "ProcessLookupError")
-    )
+    refusals = ("PermissionError", "FileNotFoundError", "ProcessLookupError", "Read-only file system")
+    return outcome.exit_code == 1 and any(name in outcome.output for name in refusals)
 
 
 def test_it_may_write_in_its_scratch_folder_which_is_then_removed(run):
@@ -68,6 +72,7 @@ def test_it_may_write_in_its_scratch_folder_which_is_then_removed(run):
 
 
 @pytest.mark.slow
+@WITH_LANDLOCK
 def test_a_scratch_folder_nested_past_any_path_is_removed_too(run):
     outcome = run("print(os.getcwd(), end='')\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')\nos.mkdir('shut', 0)")
     assert not Path(outcome.output).parent.exists()
@@ -122,6 +127,7 @@ def test_it_cannot_read_another_sandboxs_scratch(start, run):
         assert is_refused(run(f"open({path!r})"))
 
 
+@WITH_LANDLOCK
 @pytest.mark.parametrize("launcher", [1, 2, 3], indirect=True)
 def test_it_cannot_empty_a_readable_file_where_landlock_is_too_old_to_refuse(run, tmp_path):
     (tool := tmp_path / "tool").write_text("text")
@@ -134,6 +140,7 @@ def test_it_cannot_empty_a_readable_file_where_landlock_is_too_old_to_refuse(run
     assert run("open('own', 'w').write('text'); open('own', 'w'); print(os.path.getsize('own'))").output == "0\n"
 
 
+@WITH_LANDLOCK
 @pytest.mark.parametrize("launcher", [1], indirect=True)
 def test_it_can_move_a_file_between_its_own_folders_where_landlock_is_too_old_to_allow_that(run):
     code = "os.mkdir('d'); open('d/a', 'w').write('new'); open('b', 'w').write('old'); os.replace('d/a', 'b')\n"
@@ -141,18 +148,50 @@ def test_it_can_move_a_file_between_its_own_folders_where_landlock_is_too_old_to
 
 
 @pytest.mark.parametrize("launcher", [0], indirect=True)
-def test_without_landlock_nothing_is_run_and_the_error_says_what_is_needed(launcher):
-    with pytest.raises(SandboxError, match=r"Linux 5.13 or later, with `landlock` in the `lsm=` list"):
+def test_a_sandbox_that_asks_for_a_missing_landlock_does_not_start(launcher):
+    with pytest.raises(SandboxError, match="Landlock is not available"):
         launcher.launch(ATTEMPTS, Policy(namespaces=False))
 
 
-@pytest.mark.parametrize("launcher", [5], indirect=True)
+@WITH_LANDLOCK
+@pytest.mark.parametrize("launcher", [5, "no-scopes"], indirect=True)
 def test_it_cannot_signal_another_process_where_landlock_is_too_old_to_refuse(run):
     with running(["sleep", "60"]) as other:
         for attempt in ("os.kill(pid, 9)", "import fcntl; fcntl.fcntl(1, fcntl.F_SETOWN, pid)"):
             assert is_refused(run(f"pid = {other.pid}; {attempt}")), attempt
         assert other.poll() is None
     assert run("os.abort()").signal == signal.SIGABRT
+
+
+@pytest.mark.parametrize("launcher", ["idle"], indirect=True)
+def test_a_landlock_that_enforces_nothing_is_found_out(launcher):
+    with pytest.raises(SandboxError, match="does not enforce"):
+        launcher.launch(ATTEMPTS, Policy(namespaces=False))
+
+
+@pytest.mark.parametrize("start", ["mounts"], indirect=True)
+def test_without_landlock_only_its_scratch_and_its_own_processes_are_mounted_for_writing(run, tmp_path):
+    (spaced := tmp_path / "two words").mkdir()
+    code = "print(*(line.split()[4] for line in open('/proc/self/mountinfo') if line.split()[5].startswith('rw')))"
+    devices = {"/dev/null", "/dev/random", "/dev/urandom", "/dev/zero"}
+    (scratch,) = set(run(code, readable=[str(spaced)]).output.split()) - {"/proc", *devices}
+    assert scratch.endswith("/scratch")
+    assert run("print(bool(os.statvfs('/proc/sys').f_flag & os.ST_RDONLY))").output == "True\n"
+    assert run("open(f'/proc/self/task/{os.getpid()}/comm', 'w').write('named')").exit_code == 0
+
+
+def test_it_cannot_write_to_a_cached_library_that_it_was_handed(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("KERNELJUDGE_CACHE", str(tmp_path))
+    request = BuildRequest(name="shared", units={"main.cpp": ""}, with_cuda=False)
+    taking = "import sys; main = sys._getframe(1); caller = main.f_locals['caller']\n"
+    taking += "caller.receive(main.f_globals['Attempt'])\n"
+    with (
+        BuildCache("").store(request, Library(io.BytesIO(b"built"), is_fast=True)).file as library,
+        start(taking + "fd = caller.take_fd(); print(os.pread(fd, 9, 0)); open(f'/proc/self/fd/{fd}', 'w')") as sandbox,
+    ):
+        sandbox.channel.send(Attempt(code=""), [library.fileno()])
+        outcome = sandbox.finish(grace_s=30)
+        assert (is_refused(outcome), "b'built'" in outcome.output, library.read()) == (True, True, b"built")
 
 
 def test_a_pinned_sandbox_stays_on_its_cores(run):

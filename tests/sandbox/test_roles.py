@@ -11,9 +11,11 @@ from kerneljudge import judge
 from kerneljudge.contract import DeviceKind, bundled_folder
 from kerneljudge.pipeline import keep_private
 from kerneljudge.runtime import device_host
+from kerneljudge.runtime.layers import Layers
 from kerneljudge.sandbox.channel import wait_readable
 from tests.samples import bare_extension, problem, submission
 
+LAYERS = [Layers(True, True), Layers(True, False), Layers(False, True)]
 PRYING = """
 import os, socket
 def refused(attempt):
@@ -27,12 +29,12 @@ assert refused(lambda: socket.socket().connect({address!r})), "it connected"
 """
 
 
-@pytest.fixture(params=["1", "0"], ids=["namespaces", "plain"])
+@pytest.fixture(params=LAYERS, ids=["namespaces", "plain", "mounts"])
 def layers(request, monkeypatch):
     opened = device_host.open_host(DeviceKind.CPU)
-    if request.param == "1" and "namespaces" not in opened.environment.sandbox:
+    if request.param.namespaces and "namespaces" not in opened.environment.sandbox:
         pytest.skip("this host offers no namespaces")
-    monkeypatch.setattr(opened, "_namespaces", request.param == "1")
+    monkeypatch.setattr(opened, "_layers", request.param)
 
 
 @pytest.fixture
@@ -78,6 +80,7 @@ def test_a_command_in_the_builders_flags_can_write_nothing_outside(layers, tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("layers", LAYERS[:2], ids=["namespaces", "plain"], indirect=True)
 @pytest.mark.parametrize(
     ("header", "verdict", "reason"),
     [

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 if os.geteuid() == 0:
 
-    @pytest.mark.parametrize("tests", ["test_confinement.py", "test_roles.py"])
+    @pytest.mark.parametrize("tests", ["test_confinement.py", "test_roles.py", "test_without_landlock.py"])
     def test_as_a_plain_user(tests):
         with tempfile.TemporaryDirectory() as home:
             os.chmod(home, 0o777)
@@ -24,6 +24,7 @@ if os.geteuid() == 0:
                 "-m",
                 "pytest",
                 "-q",
+                "-mnot gpu",
                 "-pno:cacheprovider",
                 f"tests/sandbox/{tests}",
             ]

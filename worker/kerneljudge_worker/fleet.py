@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 
 import click
 
+from kerneljudge.devices.nvml import mig_gpus
 from kerneljudge_app.ops.shutdown import Stop
 from kerneljudge_app.ops.worker_process import kept_worker
 
@@ -25,6 +26,8 @@ def _all_gpus() -> list[str]:
     """By UUID, since nvidia-smi and CUDA can number them differently."""
     if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):
         return [gpu.strip() for gpu in visible.split(",")]
+    if split := mig_gpus():
+        return list(split)
     command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
     with suppress(OSError, subprocess.CalledProcessError):
         if found := subprocess.run(command, capture_output=True, text=True, check=True).stdout.split():

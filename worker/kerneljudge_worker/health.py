@@ -2,16 +2,13 @@
 
 import logging
 import math
-import shutil
-import tempfile
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from kerneljudge.build.cache import cache_folder
 from kerneljudge.contract import Environment
-from kerneljudge.pipeline import Cancelled, check_device
+from kerneljudge.pipeline import Cancelled, check_device, check_disks
 
 RECHECK_S = 5
 
@@ -39,14 +36,7 @@ class Health:
                 self._device_fault = next(filter(None, faults), None)
             if self._device_fault:
                 self._due_s = time.monotonic() + RECHECK_S
-        if (fault := self._disk_fault() or self._device_fault) != self.fault:
+        if (fault := check_disks(self._min_free_mib) or self._device_fault) != self.fault:
             log.warning(f"Not claiming jobs. {fault}" if fault else "Claiming jobs again.")
             self.fault = fault
         return fault is None
-
-    def _disk_fault(self) -> str | None:
-        for folder in (tempfile.gettempdir(), cache_folder()):
-            with suppress(OSError):  # the cache is made on first need
-                if shutil.disk_usage(folder).free < self._min_free_mib << 20:
-                    return f"{folder} has less than {self._min_free_mib:,} MiB free."
-        return None

@@ -14,8 +14,9 @@ import click
 from sqlalchemy import Engine
 from sqlalchemy.exc import DatabaseError, OperationalError
 
+from kerneljudge import quotas
 from kerneljudge.contract import DeviceKind, Environment
-from kerneljudge.pipeline import DeviceUnavailable, check_sandbox, describe_device, keep_private
+from kerneljudge.pipeline import DeviceUnavailable, check_sandbox, describe_device, keep_private, unusable_gpu
 from kerneljudge_app.ops import startup
 from kerneljudge_app.ops.shutdown import Stop
 from kerneljudge_app.store import database
@@ -24,7 +25,7 @@ from kerneljudge_worker.loop import Worker
 from kerneljudge_worker.tasks import consume_tasks
 
 # On a CPU there is one, since a build would disturb the timing.
-_GPU_SLOTS = min(max(len(os.sched_getaffinity(0)), 2), 32)
+_GPU_SLOTS = min(max(quotas.judgements(), 2), 32)
 _RETRY_S = 2
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,8 @@ def run_worker(
             _require_sandbox(environments[0], allow_escape=allow_escape)
         except DeviceUnavailable as error:
             raise click.ClickException(str(error)) from error
+        if unusable := unusable_gpu():
+            log.warning(unusable)
         slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
         _await_schema(engine)
         stop.interrupt_no_more()

@@ -15,6 +15,7 @@ from kerneljudge.contract.wording import family_words, speedup_words
 @click.command()
 @click.argument("problem")
 @options.local_device
+@options.allow_own_escape
 @options.as_json
 def check(problem: str, device: str | None, as_json: bool) -> None:
     """Look for flaws in PROBLEM, and judge its starters and solutions.

@@ -1,4 +1,3 @@
-import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kerneljudge import quotas
 from kerneljudge.cli import options
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.problem.check import in_words
@@ -66,7 +66,7 @@ def import_problems(
     def checked(row: _Row) -> _Row:
         return row.model_copy(update={"report": check_problem(row.folder, device=device)}) if row.folder else row
 
-    pool, rows = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8)), []
+    pool, rows = ThreadPoolExecutor(min(quotas.cores(), 8)), []
     try:
         for row in pool.map(lambda path: _import(path, found[path], out), found):
             rows.append(row)

@@ -1,0 +1,102 @@
+"""Which languages work on this host. Each is proved by judging its self-test, and that is remembered in the cache."""
+
+import hashlib
+import os
+import site
+import socket
+import threading
+from pathlib import Path
+from typing import Literal
+
+from kerneljudge import languages
+from kerneljudge.contract import DeviceKind, Frozen, Limits, Manifest, Problem, Result, Verdict
+from kerneljudge.devices.backends import DeviceUnavailable
+from kerneljudge.pipeline.api import judge
+from kerneljudge.pipeline.one_shot import OWNER, OneShotFailed, run_once
+from kerneljudge.protocol import Probe, SelfChecked
+from kerneljudge.runtime import device_cache
+from kerneljudge.runtime.device_host import SELF_CHECK, DeviceHost, open_host
+from kerneljudge.runtime.stopwatch import Stopwatch
+from kerneljudge.sandbox import SandboxError
+
+_DOUBLING = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return 2 * x
+
+def get_inputs():
+    return [torch.randn(4096)]
+"""
+
+
+class Proof(Frozen):
+    """Files in an `absent` language get `unsupported`. Those in one that `failed` would be blamed for the host."""
+
+    state: Literal["ok", "absent", "failed"]
+    reason: str = ""
+
+
+class Proofs:
+    """Of one device. What is remembered holds until the host, its software or the judge's settings change."""
+
+    def __init__(self, device: DeviceKind | str | None = None, cancel: threading.Event | None = None) -> None:
+        self._device = device
+        self._cancel = cancel
+        self._host = open_host(device)
+        self._grounds = _grounds(self._host)
+
+    def self_check(self, *, afresh: bool = False) -> SelfChecked:
+        """Raises `DeviceUnavailable`."""
+        if not afresh and (known := device_cache.read(SelfChecked, self._path("self-check"))):
+            return known
+        host, stopwatch = self._host, Stopwatch(Limits(), None, self._cancel)
+        try:
+            found = run_once(host, SELF_CHECK, Probe(device=host.kind), SelfChecked, stopwatch, with_device=False)
+        except (OneShotFailed, SandboxError) as error:
+            raise DeviceUnavailable(f"The languages cannot be checked: {error}") from error
+        device_cache.write(found, self._path("self-check"))
+        return found
+
+    def names(self) -> list[str]:
+        """Plain PyTorch, which every file needs, comes first, and those that wait for a compiler last."""
+        files = self.self_check().self_tests
+        return sorted(files, key=lambda name: (name != languages.PLAIN, "cpp_extension" in files[name], name))
+
+    def remembered(self, name: str) -> Proof | None:
+        return device_cache.read(Proof, self._path(name))
+
+    def prove(self, name: str) -> Proof:
+        """A failure is not remembered, since it may pass with the next try. Raises `Cancelled`."""
+        problem = Problem(slug="doubling", manifest=Manifest(title="Doubling"), reference=_DOUBLING)
+        source = self.self_check().self_tests[name]
+        proof = _proof_from(
+            judge(problem, source, filename=name, device=self._device, mode="test", owner=OWNER, cancel=self._cancel)
+        )
+        if proof.state == "failed":
+            self._path(name).unlink(missing_ok=True)
+        else:
+            device_cache.write(proof, self._path(name))
+        return proof
+
+    def _path(self, name: str) -> Path:
+        return device_cache.path_of(f"proof {name} {self._grounds}", self._host.environment)
+
+
+def _proof_from(result: Result) -> Proof:
+    if result.verdict is Verdict.ACCEPTED:
+        return Proof(state="ok")
+    if result.verdict is Verdict.UNSUPPORTED:
+        return Proof(state="absent", reason=result.message)
+    return Proof(state="failed", reason=f"Its self-test got `{result.verdict}`. {result.message}")
+
+
+def _grounds(host: DeviceHost) -> str:
+    """A package's folder has its version in its name, and a cache may be shared by all the nodes of a cluster."""
+    folders = [*site.getsitepackages(), site.getusersitepackages()]
+    packages = sorted(path.name for folder in folders for path in Path(folder).glob("*.dist-info"))
+    digest = hashlib.sha256(repr((socket.gethostname(), os.geteuid(), packages, host.setup)).encode())
+    for source in sorted(Path(languages.__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
