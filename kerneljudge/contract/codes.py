@@ -129,7 +129,12 @@ FOUND: dict[str, dict[str, Template]] = {
         ),
         "no_nvcc": (
             "The file builds CUDA code, and this judge lacks nvcc or a CUDA build of PyTorch. Its operator can install "
-            "the CUDA toolkit of PyTorch's own release, and set CUDA_HOME."
+            "kerneljudge's `worker` extra again, which brings nvcc, or set CUDA_HOME to a toolkit of PyTorch's own "
+            "release."
+        ),
+        "old_nvcc": (
+            "The file builds CUDA code, and this judge's nvcc {version} cannot compile for compute capability "
+            "{major}.{minor}. Its operator can unset CUDA_HOME, or set it to a toolkit of PyTorch's own release."
         ),
         "cuda_on_cpu": "The CUDA code compiles, but it needs a GPU to run, and this judgement is on a CPU.",
     },
@@ -269,6 +274,9 @@ WARNINGS: dict[str, Template] = {
     ),
     "under_mps": (
         "This GPU is shared through MPS, where times can be faked. The outputs were checked, but not timed or ranked."
+    ),
+    "unconfined": (
+        "This host offers no sandbox, so the file ran with your own rights, and its verdict could have been forged."
     ),
     "host_was_full": "The host ran out of memory during a first attempt, so the file was judged again, alone.",
     "device_was_shared": "A first attempt failed beside other work on the device, so the file was judged again, alone.",

@@ -12,6 +12,7 @@ from typing import ClassVar
 
 from kerneljudge import quotas
 from kerneljudge.contract import DeviceKind
+from kerneljudge.contract.messages import Message
 from kerneljudge.devices import nvml
 
 _MOST_SEATS = 10
@@ -117,13 +118,9 @@ def find_backend(device: DeviceKind | str | None) -> Backend:
     if DeviceKind(kind) is DeviceKind.CPU:
         return Cpu()
     if not gpus:
-        raise NoGpu(
-            unusable_gpu()
-            or "This judge has no NVIDIA GPU. Use the device `cpu`. If its host has one, check `nvidia-smi` and "
-            "CUDA_VISIBLE_DEVICES, and start a container with `--gpus`."
-        )
+        raise NoGpu(unusable_gpu() or Message("no_gpu"))
     if (index := int(number or 0)) not in range(len(gpus)):
-        raise NoGpu(f"There is no device `{device}`: the last of this host's GPUs is `cuda:{len(gpus) - 1}`.")
+        raise NoGpu(Message("no_such_device", device=str(device), last=len(gpus) - 1))
     return NvidiaGpu(gpus[index])
 
 

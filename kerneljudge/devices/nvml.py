@@ -9,13 +9,16 @@ from typing import Any, TypeVar
 import pynvml
 
 from kerneljudge.contract import Clocks
+from kerneljudge.contract.phrases import Phrase
 
 # The cap on power is not among these. A kernel reaches it by its own draw, and does so in every judgement.
 _THROTTLING = {
-    pynvml.nvmlClocksThrottleReasonSwThermalSlowdown: "The GPU was too hot, and lowered its clocks.",
-    pynvml.nvmlClocksThrottleReasonHwThermalSlowdown: "The GPU was too hot, and lowered its clocks.",
-    pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown: "The host's power supply made the GPU lower its clocks.",
-    pynvml.nvmlClocksThrottleReasonHwSlowdown: "The GPU lowered its clocks to protect itself.",
+    pynvml.nvmlClocksThrottleReasonSwThermalSlowdown: Phrase("The GPU was too hot, and lowered its clocks."),
+    pynvml.nvmlClocksThrottleReasonHwThermalSlowdown: Phrase("The GPU was too hot, and lowered its clocks."),
+    pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown: Phrase(
+        "The host's power supply made the GPU lower its clocks."
+    ),
+    pynvml.nvmlClocksThrottleReasonHwSlowdown: Phrase("The GPU lowered its clocks to protect itself."),
 }
 
 logger = logging.getLogger(__name__)

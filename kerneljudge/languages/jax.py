@@ -16,6 +16,7 @@ from torch.utils.dlpack import from_dlpack
 
 from kerneljudge.compat.imports import after_import
 from kerneljudge.contract import DeviceKind, Precision, Verdict
+from kerneljudge.contract.messages import Message
 from kerneljudge.languages.interface import Language, imports
 from kerneljudge.protocol import Failure, Launched
 
@@ -113,13 +114,13 @@ class Jax(Language):
 
     def explain(self, error: BaseException) -> Failure | None:
         if isinstance(error, ModuleNotFoundError) and error.name == "jax":
-            message = "The file imports JAX, which this judge does not have. It comes with kerneljudge's `jax` extra."
+            message = Message("no_jax")
             return Failure(verdict=Verdict.UNSUPPORTED, message=message)
         if "jax" not in sys.modules or not isinstance(error, RuntimeError):
             return None
         said = str(error).strip()[:2000]
         if said.startswith("Unable to initialize backend"):
-            return Failure(verdict=Verdict.UNSUPPORTED, message=f"This judge's JAX cannot use its GPU. {said}")
+            return Failure(verdict=Verdict.UNSUPPORTED, message=Message("jax_without_gpu", error=said))
         if said.startswith("RESOURCE_EXHAUSTED"):
-            return Failure(verdict=Verdict.MEMORY_LIMIT, message=f"The submission ran out of memory. {said}")
+            return Failure(verdict=Verdict.MEMORY_LIMIT, message=Message("out_of_memory", error=said))
         return None

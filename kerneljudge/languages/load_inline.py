@@ -22,6 +22,7 @@ from kerneljudge.build.request import BuildRequest, included_by
 from kerneljudge.compat.compilers import operator_count
 from kerneljudge.compat.cpp_extension import load_library, replace_compiler
 from kerneljudge.contract import Verdict
+from kerneljudge.contract.messages import Message
 from kerneljudge.languages.host import BuildFailed, Host
 from kerneljudge.languages.interface import Language
 from kerneljudge.languages.private_tmp import redirected
@@ -128,7 +129,7 @@ class LoadInline(Language):
 
     def explain(self, error: BaseException) -> Failure | None:
         if isinstance(error, BuildFailed):
-            return Failure(verdict=Verdict.COMPILE_ERROR, message="An extension failed to build.", from_build=True)
+            return Failure(verdict=Verdict.COMPILE_ERROR, message=Message("build_failed"), from_build=True)
         if not isinstance(error, UndefinedSymbol):
             return None
         source = self.host.source
@@ -136,7 +137,7 @@ class LoadInline(Language):
         declaration = re.search(rf"\b{re.escape(name)}\s*\([^{{}};]*\)\s*;", source)
         return Failure(
             verdict=Verdict.COMPILE_ERROR,
-            message=f"{str(error)[:2000]} is declared but not defined. Check that both have the same parameter types.",
+            message=Message("undefined_symbol", symbol=str(error)[:2000]),
             line=source.count("\n", 0, declaration.start()) + 1 if declaration else None,
         )
 

@@ -19,6 +19,7 @@ from kerneljudge import quotas
 from kerneljudge.build.diagnostics import SourceMap
 from kerneljudge.compat import triton as internals
 from kerneljudge.contract import DeviceKind, Verdict
+from kerneljudge.contract.messages import Message
 from kerneljudge.languages.interface import INDIRECT_CALL, Language, imports
 from kerneljudge.protocol import Failure, Launched
 
@@ -118,7 +119,7 @@ class Triton(Language):
                 break
             error = error.__cause__
         reason = getattr(error, "error_message", None) or str(error) or type(error).__name__
-        message = f"Triton cannot compile the kernel: {reason[:2000]}"
+        message = Message("triton_error", error=reason[:2000])
         return Failure(verdict=Verdict.COMPILE_ERROR, message=message, line=line)
 
 

@@ -17,10 +17,11 @@ from kerneljudge.contract import (
     Verdict,
     Withheld,
 )
+from kerneljudge.contract.messages import Message, as_message
 from kerneljudge.contract.result import CLOCK_VERSION, CompiledKernel
 from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.submission import Submission
-from kerneljudge.contract.wording import place_words, time_words
+from kerneljudge.contract.wording import time_words
 from kerneljudge.pipeline import messages, rates
 from kerneljudge.pipeline.job import CaseOutcome
 from kerneljudge.pipeline.verdicts import Rejection
@@ -71,7 +72,7 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
         timed = [case for case in shown_cases + hidden_cases if case.timing and found.is_timed]
         fields = _accepted(timed, found.outcomes)
         if mode is Mode.SCRATCH:  # Its times stay in its cases, where nothing that ranks will look.
-            fields = {"message": f"{fields['message']} A scratch run is never ranked."}
+            fields = {"message": as_message(str(fields["message"])).with_hints(Message("scratch"))}
         fields["metrics"] = _metrics(shown_cases, found)
         if disturbance := _disturbance(timed):
             fields["disturbance"] = disturbance
@@ -87,7 +88,7 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
     if hidden:
         fields["withheld"] = Withheld(
             message=withheld_message,
-            warnings=list(dict.fromkeys(_warnings(hidden))),
+            warnings=_once_each(_warnings(hidden)),
             log=_joined(part for outcome in hidden for part in outcome.log),
             cases=hidden_cases,
         )
@@ -96,7 +97,7 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
             **fields,
             "verdict": rejection.verdict if rejection else Verdict.ACCEPTED,
             "unsound": bool(rejection and rejection.flaw),
-            "warnings": list(dict.fromkeys(warnings)),
+            "warnings": _once_each(warnings),
             "log": _joined([*found.log, *(part for outcome in shown for part in outcome.log)]),
             "clock_version": CLOCK_VERSION,
             "cases": shown_cases + masked,
@@ -115,7 +116,7 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
 
 def _accepted(timed: Sequence[CaseResult], outcomes: Sequence[CaseOutcome]) -> dict[str, object]:
     if not timed:
-        return {"message": "The outputs are right. They were not timed."}
+        return {"message": Message("not_timed")}
     time_us = statistics.geometric_mean(case.time_us for case in timed if case.time_us)
     baseline_us = statistics.geometric_mean(case.baseline_us for case in timed if case.baseline_us)
     held = next((outcome.case for outcome in outcomes if outcome.ruling and _is_too_short(outcome.ruling)), None)
@@ -123,7 +124,7 @@ def _accepted(timed: Sequence[CaseResult], outcomes: Sequence[CaseOutcome]) -> d
         **_times(time_us, baseline_us),
         "margin_us": time_us * statistics.mean(case.timing.margin for case in timed if case.timing),
         "message": time_words(time_us, baseline_us),
-        "held": held and messages.on_holding("a hidden case" if held.hidden else f"case {held.name!r}"),
+        "held": held and messages.on_holding(held),
     }
 
 
@@ -192,11 +193,14 @@ def _place(line: int | None, submission: Submission | None) -> dict[str, object]
 
 
 def _wording(rejection: Rejection, outcome: CaseOutcome | None, submission: Submission | None) -> str:
+    message = as_message(rejection.message)
     if rejection.verdict is Verdict.WRONG_ANSWER and outcome:
-        return f"Case {outcome.case.name!r}, {rejection.message}"
-    if rejection.line and submission:
-        return f"{place_words(*submission.place(rejection.line))}: {rejection.message}"
-    return rejection.message
+        return message.at(case=outcome.case.name)
+    return message.at(**_place(rejection.line, submission))
+
+
+def _once_each(warnings: Iterable[str]) -> list[str]:
+    return [as_message(warning) for warning in dict.fromkeys(warnings)]
 
 
 def _joined(log: Iterable[str]) -> str:

@@ -13,6 +13,8 @@ from kerneljudge.build.cache import Library
 from kerneljudge.build.diagnostics import SourceMap, first_error, placed_errors
 from kerneljudge.build.request import MAX_LOG_LENGTH, BuildOrder, BuildReport, BuildRequest, Prebuilt
 from kerneljudge.contract import Build, Phase, Verdict
+from kerneljudge.contract.messages import Message
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.pipeline import flags, messages, verdicts
 from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.runtime.builders import await_report, take_file
@@ -97,7 +99,7 @@ class Builds:
         if (key := request.model_dump_json()) in self._started:
             return self._started[key]
         if len(self._started) == MAX_EXTENSIONS:
-            raise Rejection(Verdict.INVALID, f"The file builds more than the limit of {MAX_EXTENSIONS} extensions.")
+            raise Rejection(Verdict.INVALID, Message("too_many_extensions", limit=MAX_EXTENSIONS))
         if not self._host.has_compiler:
             raise _unsupported(messages.NO_COMPILER)
         if request.with_cuda and "nvcc" not in self._host.facts.versions:
@@ -105,7 +107,7 @@ class Builds:
         if request.with_cuda and not self._host.nvcc_knows_device:
             major, minor = self._host.capability
             version = self._host.facts.versions["nvcc"]
-            raise _unsupported(messages.OLD_NVCC.format(version=version, major=major, minor=minor))
+            raise _unsupported(Message("old_nvcc", version=version, major=major, minor=minor))
         request, dropped = flags.adapt(request, self._host.facts.cxx_standard, self._host.capability)
         request = flags.with_capturable_stream(request)
         if dropped:
@@ -125,7 +127,7 @@ class Builds:
         self._await([build := self.start(request, stopwatch)], stopwatch)
         library = build.result()
         if request.with_cuda and self._host.backend.is_host:
-            raise _unsupported("The CUDA code compiles, but it needs a GPU to run, and this judgement is on a CPU.")
+            raise _unsupported(Message("cuda_on_cpu"))
         return library.file
 
     def _await(self, builds: list[Future[Library]], stopwatch: Stopwatch) -> None:
@@ -173,7 +175,7 @@ class Builds:
         places = SourceMap(self._upload)
         text, line = first_error(report.log, files, places)
         diagnostics = tuple(placed_errors(report.log, files, places))
-        message = f"The extension {request.name!r} does not compile: {text}"
+        message = Message("does_not_compile", extension=request.name, error=text)
         raise FailedBuild(Rejection(Verdict.COMPILE_ERROR, message, line, diagnostics), report.log)
 
     def _run(self, builder: Sandbox, order: BuildOrder) -> tuple[BuildReport, BinaryIO | None]:
@@ -182,7 +184,7 @@ class Builds:
             return report, take_file(builder) if report.succeeded else None
         except (ChannelClosed, ProtocolError):
             outcome = builder.finish(grace_s=1)
-            if rejection := verdicts.over_limit(outcome, "The build", BUILDER_MEMORY_MIB):
+            if rejection := verdicts.over_limit(outcome, Phrase("The build"), BUILDER_MEMORY_MIB):
                 raise rejection from None
             return BuildReport(succeeded=False, log=f"the build gave no usable library\n{outcome.output}"), None
 
