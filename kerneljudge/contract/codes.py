@@ -122,6 +122,10 @@ FOUND: dict[str, dict[str, Template]] = {
             "This judge has no NVIDIA GPU. Use the device `cpu`. If its host has one, check `nvidia-smi` and "
             "CUDA_VISIBLE_DEVICES, and start a container with `--gpus`."
         ),
+        "wsl": (
+            "Under WSL2 the GPU is reached through Windows, which the judge does not support, so it uses the CPU: for "
+            "the GPU, run it on Linux itself or submit to a service."
+        ),
         "no_such_device": "There is no device `{device}`: the last of this host's GPUs is `cuda:{last}`.",
         "no_compiler": (
             "The file builds an extension, and this judge lacks a C++ compiler or ninja. Its operator can install g++, "

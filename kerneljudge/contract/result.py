@@ -1,11 +1,13 @@
 """The result of one judgement, the same in the CLI, the API and Python."""
 
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, computed_field, model_validator
 
-from kerneljudge.contract.base import DeviceKind, Frozen, Text
+from kerneljudge.contract.base import DeviceKind, Frozen, Text, Worded
+from kerneljudge.contract.messages import Coded, Warned, coded_of, rejoined, without_line
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.problem import Precision
 from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.submission import Mode
@@ -38,21 +40,23 @@ class Phase(StrEnum):
 
 
 PHASE_WORDS = {
-    Phase.STARTING: "starting the sandbox",
-    Phase.SETTING_UP: "building the judge's own libraries, once (about a minute)",
-    Phase.BUILDING: "building",
-    Phase.WAITING: "waiting for the device",
-    Phase.PREPARING: "running the reference in float64",
-    Phase.BASELINE: "timing the reference",
-    Phase.CHECKING: "checking the outputs",
-    Phase.TIMING: "timing the submission",
-    Phase.COMPARING: "measuring the device and torch.compile to compare with, once",
+    Phase.STARTING: Phrase("starting the sandbox"),
+    Phase.SETTING_UP: Phrase("building the judge's own libraries, once (about a minute)"),
+    Phase.BUILDING: Phrase("building"),
+    Phase.WAITING: Phrase("waiting for the device"),
+    Phase.PREPARING: Phrase("running the reference in float64"),
+    Phase.BASELINE: Phrase("timing the reference"),
+    Phase.CHECKING: Phrase("checking the outputs"),
+    Phase.TIMING: Phrase("timing the submission"),
+    Phase.COMPARING: Phrase("measuring the device and torch.compile to compare with, once"),
 }
 
 
 def phase_words(phase: Phase, why_stock: str | None = None) -> str:
     if phase is Phase.BUILDING and why_stock:
-        return f"building with the stock build, which takes up to a minute. {why_stock.removesuffix('.')}"
+        return Phrase(
+            "building with the stock build, which takes up to a minute. {why}", why=why_stock.removesuffix(".")
+        )
     return PHASE_WORDS[phase]
 
 
@@ -189,14 +193,14 @@ class Diagnostic(Frozen):
 
     file: Text | None = Field(default=None, description="Its path, if the submission has several files")
     line: int = Field(description="Of that file")
-    message: Text
+    message: Worded
 
 
-class Withheld(Frozen):
+class Withheld(Warned):
     """What the hidden cases gave. The service shows it to organizers alone."""
 
-    message: Text = Field(description="Why a hidden case failed, if one did")
-    warnings: list[Text] = []
+    message: Worded = Field(description="Why a hidden case failed, if one did")
+    warnings: list[Worded] = []
     log: Text = ""
     cases: list[CaseResult] = []
 
@@ -231,21 +235,23 @@ class Environment(Frozen):
 CLOCK_VERSION = 2
 
 
-class Result(Frozen):
+class Result(Warned):
     format: Literal[1] = 1
     verdict: Verdict
-    message: Text
+    message: Worded = Field(description="In English. Its words may change between releases, and its code does not")
     file: Text | None = Field(default=None, description="The file that `line` is in, if the submission has several")
     line: int | None = Field(default=None, description="The line that the message is about")
     diagnostics: list[Diagnostic] = Field(default=[], description="An extension's errors whose lines can be told")
-    warnings: list[Text] = []
+    warnings: list[Worded] = []
     log: Text = ""
     time_us: PositiveFloat | None = None
     margin_us: float | None = Field(default=None, description="The time's interval reaches this far on either side")
     baseline_us: PositiveFloat | None = None
     speedup: PositiveFloat | None = None
     clock_version: int = Field(default=1, description="Of the way of timing. Only times of one version compare fairly")
-    held: str | None = Field(default=None, description="Why the time is not ranked until an organizer has reviewed it")
+    held: Worded | None = Field(
+        default=None, description="Why the time is not ranked until an organizer has reviewed it"
+    )
     disturbance: str | None = Field(
         default=None, description="What else kept the device busy or slow. Such a time is not ranked"
     )
@@ -266,12 +272,24 @@ class Result(Frozen):
     sizes: Sizes | None = Field(default=None, description="The contestant's own, if it ran at such")
     phases_s: dict[Phase, float] = Field(default={}, description="Wall time spent in each phase")
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def held_code(self) -> Coded | None:
+        return coded_of(self.held)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_held_code(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and data.get("held_code")):
+            return data
+        return {**data, "held": rejoined(data.get("held"), data["held_code"])}
+
     @property
     def faults(self) -> list[Diagnostic]:
         """Each error that has a line: the diagnostics, and the message if none of them is on its line."""
         if self.line is None or any((each.file, each.line) == (self.file, self.line) for each in self.diagnostics):
             return self.diagnostics
-        message = self.message.removeprefix(f"{self.file}, line {self.line}: " if self.file else f"Line {self.line}: ")
+        message = without_line(self.message, f"{self.file}, line {self.line}: " if self.file else f"Line {self.line}: ")
         return [*self.diagnostics, Diagnostic(file=self.file, line=self.line, message=message)]
 
     @property

@@ -143,10 +143,7 @@ def visible_gpus() -> list[str]:
 def unusable_gpu() -> str | None:
     """Why the CPU is used on a host that seems to have a GPU."""
     if os.path.exists(_WSL_DRIVER) and not os.path.exists("/dev/nvidiactl"):
-        return (
-            "Under WSL2 the GPU is reached through Windows, which the judge does not support, so it uses the CPU: "
-            "for the GPU, run it on Linux itself or submit to a service."
-        )
+        return Message("wsl")
     return None
 
 

@@ -13,6 +13,8 @@ from pydantic import BaseModel
 from sqlalchemy import create_engine
 
 from kerneljudge.cli import main
+from kerneljudge.contract.codes import TEMPLATES
+from kerneljudge.contract.messages import names_in
 from kerneljudge_app.http.main import create_app
 from kerneljudge_app.settings import Settings
 
@@ -30,7 +32,7 @@ PUBLIC_NAMES = {
 def surface():
     openapi = create_app(Settings(), create_engine("sqlite://")).openapi()
     settings = (f"setting KERNELJUDGE_{name.upper()}" for name in Settings.model_fields)
-    return {*http_facts(openapi), *command_facts(main, "kerneljudge"), *python_facts(), *settings}
+    return {*http_facts(openapi), *command_facts(main, "kerneljudge"), *python_facts(), *settings, *code_facts()}
 
 
 def http_facts(openapi):
@@ -74,6 +76,12 @@ def command_facts(command, path):
         yield from (f"{path} takes {name}{value}" for name in option.opts + option.secondary_opts for value in values)
     for name in command.list_commands(None) if isinstance(command, click.Group) else ():
         yield from command_facts(command.get_command(None, name), f"{path} {name}")
+
+
+def code_facts():
+    for code, template in TEMPLATES.items():
+        yield f"code {code}"
+        yield from (f"code {code} has {name}" for name in names_in(template))
 
 
 def python_facts():
