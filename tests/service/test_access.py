@@ -30,6 +30,8 @@ def for_organizers(start, *endings):
 
 RULES = {
     "GET /": ANYONE,
+    "GET /ranking": ANYONE,
+    **dict.fromkeys(("GET /api/v1/ranking", "GET /api/v1/records"), ANYONE),
     "GET /healthz": ANYONE,
     "GET /metrics": ANYONE,
     "GET /openapi.json": ANYONE,
@@ -53,6 +55,7 @@ RULES = {
     **dict.fromkeys(("GET /contests", "GET /contests/{slug}"), ANYONE),
     **dict.fromkeys(("POST /contests/{slug}/enter", "POST /api/v1/contests/{slug}/entry"), ("owner",)),  # or by a code
     **dict.fromkeys(("GET /contests/{slug}/submissions", "GET /api/v1/contests/{slug}/submissions"), ("owner",)),
+    "GET /contests/{slug}/lead": OWNER,
     "GET /contests/{slug}/standings": OWNER,  # of a contest by invitation
     **dict.fromkeys(("GET /proposals", "GET /proposals/new", "POST /proposals"), USERS),
     "GET /proposals/{id}": OWNER,

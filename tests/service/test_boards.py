@@ -59,7 +59,7 @@ def test_speedups_follow_ranks_since_a_board_has_one_baseline_that_no_single_use
     shown = board(http)
     assert (shown["baseline_us"], [entry["speedup"] for entry in shown["entries"]]) == (102, [1.02, 0.51, 0.255])
     assert board(http, offset=1, limit=1)["entries"] == shown["entries"][1:2]
-    for page in ("/", "/problems/softmax", "/problems/softmax/leaderboard", "/users/first"):
+    for page in ("/problems", "/problems/softmax", "/problems/softmax/leaderboard", "/users/first"):
         text = http.get(page).text
         assert ("1.02×" in text, "0.41×" in text) == (True, False), page
     assert http.get(f"/api/v1/submissions/{first.public_id}").json()["result"]["speedup"] == 0.41

@@ -42,6 +42,7 @@ PAGES = {
     "/users/{name:path}": f"/users/{quote(MARKUP, safe='')}",
     "/password": "{reset}",
     "/contests/{slug}": "/contests/cup /contests/soon",
+    "/contests/{slug}/lead": "/contests/cup/lead",
     "/contests/{slug}/standings": "/contests/cup/standings",
     "/contests/{slug}/submissions": "/contests/cup/submissions",
     "/proposals/{id}": "/proposals/1",
@@ -82,13 +83,14 @@ def log_in(page, site, name):
 def test_a_visitor_gets_from_a_search_to_the_leaders_result_with_no_script(site, browser):
     with visitor(browser, site.url, java_script_enabled=False) as page:
         page.goto("/")
+        page.get_by_role("link", name="All problems").click()
         page.get_by_role("link", name="reduction", exact=True).click()
         fill(page, "Search", **{"Search the problems": "SOFT max"})
         assert page.locator("tbody a").all_inner_texts() == ["Softmax"]
         page.get_by_role("link", name="Softmax", exact=True).click()
         assert "ROWS\xa0=\xa016384" in page.inner_text("main")
         page.get_by_role("link", name="The whole leaderboard").click()
-        assert page.locator("tbody td:nth-child(-n+2)").all_inner_texts()[:6] == [
+        assert page.locator("tbody tr:not(.mark) td:nth-child(-n+2)").all_inner_texts()[:6] == [
             "=1",
             "内核",
             "=1",
@@ -101,7 +103,7 @@ def test_a_visitor_gets_from_a_search_to_the_leaders_result_with_no_script(site,
         assert (page.inner_text(".verdict h2"), "2.50×" in page.inner_text(".facts")) == ("Accepted", True)
         page.get_by_role("link", name="See the leaderboard").click()
         page.get_by_role("link", name=CPU.device_name).click()
-        assert page.locator("tbody td:nth-child(2)").all_inner_texts() == ["on-a-cpu"]
+        assert page.locator("tbody tr:not(.mark) td:nth-child(2)").all_inner_texts() == ["on-a-cpu"]
 
 
 def test_every_page_fits_a_phone_keeps_text_as_text_and_has_no_serious_fault_of_access(site, browser):

@@ -8,14 +8,21 @@ from kerneljudge_app.services import visibility
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.services.standings_cache import RecentStandings
 from kerneljudge_app.store import contests, entries, submissions, teams
+from kerneljudge_app.store.lead import Climb, climbs
 from kerneljudge_app.store.models import Contest, Notice, Submission, Team, User
 from kerneljudge_app.store.refusals import Conflict, Forbidden, Unauthenticated
+
+_CHARTED_TEAMS = 5
 
 
 def listed(db: Session, viewer: User | None, limit: int | None = None, offset: int = 0) -> list[ContestInfo]:
     """The latest first."""
     own = teams.by_contest(db, viewer) if viewer else {}
     return [_describe(viewer, each, own.get(each.id)) for each in contests.all_contests(db, limit, offset)]
+
+
+def unfinished(db: Session, viewer: User | None, limit: int) -> list[ContestInfo]:
+    return [describe(db, viewer, each) for each in contests.unfinished(db, limit)]
 
 
 def describe(db: Session, viewer: User | None, contest: Contest) -> ContestInfo:
@@ -57,6 +64,12 @@ def standings(
     """`is_live` asks for what a freeze hides too."""
     require_standings(db, viewer, contest, is_live=is_live)
     return cache.get(db, contest, is_live=is_live, limit=limit, offset=offset)
+
+
+def lead(db: Session, viewer: User | None, contest: Contest, cache: RecentStandings) -> tuple[Standings, list[Climb]]:
+    """Returns the top of the standings, and how those teams got there."""
+    top = standings(db, viewer, contest, cache, is_live=False, limit=_CHARTED_TEAMS)
+    return top, climbs(db, contest, top)
 
 
 def require_standings(db: Session, viewer: User | None, contest: Contest, *, is_live: bool) -> None:

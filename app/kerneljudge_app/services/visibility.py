@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
 
-from sqlalchemy import BindParameter, bindparam, func, select
+from sqlalchemy import BindParameter, ColumnElement, bindparam, func, select
 from sqlalchemy.orm import Session, aliased
 
 from kerneljudge.contract import Mode, Problem, Result
@@ -69,6 +69,9 @@ _own = aliased(Member)
 _IS_MEMBER = select(_own.id).where(_own.contest_id == Contest.id, _own.user_id == _VIEWER).correlate(Contest).exists()
 _ADMITS = ~Contest.by_invitation | _IS_MEMBER
 _SHOWS_STANDINGS = ~seals.IS_RESTRICTED | (_IS_MEMBER & (Contest.standings_for != Audience.ORGANIZERS))
+_COUNTS = (Submission.created_at < seals.DEADLINE) & seals.IS_WITHIN_CAP
+_IS_REVEALED = Contest.is_revealed | Contest.freezes_at.is_(None)
+_IS_PAST_FREEZE = ~_IS_REVEALED & (Contest.freezes_at <= Submission.created_at)
 _ITS_CONTESTS = select(Contest.id).join(Part).where(Part.problem_id == StoredProblem.id).correlate(StoredProblem)
 _OPENS_IT = (Contest.starts_at <= _NOW) & ((Contest.ends_at > _NOW) | Part.allows_practice)
 _IS_KEPT_FOR_A_CONTEST = _ITS_CONTESTS.where(Contest.hides_problems, Contest.ends_at > _NOW).exists()
@@ -95,20 +98,13 @@ def access_to(db: Session, viewer: User | None, submission: Submission, key: str
         return Access.SOURCE
     problem_id = submission.job.version.problem_id
     entered = seals.contests_entered(problem_id)
-    counted = entered.where(Submission.created_at < seals.DEADLINE, seals.IS_WITHIN_CAP)
     mate = aliased(Member)
-    has_released = Contest.releases_sources & (Contest.ends_at <= _NOW)
-    is_revealed = Contest.is_revealed | Contest.freezes_at.is_(None)
-    is_past_freeze = ~is_revealed & (Contest.freezes_at <= Submission.created_at)
     facts = select(
         entered.join(mate, (mate.team_id == Member.team_id) & (mate.user_id == _VIEWER)).exists(),
         select(StoredProblem.id).where(StoredProblem.id == problem_id, _IS_OPEN).exists(),
         seals.is_private(problem_id) & ~entered.where(_IS_MEMBER, _SHOWS_STANDINGS).exists(),
-        counted.join(Team, Team.id == Member.team_id)
-        .where(has_released, is_revealed, _ADMITS, Team.disqualified.is_(None))
-        .exists()
-        & ~entered.where(is_past_freeze).exists(),
-        counted.where(~is_past_freeze, _SHOWS_STANDINGS).exists(),
+        _is_released(problem_id),
+        entered.where(_COUNTS, ~_IS_PAST_FREEZE, _SHOWS_STANDINGS).exists(),
     ).where(Submission.id == submission.id)
     is_teammate, is_shown, is_kept_from_viewer, is_released, is_in_standings = db.execute(facts, _given(viewer)).one()
     if is_teammate:
@@ -116,7 +112,13 @@ def access_to(db: Session, viewer: User | None, submission: Submission, key: str
     # A contest whose standings link to an upload shows it, whatever another contest has frozen.
     if not is_shown or is_kept_from_viewer or (not is_in_standings and seals.is_sealed(db, submission)):
         return Access.NONE
-    return Access.SOURCE if is_released and _may_be_released(db, submission) else Access.VERDICT
+    return Access.SOURCE if is_released and _may_be_released(submission) else Access.VERDICT
+
+
+def released_among(db: Session, viewer: User | None, problem_id: int, ids: Sequence[str]) -> set[str]:
+    """Returns those whose sources a contest has released. All must be on a board that the viewer may see."""
+    released = select(Submission.public_id).where(Submission.public_id.in_(ids), _is_released(problem_id))
+    return set(db.scalars(released, _given(viewer)))
 
 
 def own_access(user: User) -> Access:
@@ -241,14 +243,24 @@ def _given(viewer: User | None, at: datetime | None = None) -> dict[str, object]
     return {"viewer": viewer.id if viewer else 0, "now": at or now()}
 
 
-def _may_be_released(db: Session, submission: Submission) -> bool:
-    """A contest releases the uploads that counted in it. A proposer's solution counts, but was promised privacy."""
-    if submission.mode is not Mode.RANKED or submission.job.state is State.CANCELLED or submission.unranking:
-        return False
+def _is_released(problem_id: int) -> ColumnElement[bool]:
+    """A contest releases each `Submission` that counted in it. A proposer's counts, but was promised privacy."""
+    entered = seals.contests_entered(problem_id)
+    has_released = Contest.releases_sources & (Contest.ends_at <= _NOW) & _IS_REVEALED
+    releasing = entered.join(Team, Team.id == Member.team_id).where(_COUNTS, has_released, _ADMITS)
     its_proposal = select(Proposal.id).filter_by(
-        problem_id=submission.job.version.problem_id, user_id=submission.user_id, created_at=submission.created_at
+        problem_id=problem_id, user_id=Submission.user_id, created_at=Submission.created_at
     )
-    return db.scalar(its_proposal) is None
+    return (
+        releasing.where(Team.disqualified.is_(None)).exists()
+        & ~entered.where(_IS_PAST_FREEZE).exists()
+        & ~its_proposal.correlate(Submission).exists()
+    )
+
+
+def _may_be_released(submission: Submission) -> bool:
+    """This holds for whatever is on a board."""
+    return submission.mode is Mode.RANKED and submission.job.state is not State.CANCELLED and not submission.unranking
 
 
 def _verdict_alone(result: Result) -> Result:

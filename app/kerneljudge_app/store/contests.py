@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import case, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, selectinload
 
@@ -78,6 +78,15 @@ def all_contests(session: Session, limit: int | None = None, offset: int = 0) ->
     rows = select(Contest).options(selectinload(Contest.parts), selectinload(Contest.notices))
     ordered = rows.order_by(Contest.starts_at.desc(), Contest.id.desc())
     return session.scalars(ordered.limit(limit).offset(offset)).all()
+
+
+def unfinished(session: Session, limit: int) -> Sequence[Contest]:
+    """Returns those that are running, with the nearest deadline first, and then those to come, by their start."""
+    at = now()
+    is_upcoming = Contest.starts_at > at
+    next_moment = case((is_upcoming, Contest.starts_at), else_=Contest.ends_at)
+    rows = select(Contest).where(Contest.ends_at > at).order_by(is_upcoming, next_moment, Contest.id)
+    return session.scalars(rows.limit(limit)).all()
 
 
 def rules_of(contest: Contest) -> Rules:

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Insert,
     Row,
     Select,
+    SQLColumnExpression,
     Subquery,
     bindparam,
     delete,
@@ -25,6 +26,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import DeviceKind
 from kerneljudge.contract.service import ConfirmationState, Entry, Leaderboard, Record, Review
+from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge_app.store import problems, seals, team_bests
 from kerneljudge_app.store.database import Unindexed, dialect_of, expect_many_rows, upsert
 from kerneljudge_app.store.models import (
@@ -46,7 +48,15 @@ from kerneljudge_app.store.models import (
 from kerneljudge_app.store.ties import shared_ranks
 
 _PLACE = ("device_kind", "device_name", "user_id")
-_COLUMNS = (*_PLACE, *team_bests.FIGURES)
+_FIGURES: dict[str, SQLColumnExpression[Any]] = {
+    **team_bests.FIGURES,
+    "language": StoredResult.language,
+    # It was worked out from the first time, and must follow the confirmed one.
+    "roofline_share": StoredResult.roofline_share * (StoredResult.time_us / StoredResult.ranked_us),
+    "compiled_us": StoredResult.compiled_us,
+}
+_COLUMNS = (*_PLACE, *_FIGURES)
+_COMPILED_FROM = 25  # leading entries
 _BOARD = ("problem_id", "digest", "created_at")
 _UPLOAD = (User.name.label("user"), Submission.public_id, Submission.created_at.label("submitted_at"))
 
@@ -71,20 +81,25 @@ def leaderboard(
     limit: int = 100,
     offset: int = 0,
     rejudge: Rejudge | None = None,
+    language: SourceLanguage | None = None,
 ) -> Leaderboard:
     """Each user's best time. `device` is a model, or a kind; by default it is the busiest GPU board, else CPU board.
 
-    With an open `rejudge`, it is the board that applying it would make, with no freeze.
+    With an open `rejudge`, it is the board that applying it would make, with no freeze. With a `language`, it has
+    only the entries in that, ranked among themselves.
     """
     best = _stored_bests(rejudge.preview if rejudge else version.rules)
     boards = busiest_boards(session, best, func.count())
     kind, name, total = choose_board(boards, device)
     on_board = best.c.device_name == name
     baseline_us = _median_baseline(session, best, on_board, total)
+    is_shown = best.c.language == language if language else best.c.device_kind == kind
+    if language:
+        total = session.scalar(select(func.count()).where(on_board, is_shown)) or 0
     # From the top, and one past the page, since a tie can reach beyond it on either side.
     times = session.execute(
-        select(*best.c["submission_id", "time_us", "margin_us"])
-        .where(on_board, best.c.device_kind == kind)
+        select(*best.c["submission_id", "time_us", "margin_us", "language", "roofline_share"])
+        .where(on_board, is_shown)
         .order_by(best.c.time_us, best.c.submission_id)  # of equal times, the earlier upload comes first
         .limit(offset + limit + 1)
     ).all()
@@ -92,7 +107,7 @@ def leaderboard(
         ((row.time_us - row.margin_us,), (row.time_us,), (row.time_us + row.margin_us,)) for row in times
     )
     page = list(zip(times, ranks, strict=True))[offset : offset + limit]
-    uploads = _uploads(session, [row.submission_id for row, _ in page])
+    sent = uploads(session, [row.submission_id for row, _ in page])
     freeze = seals.freeze_of(session, version.problem_id) if rejudge is None else None
     return Leaderboard(
         problem=version.definition["slug"],
@@ -102,7 +117,7 @@ def leaderboard(
         total=total,
         entries=[
             Entry.model_validate(
-                {**row._mapping, **uploads[row.submission_id]}
+                {**row._mapping, **sent[row.submission_id]}
                 | {"rank": rank, "is_tied": is_tied, "speedup": baseline_us / row.time_us}
             )
             for row, (rank, is_tied) in page
@@ -111,7 +126,22 @@ def leaderboard(
         baseline_us=baseline_us,
         confirming=_count_confirming(session, version.rules, name or device, freeze) if rejudge is None else 0,
         clock_versions=sorted(session.scalars(select(best.c.clock_version).where(on_board).distinct())),
+        language=language,
     )
+
+
+def languages_on(session: Session, rules: RuleSet, device_name: str | None) -> list[SourceLanguage]:
+    on_board = select(Best.id).where(_on_boards_of(rules, Best), Best.device_name == device_name)
+    found = session.execute(select(*(on_board.where(Best.language == each).exists() for each in SourceLanguage))).one()
+    return [language for language, is_there in zip(SourceLanguage, found, strict=True) if is_there]
+
+
+def compiled_time(session: Session, rules: RuleSet, device_name: str | None) -> float | None:
+    """Returns the reference's time under torch.compile, as the median of those beside a board's leading entries."""
+    on_board = select(Best.compiled_us).where(_on_boards_of(rules, Best), Best.device_name == device_name)
+    leading = on_board.order_by(Best.device_kind, Best.time_us, Best.submission_id).limit(_COMPILED_FROM)
+    times_us = [time_us for time_us in session.scalars(leading) if time_us]
+    return statistics.median(times_us) if times_us else None
 
 
 def baseline_of(session: Session, rules: RuleSet, device_name: str | None) -> float | None:
@@ -163,7 +193,9 @@ def busiest_boards(session: Session, rows: Subquery, size: ColumnElement[int]) -
     ).all()
 
 
-def choose_board(boards: Sequence[Row[Any, str, int]], device: str | None) -> tuple[DeviceKind | None, str | None, int]:
+def choose_board(
+    boards: Sequence[Row[Any, str, int] | tuple[DeviceKind, str, int]], device: str | None
+) -> tuple[DeviceKind | None, str | None, int]:
     return next(((kind, name, size) for kind, name, size in boards if device in (None, kind, name)), (None, None, 0))
 
 
@@ -176,8 +208,8 @@ def records(session: Session, version: ProblemVersion, device_name: str | None) 
     ):
         if time_us < next(reversed(times.values()), float("inf")):
             times[id] = time_us
-    uploads = _uploads(session, list(times)[-1000:])
-    found = (Record.model_validate({**upload, "time_us": times[id]}) for id, upload in uploads.items())
+    sent = uploads(session, list(times)[-1000:])
+    found = (Record.model_validate({**upload, "time_us": times[id]}) for id, upload in sent.items())
     return sorted(found, key=lambda record: -record.time_us)
 
 
@@ -226,7 +258,7 @@ def _board_updates(dialect: str, rules: RuleSet, freeze: datetime | None, chosen
     new = bests.excluded
     bests = bests.on_conflict_do_update(
         index_elements=["problem_id", "digest", "device_name", "user_id"],
-        set_={name: new[name] for name in team_bests.FIGURES},
+        set_={name: new[name] for name in _FIGURES},
         where=tuple_(new.time_us, new.submission_id) < tuple_(Best.time_us, Best.submission_id),
     )
     return [bests, _adding_records(rules, among), *in_contests]
@@ -328,7 +360,7 @@ def _is_public(rules: RuleSet, freeze: datetime | None) -> ColumnElement[bool]:
 
 
 def _ranked(rules: RuleSet, among: ColumnElement[bool], *more: ColumnElement[Any]) -> Subquery:
-    figures = (column.label(name) for name, column in team_bests.FIGURES.items())
+    figures = (column.label(name) for name, column in _FIGURES.items())
     return (
         select(*StoredResult.__table__.c[_PLACE], *figures, *more)
         .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), IS_RANKED, among)
@@ -360,6 +392,7 @@ def _records(rules: RuleSet, among: ColumnElement[bool]) -> Select[*tuple[Any, .
     return select(*new["device_name", "submission_id", "time_us"]).where(new.time_us == new.so_far, ~better.exists())
 
 
-def _uploads(session: Session, ids: Sequence[int]) -> dict[int, dict[str, object]]:
+def uploads(session: Session, ids: Sequence[int]) -> dict[int, dict[str, object]]:
+    """Returns what a board shows of each submission itself."""
     rows = session.execute(select(Submission.id, *_UPLOAD).join(User).where(Submission.id.in_(ids)))
     return {id: {"user": user, "submission_id": public, "submitted_at": at} for id, user, public, at in rows}

@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, Result, Verdict
 from kerneljudge.contract.service import RejudgeState, Review
+from kerneljudge.contract.source_language import language_of
 from kerneljudge_app.store import confirmations, problems, ranking, repeats, reviews, team_bests
 from kerneljudge_app.store.models import Job, StoredResult, Submission
 
@@ -34,6 +35,8 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
     )
     if job.version.is_inline or job.submission.mode is not Mode.RANKED:
         return
+    if time_us:
+        _describe_for_boards(session, stored, job.submission, result)
     if time_us and not wanted_confirmations:
         stored.ranked_us = time_us
         stored.ranked_margin_us = stored.margin_us
@@ -66,6 +69,14 @@ def history(submission: Submission) -> list[StoredResult]:
         and job.confirmation_id is None
         and (not job.rejudge or (job.rejudge.outcome is RejudgeState.APPLIED and stored.verdict != Verdict.JUDGE_ERROR))
     ]
+
+
+def _describe_for_boards(session: Session, stored: StoredResult, submission: Submission, result: Result) -> None:
+    with session.no_autoflush:  # Reading the source must not store the row before it is whole.
+        stored.language = language_of(submission.format, submission.code.files.values())
+    if metrics := result.metrics:
+        stored.roofline_share = metrics.rates.roofline_share if metrics.rates else None
+        stored.compiled_us = metrics.compiled_us
 
 
 def _review(submission: Submission, result: Result) -> Review | None:

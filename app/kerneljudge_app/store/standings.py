@@ -184,7 +184,7 @@ def _bests(
     keys = [func.count(), total] if contest.scoring is Scoring.SOLVED else [total, func.count()]
     points: ColumnElement[float] = literal(0.0)
     if contest.scoring is Scoring.POINTS:
-        by_problem = {id: _points(terms[id], baseline_us, time_us) for id, baseline_us in baselines_us.items()}
+        by_problem = {id: points_for(terms[id], baseline_us, time_us) for id, baseline_us in baselines_us.items()}
         points = case(by_problem, value=TeamBest.problem_id)
         keys.insert(0, func.round(func.sum(points) * 10**_POINTS_DIGITS))
     labelled = [key.label(f"key_{at}") for at, key in enumerate([TeamBest.team_id.in_(out), *keys] if out else keys)]
@@ -208,7 +208,7 @@ def _bests(
     return found
 
 
-def _points(terms: Terms, baseline_us: float, time_us: ColumnElement[float]) -> ColumnElement[float]:
+def points_for(terms: Terms, baseline_us: float, time_us: ColumnElement[float]) -> ColumnElement[float]:
     """What a time earns on one problem."""
     least = literal(float(terms.weight * terms.points))
     steps = [(baseline_us / time_us >= each.speedup, terms.weight * each.points) for each in reversed(terms.thresholds)]
@@ -232,10 +232,15 @@ def _score(team_id: int, bests: Mapping[int, _Best], columns: Mapping[int, Colum
     def mean(side: int) -> float:
         """With each time moved to one end of its interval, or with 0 left where it is."""
         speedups = {id: best.speedup / (1 + side * best.margin_us / best.time_us) for id, best in bests.items()}
-        weighted = [(max(speedups.get(id, floor), floor), column.weight) for id, column in columns.items()]
-        return _geometric_mean(weighted or [(floor, 1)])
+        return mean_speedup(speedups, columns, floor)
 
     return _Scored(team_id, bests, score=mean(0), low=mean(+1), high=mean(-1))
+
+
+def mean_speedup(speedups: Mapping[int, float], columns: Mapping[int, Column], floor: float) -> float:
+    """Both are by problem. One that is unsolved, or slower than that, counts as the `floor`."""
+    weighted = [(max(speedups.get(id, floor), floor), column.weight) for id, column in columns.items()]
+    return _geometric_mean(weighted or [(floor, 1)])
 
 
 def _interval(team: _Scored, scoring: Scoring) -> tuple[Bound, Bound, Bound]:

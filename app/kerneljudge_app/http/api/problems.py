@@ -1,34 +1,35 @@
 from fastapi import APIRouter
 
 from kerneljudge.contract import Problem
-from kerneljudge.contract.service import Leaderboard, ProblemSummary, Record
+from kerneljudge.contract.service import BoardRecord, Leaderboard, OverallRanking, ProblemSummary, Record
 from kerneljudge.contract.signature import Signature
+from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge_app.http.dependencies import Db, Viewer
 from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, Limit, NamedProblem, Offset
-from kerneljudge_app.services import visibility
+from kerneljudge_app.services import boards, visibility
 from kerneljudge_app.store import problems, ranking
 
-router = APIRouter(prefix="/problems", tags=["problems"])
+router = APIRouter(tags=["problems"])
 
 
-@router.get("")
+@router.get("/problems")
 def list_problems(db: Db, viewer: Viewer) -> list[ProblemSummary]:
     return [visibility.summary_of(version, viewer) for version in visibility.open_problems(db, viewer)]
 
 
-@router.get("/{slug}")
+@router.get("/problems/{slug}")
 def get_problem(version: NamedProblem, viewer: Viewer) -> Problem:
     """The manifest, statement, reference and starters. Hidden cases are shown to organizers alone."""
     return visibility.problem_for(version, viewer)
 
 
-@router.get("/{slug}/signature")
+@router.get("/problems/{slug}/signature")
 def get_signature(version: NamedProblem) -> Signature:
     """The function that a bare CUDA or C++ file defines, with a starter for each, or why there is none."""
     return problems.signature_of(version)
 
 
-@router.get("/{slug}/leaderboard")
+@router.get("/problems/{slug}/leaderboard")
 def get_leaderboard(
     db: Db,
     viewer: Viewer,
@@ -36,13 +37,25 @@ def get_leaderboard(
     device: BoardDevice = None,
     limit: Limit = 100,
     offset: Offset = 0,
+    language: SourceLanguage | None = None,
 ) -> Leaderboard:
     """Each user's best time on one model of device."""
-    board = ranking.leaderboard(db, shown, device or None, limit=limit, offset=offset)
-    return board.model_copy(update={"problem_version": visibility.digest_for(shown, viewer)})
+    return boards.leaderboard(db, viewer, shown, device or None, language, limit=limit, offset=offset)
 
 
-@router.get("/{slug}/records")
+@router.get("/problems/{slug}/records")
 def list_records(db: Db, version: NamedProblem, device: BoardDevice = None) -> list[Record]:
     """The best time on one board, each time that it fell. Oldest first."""
     return ranking.records(db, version, ranking.leaderboard(db, version, device or None, limit=1).device)
+
+
+@router.get("/ranking")
+def get_overall_ranking(db: Db, device: BoardDevice = None, limit: Limit = 100, offset: Offset = 0) -> OverallRanking:
+    """The users by their points over all public problems, on one model of device."""
+    return boards.overall_ranking(db, device or None, limit=limit, offset=offset)
+
+
+@router.get("/records")
+def list_latest_records(db: Db, viewer: Viewer, limit: Limit = 100) -> list[BoardRecord]:
+    """The first entry of each board, with the newest upload first."""
+    return boards.latest_records(db, viewer, limit)

@@ -32,7 +32,7 @@ from kerneljudge_app.store.models.people import (
     Usage,
     User,
 )
-from kerneljudge_app.store.models.problems import ProblemVersion, RuleSet, StoredProblem
+from kerneljudge_app.store.models.problems import Picture, ProblemVersion, RuleSet, StoredProblem
 from kerneljudge_app.store.models.standings import ExcessUpload, FinalRow, SealedCount, TeamBest
 
 __all__ = [
@@ -57,6 +57,7 @@ __all__ = [
     "OneTimeLink",
     "Part",
     "PendingIdentity",
+    "Picture",
     "Priority",
     "ProblemVersion",
     "Proposal",

@@ -4,6 +4,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from kerneljudge.contract import DeviceKind
+from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge_app.store.models.base import Base
 
 
@@ -15,6 +16,7 @@ class Best(Base):
         UniqueConstraint("problem_id", "digest", "device_name", "user_id"),
         Index("ix_bests_in_order", "problem_id", "digest", "device_name", "device_kind", "time_us", "submission_id"),
         Index("ix_bests_by_baseline", "problem_id", "digest", "device_name", "baseline_us", "clock_version"),
+        Index("ix_bests_by_language", "problem_id", "digest", "device_name", "language", "time_us", "submission_id"),
     )
 
     problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
@@ -27,6 +29,9 @@ class Best(Base):
     margin_us: Mapped[float]
     baseline_us: Mapped[float]
     clock_version: Mapped[int]
+    language: Mapped[SourceLanguage | None]
+    roofline_share: Mapped[float | None]
+    compiled_us: Mapped[float | None]
 
 
 class StoredRecord(Base):

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contract import DeviceKind, Mode, Phase, Result, Verdict
 from kerneljudge.contract.service import ConfirmationState, RejudgeState, Review, State
+from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge.contract.submission import Submission as Code
 from kerneljudge.contract.submission import SubmissionFormat
 from kerneljudge_app.store.models.base import Base
@@ -229,6 +230,10 @@ class StoredResult(Base):
     margin_us: Mapped[float] = mapped_column(default=0)
     speedup: Mapped[float | None]
     clock_version: Mapped[int] = mapped_column(default=1)
+    # Boards show these three, which are null unless there is a time to rank.
+    language: Mapped[SourceLanguage | None]
+    roofline_share: Mapped[float | None]
+    compiled_us: Mapped[float | None]
     body: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     review: Mapped[Review | None] = mapped_column(index=True)
     counts: Mapped[bool]  # on its board: not before its rejudge is applied, nor after a later one on the same board

@@ -47,6 +47,7 @@ class ProblemVersion(Base):
 
     owner: Mapped[StoredProblem] = relationship()
     author: Mapped[User | None] = relationship()
+    pictures: Mapped[list["Picture"]] = relationship()
 
     @property
     def is_inline(self) -> bool:
@@ -63,4 +64,16 @@ class ProblemVersion(Base):
 
     @property
     def package(self) -> Package:
-        return Package.model_validate({"problem": self.definition, "solutions": self.solutions})
+        pictures = {picture.path: picture.content for picture in self.pictures}
+        return Package.model_validate({"problem": self.definition, "solutions": self.solutions, "pictures": pictures})
+
+
+class Picture(Base):
+    """One that a version's statement shows. It is kept apart, since every list of problems reads their definitions."""
+
+    __tablename__ = "pictures"
+    __table_args__ = (UniqueConstraint("version_id", "path"),)
+
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
+    path: Mapped[str]
+    content: Mapped[str]  # in base64

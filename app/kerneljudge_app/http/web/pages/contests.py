@@ -82,3 +82,10 @@ def standings_page(
     return page(
         request, "contests/standings.html", contest=info, standings=standings, stage=stage, live=live, offset=offset
     )
+
+
+@router.get("/contests/{slug}/lead")
+def lead_page(request: Request, db: Db, viewer: Viewer, contest: NamedContest) -> Response:
+    top, climbs = contests.lead(db, viewer, contest, request.app.state.standings)
+    info = contests.describe(db, viewer, contest)
+    return page(request, "contests/lead.html", contest=info, climbs=climbs, frozen_at=top.frozen_at)

@@ -5,6 +5,7 @@ from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import Mode
 from kerneljudge.contract.sizes import size_names
+from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge.contract.submission import SubmissionFormat
 from kerneljudge.contract.wording import spelled_out
 from kerneljudge_app.http.arrival import arrived_at
@@ -12,7 +13,7 @@ from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, NamedProblem, Offset
 from kerneljudge_app.http.web.forms import done, file_or_text, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
-from kerneljudge_app.services import uploads, visibility
+from kerneljudge_app.services import boards, uploads, visibility
 from kerneljudge_app.services.submissions import status_of
 from kerneljudge_app.services.visibility import Access
 from kerneljudge_app.store import devices, problems, proposals, ranking, submissions, teams
@@ -22,7 +23,6 @@ _LEADERS, _OWN, _TAGS = 5, 5, 20
 router = site_router()
 
 
-@router.get("/")
 @router.get("/problems")
 def problems_page(
     request: Request, db: Db, viewer: Viewer, search: str = "", tag: str = "", offset: Offset = 0
@@ -114,9 +114,15 @@ def submit(
 
 @router.get("/problems/{slug}/leaderboard")
 def leaderboard_page(
-    request: Request, db: Db, viewer: Viewer, shown: BoardVersion, device: BoardDevice = None, offset: Offset = 0
+    request: Request,
+    db: Db,
+    viewer: Viewer,
+    shown: BoardVersion,
+    device: BoardDevice = None,
+    language: SourceLanguage | None = None,
+    offset: Offset = 0,
 ) -> Response:
-    board = ranking.leaderboard(db, shown, device or None, limit=PAGE_SIZE, offset=offset)
+    board = boards.leaderboard(db, viewer, shown, device or None, language, limit=PAGE_SIZE, offset=offset)
     return page(
         request,
         "leaderboard.html",
