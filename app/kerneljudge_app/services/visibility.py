@@ -14,6 +14,8 @@ from sqlalchemy.orm import Session, aliased
 
 from kerneljudge.contract import Mode, Problem, Result
 from kerneljudge.contract.contest import Audience
+from kerneljudge.contract.messages import Message
+from kerneljudge.contract.phrases import Joined, Phrase
 from kerneljudge.contract.service import ProblemSummary, State
 from kerneljudge.contract.wording import time_words
 from kerneljudge_app.store import problems, seals, submissions
@@ -129,7 +131,7 @@ def own_access(user: User) -> Access:
 def find_submission(db: Session, viewer: User | None, id: str, key: str = "") -> VisibleSubmission:
     if (submission := submissions.find_submission(db, id)) and (access := access_to(db, viewer, submission, key)):
         return VisibleSubmission(submission, access)
-    raise NotFound(f"There is no submission {id[:100]!r}.")
+    raise NotFound("There is no submission {id!r}.", id=id[:100])
 
 
 def require(viewer: User | None, visible: VisibleSubmission, access: Access) -> Submission:
@@ -189,8 +191,9 @@ def find_version(db: Session, viewer: User | None, slug: str, number: int, key: 
     version = problems.find_version(db, slug, number)
     if version and ((viewer and viewer.organizes) or is_key(key, version.view_key)):
         return version
-    hint = "" if viewer and viewer.organizes else " A version is for organizers, and for the link that its push gave."
-    raise NotFound(f"There is no version {number} of a problem {slug[:100]!r}.{hint}")
+    absent = Phrase("There is no version {number} of a problem {slug!r}.", number=number, slug=slug[:100])
+    hint = Phrase("A version is for organizers, and for the link that its push gave.")
+    raise NotFound(Joined([absent, None if viewer and viewer.organizes else hint]))
 
 
 def digest_for(version: ProblemVersion, viewer: User | None) -> str:
@@ -274,10 +277,11 @@ def _verdict_alone(result: Result) -> Result:
     if result.time_us and result.baseline_us:
         shown["message"] = time_words(result.time_us, result.baseline_us)
     else:
-        shown["message"] = "The details are for the submission's owner."
+        shown["message"] = Message("private")
     return Result.model_validate(shown)
 
 
 def _no_problem(db: Session, viewer: User | None, slug: str) -> NotFound:
     known = ", ".join(version.definition["slug"] for version in open_problems(db, viewer)[:20])
-    return NotFound(f"There is no problem {slug[:100]!r}." + (f" There are: {known}." if known else ""))
+    absent = Phrase("There is no problem {slug!r}.", slug=slug[:100])
+    return NotFound(Joined([absent, known and Phrase("There are: {known}.", known=known)]))

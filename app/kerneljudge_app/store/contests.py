@@ -106,7 +106,7 @@ def create(session: Session, slug: str, rules: Rules) -> Contest:
     try:
         session.flush()
     except IntegrityError as error:
-        raise Conflict(f"There is already a contest {slug!r}.") from error
+        raise Conflict("There is already a contest {slug!r}.", slug=slug) from error
     _set_problems(session, contest, rules)
     _update_boards(session, contest, None)
     return contest
@@ -116,7 +116,11 @@ def change(session: Session, contest: Contest, rules: Rules) -> None:
     """The caller holds the contest's lock, and writes the audit entry that goes with the new revision."""
     before = rules_of(contest)
     if rules.team_size < before.team_size and (largest := _largest_team(session, contest)) > rules.team_size:
-        raise Conflict(f"A team has {largest} members already, which is more than {rules.team_size}.")
+        raise Conflict(
+            "A team has {largest} members already, which is more than {team_size}.",
+            largest=largest,
+            team_size=rules.team_size,
+        )
     if before.by_invitation and not rules.by_invitation and entries.has_private_uploads(session, contest):
         raise Conflict(
             "The contest must stay by invitation: its teams have sent uploads that only its members may see. "
@@ -226,11 +230,13 @@ def _set_problems(session: Session, contest: Contest, rules: Rules) -> None:
     slugs = rules.problems
     stored = {each.slug: each for each in session.scalars(select(StoredProblem).where(StoredProblem.slug.in_(slugs)))}
     if missing := [slug for slug in slugs if slug not in stored]:
-        raise Invalid(f"There is no problem {missing[0]!r}.")
+        raise Invalid("There is no problem {missing!r}.", missing=missing[0])
     kept = {part.problem.slug: part for part in contest.parts}
     for slug in slugs:
         if slug not in kept and is_refused(session, stored[slug]):
-            raise Invalid(f"The problem {slug!r} failed its check, so it cannot be solved. Push a version that passes.")
+            raise Invalid(
+                "The problem {slug!r} failed its check, so it cannot be solved. Push a version that passes.", slug=slug
+            )
     contest.parts = [kept.get(slug) or Part(problem=stored[slug]) for slug in slugs]
     for position, part in enumerate(contest.parts):
         part.position = position

@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import Mode
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.sizes import size_names
 from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge.contract.submission import SubmissionFormat
@@ -100,7 +101,7 @@ def submit(
     format: Annotated[SubmissionFormat, Form()] = SubmissionFormat.PYTHON,
     edited: Annotated[str, Form()] = "",
 ) -> Response:
-    content, filename = file_or_text(file, source, "Choose a file, or paste its source.")
+    content, filename = file_or_text(file, source, Phrase("Choose a file, or paste its source."))
     if isinstance(content, str):
         code = uploads.read_pasted(db, caller, content, format, entry.strip(), edited)
         filename = name if name and (edited or SubmissionFormat.of(name) is format) else f"pasted{format.suffix}"
