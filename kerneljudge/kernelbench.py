@@ -1,39 +1,40 @@
-"""A stand-in for KernelBench's evaluator, for code that was written against it.
+"""A stand-in for `kernelbench.eval`, for code that was written against it.
 
 from kerneljudge.kernelbench import eval_kernel_against_ref
 """
 
+import json
 import secrets
+import time
+from http import HTTPStatus
 from typing import Any
 
-from pydantic import BaseModel, Field
-
 from kerneljudge.batches.local import run_locally
-from kerneljudge.batches.running import run_on_service
-from kerneljudge.batches.sources import unusable
-from kerneljudge.client import Client
-from kerneljudge.contract import Mode, Result, UnusableSubmission, Verdict, decode_source
-from kerneljudge.contract.batch import Item
+from kerneljudge.client import Client, ClientError
+from kerneljudge.client.transport import patiently
+from kerneljudge.contract import Mode, Precision, Result, UnusableSubmission, decode_source
+from kerneljudge.contract.batch import Item, unusable
+from kerneljudge.contract.kernelbench import GAPS, JudgeError, KernelExecResult, get_error_name
 
-_NOT_COMPILED = (Verdict.COMPILE_ERROR, Verdict.INVALID, Verdict.UNSUPPORTED)
-_FLOAT32 = ("None", "fp32", "float32", "torch.float32")
+__all__ = [
+    "JudgeError",
+    "KernelExecResult",
+    "build_compile_cache",
+    "check_metadata_serializable_all_types",
+    "eval_kernel_against_ref",
+    "get_error_name",
+    "get_torch_dtype_from_string",
+]
 
-
-class KernelExecResult(BaseModel):
-    """KernelBench's fields, with its milliseconds and its -1 for a time that was not measured."""
-
-    compiled: bool
-    correctness: bool
-    metadata: dict[str, Any]
-    runtime: float = -1.0
-    runtime_stats: dict[str, Any] = {}
-    ref_runtime: float = -1.0
-    ref_runtime_stats: dict[str, Any] = {}
-    result: Result = Field(description="The judge's own")
-
-
-class JudgeError(RuntimeError):
-    """A fault of the judge or of the reference, which must not be counted against a kernel."""
+_TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+_ANY_REFERENCE = """
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return x.tanh()
+def get_inputs():
+    return [torch.randn(4096)]
+"""
 
 
 def eval_kernel_against_ref(
@@ -57,46 +58,74 @@ def eval_kernel_against_ref(
     """Judges here or, with `client`, on a service that lets you send references. Raises `JudgeError`.
 
     The judge chooses its own seeds, numbers of calls, clock and folders, and finds the backend by itself, so those
-    arguments have no effect. It judges in the reference's own types.
+    arguments have no effect.
     """
-    if str(precision) not in _FLOAT32:
-        raise ValueError(
-            f"precision={precision} is not supported: make the reference's inputs and weights of that type"
-        )
+    name = _short_name(precision or "fp32")
+    cast = None if name == "fp32" else Precision(name)
     named = f"cuda:{device}" if isinstance(device, int) else None if device is None else str(device)
-    kind = named and named.partition(":")[0]  # a service chooses among its GPUs itself
     mode = Mode.RANKED if measure_performance else Mode.TEST
-    try:
-        item = Item(
-            name=secrets.token_hex(8), source=decode_source(custom_model_src), reference=original_model_src, mode=mode
-        )
-    except UnusableSubmission as error:
-        result = unusable(error, "inline", mode)
-    else:
-        lines = (
-            run_on_service(client, client.open_batch(item.name).id, [item], kind)
-            if client
-            else run_locally([item], named)
-        )
-        if not (results := [line.result for line in lines]):
-            raise JudgeError("The submission was cancelled.")
-        result = results[0]
+    result = _judge(original_model_src, custom_model_src, mode, cast, named, client)
     if verbose:
         print(f"{result.verdict}: {result.message}")
-    if result.verdict is Verdict.JUDGE_ERROR:
+    if result.verdict in GAPS:
         raise JudgeError(result.message)
-    return _translated(result, excessive_speedup_threshold if check_for_excessive_speedup else None)
+    return KernelExecResult.of(result, excessive_speedup_threshold if check_for_excessive_speedup else None)
 
 
-def _translated(result: Result, threshold: float | None) -> KernelExecResult:
-    is_compiled, is_right = result.verdict not in _NOT_COMPILED, result.verdict is Verdict.ACCEPTED
-    metadata: dict[str, Any] = {"hardware": result.environment and result.environment.device_name}
-    if not is_right:
-        kind = "correctness_issue" if result.verdict is Verdict.WRONG_ANSWER else "runtime_error"
-        metadata[kind if is_compiled else "compilation_error"] = result.message
-    if result.held or (threshold and (result.speedup or 0) > threshold):
-        metadata["excessive_speedup"] = True
-    times: dict[str, Any] = {}
-    for name, time_us in (("runtime", result.time_us), ("ref_runtime", result.baseline_us)):
-        times |= {name: time_us / 1000, f"{name}_stats": {"mean": time_us / 1000}} if time_us else {}
-    return KernelExecResult(compiled=is_compiled, correctness=is_right, metadata=metadata, result=result, **times)
+def build_compile_cache(
+    custom_model_src: str, verbose: bool = False, build_dir: object = None
+) -> tuple[bool, str, str | None]:
+    """Caches what importing the file builds. Returns whether it could be imported, the log and the error."""
+    source = f"{custom_model_src}\n\n\nModelNew = __import__('reference').Model\n"
+    found = eval_kernel_against_ref(_ANY_REFERENCE, source, verbose=verbose)
+    return bool(found.compiled), found.result.log if found.result else "", found.metadata.get("compilation_error")
+
+
+def check_metadata_serializable_all_types(metadata: dict[str, Any]) -> Any:
+    """With text in place of whatever JSON cannot hold."""
+    return json.loads(json.dumps(metadata, default=str))
+
+
+def get_torch_dtype_from_string(precision: str) -> Any:
+    import torch
+
+    return getattr(torch, _TYPES[_short_name(precision)])
+
+
+def _short_name(precision: object) -> str:
+    for short, full in _TYPES.items():
+        if str(precision).removeprefix("torch.") in (short, full):
+            return short
+    raise ValueError(f"precision={precision} is not supported. Give one of {', '.join(_TYPES)}, or its torch.dtype.")
+
+
+def _judge(
+    reference: str, source: str, mode: Mode, cast: Precision | None, device: str | None, client: Client | None
+) -> Result:
+    try:
+        source = decode_source(source)
+    except UnusableSubmission as error:
+        return unusable(error, "inline", mode)
+    try:
+        item = Item(name=secrets.token_hex(8), source=source, reference=reference, mode=mode, precision=cast)
+        if client is None:
+            (line,) = run_locally([item], device)
+            return line.result
+        kind = device and device.partition(":")[0]  # a service chooses among its GPUs itself
+        result = client.wait(_queue(client, item, kind)).result
+    except Exception as error:  # Whatever a kernel does ends in a verdict, so this is no fault of its own.
+        raise JudgeError(str(error)) from error
+    if result is None:
+        raise JudgeError("The submission was cancelled.")
+    return result
+
+
+def _queue(client: Client, item: Item, device: str | None) -> str:
+    """Waits out the service's limits."""
+    while True:
+        try:
+            return patiently(lambda: client.queue_item(item, device, "kernelbench"))
+        except ClientError as error:
+            if error.status != HTTPStatus.TOO_MANY_REQUESTS:
+                raise
+            time.sleep(error.retry_after_s or 1)

@@ -100,11 +100,13 @@ class Shrink(Frozen):
     reference: str
     max_bytes: int  # of the inputs, the weights and the largest tensor that a call makes
     max_operations: float | None
+    only_measures: bool = False
 
 
 class Shrunk(Frozen):
     sizes: dict[str, JsonValue] = {}
     shortfall: Text | None = None  # why they are still too large
+    excess: float | None = None  # how many times what is allowed it was at its own sizes
 
 
 # Supervisor to referee.

@@ -5,18 +5,21 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy.random  # by name, or each sandbox would import it for itself
 import torch
+from torch.utils._pytree import tree_map_only
 
 from kerneljudge.constant_weights import WeightVariation
 from kerneljudge.contract import Family, Precision
 from kerneljudge.protocol import Task
 
 REFERENCE_FILE = "reference.py"
+_CASTS = {"fp16": "half", "bf16": "bfloat16"}  # methods of tensors and of modules
 
 
 def run_as_module(filename: str, source: str, names: Mapping[str, object] = {}) -> ModuleType:
@@ -41,12 +44,24 @@ def load_reference(task: Task) -> ModuleType:
     for name, value in task.sizes.items():
         was_tuple = isinstance(vars(reference)[name], tuple)  # a manifest has only lists
         vars(reference)[name] = tuple(value) if was_tuple and isinstance(value, list) else value
+    if task.manifest.cast:
+        for name in {"get_inputs", "get_init_inputs", *task.manifest.generators} & vars(reference).keys():
+            vars(reference)[name] = partial(_call_and_cast, vars(reference)[name], _CASTS[task.manifest.cast])
     sys.modules.update({name: reference for name in task.manifest.reference_modules if name not in sys.modules})
     if task.manifest.precision is not Precision.PYTORCH:
         allow_tf32 = task.manifest.precision is not Precision.FP32
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allow_tf32
     torch.set_grad_enabled(False)
     return reference
+
+
+def _call_and_cast(function: Callable[[], Any], method: str) -> Any:
+    """Indices and masks keep their types."""
+
+    def cast(tensor: torch.Tensor) -> Any:
+        return getattr(tensor, method)() if tensor.is_floating_point() else tensor
+
+    return tree_map_only(torch.Tensor, cast, function())
 
 
 def account_of(error: Exception) -> str:
@@ -90,6 +105,8 @@ def construct(
         if variation:
             variation.apply(model)
         model.to(device)
+        if task.manifest.cast:
+            getattr(model, _CASTS[task.manifest.cast])()
         if task.manifest.mode != "as_constructed":
             model.train(task.manifest.mode == "train")
     return model

@@ -53,6 +53,9 @@ class Journal:
         settled = {name for name, sample in self._samples.items() if not sample.outcome.is_disturbed}
         return Lazy(self._work.items.__getitem__, [at for at, name in enumerate(self._judged) if name not in settled])
 
+    def has_result(self, name: str) -> bool:
+        return name in self._samples
+
     @property
     def has_held_times(self) -> bool:
         """Cleared ones count too, since an organizer can change a decision."""
@@ -110,13 +113,18 @@ class Journal:
 def read_samples(path: Path) -> dict[str, Sample]:
     """By the items' names. Raises `BatchError`."""
     try:
-        with path.open("rb") as file:
-            samples = {line.name: line.sample for _, line in _lines(path, file)}
+        samples = {line.name: line.sample for line in read_lines(path)}
     except OSError as error:
         raise BatchError(f"Cannot read {path}: {error.strerror}.") from error
     if not samples:
         raise BatchError(f"{path} holds no result.")
     return samples
+
+
+def read_lines(path: Path) -> Iterator[ResultLine]:
+    """All of them, in the order in which they were written."""
+    with path.open("rb") as file:
+        yield from (line for _, line in _lines(path, file))
 
 
 def _lines(path: Path, file: BinaryIO) -> Iterator[tuple[int, ResultLine]]:

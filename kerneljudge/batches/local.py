@@ -12,7 +12,7 @@ from itertools import zip_longest
 
 import kerneljudge
 from kerneljudge.batches.running import problems_named
-from kerneljudge.contract import DeviceKind, Phase, Problem, ProblemError, Result, bare_problem, load_problem
+from kerneljudge.contract import DeviceKind, Phase, Problem, ProblemError, Result, load_problem
 from kerneljudge.contract.batch import Item, ItemResult
 
 DISTURBED_DELAYS_S = (1, 4)  # before each further try of an item whose time was disturbed
@@ -44,7 +44,7 @@ def run_locally(
 
     def items_for_one_device() -> Iterator[Item]:
         while shares and not cancel.is_set():
-            yield from shares.popleft()
+            yield from map(items.__getitem__, shares.popleft())
 
     def work(own_device: str | None, own_items: Iterator[Item]) -> None:
         while not cancel.is_set():
@@ -52,7 +52,7 @@ def run_locally(
                 item = next(own_items, None)
             if item is None:
                 return
-            problem = bare_problem("inline", item.reference) if item.reference else stored[item.problem or ""]
+            problem = item.own_problem or stored[item.problem or ""]
             results.put(_judge(item, problem, own_device, compilers, cancel))
 
     with ThreadPoolExecutor(threads * len(devices)) as pool:
@@ -86,16 +86,19 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def _shares(items: Sequence[Item], devices: int) -> Iterator[list[Item]]:
-    """Lists that each go to one device. A few problems take turns in each, so that their referees work side by side."""
-    by_problem: defaultdict[tuple[str | None, str | None], list[Item]] = defaultdict(list)
-    for item in items:
-        by_problem[item.problem, item.reference].append(item)
+def _shares(items: Sequence[Item], devices: int) -> Iterator[list[int]]:
+    """Lists of positions that each go to one device.
+
+    A few problems take turns in each, so that their referees work side by side.
+    """
+    by_problem: defaultdict[str | None, list[int]] = defaultdict(list)
+    for position, item in enumerate(items):
+        by_problem[own.version if (own := item.own_problem) else item.problem].append(position)
     most = max(math.ceil(len(items) / devices), 1)
     runs = [same[start : start + most] for same in by_problem.values() for start in range(0, len(same), most)]
     width = max(min(len(runs) // devices, _PROBLEMS_AT_ONCE), 1)
     for first in range(0, len(runs), width):
-        yield [item for turn in zip_longest(*runs[first : first + width]) for item in turn if item]
+        yield [at for turn in zip_longest(*runs[first : first + width]) for at in turn if at is not None]
 
 
 def _judge(

@@ -106,8 +106,10 @@ def _chunks(items: Iterable[Item], most_bytes: int = MAX_CHUNK_BYTES // 2) -> It
     chunk: list[Item] = []
     size = 0
     for item in items:
-        # A request may hold only so many JSON values, so each further file takes a share of it, however small it is.
-        own = _size(item) + len(item.other_files) * 2 * most_bytes // MAX_VALUES
+        # A request may hold only so many JSON values, so each file and setting takes a share of it, however small.
+        settings = item.manifest.model_dump_json(exclude_defaults=True) if item.manifest else ""
+        values = len(item.other_files) + sum(map(settings.count, ",[{"))
+        own = _size(item) + values * 2 * most_bytes // MAX_VALUES
         if chunk and (len(chunk) == MAX_CHUNK_ITEMS or size + own > most_bytes):
             yield chunk
             chunk, size = [], 0

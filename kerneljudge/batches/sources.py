@@ -4,8 +4,9 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,13 @@ from kerneljudge.contract import (
     Frozen,
     Mode,
     ProblemError,
-    Result,
     UnusableSubmission,
-    Verdict,
     decode_source,
+    load_problem,
     read_text,
 )
-from kerneljudge.contract.batch import Item, ItemResult
-from kerneljudge.contract.files import REFERENCE, faults_of
+from kerneljudge.contract.batch import Item, ItemResult, unusable
+from kerneljudge.contract.files import MANIFEST, REFERENCE, faults_of
 from kerneljudge.contract.parsing import TooComplex, check_json
 from kerneljudge.contract.submission import Submission, SubmissionFormat
 from kerneljudge.contract.uploads import from_files, read_folder
@@ -59,11 +59,22 @@ class Work:
     digests: dict[str, str] = field(default_factory=dict)  # by name, but for those refused
 
 
-def read_batch(path: Path, *, references: Path | None = None, mode: Mode = Mode.RANKED) -> Work:
-    """Raises `BatchError` with the faults of the batch itself. `references` is a KernelBench checkout."""
+def read_batch(
+    path: Path,
+    *,
+    references: Path | None = None,
+    mode: Mode = Mode.RANKED,
+    rules: Mapping[str, Any] = {},
+    resize: Callable[[Item], Item] = lambda item: item,
+) -> Work:
+    """Raises `BatchError` with the faults of the batch itself.
+
+    `references` is a KernelBench checkout, or the problems imported from one. `rules` are for the items that do not
+    set them.
+    """
     try:
         found = _objects(path) if path.is_file() else _run_folder(path, references) if _kernels(path) else _pairs(path)
-        work, faults = _collect(found, mode)
+        work, faults = _collect(found, {"mode": mode, **rules}, resize)
     except (OSError, ProblemError, UnicodeError) as error:
         raise BatchError(f"Cannot read the batch: {error}") from error
     if faults:
@@ -76,20 +87,20 @@ def read_batch(path: Path, *, references: Path | None = None, mode: Mode = Mode.
     return work
 
 
-def _collect(found: _Found, mode: Mode) -> tuple[Work, list[str]]:
+def _collect(found: _Found, defaults: Mapping[str, Any], resize: Callable[[Item], Item]) -> tuple[Work, list[str]]:
     work, faults = Work(), []
     items, labels = Spool[Item](), Spool[Labels]()
     firsts: dict[str, str] = {}  # the name of the first item with each content
     for place, fields in found:
         try:
-            item, extra = _split(fields, place, mode)
+            item, extra = _split(fields, place, defaults)
             if item.name in work.places:
                 raise BatchError(f"the name {item.name!r} has been used already")
             labels.add(_labels(item, extra))
             work.places[item.name] = place
             if fields["source"] is None:
                 raise UnusableSubmission("The item's source is null.")
-            item = item.model_copy(update=dict(_code(item, fields["source"])))
+            item = resize(item.model_copy(update=dict(_code(item, fields["source"]))))
         except UnusableSubmission as error:
             work.refused.append(ItemResult(name=item.name, result=unusable(error, item.problem or "inline", item.mode)))
             continue
@@ -106,7 +117,7 @@ def _collect(found: _Found, mode: Mode) -> tuple[Work, list[str]]:
     return work, faults
 
 
-def _split(fields: object, place: str, mode: Mode) -> tuple[Item, dict[str, Any]]:
+def _split(fields: object, place: str, defaults: Mapping[str, Any]) -> tuple[Item, dict[str, Any]]:
     """The item, without its source as yet, and the keys that are the user's own. A null counts as a key left out."""
     if not (isinstance(fields, dict) and isinstance(fields.get("source", 0), str | bytes | Path | None)):
         raise BatchError("it must be a JSON object whose `source` is text, or null")
@@ -117,7 +128,9 @@ def _split(fields: object, place: str, mode: Mode) -> tuple[Item, dict[str, Any]
     own = {key: value for key, value in fields.items() if key in Item.model_fields and value is not None}
     if type(own.get("name")) in (int, float):
         own["name"] = str(own["name"])
-    return Item.model_validate({"name": place, "mode": mode, **own, "source": "pass"}), extra
+    if isinstance(own.get("limits"), dict):
+        own["limits"] = defaults.get("limits", {}) | own["limits"]
+    return Item.model_validate({"name": place, **defaults, **own, "source": "pass"}), extra
 
 
 def _labels(item: Item, extra: dict[str, Any]) -> Labels:
@@ -141,10 +154,6 @@ def _code(item: Item, source: str | bytes | Path) -> Submission:
         return Submission.of(decode_source(source), item.format, item.other_files, item.entry)
     files = {path: content for path, content in read_folder(source).items() if path != REFERENCE}
     return from_files(files, item.entry)
-
-
-def unusable(error: UnusableSubmission, problem: str, mode: Mode) -> Result:
-    return Result(verdict=Verdict.INVALID, message=str(error), problem=problem, problem_version="", mode=mode)
 
 
 def _objects(path: Path) -> _Found:
@@ -194,15 +203,29 @@ def _kernels(folder: Path) -> dict[Path, re.Match[str]]:
 def _run_folder(folder: Path, references: Path | None) -> _Found:
     if references is None:
         raise BatchError("A KernelBench run folder holds no references. Give a checkout with --references.")
+    reference_of = cache(partial(_reference, references))
     for file, found in _kernels(folder).items():
-        pattern = f"level{int(found[1])}/{int(found[2])}_*.py"
-        if not (matches := [*references.glob(f"KernelBench/{pattern}"), *references.glob(pattern)]):
-            raise BatchError(f"{references} has no {pattern}, which {file.name} needs.")
         numbers = dict(zip(("level", "problem_id", "sample_id"), map(int, found.groups()), strict=True))
-        yield (
-            file.name.removesuffix("_kernel.py"),
-            {"reference": read_text(matches[0]), "source": _read(file)} | numbers,
-        )
+        if not (reference := reference_of(numbers["level"], numbers["problem_id"])):
+            raise BatchError(
+                f"{references} has no level{found[1]}/{found[2]}_*.py, and no imported level{found[1]}_{found[2]}_*/, "
+                f"which {file.name} needs."
+            )
+        yield file.name.removesuffix("_kernel.py"), {**reference, "source": _read(file), **numbers}
+
+
+def _reference(references: Path, level: int, number: int) -> dict[str, Any]:
+    """An item's fields, from a checkout or from the folders that `problem import` has made of one."""
+    for imported in references.glob(f"level{level}_{number}_*/{MANIFEST}"):
+        problem = load_problem(imported)
+        return {
+            "reference": problem.reference,
+            "manifest": problem.manifest.model_copy(update={"torch_compile": False}),
+        }
+    pattern = f"level{level}/{number}_*.py"
+    for file in (*references.glob(f"KernelBench/{pattern}"), *references.glob(pattern)):
+        return {"reference": read_text(file)}
+    return {}
 
 
 def _read(file: Path) -> bytes:

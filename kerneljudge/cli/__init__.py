@@ -18,8 +18,9 @@ from click.shell_completion import CompletionItem
 from kerneljudge.version import __version__
 
 _OWN_VERBS = (
-    *("batch", "cancel", "compare", "completion", "contest", "doctor", "judge", "leaderboard", "login", "logout"),
-    *("prepare", "problem", "proposal", "results", "show", "signup", "submissions", "submit", "token", "unrank"),
+    *("batch", "batches", "cancel", "compare", "completion", "contest", "doctor", "judge", "leaderboard", "login"),
+    *("logout", "prepare", "problem", "proposal", "results", "show", "signup", "submissions", "submit", "token"),
+    "unrank",
 )
 _PLUGIN_GROUP = "kerneljudge.commands"
 

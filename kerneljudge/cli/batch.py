@@ -3,15 +3,17 @@ import json
 import re
 import socket
 import sys
-from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from kerneljudge.batches.journal import Journal
+from kerneljudge.batches import eval_results as kernelbench
+from kerneljudge.batches.journal import Journal, read_lines
 from kerneljudge.batches.local import run_locally
 from kerneljudge.batches.running import held_on_service, run_on_service
 from kerneljudge.batches.sources import BatchError, read_batch
@@ -20,8 +22,7 @@ from kerneljudge.cli.connection import connect
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.results import show_summary
 from kerneljudge.cli.terminal import bad_argument, plain, say, show_json
-from kerneljudge.contract import DeviceKind, Mode, ProblemError
-from kerneljudge.contract.batch import Item, ItemResult
+from kerneljudge.contract import DeviceKind, Mode, Precision, ProblemError
 
 
 @click.command()
@@ -31,13 +32,45 @@ from kerneljudge.contract.batch import Item, ItemResult
 )
 @click.option("--local", is_flag=True, help="Judge on this machine, with no service.")
 @click.option(
-    "--references", type=click.Path(exists=True, file_okay=False, path_type=Path), help="A KernelBench checkout."
+    "--references",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A KernelBench checkout, or the folder that `problem import` has made of one.",
 )
+@click.option(
+    "--eval-results",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write KernelBench's eval_results.json.",
+)
+@click.option(
+    "--precision",
+    type=click.Choice([each.value for each in Precision]),
+    help="Of the references. fp16 and bf16 cast floating inputs and weights.  [default: pytorch]",
+)
+@click.option("--needs-custom-kernel", is_flag=True, default=None, help="Refuse a file that is seen to run none.")
+@click.option("--build-s", type=click.FloatRange(0, 1e6, min_open=True), help="The limit on compiling.")
+@click.option("--run-s", type=click.FloatRange(0, 1e6, min_open=True), help="The limit on a submission's own time.")
+@click.option("--memory-mib", type=click.IntRange(256), help="The limit on host memory.")
+@click.option("--fit", is_flag=True, help="With --local: shrink the references that are too large for the device.")
+@click.option("--gpu-gib", type=click.FloatRange(0.1, 1e4), help="Shrink the references to fit a card of this size.")
 @click.option("--device", help="`cuda`, `cpu`, or one of the service's models. Default: a GPU, if there is one.")
 @options.mode
 @options.as_json
 def batch(
-    source: Path, out: Path | None, local: bool, references: Path | None, device: str | None, mode: str, as_json: bool
+    source: Path,
+    out: Path | None,
+    local: bool,
+    references: Path | None,
+    eval_results: Path | None,
+    precision: str | None,
+    needs_custom_kernel: bool | None,
+    build_s: float | None,
+    run_s: float | None,
+    memory_mib: int | None,
+    fit: bool,
+    gpu_gib: float | None,
+    device: str | None,
+    mode: str,
+    as_json: bool,
 ) -> None:
     """Judge many submissions, and report pass@k and fast_p. Run it again to resume.
 
@@ -46,12 +79,30 @@ def batch(
     Exits with 0 once every item has a result, 1 if some were cancelled, and 3 if any met a fault of the judge.
     """
     out, console = out or Path(f"{source.resolve().stem}.results.jsonl"), Console(stderr=True, highlight=False)
+    limits = _given(build_s=build_s, run_s=run_s, memory_mib=memory_mib)
+    rules = _given(precision=precision, needs_custom_kernel=needs_custom_kernel, limits=limits or None)
+    read = partial(read_batch, source, references=references, mode=Mode(mode), rules=rules)
+    if fit and not (local or gpu_gib):
+        raise click.UsageError("--fit needs --local. For a service, give the memory of its cards with --gpu-gib.")
+    if eval_results and eval_results.resolve() in (out.resolve(), source.resolve()):
+        raise click.BadParameter("That is the batch, or its results file.", param_hint="--eval-results")
+    if local:
+        _check_device(device)
     try:
-        work = read_batch(source, references=references, mode=Mode(mode))
+        work = read()
+        if eval_results:
+            kernelbench.number_samples(work)
+        if fit or gpu_gib:
+            with needs_extra("worker"):
+                from kerneljudge.batches.fitting import resizer
+            work = read(resize=resizer(work, device, gpu_gib, lambda note: console.print(plain(note))))
         journal = Journal(out, work)
         with ExitStack() as stack:
             if local:
-                lines = _locally(journal.remaining, device, work.places)
+                from kerneljudge.batches.fitting import require_fit
+
+                require_fit(journal.remaining, work.places, device, lambda note: console.print(plain(note)))
+                lines = run_locally(journal.remaining, device, places=work.places)
             else:
                 client = stack.enter_context(connect())
                 # One results file has one batch, so that running this again sends only what has changed.
@@ -69,10 +120,14 @@ def batch(
             if not local and journal.has_held_times:
                 for line in held_on_service(client, id):
                     journal.note_review(line)
+        if eval_results:
+            kernelbench.write(eval_results, work, (line for line in read_lines(out) if journal.has_result(line.name)))
     except (BatchError, ProblemError) as error:
         raise bad_argument("SOURCE", error) from error
     except OSError as error:
-        raise click.ClickException(f"Cannot write {out}: {error.strerror}. Run this again to resume.") from error
+        raise click.ClickException(
+            f"Cannot write {error.filename or out}: {error.strerror}. Run this again to resume."
+        ) from error
     summary = journal.score
     if as_json:
         show_json(summary)
@@ -84,12 +139,16 @@ def batch(
     sys.exit(3 if summary.judge_errors else int(journal.done < journal.total))
 
 
-def _locally(items: Sequence[Item], device: str | None, places: Mapping[str, str]) -> Generator[ItemResult, None, None]:
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _check_device(device: str | None) -> None:
     if device not in (None, *DeviceKind) and not re.fullmatch(r"cuda:\d{1,4}", device or ""):
         raise click.BadParameter("With --local it is `cuda` for all GPUs, `cuda:N` or `cpu`.", param_hint="--device")
     with needs_extra("worker"):
-        from kerneljudge.pipeline import DeviceUnavailable
+        from kerneljudge.pipeline import DeviceUnavailable, describe_device
     try:
-        yield from run_locally(items, device, places=places)
+        describe_device(device)
     except DeviceUnavailable as error:
         raise click.ClickException(str(error)) from error

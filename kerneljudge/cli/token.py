@@ -28,11 +28,12 @@ def _row(token: TokenInfo) -> str:
 
 @token.command()
 @click.option("--label", default="", help="What it is for.")
+@click.option("--kernelgym", is_flag=True, help="Print a base URL for KernelGYM's reward client.")
 @options.as_json
-def new(label: str, as_json: bool) -> None:
+def new(label: str, kernelgym: bool, as_json: bool) -> None:
     """Print another token."""
     with connect() as client:
-        made = client.create_token(label)
+        made = client.create_kernelgym_url(label) if kernelgym else client.create_token(label)
     answer(made, made.token or "", as_json)
 
 

@@ -1,5 +1,7 @@
 """The calls about one's account and its tokens."""
 
+import httpx
+
 from kerneljudge.client.transport import Transport, route
 from kerneljudge.contract.service import (
     Account,
@@ -25,6 +27,12 @@ class Accounts(Transport):
 
     def create_token(self, label: str = "") -> TokenInfo:
         return self._call(TokenInfo, "POST", "tokens", json={"label": label})
+
+    def create_kernelgym_url(self, label: str = "") -> TokenInfo:
+        """Its `token` is a base URL for KernelGYM's reward client, with a secret that opens only those routes."""
+        made = self._call(TokenInfo, "POST", "kernelgym/secrets", json={"label": label})
+        url = httpx.URL(f"{self.url}/api/v1/kernelgym").copy_with(username="kernelgym", password=made.token)
+        return made.model_copy(update={"token": str(url)})
 
     def revoke_token(self, id: int) -> TokenInfo:
         return self._call(TokenInfo, "DELETE", route("tokens", id))

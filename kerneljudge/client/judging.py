@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from kerneljudge.client.transport import POLL_S, ClientError, Transport, lines, patiently, route
 from kerneljudge.contract import Mode, Problem, Result, UnusableSubmission
-from kerneljudge.contract.batch import BatchStatus, Item, ItemResult
+from kerneljudge.contract.batch import BatchStatus, Item, ItemResult, PastBatch
 from kerneljudge.contract.service import (
     FINAL_STATES,
     Leaderboard,
@@ -129,9 +129,17 @@ class Judging(Transport):
 
         With `replace`, an item takes the place of one of its name that differs or was cancelled.
         """
-        body = [item.model_dump(mode="json") for item in items]
+        body = [item.model_dump(mode="json", exclude_defaults=True) for item in items]
         query = {"replace": replace} | ({"device": device} if device else {})
         return self._call(dict[str, str], "POST", route("batches", batch, "items"), json=body, params=query)
+
+    def queue_item(self, item: Item, device: str | None, key: str) -> str:
+        """Adds it to your batch with this key, and returns its submission's id. It is safe to repeat."""
+        return self.add_items(self.open_batch(key).id, [item], device)[item.name]
+
+    def batches(self, limit: int = 100, offset: int = 0) -> list[PastBatch]:
+        """Your own, newest first."""
+        return self._call(list[PastBatch], "GET", "batches", params={"limit": limit, "offset": offset})
 
     def batch(self, id: str) -> BatchStatus:
         return self._call(BatchStatus, "GET", route("batches", id))

@@ -61,14 +61,19 @@ class Transport:
 
 def patiently(call: Callable[[], T]) -> T:
     """Bears a service that does not answer for a minute. The call must be safe to repeat."""
-    deadline = time.monotonic() + _OUTAGE_S
+    began_s = time.monotonic()
     while True:
         try:
             return call()
         except ClientError as error:
-            if error.is_callers_fault or time.monotonic() > deadline:
-                raise
-        time.sleep(_RETRY_S)
+            time.sleep(retry_delay_s(error, began_s))
+
+
+def retry_delay_s(error: ClientError, began_s: float) -> float:
+    """How long to wait before the next try of a call that was first made at `began_s`. Raises `error` to give up."""
+    if error.is_callers_fault or time.monotonic() > began_s + _OUTAGE_S:
+        raise error
+    return _RETRY_S
 
 
 def poll(

@@ -4,17 +4,28 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import NamedTuple, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from kerneljudge.contract.base import Frozen
+from kerneljudge.contract.problem import Limits, Manifest, Precision, Problem, bare_problem
 from kerneljudge.contract.result import Result, Verdict
-from kerneljudge.contract.submission import MAX_FILES, Mode, Submission, SubmissionFormat, check_entry, decode_source
+from kerneljudge.contract.submission import (
+    MAX_FILES,
+    Mode,
+    Submission,
+    SubmissionFormat,
+    UnusableSubmission,
+    check_entry,
+    decode_source,
+)
 
 MAX_CHUNK_BYTES, MAX_CHUNK_ITEMS = 16 << 20, 200  # of one request
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
 NO_RIGHT_TO_REFERENCES = "Sending references is a right that an organizer must grant you."
+RULES = ("manifest", "precision", "limits", "needs_custom_kernel")  # An item with a `reference` may set these.
 _NAME = r"^[^\x00-\x1f\x7f]*$"
 
 
@@ -31,6 +42,10 @@ class Item(Frozen):
     other_files: dict[str, str] = Field(default={}, max_length=MAX_FILES, description="Texts, by their paths")
     entry: str | None = None
     mode: Mode = Mode.RANKED
+    manifest: Manifest | None = Field(default=None, description="For `reference`. The next three change it")
+    precision: Precision | None = Field(default=None, description="`fp16` and `bf16` also cast inputs and weights")
+    limits: dict[str, float] | None = Field(default=None, description="Any of `build_s`, `run_s` and `memory_mib`")
+    needs_custom_kernel: bool | None = None
 
     @field_validator("name")
     @classmethod
@@ -54,9 +69,32 @@ class Item(Frozen):
     def _is_a_name(cls, entry: str | None) -> str | None:
         return None if entry is None else check_entry(entry)
 
+    @field_validator("limits")
+    @classmethod
+    def _are_limits(cls, limits: dict[str, float] | None) -> dict[str, float] | None:
+        Limits.model_validate(limits or {})
+        return limits
+
     @property
     def code(self) -> Submission:
         return Submission.of(self.source, self.format, self.other_files, self.entry)
+
+    @property
+    def own_problem(self) -> Problem | None:
+        """That of its `reference`, with its rules."""
+        if self.reference is None:
+            return None
+        problem = bare_problem("inline", self.reference)
+        manifest = self.manifest or problem.manifest
+        changes: dict[str, object] = {}
+        if self.precision:
+            is_half = self.precision in (Precision.FP16, Precision.BF16)
+            changes |= {"precision": self.precision, "cast": self.precision.value if is_half else None}
+        if self.limits:
+            changes["limits"] = Limits.model_validate(dict(manifest.limits) | self.limits)
+        if self.needs_custom_kernel is not None:
+            changes["needs_custom_kernel"] = self.needs_custom_kernel
+        return problem.model_copy(update={"manifest": manifest.model_copy(update=changes)})
 
     @property
     def digest(self) -> str:
@@ -66,12 +104,18 @@ class Item(Frozen):
     def _has_one_problem(self) -> Self:
         if (self.problem is None) == (self.reference is None):
             raise ValueError("give either `problem` or `reference`")
+        if self.problem is not None and (rule := next((n for n in RULES if getattr(self, n) is not None), None)):
+            raise ValueError(f"`{rule}` is for an item with a `reference`, since a problem has its own rules")
         return self
 
     @model_validator(mode="after")
     def _is_one_submission(self) -> Self:
         Submission.of(self.source, self.format, self.other_files, self.entry)
         return self
+
+
+def unusable(error: UnusableSubmission, problem: str, mode: Mode) -> Result:
+    return Result(verdict=Verdict.INVALID, message=str(error), problem=problem, problem_version="", mode=mode)
 
 
 class ItemResult(Frozen):
@@ -145,3 +189,9 @@ class BatchStatus(Frozen):
     disturbed: int = Field(default=0, description="Of the unfinished, those to be judged again after a disturbed time")
     cancelled: int
     score: Score
+
+
+class PastBatch(BatchStatus):
+    key: str
+    first_item: str | None = Field(description="The name of the first item that was added")
+    started_at: datetime | None = Field(description="When that was")

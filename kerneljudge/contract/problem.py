@@ -156,6 +156,9 @@ class Manifest(_Authored):
     tags: tuple[Annotated[str, Field(min_length=1, max_length=50)], ...] = Field(default=(), max_length=20)
     difficulty: Literal["easy", "medium", "hard"] | None = None
     precision: Precision = Precision.FP32
+    cast: Literal["fp16", "bf16"] | None = Field(
+        default=None, description="The type that floating inputs, and both models' weights, are cast to"
+    )
     mode: Literal["as_constructed", "train", "eval"] = "as_constructed"
     measures: tuple[Measure, ...] = ()
     own_check: bool = Field(default=False, description="The reference's `check` says what to compare")

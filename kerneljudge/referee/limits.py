@@ -60,7 +60,13 @@ class CaseLimits:
     def _derive(self, variation: Variation | None) -> Tolerances:
         tolerances = self._measure(variation)
         noisy = [name for name, each in tolerances.items() if not each.is_sound]
-        if noisy and self._is_sound_without_tf32(variation):
+        if noisy and self._manifest.cast:  # Each layer rounds again, as it does in TF32.
+            tolerances |= {name: tolerances[name].for_noisy_tf32() for name in noisy}
+            self.warnings.append(
+                f"In {self._manifest.cast} the reference is {tolerances[noisy[0]].own_diff2:.2g} from a float64 run of "
+                "itself, so the limits are wide."
+            )
+        elif noisy and self._is_sound_without_tf32(variation):
             tolerances |= {name: tolerances[name].for_noisy_tf32() for name in noisy}
             self.warnings.append(
                 f"With cuDNN's TF32, which PyTorch leaves on, the reference is {tolerances[noisy[0]].own_diff2:.2g} "

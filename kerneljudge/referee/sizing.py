@@ -49,6 +49,8 @@ class _Sizer:
         except Exception:  # it needs data, so only the batch can be changed with any confidence
             self._calls_forward = False
             cost = self._cost(sizes)
+        if self._order.only_measures:
+            return Shrunk(excess=cost)
         refused: set[frozenset[_Place]] = set()
         while cost > 1 and time.monotonic() < self._deadline:
             if not (step := next((step for step in self._steps(sizes, cost) if frozenset(step) not in refused), None)):

@@ -7,6 +7,7 @@ import socket
 import pytest
 from fastapi.testclient import TestClient
 
+from kerneljudge.contract import bare_problem
 from kerneljudge_app.http.main import create_app
 from kerneljudge_app.ops import server
 from kerneljudge_app.store import batches, problems, queue, submissions, usage, users
@@ -88,7 +89,10 @@ def test_a_spent_budget_refuses_uploads_and_holds_jobs_back_but_a_judge_error_is
 
 def test_each_attempt_on_a_senders_own_reference_is_charged(store):
     with store.sessions.begin() as session:
-        sender, version = users.add_user(session, "alpha"), problems.inline(session, "Model = None")
+        sender, version = (
+            users.add_user(session, "alpha"),
+            problems.inline(session, bare_problem("inline", "Model = None")),
+        )
         submissions.submit(session, sender, version.id, submissions.Upload("pass"))
     for _ in range(3):
         store.do(queue.finish, store.claim().lease, result("judge_error", phases_s={"preparing": 10}), 3)

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract.batch import NO_RIGHT_TO_REFERENCES, BatchStatus, Item, ItemResult
+from kerneljudge.contract import Limits
+from kerneljudge.contract.batch import NO_RIGHT_TO_REFERENCES, RULES, BatchStatus, Item, ItemResult, PastBatch
 from kerneljudge.contract.service import Review, State
 from kerneljudge_app.services import uploads, visibility
 from kerneljudge_app.settings import Settings
@@ -66,6 +67,15 @@ def status(db: Session, actor: User, id: str) -> BatchStatus:
     return batch_tallies.status(db, _find(db, actor, id))
 
 
+def listed(db: Session, actor: User, limit: int, offset: int) -> list[PastBatch]:
+    """The actor's own, newest first."""
+    found = []
+    for batch in batches.of_user(db, actor, limit, offset):
+        name, at = batches.first_item(db, batch) or (None, None)
+        found.append(PastBatch(**dict(batch_tallies.status(db, batch)), key=batch.key, first_item=name, started_at=at))
+    return found
+
+
 def results(db: Session, actor: User, id: str, after: int, limit: int) -> list[ItemResult]:
     return [
         ItemResult(
@@ -102,16 +112,29 @@ def _is_same(old: Submission, item: Item, target: problems.Target) -> bool:
 
 def _targets(db: Session, actor: User, items: Sequence[Item], at: datetime | None) -> dict[str, problems.Target]:
     """Returns what each item is judged against, by its name."""
-    wanted = {item.name: (item.reference or "", item.problem or "") for item in items}
+    wanted = {item.name: item.model_dump_json(include={"reference", "problem", *RULES}) for item in items}
+    examples = {wanted[item.name]: item for item in items}
     # In one order, so that two requests cannot each wait for a reference that the other is storing.
-    found = {each: _target(db, actor, *each, at) for each in sorted(set(wanted.values()))}
-    return {name: found[each] for name, each in wanted.items()}
+    ordered = sorted(examples.items(), key=lambda each: _storing_order(each[1]))
+    found = {key: _target(db, actor, item, at) for key, item in ordered}
+    return {name: found[key] for name, key in wanted.items()}
 
 
-def _target(db: Session, actor: User, reference: str, slug: str, at: datetime | None) -> problems.Target:
-    if not reference:
-        return visibility.find_target(db, actor, slug, at)
+def _storing_order(item: Item) -> str:
+    return own.model_dump_json() if (own := item.own_problem) else ""
+
+
+def _target(db: Session, actor: User, item: Item, at: datetime | None) -> problems.Target:
+    if (own := item.own_problem) is None:
+        return visibility.find_target(db, actor, item.problem or "", at)
+    require_right_to_references(actor)
+    for name, usual in Limits():
+        if getattr(own.manifest.limits, name) > usual and not actor.organizes:
+            raise Forbidden(f"Only an organizer may raise the limit {name} above {usual:g}.")
+    version = problems.inline(db, own)
+    return problems.Target(version.id, version.problem_id, None)
+
+
+def require_right_to_references(actor: User) -> None:
     if not (actor.may_send_references or actor.organizes):
         raise Forbidden(NO_RIGHT_TO_REFERENCES)
-    version = problems.inline(db, reference)
-    return problems.Target(version.id, version.problem_id, None)

@@ -18,15 +18,15 @@ def create(db: Session, actor: User, label: str) -> TokenInfo:
     return made
 
 
-def issue(db: Session, user: User, label: str) -> TokenInfo:
+def issue(db: Session, user: User, label: str, *, is_for_url: bool = False) -> TokenInfo:
     """Leaves the commit to the use case. The token ends with the user's password, which may be what let them in."""
     label = names.tidy(label)
     if len(label) > MAX_LABEL_LENGTH or not label.isprintable():
         raise Invalid(f"A token's label has at most {MAX_LABEL_LENGTH} characters, all of which can be seen.")
     if len(users.tokens(db, user)) >= _MAX_TOKENS:
         raise Conflict(f"You have {_MAX_TOKENS} tokens, which is the limit. Revoke one.")
-    secret = users.issue_token(db, user, label, by_password=user.password_hash is not None)
-    stored = db.scalars(select(Token).filter_by(digest=users.digest(secret))).one()
+    secret = users.issue_token(db, user, label, by_password=user.password_hash is not None, is_for_url=is_for_url)
+    stored = db.scalars(select(Token).filter_by(digest=users.digest(secret, is_for_url=is_for_url))).one()
     return _describe(stored).model_copy(update={"token": secret})
 
 

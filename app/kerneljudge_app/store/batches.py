@@ -27,6 +27,22 @@ def find_batch(session: Session, public_id: str) -> Batch | None:
     return session.scalar(select(Batch).filter_by(public_id=public_id)) if public_id.isalnum() else None
 
 
+def find_by_key(session: Session, user: User, key: str) -> Batch | None:
+    return session.scalar(select(Batch).filter_by(user_id=user.id, key=key))
+
+
+def of_user(session: Session, user: User, limit: int, offset: int) -> Sequence[Batch]:
+    newest_first = select(Batch).filter_by(user_id=user.id).order_by(Batch.id.desc())
+    return session.scalars(newest_first.limit(limit).offset(offset)).all()
+
+
+def first_item(session: Session, batch: Batch) -> tuple[str, datetime] | None:
+    """Its name, and when it came."""
+    its_items = select(Submission.filename, Submission.created_at).filter_by(user_id=batch.user_id, batch_id=batch.id)
+    row = session.execute(its_items.order_by(Submission.created_at, Submission.id).limit(1)).first()
+    return (row.filename, row.created_at) if row else None
+
+
 def key_of(batch: Batch, name: str) -> str:
     return f"{batch.public_id}\n{name}"  # a header cannot hold a line break, so no upload's key is one of these
 

@@ -1,5 +1,6 @@
 """Problems and their versions. Every change is a new version, which opens once it has passed its check."""
 
+import hashlib
 import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -97,10 +98,12 @@ def publish(session: Session, problem: Problem) -> ProblemVersion:
     return version
 
 
-def inline(session: Session, reference: str) -> ProblemVersion:
+def inline(session: Session, problem: Problem) -> ProblemVersion:
     """The version for a reference that came with a batch. It is stored once, under a name that no slug can be."""
-    problem = bare_problem("inline", reference)
-    insert_if_absent(session, StoredProblem, slug=(name := f"inline:{problem.version}"))
+    name = f"inline:{problem.version}"
+    if problem != bare_problem(problem.slug, problem.reference):  # A version leaves out some of the manifest.
+        name += f":{hashlib.sha256(problem.manifest.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]}"
+    insert_if_absent(session, StoredProblem, slug=name)
     owner_id = session.scalar(select(StoredProblem.id).filter_by(slug=name))
     fixed = {
         "number": 0,

@@ -64,10 +64,18 @@ def has_admin(session: Session) -> bool:
     return session.scalar(select(User.id).filter_by(role=Role.ADMIN).limit(1)) is not None
 
 
-def issue_token(session: Session, user: User, label: str = "Made on the host", *, by_password: bool = False) -> str:
+def issue_token(
+    session: Session,
+    user: User,
+    label: str = "Made on the host",
+    *,
+    by_password: bool = False,
+    is_for_url: bool = False,
+) -> str:
     """The only time that the token is known: the database keeps its digest."""
     token = f"kj_{secrets.token_urlsafe(32)}"
-    session.add(Token(user_id=user.id, digest=digest(token), ending=token[-4:], label=label, by_password=by_password))
+    stored = digest(token, is_for_url=is_for_url)
+    session.add(Token(user_id=user.id, digest=stored, ending=token[-4:], label=label, by_password=by_password))
     return token
 
 
@@ -75,9 +83,9 @@ def tokens(session: Session, user: User) -> Sequence[Token]:
     return session.scalars(select(Token).filter_by(user_id=user.id).order_by(Token.id)).all()
 
 
-def authenticate(session: Session, token: str) -> User | None:
+def authenticate(session: Session, token: str, *, is_for_url: bool = False) -> User | None:
     """It may commit, to note the token's use."""
-    if (found := session.execute(_BY_TOKEN, {"digest": digest(token)}).first()) is None:
+    if (found := session.execute(_BY_TOKEN, {"digest": digest(token, is_for_url=is_for_url)}).first()) is None:
         return None
     user: User = found.User
     if found.last_used_at is None or found.last_used_at < now() - _USE_NOTED_EVERY:
@@ -90,6 +98,9 @@ def authenticate(session: Session, token: str) -> User | None:
     return user
 
 
-def digest(token: str) -> str:
-    """A token has 256 random bits, so unlike a password it needs no slow hash."""
-    return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
+def digest(token: str, *, is_for_url: bool = False) -> str:
+    """A token has 256 random bits, so unlike a password it needs no slow hash.
+
+    One that is for a base URL has another kind of digest, so that it is never found where an ordinary one is needed.
+    """
+    return (hashlib.blake2s if is_for_url else hashlib.sha256)(token.encode(errors="surrogatepass")).hexdigest()

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, Response
 
-from kerneljudge.contract.batch import MAX_CHUNK_ITEMS, BatchStatus, Item
+from kerneljudge.contract.batch import MAX_CHUNK_ITEMS, BatchStatus, Item, PastBatch
 from kerneljudge_app.http import upload_limits
 from kerneljudge_app.http.arrival import arrived_at
 from kerneljudge_app.http.dependencies import Caller, Db
@@ -19,6 +19,17 @@ upload_router = APIRouter(
 def open_batch(db: Db, caller: Caller, key: Annotated[str, Body(embed=True, pattern="^[ -~]{1,200}$")]) -> BatchStatus:
     """Returns your batch with this key, and makes it if there is none. So a client can resume."""
     return batches.open_batch(db, caller, key)
+
+
+@router.get("")
+def list_batches(
+    db: Db,
+    caller: Caller,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+) -> list[PastBatch]:
+    """Your own, newest first."""
+    return batches.listed(db, caller, limit, offset)
 
 
 @upload_router.post("/{id}/items", status_code=HTTPStatus.ACCEPTED)
