@@ -38,8 +38,8 @@ def run_as_module(filename: str, source: str, names: Mapping[str, object] = {}) 
 def load_reference(task: Task) -> ModuleType:
     seed_everything(task.weight_seed)
     reference = run_as_module(REFERENCE_FILE, task.reference)
-    for name in ("Model", "get_inputs", *task.manifest.generators, *task.sizes):
-        if name not in vars(reference):
+    for name in ("Model", "get_inputs", task.manifest.adapter, *task.manifest.generators, *task.sizes):
+        if name is not None and name not in vars(reference):
             raise NameError(f"the reference does not define {name}")
     for name, value in task.sizes.items():
         was_tuple = isinstance(vars(reference)[name], tuple)  # a manifest has only lists

@@ -71,6 +71,23 @@ def check_problem(
     return report.model_copy(update={**facts, **found})
 
 
+def audit_case(problem: Problem, case: Case, host: DeviceHost, cancel: threading.Event | None = None) -> Audited:
+    limits = problem.manifest.limits
+    task = task_of(problem, case, host.kind)
+    stopwatch, memory_mib = Stopwatch(limits, None, cancel), REFEREE_MEMORY_FACTOR * limits.memory_mib
+    try:
+        while True:
+            order = Audit(task=task, kernels=host.facts.kernels)
+            found = run_once(
+                host, AUDITOR, order, Audited, stopwatch, with_device=True, is_alone=True, memory_mib=memory_mib
+            )
+            if not found.broken_by:
+                return found
+            task = task.model_copy(update={"dropped": (*task.dropped, found.broken_by)})
+    except OneShotFailed as error:
+        return Audited(flaws=(Remark(kind=RemarkKind.CRASHES, message=f"The reference did not finish. {error}"),))
+
+
 @dataclass
 class _Check:
     problem: Problem
@@ -113,20 +130,7 @@ class _Check:
 
     def _audit(self, case: Case) -> Audited:
         self.on_step(f"running the reference on case {case.name}")
-        host, limits = self.host, self.problem.manifest.limits
-        task = task_of(self.problem, case, host.kind)
-        stopwatch, memory_mib = Stopwatch(limits, None, self.cancel), REFEREE_MEMORY_FACTOR * limits.memory_mib
-        try:
-            while True:
-                order = Audit(task=task, kernels=host.facts.kernels)
-                found = run_once(
-                    host, AUDITOR, order, Audited, stopwatch, with_device=True, is_alone=True, memory_mib=memory_mib
-                )
-                if not found.broken_by:
-                    return found
-                task = task.model_copy(update={"dropped": (*task.dropped, found.broken_by)})
-        except OneShotFailed as error:
-            return Audited(flaws=(Remark(kind=RemarkKind.CRASHES, message=f"The reference did not finish. {error}"),))
+        return audit_case(self.problem, case, self.host, self.cancel)
 
     def _try(self, example: Solution) -> Trial:
         known = {"path": example.path, "expected": example.verdict}

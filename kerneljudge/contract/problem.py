@@ -171,6 +171,9 @@ class Manifest(_Authored):
     entry: Annotated[str, AfterValidator(check_entry)] | None = Field(
         default=None, description="The class or function that a Python submission defines, in place of ModelNew"
     )
+    adapter: Annotated[str, AfterValidator(check_entry)] | None = Field(
+        default=None, description="A function of the reference that makes the entry of a module that has none"
+    )
     reference_modules: tuple[Annotated[str, Matching(r"^\w+$", "a module's name")], ...] = Field(
         default=(), description="More names by which a submission may import the reference"
     )

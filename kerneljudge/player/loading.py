@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from kerneljudge.build import archive
 from kerneljudge.constant_weights import WeightVariation
@@ -120,6 +120,9 @@ def _find_entry(host: Host, module: ModuleType, inherited: Mapping[str, object])
         found: Callable[..., Any] | None = vars(module).get(name)
         if callable(found) and (chosen or found is not inherited.get(name)):
             return found
+    if host.task.manifest.adapter and not chosen:
+        adapter: Any = inherited[host.task.manifest.adapter]
+        return cast(Callable[..., Any], adapter(module))
     name = chosen or default
     tree = ast.parse(host.submission.source)
     definitions = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]

@@ -106,10 +106,11 @@ class CaseLimits:
         if self.has_oracle:
             try:
                 best = self._models.by_oracle(oracle, inputs)
-            except (RuntimeError, TypeError, UnsoundProblem) as error:
+            except (AssertionError, RuntimeError, TypeError, UnsoundProblem) as error:
                 self.has_oracle = False
+                reason = (str(error) or repr(error)).splitlines()[0][:200]
                 self.warnings.append(
-                    f"The reference cannot run in float64 ({str(error).splitlines()[0][:200]}), so outputs were "
+                    f"The reference cannot run in float64 ({reason}), so outputs were "
                     "compared with the reference itself, at fixed limits."
                 )
         mine = self._models.by_reference(model, inputs)

@@ -130,6 +130,10 @@ RULES = {
     "DELETE /api/v1/submissions/{id}/key": OWNER,
     **for_organizers("POST /api/v1/problems/{slug}/versions/{number}", "/restore", "/cancel"),
     "POST /api/v1/batches": USERS,
+    "GET /api/v1/batches": USERS,
+    "POST /api/v1/kernelgym/secrets": ORGANIZERS,  # or with the right to send references
+    "POST /api/v1/kernelgym/evaluate": NO_ROLE,
+    **dict.fromkeys(("GET /api/v1/kernelgym/status/{id:path}", "GET /api/v1/kernelgym/results/{id:path}"), NO_ROLE),
     "GET /api/v1/batches/{id}": OWNER,
     "GET /api/v1/batches/{id}/results": OWNER,
     "POST /api/v1/batches/{id}/cancel": OWNER,

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from kerneljudge.authoring.importers import gpucodeforces, kernelbench, mlu_ops
-from kerneljudge.authoring.importers.imported import Imported
+from kerneljudge.authoring.importers import flashinfer, gpu_mode, gpucodeforces, kernelbench, mlu_ops
+from kerneljudge.authoring.importers.imported import Imported, Skipped
 from kerneljudge.authoring.shrinking import shrink_for_cpu, shrink_for_gpu
 from kerneljudge.contract import ProblemError
 
-__all__ = ["Imported", "find_imports"]
+__all__ = ["Imported", "Skipped", "find_imports"]
 
 
 def find_imports(
@@ -19,6 +19,13 @@ def find_imports(
 
     `reference` is for an mlu-ops case file. With `gpu_gib`, sizes are shrunk to fit a card with that much memory.
     """
+    for listed in (gpu_mode, flashinfer) if reference is None else ():
+        if paths := listed.find(source):
+            if gpu_gib:
+                raise ProblemError(
+                    "These problems list their own sizes, which cannot be shrunk. Remove the large cases."
+                )
+            return {path: partial(listed.read, path) for path in paths}
     if source.suffix.lower() == ".json":
         if reference is None:
             raise ProblemError("An mlu-ops case file holds no code. Give a file that defines Model, with --reference.")
@@ -32,7 +39,8 @@ def find_imports(
             return {path: partial(_read_and_fit, importer.read, path, gpu_gib) for path in paths}
     raise ProblemError(
         f"{source} holds no problem that can be imported. Give a KernelBench file, level or checkout, a GPUCodeForces "
-        "folder (with *torchcode.py or *_torch.py), or an mlu-ops case file (.json)."
+        "folder (with *torchcode.py or *_torch.py), a folder with GPU MODE's task.yml, FlashInfer-Bench's definitions/ "
+        "or SOL-ExecBench's definition.json, or an mlu-ops case file (.json)."
     )
 
 

@@ -8,6 +8,10 @@ from pathlib import Path
 from kerneljudge.contract import Package, ProblemError, read_text
 
 
+class Skipped(ProblemError):
+    """The problem is for hardware that the judge does not support, so leaving it out is no failure."""
+
+
 @dataclass(frozen=True)
 class Imported:
     package: Package
@@ -21,13 +25,22 @@ class Reference:
     description: str  # from Model's docstring
 
 
-def read_reference(path: Path, *required: str) -> Reference:
-    source = read_text(path)
+def parse_python(path: Path, source: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except (SyntaxError, RecursionError, MemoryError) as error:
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise ProblemError(f"{path} is not valid Python: {error}.") from error
+
+
+def template(name: str) -> str:
+    """Code that an importer adds to a reference."""
+    return Path(__file__).with_name(f"{name}.py.txt").read_text(encoding="utf-8")
+
+
+def read_reference(path: Path, *required: str) -> Reference:
+    source = read_text(path)
+    tree = parse_python(path, source)
     defined = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     assigned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     if missing := [name for name in required if name not in {*defined, *assigned}]:

@@ -21,6 +21,7 @@ class _Row(Frozen):
     source: Path
     folder: Path | None = None
     error: str | None = None
+    skipped: str | None = None
     notes: list[str] = []
     report: CheckReport | None = None
 
@@ -48,7 +49,8 @@ def import_problems(
 ) -> None:
     """Make a problem folder of each problem in SOURCE.
 
-    SOURCE is a KernelBench file, level or checkout, a GPUCodeForces folder or a tree of them, or an mlu-ops case file.
+    SOURCE is a KernelBench file, level or checkout, a GPUCodeForces folder or a tree of them, a problem or a
+    checkout of GPU MODE, FlashInfer-Bench or SOL-ExecBench, or an mlu-ops case file.
     A flawed problem is imported too. Exits with 1 if one could not be read or written.
     """
     with needs_extra("worker"):
@@ -70,7 +72,8 @@ def import_problems(
     try:
         for row in pool.map(lambda path: _import(path, found[path], out), found):
             rows.append(row)
-            tell("\n  ".join([f"not imported: {row.error}" if row.error else f"imported: {row.folder}", *row.notes]))
+            ending = f"not imported: {row.error}" if row.error else f"skipped: {row.skipped}"
+            tell("\n  ".join([f"imported: {row.folder}" if row.folder else ending, *row.notes]))
         for index, row in enumerate(pool.map(checked, rows) if check else ()):
             rows[index] = row
             if report := row.report:
@@ -83,16 +86,20 @@ def import_problems(
         pool.shutdown(cancel_futures=True)
     flawed = [row.report.problem for row in rows if row.report and row.report.flaws]
     summary = f"Flawed, {len(flawed)}: {', '.join(flawed)}" if flawed else "" if check else "None was checked."
-    tell(f"Imported {sum(not row.error for row in rows)} of {len(rows)}. {summary}".rstrip())
+    tell(f"Imported {sum(row.folder is not None for row in rows)} of {len(rows)}. {summary}".rstrip())
     if as_json:
         show_json(rows)
     sys.exit(int(any(row.error for row in rows)))
 
 
 def _import(source: Path, read: Callable[[], "Imported"], out: Path) -> _Row:
+    from kerneljudge.authoring.importers import Skipped
+
     try:
         imported = read()
         save_package(imported.package, folder := out / imported.package.problem.slug)
+    except Skipped as reason:
+        return _Row(source=source, skipped=str(reason))
     except ProblemError as error:
         return _Row(source=source, error=str(error))
     return _Row(source=source, folder=folder, notes=imported.notes)
