@@ -23,7 +23,14 @@ PINNED = Path(__file__).with_name("surface.txt")
 PUBLIC_NAMES = {
     "kerneljudge": ("Result", "Verdict", "__version__", "check_problem", "judge"),
     "kerneljudge.batches": ("run_on_service",),
-    "kerneljudge.client": ("Client.__init__", "Client.open_batch", "Client.submit", "Client.wait", "ClientError", "AsyncClient"),
+    "kerneljudge.client": (
+        "Client.__init__",
+        "Client.open_batch",
+        "Client.submit",
+        "Client.wait",
+        "ClientError",
+        "AsyncClient",
+    ),
     "kerneljudge.contract.batch": ("Item", "ItemResult"),
     "kerneljudge.kernelbench": ("JudgeError", "KernelExecResult", "eval_kernel_against_ref"),
 }
