@@ -10,7 +10,7 @@ from pydantic import Field
 
 from kerneljudge.contract.base import Frozen, Worded
 from kerneljudge.contract.package import CheckReport
-from kerneljudge.contract.problem import Problem
+from kerneljudge.contract.problem import DeviceKind, Problem
 from kerneljudge.contract.result import Phase, Result, Verdict
 from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge.contract.submission import Mode
@@ -113,6 +113,15 @@ class AuditEntry(Frozen):
     subject: str
 
 
+class LanguageStatus(Frozen):
+    """What came of one language's self-test on one of a worker's devices."""
+
+    name: str
+    device: DeviceKind
+    state: Literal["proving", "ok", "absent", "failed"]
+    reason: str = Field(default="", description="Why it is absent or failed. For organizers")
+
+
 class WorkerStatus(Frozen):
     name: str
     devices: list[str]
@@ -120,6 +129,7 @@ class WorkerStatus(Frozen):
     running: int
     silent_s: float = Field(description="Since its last heartbeat")
     fault: str | None = Field(description="Why it is unhealthy. For organizers")
+    languages: list[LanguageStatus] = []
 
 
 def _searchable(text: str) -> str:

@@ -28,6 +28,7 @@ def test_a_worker_starts_on_a_broken_sandbox_only_if_told_of_the_risk(monkeypatc
     kept = []
     monkeypatch.setattr(worker_main, "check_sandbox", lambda _: [TriedPromise("No network", "it reached a TCP port")])
     monkeypatch.setattr(worker_main, "keep_private", lambda *paths: kept.extend(paths))
+    monkeypatch.setattr(worker_main, "Languages", lambda _: None)
     monkeypatch.setattr(worker_main, "Stop", lambda: None)
     monkeypatch.setattr(worker_main, "_await_schema", lambda _: worker_main.sys.exit(7))
     done = CliRunner().invoke(main, ["worker", "--quiet", "--device", "cpu", "--data", str(tmp_path), *flags])

@@ -16,14 +16,17 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.authoring.check import check_problem
 from kerneljudge.contract import CheckReport, Environment, Phase, Result
+from kerneljudge.contract.service import LanguageStatus
 from kerneljudge.pipeline import Cancelled, judge, measure_compiled
 from kerneljudge_app.broker import Dispatcher
 from kerneljudge_app.changes import Publisher
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import devices, queue
 from kerneljudge_app.store.database import Sessions
+from kerneljudge_app.store.devices import Avoided
 from kerneljudge_app.store.queue import CheckClaim, Claim, Lease
 from kerneljudge_worker.health import RECHECK_S, Health
+from kerneljudge_worker.languages import Languages
 
 _RETRY_S, _JOBS_POLL_S = 1, 0.05
 _BEAT_S = 2  # at most; it is how soon a cancelled job stops
@@ -44,7 +47,15 @@ class _Running:
 class Worker:
     """Works while its `with` block lasts. Leaving it stops the judgements in hand and gives their jobs back."""
 
-    def __init__(self, settings: Settings, sessions: Sessions, environments: Sequence[Environment], slots: int) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        sessions: Sessions,
+        environments: Sequence[Environment],
+        slots: int,
+        languages: Languages | None = None,
+    ) -> None:
+        """Without `languages`, it takes jobs in all."""
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.slots = slots
         # One user's jobs can fill every slot and then wait on the device. Another user's may still come in beside them.
@@ -62,8 +73,12 @@ class Worker:
         self._wakeup = threading.Event()
         self._claiming = threading.Lock()  # held from a look at the health until the claim that rests on it
         self._health = Health(environments, settings.min_free_mib, self._stopping)
-        self._announced_fault: str | None = None
+        self._languages = languages
+        self._announced: tuple[str | None, list[LanguageStatus]] = (None, [])
+        self._avoided = None if languages else Avoided()  # None until the database has been asked
         self._threads = [threading.Thread(target=self._poll), threading.Thread(target=self._beat)]
+        if languages:
+            self._threads.append(threading.Thread(target=languages.prove, args=[self._beat_now.set]))
 
     def __enter__(self) -> Self:
         self._try(self._announce_and_sweep)
@@ -84,6 +99,8 @@ class Worker:
     def stop(self) -> None:
         """Does not wait."""
         self._stopping.set()
+        if self._languages:
+            self._languages.stop()
         for running in list(self._running.values()):
             running.cancel.set()
         self._beat_now.set()
@@ -118,12 +135,18 @@ class Worker:
     def _claim(self) -> Claim | CheckClaim | None:
         settings = self._settings
         with self._claiming:
-            if not self._may_claim():
+            if not self._may_claim() or (avoided := self._avoided) is None:
                 return None
             is_full = len(self._running) >= self.slots
             claim = self._try(
                 lambda db: queue.claim(
-                    db, self.name, self._environments, settings.lease_s, settings.budgets, for_newcomer=is_full
+                    db,
+                    self.name,
+                    self._environments,
+                    settings.lease_s,
+                    settings.budgets,
+                    for_newcomer=is_full,
+                    avoided=avoided,
                 )
             )
             if claim:
@@ -135,7 +158,8 @@ class Worker:
         has_room = len(self._running) < self._most_jobs and not any(
             lease.follows_a_loss for lease in list(self._running)
         )
-        return has_room and not self._stopping.is_set() and self._health.allows_work()
+        is_proved = not (self._languages and self._languages.fault)
+        return has_room and is_proved and not self._stopping.is_set() and self._health.allows_work()
 
     def _await_turn(self, lease: Lease) -> _Running:
         """A job that may have killed a worker runs alone, so that it cannot use up its neighbours' attempts too."""
@@ -235,7 +259,7 @@ class Worker:
             self._beat_now.clear()
             for lease, running in list(self._running.items()):
                 self._renew(lease, running)
-            if time.monotonic() >= next_sweep or self._announced_fault != self._health.fault:
+            if time.monotonic() >= next_sweep or self._announced != self._condition():
                 next_sweep = time.monotonic() + interval_s
                 if self._try(self._announce_and_sweep):
                     self.wake()
@@ -248,10 +272,19 @@ class Worker:
             running.cancel.set()
         self._tell_pages()
 
-    def _announce_and_sweep(self, db: Session) -> int:
-        self._announced_fault = self._health.fault
-        devices.announce(db, self.name, self._environments, self._announced_fault)
-        return queue.sweep(db, self._settings.max_attempts)
+    def _condition(self) -> tuple[str | None, list[LanguageStatus]]:
+        if self._languages is None:
+            return self._health.fault, []
+        return self._health.fault or self._languages.fault, self._languages.statuses
+
+    def _announce_and_sweep(self, db: Session) -> bool:
+        """Returns whether there may be more to claim now."""
+        fault, languages = self._announced = self._condition()
+        devices.announce(db, self.name, self._environments, fault, languages)
+        before = self._avoided
+        if languages:
+            self._avoided = devices.avoided(db, self._environments, languages, self._settings.lease_s)
+        return bool(queue.sweep(db, self._settings.max_attempts)) or self._avoided != before
 
     def _try(self, change: Callable[[Session], T]) -> T | None:
         """One transaction. None if it failed: a worker outlives the database's bad moments."""

@@ -21,6 +21,7 @@ from kerneljudge_app.ops import startup
 from kerneljudge_app.ops.shutdown import Stop
 from kerneljudge_app.store import database
 from kerneljudge_app.store.devices import workers
+from kerneljudge_worker.languages import Languages
 from kerneljudge_worker.loop import Worker
 from kerneljudge_worker.tasks import consume_tasks
 
@@ -46,6 +47,7 @@ def run_worker(
         try:
             environments = [describe_device(device) for device in dict.fromkeys(devices)] or [describe_device()]
             _require_sandbox(environments[0], allow_escape=allow_escape)
+            languages = Languages(environments)
         except DeviceUnavailable as error:
             raise click.ClickException(str(error)) from error
         if unusable := unusable_gpu():
@@ -53,7 +55,7 @@ def run_worker(
         slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
         _await_schema(engine)
         stop.interrupt_no_more()
-        with Worker(settings, database.sessions(engine), environments, slots) as worker:
+        with Worker(settings, database.sessions(engine), environments, slots, languages) as worker:
             log.info(
                 "Worker %s is judging on %s.", worker.name, " and ".join(each.device_name for each in environments)
             )

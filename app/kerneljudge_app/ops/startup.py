@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from sqlalchemy.exc import DatabaseError
 
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import database
+from kerneljudge_app.store.one_host import alone_on_this_host
 
 
 def read_settings(data: Path | None, **options: object) -> Settings:
@@ -39,8 +40,11 @@ def start_logging(settings: Settings) -> None:
 
 @contextmanager
 def open_database(settings: Settings, *, migrate: bool = True, for_worker: bool = False) -> Iterator[Engine]:
+    held = ExitStack()
     try:
-        engine = (database.connect_worker if for_worker else database.connect)(settings.database)
+        engine = (database.connect_worker if for_worker else database.connect)(url := settings.database)
+        if url.get_backend_name() == "sqlite":
+            held.enter_context(alone_on_this_host(Path(url.database or "")))
         if migrate:
             database.migrate(engine)
     except (DatabaseError, OSError) as error:
@@ -52,3 +56,4 @@ def open_database(settings: Settings, *, migrate: bool = True, for_worker: bool 
         yield engine
     finally:
         engine.dispose()
+        held.close()

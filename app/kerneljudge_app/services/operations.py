@@ -69,11 +69,16 @@ def metrics(db: Session, viewer: User | None, settings: Settings, tallies: Talli
 
 
 def workers(db: Session, viewer: User | None, settings: Settings) -> list[WorkerStatus]:
-    """A worker's name and fault say something of its host, so they are for organizers."""
+    """A worker's name, its fault and its reasons say something of its host, so they are for organizers."""
     found = devices.workers(db, settings.lease_s)
     if viewer and viewer.organizes:
         return found
-    return [each.model_copy(update={"name": "", "fault": None}) for each in found]
+    return [_without_host(each) for each in found]
+
+
+def _without_host(worker: WorkerStatus) -> WorkerStatus:
+    languages = [each.model_copy(update={"reason": ""}) for each in worker.languages]
+    return worker.model_copy(update={"name": "", "fault": None, "languages": languages})
 
 
 def view_queue(db: Session, actor: User, limit: int) -> QueueView:

@@ -7,12 +7,14 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Double, Engine, create_engine, event, text
+from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session, sessionmaker
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement, ReturnTypeFromArgs
+
+from kerneljudge.sqlite import sqlite_fault
 
 _APP = Path(__file__).resolve().parents[1]
 _MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave alone
@@ -61,17 +63,33 @@ def connect(url: URL, connections: int = CONNECTIONS, longest_pause_s: float | N
     """PostgreSQL ends a transaction that waits longer than `longest_pause_s` for this process, and frees its locks."""
     if url.get_backend_name() == "sqlite":
         return _connect_to_sqlite(url, connections)
+    pause = f"idle_in_transaction_session_timeout = {round(1000 * (longest_pause_s or 0))}"
     # For a server that vanishes. The user timeout runs only while something is unacknowledged, which a probe is.
     waits = {"connect_timeout": 10, "tcp_user_timeout": 20_000, "keepalives_idle": 10, "keepalives_interval": 5}
     engine = create_engine(
         url, pool_size=connections, max_overflow=0, pool_pre_ping=True, hide_parameters=True, connect_args=waits
     )
+
+    @event.listens_for(engine, "connect")
+    def notice_pooler(connection: Any, record: Any) -> None:
+        """A pooler such as PgBouncer lends each transaction any of its sessions, so nothing may be left in one.
+
+        It shows itself by announcing a process that is not the server's. Without one, preparing statements saves time.
+        """
+        (server_pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+        record.info["is_pooled"] = server_pid != connection.info.backend_pid
+        if record.info["is_pooled"]:
+            connection.prepare_threshold = None
+        elif longest_pause_s:
+            connection.execute(f"SET {pause}")
+        connection.commit()
+
     if longest_pause_s:
 
-        @event.listens_for(engine, "connect")
-        def configure(connection: Any, _: object) -> None:
-            connection.execute(f"SET idle_in_transaction_session_timeout = {round(1000 * longest_pause_s)}")
-            connection.commit()
+        @event.listens_for(engine, "begin")
+        def limit_pauses(connection: Connection) -> None:
+            if connection.info["is_pooled"]:
+                connection.exec_driver_sql(f"SET LOCAL {pause}")
 
     return engine
 
@@ -82,6 +100,8 @@ def connect_worker(url: URL) -> Engine:
 
 
 def _connect_to_sqlite(url: URL, connections: int) -> Engine:
+    if fault := sqlite_fault():
+        raise OSError(fault)
     Path(url.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # One connection is kept. More are cheap to open, and each would hold on to a cache of its own.
     engine = create_engine(

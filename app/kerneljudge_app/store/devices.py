@@ -1,12 +1,13 @@
 """The workers, and which devices they have."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import DeviceKind, Environment
-from kerneljudge.contract.service import State, WorkerStatus
+from kerneljudge.contract.service import LanguageStatus, State, WorkerStatus
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.models import Job, WorkerDevice
 from kerneljudge_app.store.refusals import Invalid
@@ -15,12 +16,63 @@ from kerneljudge_app.store.refusals import Invalid
 _REMEMBERED_S = 24 * 3600
 
 
-def announce(session: Session, worker: str, devices: Iterable[Environment], fault: str | None = None) -> None:
+@dataclass(frozen=True)
+class Avoided:
+    """The languages that a worker leaves to others."""
+
+    known: tuple[str, ...] = ()  # all that it has a self-test for
+    by_device: frozenset[tuple[str, str]] = frozenset()  # a kind or a model of device that jobs ask for, and a language
+
+    def on(self, device: str) -> list[str]:
+        return sorted(language for name, language in self.by_device if name == device)
+
+
+def announce(
+    session: Session,
+    worker: str,
+    devices: Iterable[Environment],
+    fault: str | None = None,
+    languages: Sequence[LanguageStatus] = (),
+) -> None:
     session.execute(delete(WorkerDevice).where((WorkerDevice.worker == worker) | ~_is_remembered()))
     session.add_all(
-        WorkerDevice(worker=worker, kind=each.device, name=each.device_name, fault=fault, seen_s=Now())
+        WorkerDevice(
+            worker=worker,
+            kind=each.device,
+            name=each.device_name,
+            fault=fault,
+            seen_s=Now(),
+            languages=[one.model_dump(mode="json") for one in languages if one.device is each.device],
+        )
         for each in devices
     )
+
+
+def avoided(
+    session: Session, devices: Iterable[Environment], languages: Sequence[LanguageStatus], lease_s: float
+) -> Avoided:
+    """A job in an `absent` language is taken if no live worker may do better, so that it ends as `unsupported`."""
+    live = select(WorkerDevice).where(WorkerDevice.seen_s > Now() - lease_s)
+    hoped_for = {
+        (name, language.name)
+        for other in session.scalars(live)
+        for language in _languages_of(other)
+        for name in (other.kind.value, other.name)
+        if language.state in ("ok", "proving")
+    }
+    pairs = frozenset(
+        (name, each.name)
+        for device in devices
+        for name in (device.device.value, device.device_name)
+        for each in languages
+        if each.device is device.device
+        and (each.state in ("proving", "failed") or (each.state == "absent" and (name, each.name) in hoped_for))
+    )
+    return Avoided(tuple(sorted({each.name for each in languages})), pairs)
+
+
+def _languages_of(device: WorkerDevice) -> list[LanguageStatus]:
+    return [LanguageStatus.model_validate(each) for each in device.languages or ()]
 
 
 def leave(session: Session, worker: str, lease_s: float) -> None:
@@ -34,10 +86,11 @@ def workers(session: Session, lease_s: float) -> list[WorkerStatus]:
     running, found = dict(session.execute(busy).all()), dict[str, WorkerStatus]()
     heard = select(WorkerDevice, Now() - WorkerDevice.seen_s).where(_is_remembered()).order_by(WorkerDevice.worker)
     for device, silent_s in session.execute(heard):
-        others = found[device.worker].devices if device.worker in found else []
+        earlier = found.get(device.worker)
         found[device.worker] = WorkerStatus(
             name=device.worker,
-            devices=[*others, device.name],
+            devices=[*(earlier.devices if earlier else ()), device.name],
+            languages=[*(earlier.languages if earlier else ()), *_languages_of(device)],
             state="gone" if silent_s > lease_s else "unhealthy" if device.fault else "working",
             running=running.get(device.worker, 0),
             silent_s=round(max(silent_s, 0), 1),

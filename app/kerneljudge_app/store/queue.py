@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, case, func, insert, literal, or_, select, true, tuple_, update
@@ -20,13 +20,17 @@ from kerneljudge.contract.result import CLOCK_VERSION
 from kerneljudge.contract.service import FINAL_STATES, State
 from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.submission import Submission as Code
+from kerneljudge.contract.submission import SubmissionFormat
+from kerneljudge.languages import needed_by
 from kerneljudge_app.store import batch_tallies, disturbances, problems, rejudge_previews, results, usage
 from kerneljudge_app.store.database import Now
-from kerneljudge_app.store.devices import has_gpu
+from kerneljudge_app.store.devices import Avoided, has_gpu
 from kerneljudge_app.store.models import Job, JobKind, Priority
 from kerneljudge_app.store.usage import NO_BUDGETS, Budgets
 
 ORDER = (Job.priority, Job.turn, Job.id)
+_NOTHING = Avoided()
+_MOST_PASSED_OVER = 200  # by one claim, which holds SQLite's lock meanwhile
 _UNHELD = {"lease_ends_s": None, "phase": None, "why_stock": None}
 
 # A job goes after its user's own waiting ones or, with none, into the round that is being served. So users take turns.
@@ -155,6 +159,7 @@ def claim(
     budgets: Budgets = NO_BUDGETS,
     *,
     for_newcomer: bool = False,
+    avoided: Avoided = _NOTHING,
 ) -> Claim | CheckClaim | None:
     """Takes the most urgent job that one of `devices` can run. One that names no device goes to a GPU, if any.
 
@@ -162,11 +167,18 @@ def claim(
     """
     by_name = {name: each.device for each in devices for name in (each.device.value, each.device_name)}
     is_gpu = DeviceKind.CUDA in by_name.values()
-    job = session.scalar(_claiming(worker, tuple(by_name), lease_s, budgets, is_gpu=is_gpu, for_newcomer=for_newcomer))
+    claiming = _claiming(worker, tuple(by_name), lease_s, budgets, avoided, is_gpu=is_gpu, for_newcomer=for_newcomer)
+    default = DeviceKind.CUDA if is_gpu else DeviceKind.CPU
+    for _ in range(_MOST_PASSED_OVER):
+        job = session.scalar(claiming)
+        if job is None or not _pass_over(session, job, avoided.known, avoided.on(job.device or default)):
+            break
+    else:
+        return None
     if job is None:
         return None
     lease, submission = Lease(job.id, job.attempt, job.was_lost), job.submission
-    device = by_name[job.device] if job.device else DeviceKind.CUDA if is_gpu else DeviceKind.CPU
+    device = by_name[job.device] if job.device else default
     if submission is None:
         return CheckClaim(lease, job.version.package, device)
     return Claim(
@@ -182,11 +194,39 @@ def claim(
     )
 
 
-@cache  # an idle worker asks up to ten times a second
+def _pass_over(session: Session, job: Job, known: Sequence[str], avoided: Sequence[str]) -> bool:
+    """Gives a job back if it needs an avoided language, and notes its needs, so that it is not read again."""
+    if not avoided:
+        return False
+    if job.submission:
+        files = [job.submission.code]
+    else:
+        files = [
+            Code(source=each.source, format=SubmissionFormat.of(each.path)) for each in job.version.package.examples
+        ]
+    needed = needed_by(Code(source=""), known).union(*(needed_by(code, known) for code in files))
+    if needed.isdisjoint(avoided):
+        return False
+    noted = {"languages": f" {' '.join(sorted(needed))} ", "attempt": job.attempt - 1, "worker": None}
+    _change(session, Job.id == job.id, state=State.QUEUED, **noted, **_UNHELD)
+    return True
+
+
+@lru_cache  # an idle worker asks up to ten times a second
 def _claiming(
-    worker: str, names: tuple[str, ...], lease_s: float, budgets: Budgets, *, is_gpu: bool, for_newcomer: bool
+    worker: str,
+    names: tuple[str, ...],
+    lease_s: float,
+    budgets: Budgets,
+    avoided: Avoided,
+    *,
+    is_gpu: bool,
+    for_newcomer: bool,
 ) -> ReturningUpdate[Job]:
     fits = or_(Job.device.in_(names), Job.device.is_(None) & (true() if is_gpu else ~has_gpu()))
+    asked = func.coalesce(Job.device, (DeviceKind.CUDA if is_gpu else DeviceKind.CPU).value)
+    for device, language in sorted(avoided.by_device):
+        fits &= (asked != device) | ~func.coalesce(Job.languages, "").contains(f" {language} ", autoescape=True)
     if for_newcomer:
         other = aliased(Job)
         busy = select(other.user_id).where(other.state == State.RUNNING, other.user_id.is_not(None))

@@ -69,8 +69,8 @@ class RejudgeChange(Base):
 
     rejudge_id: Mapped[int] = mapped_column(ForeignKey("rejudges.id"))
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
-    old_result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"))
-    new_result_id: Mapped[int] = mapped_column(ForeignKey("results.id"))
+    old_result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"), index=True)
+    new_result_id: Mapped[int] = mapped_column(ForeignKey("results.id"), index=True)
     keeps_verdict: Mapped[bool]
 
 
@@ -172,6 +172,8 @@ class Job(Base):
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # whose turn and budget it takes, if anyone's
     turn: Mapped[int] = mapped_column(default=0)
     device: Mapped[str | None]  # a kind or a model; null for the best that there is
+    # Those that it needs, each between spaces. It is null until a worker that lacks one has passed the job over.
+    languages: Mapped[str | None]
     state: Mapped[State] = mapped_column(default=State.QUEUED)
     attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim, and only its holder may write
     failures: Mapped[int] = mapped_column(default=0)  # attempts lost to the judge's faults
@@ -207,7 +209,7 @@ IS_FIRST_JOB = Job.rejudge_id.is_(None) & Job.contest_id.is_(None) & Job.confirm
 
 
 class StoredResult(Base):
-    """`body` is never changed, nor are the columns that repeat parts of it. Those from `review` on say how it ranks."""
+    """`body` can only lose text, to pruning or erasure. The columns from `review` on say how it ranks."""
 
     __tablename__ = "results"
     __table_args__ = (
@@ -219,7 +221,7 @@ class StoredResult(Base):
     )
 
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), unique=True)
-    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))  # as its job's
@@ -267,4 +269,5 @@ class WorkerDevice(Base):
     kind: Mapped[DeviceKind]
     name: Mapped[str]
     fault: Mapped[str | None]  # why its worker has stopped claiming
+    languages: Mapped[list[Any] | None] = mapped_column(JSON)  # each a `LanguageStatus`
     seen_s: Mapped[float]  # Unix time, on the database's clock
