@@ -1,13 +1,14 @@
 """The messages between the processes of one judgement. Private: both ends always run the same release."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import Check, DeviceKind, Frozen, Kernel, Manifest, Precision, Remark, Timing, Verdict
 from kerneljudge.contract.base import Text
+from kerneljudge.contract.messages import Message, Sent, may_be_reported
 from kerneljudge.contract.result import CompiledKernel
 from kerneljudge.contract.submission import Submission
 from kerneljudge.devices.layout import Layout
@@ -175,7 +176,7 @@ class Ruling(Frozen):
     fastest_us: float = 0  # what moving the call's inputs and outputs takes, at the memory's peak rate
     has_copied_weights: bool = False
     families: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Sent, ...] = ()
     memory_bytes: int = 0  # that the referee and one player need on the device
     call_s: float = 0  # of the reference, roughly
     lacked_memory: bool = False  # an allocation failed since the last ruling, though that may have been got round
@@ -183,7 +184,7 @@ class Ruling(Frozen):
     is_crowded_out: bool = False  # the submission left the referee too little of the device's memory
     is_still_disturbed: bool = False
     has_failed_capture: bool = False  # the first call that ran as a graph was wrong
-    wrong: Text | None = None
+    wrong: Sent | None = None
     player_lost: Text | None = None
     flaw: Remark | None = None  # why nothing can be judged against the reference
     broken_by: str | None = None  # a family, without which the case must be judged again
@@ -272,9 +273,18 @@ class Failure(Frozen):
         Verdict.INVALID,
         Verdict.UNSUPPORTED,
     ]
-    message: Text = Field(max_length=_MAX_MESSAGE_LENGTH)
+    message: Sent
     line: int | None = Field(default=None, ge=1, lt=1 << 31)
     from_build: bool = False  # the supervisor knows better than the player what went wrong
+
+    @model_validator(mode="after")
+    def _is_its_own_to_say(self) -> Self:
+        """The submission runs in the player, and can send whatever it likes."""
+        if len(self.message) > _MAX_MESSAGE_LENGTH:
+            raise ValueError("the message is too long")
+        if isinstance(self.message, Message) and not may_be_reported(self.message, self.verdict):
+            raise ValueError("the code is not one that a player reports with this verdict")
+        return self
 
 
 # Referee to player.

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from kerneljudge.contract.base import Frozen, Line, Moment, Prose
+from kerneljudge.contract.base import Frozen, Line, Moment, Prose, Worded
 from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.problem import ProblemSlugs, Slug
 
@@ -202,7 +202,7 @@ class Standing(Frozen):
 
 class Column(Frozen):
     problem: str
-    title: str
+    title: Worded
     baseline_us: float | None = Field(description="The median of the reference's times beside the teams' bests")
     weight: float = 1
 

@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from kerneljudge.contract.base import Frozen, Text
+from kerneljudge.contract.base import Frozen, Text, Worded
+from kerneljudge.contract.messages import Explained
 from kerneljudge.contract.problem import Problem
 from kerneljudge.contract.result import Environment, Verdict
 from kerneljudge.contract.signature import Signature
@@ -61,13 +62,13 @@ class Remark(Frozen):
     case: str | None = None
 
 
-class Trial(Frozen):
+class Trial(Explained):
     """One starter or solution, judged."""
 
     path: str
     expected: Verdict
     verdict: Verdict
-    message: Text
+    message: Worded
     is_skipped: bool = Field(description="This judge cannot run it")
     speedup: float | None = None
 

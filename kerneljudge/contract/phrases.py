@@ -70,6 +70,24 @@ class Joined(Translatable):
         return (self.parts, self.separator), {}
 
 
+class Multilingual(Translatable):
+    """An author's text, with the author's own translations by their languages' tags."""
+
+    versions: Mapping[str, str]
+
+    def __new__(cls, text: str, versions: Mapping[str, str] = {}) -> Self:
+        multilingual = super().__new__(cls, text)
+        multilingual.versions = versions
+        return multilingual
+
+
+def closest_tag(language: str, tags: Iterable[str]) -> str | None:
+    """Returns the tag of that language, or else one of a variety of it, as `zh-cn` is of `zh`."""
+    language = language.lower()
+    related = [tag for tag in tags if tag.partition("-")[0] == language.partition("-")[0]]
+    return language if language in related else min(related, default=None)
+
+
 def as_phrase(text: str, /, **values: object) -> str:
     """For a function that takes either a template with its values, or a phrase that is already made."""
     return text if isinstance(text, Translatable) else Phrase(text, **values)

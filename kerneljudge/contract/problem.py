@@ -10,9 +10,10 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from kerneljudge.contract.base import DeviceKind, Frozen, Matching
+from kerneljudge.contract.phrases import Phrase, closest_tag
 from kerneljudge.contract.submission import check_entry
 
-_SLUG_WORDS = "English letters, digits, _ and -, and start with a letter or a digit"
+_SLUG_WORDS = Phrase("English letters, digits, _ and -, and start with a letter or a digit")
 Slug = Annotated[str, Field(max_length=100), Matching(r"^[A-Za-z0-9][A-Za-z0-9_-]*$", _SLUG_WORDS)]
 ProblemSlugs = Annotated[tuple[Slug, ...], Field(max_length=1000)]
 _ARITHMETIC = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.operator, ast.USub, ast.Name, ast.Load, ast.Constant)
@@ -211,6 +212,13 @@ class Manifest(_Authored):
         return own or general
 
 
+class Translation(Frozen):
+    """A statement in another language."""
+
+    title: str | None = None
+    statement: str
+
+
 class Problem(Frozen):
     """Everything needed to show and to judge a problem, with no tie to the folder that it came from."""
 
@@ -218,7 +226,18 @@ class Problem(Frozen):
     manifest: Manifest
     reference: str
     statement: str = ""
+    translations: dict[str, Translation] = Field(default={}, description="By language tag, in lower case")
     starters: dict[str, str] = {}
+
+    @property
+    def statements(self) -> list[str]:
+        """In every language."""
+        return [self.statement, *(each.statement for each in self.translations.values())]
+
+    def language_for(self, language: str) -> str | None:
+        """Returns the tag of the translation that its readers get, or None if they get `statement`."""
+        only = None if self.statement else min(self.translations, default=None)
+        return closest_tag(language, self.translations) or only
 
     @property
     def version(self) -> str:

@@ -5,6 +5,7 @@ import math
 import torch
 
 from kerneljudge.contract import Family, Precision, RemarkKind
+from kerneljudge.contract.messages import Message
 from kerneljudge.devices.tensors import Tensors
 from kerneljudge.referee import chunks, formats
 from kerneljudge.referee.families import Variation, strengths
@@ -68,10 +69,7 @@ class CaseLimits:
             )
         elif noisy and self._is_sound_without_tf32(variation):
             tolerances |= {name: tolerances[name].for_noisy_tf32() for name in noisy}
-            self.warnings.append(
-                f"With cuDNN's TF32, which PyTorch leaves on, the reference is {tolerances[noisy[0]].own_diff2:.2g} "
-                'from a float64 run of itself, so the limits are wide. A manifest with precision = "fp32" narrows them.'
-            )
+            self.warnings.append(Message("wide_limits", error=tolerances[noisy[0]].own_diff2))
         for each in tolerances.values():
             _require_soundness(each, f" for the inputs of {variation.name}()" if variation else "")
         return tolerances
@@ -109,10 +107,7 @@ class CaseLimits:
             except (AssertionError, RuntimeError, TypeError, UnsoundProblem) as error:
                 self.has_oracle = False
                 reason = (str(error) or repr(error)).splitlines()[0][:200]
-                self.warnings.append(
-                    f"The reference cannot run in float64 ({reason}), so outputs were "
-                    "compared with the reference itself, at fixed limits."
-                )
+                self.warnings.append(Message("no_oracle", error=reason))
         mine = self._models.by_reference(model, inputs)
         if not self._bounded and variation is None:
             self._note_ranges({name: inputs.tensors[name] for name in self._models.varied_inputs} | mine)

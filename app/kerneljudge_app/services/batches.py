@@ -42,14 +42,14 @@ def add_items(
     by_name: dict[str, Item] = {}
     for item in items:
         if by_name.setdefault(item.name, item) != item:
-            raise Conflict(f"The request has two different items named {item.name!r}.")
+            raise Conflict("The request has two different items named {item!r}.", item=item.name)
     present = batches.lock_items(db, batch, list(by_name))
     targets = _targets(db, actor, items, arrived_at)
     for problem_id in sorted({targets[item.name].problem_id for item in items if item.problem}):
         finals.reopen_for_upload(db, actor, problem_id, arrived_at)
     changed = [name for name, old in present.items() if not _is_same(old, by_name[name], targets[name])]
     if changed and not replace:
-        raise Conflict(f"The batch has another item named {changed[0]!r}.")
+        raise Conflict("The batch has another item named {changed!r}.", changed=changed[0])
     cancelled = [name for name, old in present.items() if old.jobs[0].state is State.CANCELLED]
     if replace and (changed or cancelled):
         batches.remove_items(db, batch, [present.pop(name) for name in {*changed, *cancelled}])
@@ -99,7 +99,7 @@ def cancel(db: Session, actor: User, id: str) -> BatchStatus:
 
 def _find(db: Session, actor: User, id: str) -> Batch:
     if not (batch := batches.find_batch(db, id)):
-        raise NotFound(f"There is no batch {id[:100]!r}.")
+        raise NotFound("There is no batch {id!r}.", id=id[:100])
     if batch.user_id != actor.id and not actor.organizes:
         raise Forbidden("This is for the batch's owner, and for organizers.")
     return batch
@@ -130,7 +130,7 @@ def _target(db: Session, actor: User, item: Item, at: datetime | None) -> proble
     require_right_to_references(actor)
     for name, usual in Limits():
         if getattr(own.manifest.limits, name) > usual and not actor.organizes:
-            raise Forbidden(f"Only an organizer may raise the limit {name} above {usual:g}.")
+            raise Forbidden("Only an organizer may raise the limit {name} above {usual:g}.", name=name, usual=usual)
     version = problems.inline(db, own)
     return problems.Target(version.id, version.problem_id, None)
 

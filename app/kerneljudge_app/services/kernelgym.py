@@ -52,7 +52,7 @@ def status(db: Session, actor: User, task_id: str) -> SubmissionStatus:
     batch = stored_batches.find_by_key(db, actor, _BATCH_KEY)
     key = stored_batches.key_of(batch, task_id) if batch and "\0" not in task_id else None
     if (found := submissions.find_by_key(db, actor, key) if key else None) is None:
-        raise NotFound(f"You have no task {task_id[:100]!r}.")
+        raise NotFound("You have no task {task_id!r}.", task_id=task_id[:100])
     return own_status(db, actor, found)
 
 

@@ -22,9 +22,12 @@ def issue(db: Session, user: User, label: str, *, is_for_url: bool = False) -> T
     """Leaves the commit to the use case. The token ends with the user's password, which may be what let them in."""
     label = names.tidy(label)
     if len(label) > MAX_LABEL_LENGTH or not label.isprintable():
-        raise Invalid(f"A token's label has at most {MAX_LABEL_LENGTH} characters, all of which can be seen.")
+        raise Invalid(
+            "A token's label has at most {max_label_length} characters, all of which can be seen.",
+            max_label_length=MAX_LABEL_LENGTH,
+        )
     if len(users.tokens(db, user)) >= _MAX_TOKENS:
-        raise Conflict(f"You have {_MAX_TOKENS} tokens, which is the limit. Revoke one.")
+        raise Conflict("You have {max_tokens} tokens, which is the limit. Revoke one.", max_tokens=_MAX_TOKENS)
     secret = users.issue_token(db, user, label, by_password=user.password_hash is not None, is_for_url=is_for_url)
     stored = db.scalars(select(Token).filter_by(digest=users.digest(secret, is_for_url=is_for_url))).one()
     return _describe(stored).model_copy(update={"token": secret})
@@ -38,7 +41,7 @@ def listed(db: Session, actor: User, owner: User) -> list[TokenInfo]:
 def revoke(db: Session, actor: User, token_id: int, ending: str | None = None) -> TokenInfo:
     """`ending` is as the actor saw it: SQLite may give a revoked token's id to the next."""
     if (token := db.get(Token, token_id)) is None:
-        raise NotFound(f"There is no token {token_id}. It may have been revoked already.")
+        raise NotFound("There is no token {token_id}. It may have been revoked already.", token_id=token_id)
     _require_self_or_admin(actor, token.user)
     if ending and ending != token.ending:
         raise Conflict("That token has been revoked already.")

@@ -29,9 +29,9 @@ def check_new_name(session: Session, typed: str) -> str:
     """Returns the name as it would be stored."""
     name = names.clean(typed)
     if find_user(session, name):
-        raise BadName(f"There is already a user named {name!r}.")
+        raise BadName("There is already a user named {name!r}.", name=name)
     if other := session.scalar(select(User.name).filter_by(skeleton=names.skeleton(name))):
-        raise BadName(f"That name looks too much like that of the user {other!r}. Choose another.")
+        raise BadName("That name looks too much like that of the user {other!r}. Choose another.", other=other)
     return name
 
 
@@ -42,7 +42,7 @@ def add_user(session: Session, typed: str, role: Role = Role.CONTESTANT) -> User
     try:
         session.flush()
     except IntegrityError as error:
-        raise BadName(f"There is already a user named {name!r}.") from error
+        raise BadName("There is already a user named {name!r}.", name=name) from error
     return user
 
 

@@ -16,7 +16,7 @@ from babel.messages.pofile import read_po
 from fastapi import Request
 
 from kerneljudge.contract.messages import Message
-from kerneljudge.contract.phrases import Joined, Phrase, Plural
+from kerneljudge.contract.phrases import Joined, Multilingual, Phrase, Plural, closest_tag
 
 ENGLISH = "en"
 LOCALES = Path(__file__).parent / "locales"
@@ -76,6 +76,9 @@ def translated(text: str, language: str) -> str:
         case Plural():
             template = catalogue(language).ngettext(text.singular, text.plural, text.number)
             return _filled(template, {"count": text.number, **text.values}, language)
+        case Multilingual():
+            tag = closest_tag(language, text.versions)
+            return text.versions[tag] if tag else text
         case Joined():
             return translated(text.separator, language).join(translated(part, language) for part in text.parts)
     return text
