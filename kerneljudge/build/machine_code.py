@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import math
 import os
 import re
 import shutil
@@ -24,7 +25,8 @@ _SASS = re.compile(r"^\s+Function : (\S+)\n(.*?)^\s+\.{10}", re.MULTILINE | re.D
 _AFTER_A_KERNEL = r"^\s*(?:\.\w+ +)*\.(?:entry|func|file|section)\b|^Fatbin |\Z"
 _PTX = re.compile(rf"^(?:\.\w+ +)*\.entry ([^\s(]+).*?(?={_AFTER_A_KERNEL})", re.MULTILINE | re.DOTALL)
 _ENCODING = re.compile(r"\s*/\* 0x[0-9a-f]{16} \*/")
-_LAUNCH_BOUND = re.compile(r"^\.(?:max|req)ntid (\d+)", re.MULTILINE)
+_LAUNCH_BOUND = re.compile(r"^\.nv\.info\.(\S+)$|EIATTR_(?:MAX_THREADS|REQNTID)\n.*\n\s*Value:\s*(.+)", re.MULTILINE)
+_NO_PTX = "// The extension's own flags for its architecture leave the PTX out."
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,14 @@ def _cached_kernels() -> Iterator[CompiledKernel]:
 def _kernels(binary: Path, origin: str, launch: _Launch | None = None) -> Iterator[CompiledKernel]:
     sass = dict(_SASS.findall(_dump(binary, "-sass")))
     ptx = {found[1]: found[0].strip() for found in _PTX.finditer(launch.ptx if launch else _dump(binary, "-ptx"))}
+    bounds = {} if launch else _launch_bounds(_dump(binary, "-elf"))
     architecture = launch.architecture if launch else ""
     for named, symbol, registers, stack, shared, local in _USAGE.findall(_dump(binary, "-res-usage")):
         if named:
             architecture = named
             continue
         shared_bytes = own_shared_bytes(architecture, int(shared)) + (launch.dynamic_bytes if launch else 0)
-        block_sizes = [launch.threads] if launch else _block_sizes(ptx.get(symbol, ""))
+        block_sizes = [launch.threads] if launch else _block_sizes(bounds.get(symbol, _BLOCK_SIZES[-1]))
         yield CompiledKernel(
             name=_readable(symbol)[:300],
             origin=origin,
@@ -83,14 +86,25 @@ def _kernels(binary: Path, origin: str, launch: _Launch | None = None) -> Iterat
             local_bytes=int(stack) + int(local),
             shared_bytes=shared_bytes,
             occupancy=occupancy(architecture, int(registers), shared_bytes, block_sizes),
-            ptx=_cut(ptx.get(symbol, "")),
+            ptx=_cut(ptx.get(symbol, _NO_PTX)),
             sass=_cut(re.sub(r"(?m)^\s+|(?<=\*/ ) {8}", "", _ENCODING.sub("", sass.get(symbol, "")))),
         )
 
 
-def _block_sizes(ptx: str) -> list[int]:
+def _launch_bounds(sections: str) -> dict[str, int]:
+    """The most threads in a block, for each kernel that has a bound. The binary has it even where there is no PTX."""
+    bounds = {}
+    symbol = ""
+    for named, sizes in _LAUNCH_BOUND.findall(sections):
+        if named:
+            symbol = named
+        else:
+            bounds[symbol] = math.prod(int(size, 16) for size in sizes.split())
+    return bounds
+
+
+def _block_sizes(most: int) -> list[int]:
     """An extension chooses its block as it launches, so the usual ones are given, up to its `__launch_bounds__`."""
-    most = int(bound[1]) if (bound := _LAUNCH_BOUND.search(ptx)) else _BLOCK_SIZES[-1]
     return sorted({min(threads, most) for threads in _BLOCK_SIZES})
 
 

@@ -77,10 +77,13 @@ def find_toolchain() -> Toolchain:
 
 
 def cuda_architecture(capability: tuple[int, int]) -> str:
-    """For this GPU alone: the operator's entry for it in TORCH_CUDA_ARCH_LIST, such as 9.0a, or PyTorch's default."""
+    """For this GPU alone: the operator's entry for it in TORCH_CUDA_ARCH_LIST, such as 9.0a, or PyTorch's default.
+
+    The PTX is always kept, since the mode `profile` shows it.
+    """
     own = "{}.{}".format(*capability)
     listed = os.environ.get("TORCH_CUDA_ARCH_LIST", "").replace(";", " ").split()
-    return max((entry for entry in listed if entry.removesuffix("+PTX").rstrip("a") == own), default=f"{own}+PTX")
+    return f"{own}a+PTX" if f"{own}a" in (entry.removesuffix("+PTX") for entry in listed) else f"{own}+PTX"
 
 
 def _find_cutlass() -> Path | None:

@@ -64,7 +64,8 @@ def _with_own_architecture(request: BuildRequest, capability: tuple[int, int]) -
     flags = request.cuda_cflags
     listed = [entry.removesuffix("+PTX") for entry in request.architectures.replace(";", " ").split()]
     if request.with_cuda and "{}.{}a".format(*capability) in listed and not any("arch" in flag for flag in flags):
-        flags += ("-gencode=arch=compute_{0}{1}a,code=sm_{0}{1}a".format(*capability),)
+        own = "{}{}a".format(*capability)
+        flags += (f"-gencode=arch=compute_{own},code=sm_{own}", f"-gencode=arch=compute_{own},code=compute_{own}")
     return request.model_copy(update={"cuda_cflags": flags, "architectures": ""})
 
 

@@ -294,14 +294,17 @@ def test_a_name_that_is_only_used_is_not_taken_for_a_global_one(code, names):
     assert tokens.global_names(code) == names
 
 
+HOPPERS_OWN = ("-gencode=arch=compute_90a,code=sm_90a", "-gencode=arch=compute_90a,code=compute_90a")
+
+
 @pytest.mark.parametrize(
     ("listed", "given", "built"),
     [
-        ("8.0;9.0a", (), ("-gencode=arch=compute_90a,code=sm_90a",)),
+        ("8.0;9.0a", (), HOPPERS_OWN),
         ("9.0", (), ()),
         ("10.0a 8.6", (), ()),
         ("9.0a", ("-arch=sm_90",), ("-arch=sm_90",)),
-        ("9.0a+PTX", ("-arch=sm_75",), ("", "-gencode=arch=compute_90a,code=sm_90a")),
+        ("9.0a+PTX", ("-arch=sm_75",), ("", *HOPPERS_OWN)),
     ],
 )
 def test_a_files_own_architecture_list_counts_for_this_gpu_alone(listed, given, built):

@@ -7,7 +7,7 @@ import pytest
 
 from kerneljudge import judge
 from kerneljudge.build.occupancy import occupancy
-from kerneljudge.build.toolchain import find_toolchain
+from kerneljudge.build.toolchain import cuda_architecture, find_toolchain
 from kerneljudge.cli.report import show_result
 from kerneljudge.cli.watching import saves
 from kerneljudge.contract import Case, DeviceKind, Environment, Mode, bare_problem
@@ -121,6 +121,25 @@ def test_a_profile_has_each_cuda_kernels_resources_as_ptxas_gave_them_and_other_
     assert all(f"Used {kernel.registers} registers" in result.builds[0].log for kernel in (indexed, tile))
     assert [("st.shared" in each.ptx, "STS" in each.sass) for each in (tile, indexed)] == [(True, True), (False, False)]
     assert judge(problem(), submission(header=header), device=device, mode="test").compiled_kernels == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif("CUDA_HOME" not in find_toolchain().environment, reason="needs nvcc")
+def test_a_launch_bound_is_read_from_a_binary_that_has_no_ptx():
+    flags = (
+        "extra_cuda_cflags=['-gencode=arch=compute_80,code=sm_80'], no_implicit_headers=True, is_python_module=False"
+    )
+    header = f"from torch.utils.cpp_extension import load_inline\nload_inline('two', '', {KERNELS!r}, {flags})"
+    result = judge(problem(), submission(header=header), device="cpu", mode="profile")
+    indexed, tile = sorted(result.compiled_kernels, key=lambda kernel: kernel.name)
+    assert (list(indexed.occupancy), list(tile.occupancy)) == ([128], [128, 256, 512, 1024])
+    assert "leave the PTX out" in indexed.ptx
+
+
+@pytest.mark.parametrize(("listed", "built"), [("", "9.0+PTX"), ("8.0;9.0", "9.0+PTX"), ("9.0 9.0a", "9.0a+PTX")])
+def test_the_ptx_is_kept_whatever_the_operator_lists(monkeypatch, listed, built):
+    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", listed)
+    assert cuda_architecture((9, 0)) == built
 
 
 def test_occupancy_is_bound_by_registers_shared_memory_or_blocks():

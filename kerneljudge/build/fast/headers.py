@@ -28,6 +28,22 @@ NARROW_FLOATS = {
     "c10/util/Float8_e4m3fn.h": r"Float8_e4m3fn",
     "c10/util/Float8_e5m2.h": r"Float8_e5m2",
 }
+# Those of Half and BFloat16 include <ostream> for one operator<<, and that is half of what they cost. Where the file
+# has no use for streams, GCC's library is told that it has been read, and the operator gets a declaration to call.
+_WITHOUT_STREAMS = """#if defined(__GLIBCXX__) && !defined(_GLIBCXX_OSTREAM)
+#include <iosfwd>
+#include "kj/unprinted.h"
+#define _GLIBCXX_OSTREAM 1
+#include <{0}>
+#undef _GLIBCXX_OSTREAM
+#else
+#include <{0}>
+#endif"""
+_UNPRINTED = """#pragma once
+#include <type_traits>
+namespace c10 {  // A template, so that a real stream's own operator is preferred.
+template <class T, std::enable_if_t<std::is_same_v<T, float>, int> = 0> std::ostream& operator<<(std::ostream&, T);
+}"""
 LIGHT_HEADERS = ("c10/macros/Macros.h", *NARROW_FLOATS)
 # Files lean on the headers that PyTorch's include. Each costs a tenth of a second or more, so it is given on demand.
 ON_DEMAND = {
@@ -36,6 +52,7 @@ ON_DEMAND = {
     "functional": r"std::(?:multiplies|plus|function)\b",
     "iostream": r"std::(?:cout|cerr|endl)\b",
     "numeric": r"std::(?:accumulate|iota|gcd)\b",
+    "ostream": r"\b(?:[io]?stringstream|o?fstream|i?ostream|clog)\b",
     "stdexcept": r"std::(?:runtime_error|invalid_argument|logic_error|out_of_range)\b",
     "string": r"std::(?:string|to_string)\b",
     "tuple": r"std::(?:tuple|make_tuple|tie|get)\b",
@@ -62,11 +79,18 @@ def write_headers(
     """What include/ leaves to each build. The stand-ins for PyTorch's own names are written by `write_stand_ins`."""
     used = [f"#include <{header}>\n#define KJ_{header.upper()}" for header in standard]
     used += ["#ifdef __CUDACC__", *(f"#include <{header}>" for header in cuda), "#endif"]
-    used += [f"#include <{header}>" for header in narrow_floats]
+    used += [
+        f"#include <{header}>" if "Float8" in header else _WITHOUT_STREAMS.format(header) for header in narrow_floats
+    ]
     used += [f"#define {switch}" for switch in switches]
     _write(
         folder,
-        {"kj/used.h": "\n".join(used), "kj/methods.inc": "\n".join(methods), "kj/functions.inc": "\n".join(functions)},
+        {
+            "kj/used.h": "\n".join(used),
+            "kj/unprinted.h": _UNPRINTED,
+            "kj/methods.inc": "\n".join(methods),
+            "kj/functions.inc": "\n".join(functions),
+        },
     )
 
 
