@@ -4,6 +4,8 @@ import inspect
 import pkgutil
 from dataclasses import dataclass
 
+from kerneljudge.compat import compilers
+
 
 @dataclass(frozen=True)
 class PrivatePart:
@@ -47,6 +49,8 @@ PRIVATE_PARTS = (
     PrivatePart("torch._dynamo.exc:get_real_stack", "find the faulty line under torch.compile"),
     PrivatePart("torch.cuda:_lazy_init", "tell that a file needs a GPU"),
     PrivatePart("torch._C:_set_fp32_precision_setter", "keep both switches for TF32 in step"),
+    PrivatePart("torch._C:_dispatch_get_all_op_names", "tell that an extension has registered operators"),
+    PrivatePart("torch.cuda:_compile_kernel", "compile CUDA with NVRTC"),
     PrivatePart("torch.cuda:_sleep", "keep the GPU busy while calls are queued"),
     PrivatePart("torch._C:_nn._parse_to", "move a model to a GPU that is not there"),
     PrivatePart("torch.utils._python_dispatch:TorchDispatchMode._should_skip_dynamo", "watch operators"),
@@ -64,3 +68,5 @@ PRIVATE_PARTS = (
     PrivatePart("triton.backends.nvidia.driver:CudaLauncher", "build launchers ahead", ("src", "metadata")),
     PrivatePart("triton.backends.nvidia.driver:CudaUtils", "prebuild Triton's driver module"),
 )
+# These are checked for a GPU alone, since their packages take seconds to import.
+COMPILERS_PARTS = tuple(PrivatePart(name, "count its compiling, and see its launches") for name in compilers.ALL_PARTS)

@@ -17,9 +17,10 @@ class Hooks:
     launching: tuple[str, ...] = ()  # those that launch the submission's own kernels
 
 
-NVRTC_COMPILE = "torch.cuda._utils:_nvrtc_compile"
-NVRTC_LOAD = "torch.cuda._utils:_cuda_load_module"
-NVRTC_KERNEL = "torch.cuda._utils:_CudaKernel"
+NVRTC_MODULE = "torch.cuda._utils"
+NVRTC_COMPILE = f"{NVRTC_MODULE}:_nvrtc_compile"
+NVRTC_LOAD = f"{NVRTC_MODULE}:_cuda_load_module"
+NVRTC_KERNEL = f"{NVRTC_MODULE}:_CudaKernel"
 NVRTC_BY_BINDINGS = "cuda.bindings.nvrtc:nvrtcCompileProgram"
 NVRTC = Hooks((NVRTC_COMPILE,), (f"{NVRTC_KERNEL}.__call__", "torch.cuda.jiterator:_JittedFunction.__call__"))
 
@@ -50,6 +51,8 @@ CUTE = Hooks(
         "cutlass.cutlass_dsl.tvm_ffi_provider:TVMFFIJitCompiledFunctionWithKwargs.__call__",
     ),
 )
+
+CUTE_ERRORS = "cutlass.base_dsl.common"
 
 ALL_PARTS = (
     *(name for hooks in (NVRTC, CUPY, HELION, TILELANG, CUTE) for name in (*hooks.compiling, *hooks.launching)),

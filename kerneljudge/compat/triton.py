@@ -66,6 +66,20 @@ def report_compiling(compiling: _Guard, on_launch: Callable[[], object]) -> None
     InterpretedFunction.run = interpret
 
 
+def report_kernels(on_definition: Callable[[str], None]) -> None:
+    """`on_definition` is told the file of each kernel that is defined from here on."""
+
+    def reporting(initialize: Callable[..., None]) -> Callable[..., None]:
+        def reported(self: object, fn: Any, *args: Any, **kwargs: Any) -> None:
+            initialize(self, fn, *args, **kwargs)
+            on_definition(fn.__code__.co_filename)
+
+        return reported
+
+    for kind in (triton.JITFunction, InterpretedFunction):
+        kind.__init__ = reporting(kind.__init__)
+
+
 def autotune_with(benchmarker: Benchmarker) -> None:
     CudaDriver.get_benchmarker = lambda _: benchmarker
 

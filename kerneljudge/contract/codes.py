@@ -177,6 +177,7 @@ REPORTED: dict[str, dict[str, Template]] = {
     },
     "compile_error": {
         "triton_error": "Triton cannot compile the kernel: {error}",
+        "kernel_error": "{language} cannot compile the kernel: {error}",
         "build_failed": "An extension failed to build.",
         "undefined_symbol": "{symbol} is declared but not defined. Check that both have the same parameter types.",
         "does_not_link": "The file does not link: {error}.",
@@ -217,6 +218,8 @@ REPORTED: dict[str, dict[str, Template]] = {
         "needs_gpu": "The file needs a GPU, and ran on a CPU.",
         "missing_module": "The file imports {module!r}, which this judge does not have.",
         "no_jax": "The file imports JAX, which this judge does not have. It comes with kerneljudge's `jax` extra.",
+        "no_language": "This judge does not have {language}. It comes with kerneljudge's `{extra}` extra.",
+        "language_needs_gpu": "{language} needs a GPU to run a kernel, and this judgement is on a CPU.",
         "jax_without_gpu": "This judge's JAX cannot use its GPU. {error}",
         "cpp_on_gpu": "A .cpp file runs on the CPU. Choose the device `cpu`, or name the file .cu if it is CUDA.",
     },

@@ -54,6 +54,17 @@ LANGUAGES = (
         signs={"bare.cpp": r"\Asubmission\.cpp", "bare.cu": r"\Asubmission\.cu"},
     ),
     LanguageRow("jax", "kerneljudge.languages.jax:Jax"),
+    LanguageRow("gluon", "kerneljudge.languages.gluon:Gluon", signs={"gluon": r"\bgluon\b"}),
+    LanguageRow("helion", "kerneljudge.languages.helion:Helion", distribution="helion"),
+    LanguageRow("nvrtc", "kerneljudge.languages.nvrtc:Nvrtc", signs={"nvrtc": "_compile_kernel"}),
+    LanguageRow("cupy", "kerneljudge.languages.cupy:CuPy", distribution="cupy-cuda13x"),
+    LanguageRow("tilelang", "kerneljudge.languages.tilelang:TileLang", distribution="tilelang"),
+    LanguageRow(
+        "cute",
+        "kerneljudge.languages.cute:CuTe",
+        distribution="nvidia-cutlass-dsl",
+        signs={"cute": r"(?:import|from) cutlass\b"},
+    ),
     LanguageRow(
         "pytorch",
         "kerneljudge.languages.pytorch:PyTorch",

@@ -1,7 +1,6 @@
 """A language's life, in the order that it is lived. Each step but `detect` has a default that does nothing."""
 
 import ast
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -14,15 +13,14 @@ from kerneljudge.protocol import Failure
 if TYPE_CHECKING:
     from kerneljudge.languages.host import Host
 
-# Ways of calling a Triton kernel that pass by the hooks of `observe`.
-INDIRECT_CALL = re.compile(r"CUDAGraph|make_graphed|compile\b")
-
 
 class Language(ABC):
     """Each process that runs a submission makes one of every language, since a file may mix them."""
 
     # Submissions by name, which `kerneljudge doctor` judges. Each doubles a vector of 4,096 floats.
     self_tests: ClassVar[Mapping[str, str]] = {}
+    # Whether a CPU's judge runs those too. It need not, where a language gets no time there and is slow to load.
+    is_tested_on_cpu: ClassVar[bool] = True
     # Whether its code runs on a CPU in an interpreter, for which tensors must claim to be on a GPU.
     is_interpreted_on_cpu: ClassVar[bool] = False
     # Whether it compiles the same code whatever a float's value is, so that precompiling may make one up.

@@ -20,7 +20,7 @@ from kerneljudge.build.diagnostics import SourceMap
 from kerneljudge.compat import triton as internals
 from kerneljudge.contract import DeviceKind, Verdict
 from kerneljudge.contract.messages import Message
-from kerneljudge.languages.interface import INDIRECT_CALL, Language, imports
+from kerneljudge.languages.interface import Language, imports
 from kerneljudge.protocol import Failure, Launched
 
 if internals.IS_INSTALLED:
@@ -57,6 +57,7 @@ class Triton(Language):
     ignores_float_values = True
 
     _filled_cache: Path | None = None
+    _has_own_kernel = False
 
     @staticmethod
     def prebuild(folder: Path) -> None:
@@ -68,9 +69,13 @@ class Triton(Language):
             return
         launched = Launched(is_interpreted=self.host.task.device is DeviceKind.CPU)
         internals.report_compiling(self.host.compiling, functools.cache(lambda: self.host.tell(launched)))
+        internals.report_kernels(self._note_kernel)
         internals.autotune_with(_time_configuration)
         if triton.knobs.runtime.interpret:
             internals.adapt_interpreter()
+
+    def _note_kernel(self, filename: str) -> None:
+        self._has_own_kernel |= self.host.line_of(filename, 1) is not None
 
     def detect(self, tree: ast.Module) -> bool:
         return imports(tree, "triton")
@@ -104,7 +109,7 @@ class Triton(Language):
         return internals.marking_launches(mark) if internals.IS_INSTALLED else nullcontext()
 
     def may_launch_unobserved(self) -> bool:
-        return "triton" in self.host.source and bool(INDIRECT_CALL.search(self.host.source))
+        return self._has_own_kernel and self.host.may_replay
 
     def explain(self, error: BaseException) -> Failure | None:
         if not internals.IS_INSTALLED or not isinstance(error, CompilationError | OutOfResources | PTXASError):

@@ -11,7 +11,7 @@ from kerneljudge.protocol import PeakMemory
 
 _MAX_MARKS = 2000
 # Compilers that the judge has no language for, and whose kernels it therefore cannot see.
-_OTHER_COMPILERS = ("numba", "pycuda", "cupy", "cutlass", "tilelang")
+_OTHER_COMPILERS = ("numba", "pycuda")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import kerneljudge
-from kerneljudge.compat.checks import PRIVATE_PARTS, PrivatePart
+from kerneljudge.compat.checks import COMPILERS_PARTS, PRIVATE_PARTS, PrivatePart
 from kerneljudge.compat.imports import after_import
 
 PACKAGE = Path(kerneljudge.__file__).parent
@@ -20,10 +20,10 @@ def private_names(paths):
 
 
 def test_each_private_name_that_the_engine_uses_is_checked_and_only_compat_patches_them():
-    checked = {word for part in PRIVATE_PARTS for word in re.split(r"[.:]", part.name)}
+    checked = {word for part in (*PRIVATE_PARTS, *COMPILERS_PARTS) for word in re.split(r"[.:]", part.name)}
     assert private_names(PACKAGE.rglob("*.py")) - checked == set()
     outside = [path for path in PACKAGE.rglob("*.py") if path.parent.name != "compat"]
-    assert private_names(outside) <= {"_sleep"}  # which is only called
+    assert private_names(outside) <= {"_sleep", "_compile_kernel"}  # which are only called
 
 
 @pytest.mark.parametrize(
