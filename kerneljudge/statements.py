@@ -17,6 +17,7 @@ from markdown_it.token import Token
 from math_core import LatexError, LatexToMathML
 
 from kerneljudge.contract import Package, Remark, RemarkKind
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.pictures import composed
 from kerneljudge.contract.wording import spelled_out
 
@@ -65,8 +66,10 @@ class _Rewriting:
         try:
             mathml = _to_mathml(token.content, is_displayed=is_displayed)
         except (LatexError, ValueError) as error:
-            reason = re.sub(r"^\d+: ", "", str(error))
-            self.faults.append(f"The formula {_brief(token.content)} cannot be shown: {reason}")
+            reason = re.sub(r"^\d+: ", "", str(error)) if isinstance(error, LatexError) else error.args[0]
+            self.faults.append(
+                Phrase("The formula {formula} cannot be shown: {reason}", formula=_brief(token.content), reason=reason)
+            )
             if token.type != "fence":
                 _become_html(token, f"<code>{escape(token.markup + token.content + token.markup)}</code>")
             return
@@ -80,12 +83,17 @@ class _Rewriting:
             return
         label = escape(token.content or unquote(target)[:200])
         if re.match("(?i)https?://", target):
-            self.faults.append(f"The picture {_brief(target)} is on another site. Put it in the problem's folder.")
+            self.faults.append(
+                Phrase("The picture {path} is on another site. Put it in the problem's folder.", path=_brief(target))
+            )
             _become_html(token, f'<a href="{escape(target)}">{label}</a>')
         else:
             self.faults.append(
-                f"The picture {_brief(unquote(target))} is not in the problem's folder or a folder directly inside it, "
-                "or is not a PNG, JPEG, GIF, WebP or SVG file of at most 1 MiB."
+                Phrase(
+                    "The picture {path} is not in the problem's folder or a folder directly inside it, "
+                    "or is not a PNG, JPEG, GIF, WebP or SVG file of at most 1 MiB.",
+                    path=_brief(unquote(target)),
+                )
             )
             _become_html(token, label)
 
@@ -95,7 +103,10 @@ class _Rewriting:
             token.attrs["href"] = address
         elif not _ON_THE_WEB.match(target):
             self.faults.append(
-                f"The link to {_brief(unquote(target))} leads nowhere. Give a whole address, or the path of a picture."
+                Phrase(
+                    "The link to {path} leads nowhere. Give a whole address, or the path of a picture.",
+                    path=_brief(unquote(target)),
+                )
             )
 
     def _address_of(self, target: str) -> str | None:
@@ -118,9 +129,15 @@ def statement_remarks(package: Package) -> list[Remark]:
 
 def _to_mathml(latex: str, *, is_displayed: bool) -> str:
     if len(latex) > MAX_FORMULA_LENGTH or latex.count("{") > MAX_FORMULA_GROUPS:
-        raise ValueError(f"It is past the limit of {MAX_FORMULA_LENGTH:,} characters or {MAX_FORMULA_GROUPS} groups.")
+        raise ValueError(
+            Phrase(
+                "It is past the limit of {length:,} characters or {groups} groups.",
+                length=MAX_FORMULA_LENGTH,
+                groups=MAX_FORMULA_GROUPS,
+            )
+        )
     if definition := _DEFINITION.search(latex):
-        raise ValueError(f"Commands cannot be defined, as {definition[0]} does.")
+        raise ValueError(Phrase("Commands cannot be defined, as {command} does.", command=definition[0]))
     return _converter.convert_with_local_state(_ROW_SPACING.sub("", latex), displaystyle=is_displayed)
 
 
@@ -136,7 +153,9 @@ def _brief(text: str) -> str:
 
 def _read_inline_formula(state: StateInline, silent: bool) -> bool:
     if not silent and (unread := _IN_PARENTHESES.match(state.src, state.pos, state.posMax)):
-        state.env["faults"].append(f"{_brief(unread[0])} is shown as text. For a formula, write it between $ signs.")
+        state.env["faults"].append(
+            Phrase("{text} is shown as text. For a formula, write it between $ signs.", text=_brief(unread[0]))
+        )
     for markup, pattern in (("$$", _DISPLAYED), ("$", _INLINE)):
         if found := pattern.match(state.src, state.pos, state.posMax):
             if not silent:

@@ -1,5 +1,6 @@
 """From the files of a problem's folder to a package, and back. None of their code is run."""
 
+import base64
 import re
 import tomllib
 import unicodedata
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 
 from kerneljudge.contract.package import Package, ProblemError, Solution
 from kerneljudge.contract.parsing import TooComplex, load_toml
+from kerneljudge.contract.pictures import is_picture, read_pictures
 from kerneljudge.contract.problem import Manifest, Problem
 from kerneljudge.contract.result import Verdict
 from kerneljudge.contract.submission import UnusableSubmission, declaring_utf8, decode_source
@@ -22,7 +24,7 @@ _FOLDERS = [verdict.value for verdict in Verdict if verdict is not Verdict.JUDGE
 
 
 def is_part(path: str) -> bool:
-    """Whether a file at this place in a problem's folder is read. Editors and archivers leave others there."""
+    """Whether a file at this place in a problem's folder is read as text. Editors and archivers leave others there."""
     path = path.lower()
     parts = PurePosixPath(path).parts
     is_example = path.endswith(".py") and parts[0] in ("starters", "submissions")
@@ -40,6 +42,7 @@ def to_slug(name: str) -> str:
 def parse_package(slug: str, files: Mapping[str, bytes]) -> Package:
     """Raises `ProblemError`, with every fault that it finds."""
     faults: list[str] = []
+    everything = files
     files = _under_usual_names(files, faults)
     faults += [f"{name} is missing" for name in (MANIFEST, REFERENCE) if name not in files]
     texts, starters, solutions = {}, {}, []
@@ -66,7 +69,7 @@ def parse_package(slug: str, files: Mapping[str, bytes]) -> Package:
     problem = Problem(
         slug=slug, manifest=manifest, reference=texts[REFERENCE], statement=texts.get(STATEMENT, ""), starters=starters
     )
-    return Package(problem=problem, solutions=tuple(solutions))
+    return Package(problem=problem, solutions=tuple(solutions), pictures=read_pictures(everything, [problem.statement]))
 
 
 def package_files(package: Package) -> dict[str, bytes]:
@@ -77,7 +80,8 @@ def package_files(package: Package) -> dict[str, bytes]:
         raise ProblemError(f"A case of {problem.slug} holds a null, which {MANIFEST} has no way to write.") from error
     texts = {MANIFEST: manifest, REFERENCE: problem.reference, STATEMENT: problem.statement}
     texts |= {example.path: example.source for example in package.examples}
-    return {path: declaring_utf8(text).encode() for path, text in texts.items() if text}
+    pictures = {path: base64.b64decode(content) for path, content in package.pictures.items() if is_picture(path)}
+    return {path: declaring_utf8(text).encode() for path, text in texts.items() if text} | pictures
 
 
 def _under_usual_names(files: Mapping[str, bytes], faults: list[str]) -> dict[str, bytes]:

@@ -22,7 +22,7 @@ def is_picture(path: str) -> bool:
     """It lies beside the statement, or in a folder there. What is in `submissions/` is private."""
     place = PurePosixPath(path.lower())
     is_public = len(place.parts) <= 2 and not any(part.startswith((".", "submissions")) for part in place.parts)
-    return place.suffix in _MEDIA_TYPES and is_public
+    return place.suffix in _MEDIA_TYPES and is_public and path.isprintable()
 
 
 def media_type(path: str) -> str:

@@ -38,6 +38,9 @@ RULES = {
     "GET /problems": ANYONE,
     "GET /problems/{slug}": ANYONE,
     "GET /problems/{slug}/leaderboard": ANYONE,
+    "GET /problems/{slug}/pictures/{name:path}": ANYONE,
+    "GET /organize/problems/{slug}/statement": ORGANIZERS,
+    "POST /organize/problems/{slug}/statement": ORGANIZERS,
     "POST /problems/{slug}/submit": USERS,
     "GET /problems/{slug}/versions/{number}": ORGANIZERS,  # or by its key
     "GET /submissions": USERS,

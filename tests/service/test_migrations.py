@@ -41,6 +41,7 @@ def test_a_first_releases_history_opens_whole_and_ranks_as_it_did(settings):
         # The first release had a private time and a failed file on this board too.
         public = [("held4", 10), ("mended1", 20), ("unlucky1", 30), ("flaky1", 50)]
         assert board("softmax") == public
+        assert get("problems/softmax/leaderboard?language=pytorch")["total"] == len(public)
         assert [get(f"submissions/{id}")["unranked"] is None for id in ("mended1", "flaky2")] == [True, False]
         # It also showed `early1` by its result under the rules that had gone, and left it out of its contest.
         assert get("submissions/early1")["result"]["time_us"] == 60

@@ -34,6 +34,8 @@ PAGES = {
     "/": "/",
     "/problems": "/problems?search=no+such",
     "/problems/{slug}": "/problems/small /problems/lu_pivoted",
+    "/problems/{slug}/pictures/{name:path}": "",  # It is no page.
+    "/organize/problems/{slug}/statement": "/organize/problems/small/statement",
     "/problems/{slug}/leaderboard": "/problems/softmax/leaderboard",
     "/problems/{slug}/versions/{number}": "/problems/small/versions/2",
     "/submissions": "/submissions?everyone=true",

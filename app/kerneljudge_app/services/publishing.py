@@ -1,13 +1,15 @@
-"""Pushing, hiding and restoring the versions of a problem. None of a problem's code runs here."""
+"""Pushing, hiding, rewording and restoring the versions of a problem. None of a problem's code runs here."""
 
 from collections.abc import Callable, Sequence
 
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract import CheckReport, Package, ProblemError
+from kerneljudge.contract import CheckReport, Package, ProblemError, RemarkKind
 from kerneljudge.contract.archives import read_archive, read_tree
 from kerneljudge.contract.phrases import Phrase
+from kerneljudge.contract.pictures import named_in
 from kerneljudge.contract.service import VersionState, VersionStatus
+from kerneljudge.statements import statement_remarks
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.store import audit, devices, problems, queue, ranking
 from kerneljudge_app.store.models import Job, ProblemVersion, User
@@ -26,7 +28,7 @@ def push(
 ) -> VersionStatus:
     """`files` is one zip archive, or a folder's files under their paths. With no `slug`, their name gives one."""
     require_organizer(actor)
-    package = _read_package(files, slug or None)
+    package = read_package(files, slug or None)
     latest = problems.lock_latest(db, package.problem.slug)
     if latest and not slug:
         _refuse_another_problem(actor, package, latest)
@@ -69,6 +71,33 @@ def restore(db: Session, actor: User, old: ProblemVersion, *, seen_latest: int |
     return status_of(db, version)
 
 
+def reword(db: Session, actor: User, slug: str, statement: str, *, seen_latest: int) -> VersionStatus:
+    """Opens the current version with another statement. `seen_latest` is the number of the newest that was shown."""
+    require_organizer(actor)
+    problems.lock(db, slug)
+    latest = _versions(db, actor, slug)[0]
+    if (current := problems.current_version(db, slug)) is None:
+        raise Conflict("No version has passed its check.")
+    old = current.package
+    problem = old.problem.model_copy(update={"statement": statement.replace("\r\n", "\n")})
+    if problem == old.problem:
+        db.commit()
+        return status_of(db, current)
+    if latest.state is VersionState.CHECKING:
+        raise Conflict("Version {number} is being checked. Save again when that has ended.", number=latest.number)
+    if seen_latest != latest.number:
+        raise Conflict(
+            "Version {number} was added after this page was opened. The current statement is shown below. "
+            "To replace it with yours, save again.",
+            number=latest.number,
+        )
+    pictures = {path: old.pictures[path] for path in named_in([problem.statement], old.pictures)}
+    package = old.model_copy(update={"problem": problem, "pictures": pictures})
+    version = problems.reword(db, current, package, _with_remarks_on(package, current), actor)
+    audit.commit(db, actor, "edit statement", _subject(version))
+    return status_of(db, version)
+
+
 def cancel_check(db: Session, actor: User, version: ProblemVersion) -> None:
     """The version, or the proposal that it holds, is then refused."""
     require_organizer(actor)
@@ -100,7 +129,7 @@ def status_of(db: Session, version: ProblemVersion) -> VersionStatus:
     )
 
 
-def _read_package(files: Sequence[tuple[str, bytes]], slug: str | None) -> Package:
+def read_package(files: Sequence[tuple[str, bytes]], slug: str | None) -> Package:
     if not files:
         raise Invalid("Give a zip archive of the problem's folder, or the folder's files.")
     try:
@@ -126,6 +155,15 @@ def _refuse_another_problem(actor: User, package: Package, latest: ProblemVersio
             title=old.manifest.title,
             origin=origin,
         )
+
+
+def _with_remarks_on(package: Package, checked: ProblemVersion) -> CheckReport | None:
+    """Returns the report of that version's check, with the remarks on this package's statement in place of its own."""
+    if not checked.report:
+        return None
+    report = CheckReport.model_validate(checked.report)
+    kept = [remark for remark in report.warnings if remark.kind is not RemarkKind.STATEMENT]
+    return report.model_copy(update={"warnings": (*kept, *statement_remarks(package))})
 
 
 def _versions(db: Session, actor: User, slug: str) -> Sequence[ProblemVersion]:

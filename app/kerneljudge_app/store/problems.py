@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Select, bindparam, func, select, true, update
@@ -17,6 +17,7 @@ from kerneljudge_app.store.models import (
     Contest,
     Job,
     Part,
+    Picture,
     ProblemVersion,
     RuleSet,
     StoredProblem,
@@ -77,6 +78,17 @@ def restore(session: Session, old: ProblemVersion, author: User) -> ProblemVersi
     return version
 
 
+def reword(
+    session: Session, current: ProblemVersion, package: Package, report: CheckReport | None, author: User
+) -> ProblemVersion:
+    """Opens a version that differs from the current one in its statement alone, and so needs no check."""
+    latest = lock_latest(session, current.owner.slug) or current
+    version = _add(session, current.owner.slug, package, latest.number + 1, author)
+    version.report = report.model_dump(mode="json") if report else None
+    _open(session, version)
+    return version
+
+
 def set_hidden(session: Session, problem: StoredProblem, *, is_hidden: bool) -> None:
     """Hiding it also ends the practice on it that past contests allow. Contests that have not ended still open it."""
     problem.is_hidden = is_hidden
@@ -85,15 +97,16 @@ def set_hidden(session: Session, problem: StoredProblem, *, is_hidden: bool) -> 
     session.execute(parts.values(allows_practice=not is_hidden))
 
 
-def publish(session: Session, problem: Problem) -> ProblemVersion:
+def publish(session: Session, problem: Problem, pictures: Mapping[str, str] | None = None) -> ProblemVersion:
     """Opens a bundled problem with no check, unless an organizer has taken its slug over."""
     latest = lock_latest(session, problem.slug)
     current = current_version(session, problem.slug)
-    if current and (current.author_id or current.problem == problem):
+    package = Package(problem=problem, pictures=dict(pictures or {}))
+    if current and (current.author_id or current.package == package):
         return current
     if latest and latest.state is VersionState.CHECKING:
         return current or latest
-    version = _add(session, problem.slug, Package(problem=problem), latest.number + 1 if latest else 1, None)
+    version = _add(session, problem.slug, package, latest.number + 1 if latest else 1, None)
     _open(session, version)
     return version
 
@@ -151,6 +164,14 @@ def signature_of(version: ProblemVersion) -> Signature:
     if found := (version.report or {}).get("signature"):
         return Signature.model_validate(found)
     return known_signature(version.digest) or Signature(why_none=_SIGNATURE_UNKNOWN)
+
+
+def picture_paths(session: Session, version: ProblemVersion) -> Sequence[str]:
+    return session.scalars(select(Picture.path).filter_by(version_id=version.id).order_by(Picture.path)).all()
+
+
+def find_picture(session: Session, version: ProblemVersion, path: str) -> Picture | None:
+    return session.scalar(select(Picture).filter_by(version_id=version.id, path=path)) if path.isprintable() else None
 
 
 def current_version(session: Session, slug: str) -> ProblemVersion | None:
@@ -232,6 +253,7 @@ def _add(session: Session, slug: str, package: Package, number: int, author: Use
         public_digest=_public_digest(session, owner, package.problem),
         definition=stored["problem"],
         solutions=stored["solutions"],
+        pictures=[Picture(path=path, content=content) for path, content in package.pictures.items()],
         author=author,
         view_key=secrets.token_urlsafe(16),
         state=VersionState.CHECKING,

@@ -2,7 +2,11 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
 
+from kerneljudge import statements
+from kerneljudge.contract import Package
+from kerneljudge.contract.base import Text
 from kerneljudge.contract.phrases import Phrase
+from kerneljudge.contract.pictures import media_type
 from kerneljudge_app.http.dependencies import Db, Organizer, Viewer
 from kerneljudge_app.http.lookup import Id, NamedProblem, NamedVersion, Offset, find_row, read_files
 from kerneljudge_app.http.web.forms import done, site_router
@@ -36,7 +40,11 @@ def publish(
     slug: Annotated[str, Form()] = "",
     device: Annotated[str | None, Form()] = None,
     hidden: Annotated[bool, Form()] = False,
+    preview: Annotated[bool, Form()] = False,
 ) -> Response:
+    if preview:
+        package = publishing.read_package(read_files(file), slug.strip() or None)
+        return _preview_page(request, package, package.problem.statement)
     wake = request.app.state.wake_workers
     status = publishing.push(db, organizer, read_files(file), wake, slug=slug.strip(), device=device, hides=hidden)
     return done(request, to=status.page)
@@ -56,6 +64,28 @@ def problem_page(request: Request, db: Db, organizer: Organizer, slug: str) -> R
         contests=visibility.contests_opening(db, current.problem_id) if current else [],
         has_mixed_clocks=current is not None and current.problem_id in ranking.problems_with_mixed_clocks(db),
     )
+
+
+@router.get("/organize/problems/{slug}/statement")
+def statement_page(request: Request, db: Db, version: NamedProblem, slug: str) -> Response:
+    package = version.package
+    return _preview_page(request, package, package.problem.statement, latest=problems.versions(db, slug)[0].number)
+
+
+@router.post("/organize/problems/{slug}/statement")
+def save_statement(
+    request: Request,
+    db: Db,
+    organizer: Organizer,
+    version: NamedProblem,
+    latest: Annotated[int, Form()],
+    statement: Annotated[Text, Form()] = "",
+    preview: Annotated[bool, Form()] = False,
+) -> Response:
+    if preview:
+        return _preview_page(request, version.package, statement, latest=latest)
+    status = publishing.reword(db, organizer, version.owner.slug, statement, seen_latest=latest)
+    return done(request, "The statement is saved.", to=f"/problems/{status.problem}")
 
 
 @router.post("/organize/problems/{slug}/visibility")
@@ -122,3 +152,16 @@ def apply_rejudge(request: Request, db: Db, organizer: Organizer, id: Id) -> Res
 def discard_rejudge(request: Request, db: Db, organizer: Organizer, id: Id) -> Response:
     rejudges.discard(db, organizer, id)
     return done(request)
+
+
+def _preview_page(request: Request, package: Package, text: str, latest: int | None = None) -> Response:
+    """With the number of the `latest` version, the page has the editor. The pictures may have no address yet."""
+    embedded = {path: f"data:{media_type(path)};base64,{content}" for path, content in package.pictures.items()}
+    return page(
+        request,
+        "organize/statement.html",
+        title=package.problem.manifest.title,
+        text=text,
+        preview=statements.render(text, embedded),
+        editing=latest and {"slug": package.problem.slug, "latest": latest},
+    )

@@ -1,10 +1,13 @@
+import base64
 from collections import Counter
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Form, Request, Response, UploadFile
 
 from kerneljudge.contract import Mode
 from kerneljudge.contract.phrases import Phrase
+from kerneljudge.contract.pictures import media_type
 from kerneljudge.contract.sizes import size_names
 from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge.contract.submission import SubmissionFormat
@@ -18,8 +21,11 @@ from kerneljudge_app.services import boards, uploads, visibility
 from kerneljudge_app.services.submissions import status_of
 from kerneljudge_app.services.visibility import Access
 from kerneljudge_app.store import devices, problems, proposals, ranking, submissions, teams
+from kerneljudge_app.store.refusals import NotFound
 
 _LEADERS, _OWN, _TAGS = 5, 5, 20
+# An SVG file that is opened by itself is a document, which could else run a script as the site.
+_PICTURE_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
 
 router = site_router()
 
@@ -58,6 +64,8 @@ def problem_page(
     filled = submissions.Upload(starters.get(starter, ""), starter, format=SubmissionFormat.of(starter))
     filled_device = None
     faults = []
+    folder = f"/problems/{problem.slug}/pictures"
+    pictures = tuple((path, f"{folder}/{quote(path)}") for path in problems.picture_paths(db, version))
     if again and (visible := visibility.find_submission(db, viewer, again)).access >= Access.SOURCE:
         old = visible.submission
         filled = submissions.Upload.of(old.code, old.filename, old.mode, sizes=old.sizes)
@@ -76,6 +84,7 @@ def problem_page(
         contests=teams.running_contests(db, version.problem_id, viewer),
         proposer=proposals.proposer_of(db, version.problem_id),
         size_names=size_names(problem),
+        pictures=pictures,
         faults=faults,
         signature=signature,
         starters=starters,
@@ -83,6 +92,14 @@ def problem_page(
         filled=filled,
         filled_device=filled_device,
     )
+
+
+@router.get("/problems/{slug}/pictures/{name:path}")
+def picture(db: Db, version: NamedProblem, name: str) -> Response:
+    if (found := problems.find_picture(db, version, name)) is None:
+        raise NotFound("The statement has no such picture.")
+    headers = {"Content-Security-Policy": _PICTURE_POLICY}
+    return Response(base64.b64decode(found.content), headers=headers, media_type=media_type(found.path))
 
 
 @router.post("/problems/{slug}/submit")
