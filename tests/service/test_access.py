@@ -161,6 +161,7 @@ def test_every_route_lets_in_the_roles_of_its_rule_and_no_others(settings, store
     assert sorted(routes_of(http.app)) == sorted(RULES)
     tokens = {name: store.token(name, name if name in ORGANIZERS else "contestant") for name in USERS}
     owner, admin = bearer(tokens["owner"]), bearer(tokens["admin"])
+    store.do(problems.publish, load_problem("softmax"), {"owner.png": ""})
     secret = store.judged("owner", result(log="SECRET"), source="SECRET")
     ids = {"submissions": secret.public_id}
     ids["batches"] = http.post("/api/v1/batches", json={"key": "k"}, headers=owner).json()["id"]
@@ -180,7 +181,8 @@ def test_every_route_lets_in_the_roles_of_its_rule_and_no_others(settings, store
                 made = http.post("/api/v1/contests/softmax/announcements", json={"text": "t"}, headers=admin)
                 ids["announcements"] = made.json()["id"]
             id = next((value for kind, value in ids.items() if kind in path), 1)
-            address = path.replace(":path", "").format(slug="softmax", number=1, id=id, name="owner") + "?name=owner"
+            name = "owner.png" if "pictures" in path else "owner"
+            address = path.replace(":path", "").format(slug="softmax", number=1, id=id, name=name) + "?name=owner"
             if "/api/" in path:
                 body = [] if path.endswith("items") else {"name": "a", "password": "b"} if "login" in path else None
                 answer = http.request(

@@ -35,6 +35,8 @@ def test_each_bundled_starter_is_labelled_as_its_name_says():
         (["import torch  # import triton, or write a __global__"], "pytorch"),
         (["from torch.utils.cpp_extension import load_inline\nload_inline('a', cpp, cuda_sources=None)"], "cpp"),
         (["from torch.utils.cpp_extension import load", "__global__ void f() {}"], "cuda"),
+        (["import triton\nfrom triton.experimental import gluon"], "gluon"),
+        (["import cutlass.cute as cute"], "cute"),
         (["import jax.numpy as jnp"], "jax"),
     ],
 )
