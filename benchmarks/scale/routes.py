@@ -125,7 +125,7 @@ class FilledService:
             credentials.invite(session, admin, Role.CONTESTANT, 1)
             passed = CheckReport(problem="", problem_version="")
             problems.conclude(session, session.get_one(Proposal, 1).version, passed)
-            problems.publish(session, self._reworded("Second."))
+            problems.publish(session, self._reworded("Second."), {"plot.png": ""})
             self.checking_id = problems.push(session, Package(problem=self._reworded("Third.")), admin).id
             session.execute(update(StoredResult).values(body=json.loads(body)))
             session.execute(
@@ -150,7 +150,8 @@ class FilledService:
         elif "/invitations/" in path:
             id = 2
         number = 3 if path.endswith("/cancel") else 1
-        return path.replace(":path", "").format(slug="softmax", number=number, id=id, name="u1")
+        name = "plot.png" if "/pictures/" in path else "u1"
+        return path.replace(":path", "").format(slug="softmax", number=number, id=id, name=name)
 
     def _options(self, method: str, path: str) -> dict[str, Any]:
         is_page = not path.startswith("/api/")
@@ -162,6 +163,8 @@ class FilledService:
         fields: dict[str, object] = _FIELDS | code | {"name": "has a password" if "login" in path else "new"}
         if path.endswith(("/users", "/users/add")):
             fields["user"] = "new"
+        if path.endswith("/statement"):
+            fields = {"statement": "Fourth.", "latest": 3, "preview": True}
         if "/proposals" in path:
             fields = {"accept": True} if path.endswith("/decision") else dict(_DRAFT)
         if is_page:

@@ -24,14 +24,11 @@ def leaderboard(problem: str, device: str | None, limit: int, as_json: bool) -> 
 
 
 def show_leaderboard(board: Leaderboard) -> None:
-    rows = [
-        (rank_of(each), each.user, f"{each.time_us:,.1f} µs", f"± {each.margin_us:,.2f}", speedup_words(each.speedup))
-        for each in board.entries
-    ]
+    rows = [_row(each) for each in board.entries]
     if rows:
         say(f"Leaderboard: {board.problem} on {board.device}")
     nothing = f"Nothing is ranked for {board.problem} on that device yet."
-    show_table((">rank", "user", ">time", ">interval", ">speedup"), rows, nothing)
+    show_table((">rank", "user", ">time", ">interval", ">speedup", "language"), rows, nothing)
     if board.baseline_us:
         say(f"Each speedup is over the reference's {board.baseline_us:,.1f} µs.")
     if board.confirming:
@@ -45,6 +42,11 @@ def show_leaderboard(board: Leaderboard) -> None:
         say(f"A contest has frozen it: uploads since {local_time(board.frozen_at)} appear at its reveal.")
     if others := [device for device in board.devices if device != board.device]:
         say(f"Other boards: {', '.join(others)}")
+
+
+def _row(entry: Entry) -> tuple[str, ...]:
+    times = (f"{entry.time_us:,.1f} µs", f"± {entry.margin_us:,.2f}", speedup_words(entry.speedup))
+    return (rank_of(entry), entry.user, *times, entry.language.label if entry.language else "")
 
 
 def rank_of(row: Entry | Standing) -> str:
