@@ -32,7 +32,7 @@ from kerneljudge.runtime.device_host import open_host
 
 _TASK, _REFERENCE, _SUBMISSION = "task.yml", "reference.py", "@SUBMISSION@"
 _ENTRY, _CHECK = "custom_kernel", "check_implementation"
-_CPU_TIMES_SMALLEST = 8
+_CPU_TIMES = 4  # the smallest case's size, up to which a CPU runs a case as it is
 _EXAMPLES = {
     Verdict.ACCEPTED: ("submission.py", "submissions/*.py", "solutions/correct/*.py"),
     Verdict.WRONG_ANSWER: ("solutions/wrong/*.py",),
@@ -239,13 +239,18 @@ def _cases(task: _Task) -> Iterator[Case]:
     for name, arguments, is_timed in listed:
         if is_timed or arguments not in seen:  # Tests may differ in nothing but their seeds.
             seen.append(arguments)
-            on_cpu = arguments if _size(arguments) <= _CPU_TIMES_SMALLEST * _size(smallest) else arguments | numbers
+            is_small = all(
+                own <= _CPU_TIMES * least for own, least in zip(_size(arguments), _size(smallest), strict=True)
+            )
+            on_cpu = arguments if is_small else arguments | numbers
             yield Case(name=name, timed=is_timed, gpu={"CASE": arguments}, cpu={"CASE": on_cpu})
 
 
-def _size(arguments: _Arguments) -> float:
+def _size(arguments: _Arguments) -> tuple[int, int]:
+    """Its largest number, which the work may grow with as a cube, and the product of all."""
     totals = (sum(n for n in each if type(n) is int) if isinstance(each, list) else each for each in arguments.values())
-    return math.prod(max(total, 1) for total in totals if type(total) is int)
+    numbers = [max(total, 1) for total in totals if type(total) is int]
+    return max(numbers, default=1), math.prod(numbers)
 
 
 def _without_constant_tests(problem: Problem) -> tuple[Problem, list[str]]:
