@@ -14,7 +14,7 @@ from kerneljudge.client import Client, ClientError
 from kerneljudge.client.transport import patiently
 from kerneljudge.contract import Mode, Precision, Result, UnusableSubmission, decode_source
 from kerneljudge.contract.batch import Item, unusable
-from kerneljudge.contract.kernelbench import GAPS, JudgeError, KernelExecResult, get_error_name
+from kerneljudge.contract.kernelbench import GAPS, TYPES, JudgeError, KernelExecResult, get_error_name, short_type_name
 
 __all__ = [
     "JudgeError",
@@ -26,7 +26,6 @@ __all__ = [
     "get_torch_dtype_from_string",
 ]
 
-_TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 _ANY_REFERENCE = """
 import torch
 class Model(torch.nn.Module):
@@ -89,14 +88,13 @@ def check_metadata_serializable_all_types(metadata: dict[str, Any]) -> Any:
 def get_torch_dtype_from_string(precision: str) -> Any:
     import torch
 
-    return getattr(torch, _TYPES[_short_name(precision)])
+    return getattr(torch, TYPES[_short_name(precision)])
 
 
 def _short_name(precision: object) -> str:
-    for short, full in _TYPES.items():
-        if str(precision).removeprefix("torch.") in (short, full):
-            return short
-    raise ValueError(f"precision={precision} is not supported. Give one of {', '.join(_TYPES)}, or its torch.dtype.")
+    if (name := short_type_name(precision)) in TYPES:
+        return name
+    raise ValueError(f"precision={precision} is not supported. Give one of {', '.join(TYPES)}, or its torch.dtype.")
 
 
 def _judge(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from kerneljudge.batches.sources import BatchError, Work
+from kerneljudge.batches.sources import BatchError, Work, as_text
 from kerneljudge.contract.batch import ItemResult
 from kerneljudge.contract.kernelbench import KernelExecResult
 
@@ -28,7 +28,7 @@ def number_samples(work: Work) -> dict[str, tuple[int, int]]:
 
 
 def write(path: Path, work: Work, lines: Iterable[ItemResult]) -> None:
-    """Of two lines with one name the later counts."""
+    """Of two lines with one name the later counts. A sample that was not judged is left out."""
     numbers = number_samples(work)
     entries = {
         numbers[line.name]: KernelExecResult.of(line.result).model_dump(mode="json", exclude={"result"})
@@ -36,13 +36,13 @@ def write(path: Path, work: Work, lines: Iterable[ItemResult]) -> None:
     }
     problems: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
     for problem, sample in sorted(entries):
-        problems[problem].append({"sample_id": sample, **entries.pop((problem, sample))})
+        if (entry := entries.pop((problem, sample)))["compiled"] is not None:
+            problems[problem].append({"sample_id": sample, **entry})
     with path.open("w", encoding="utf-8") as file:
         json.dump(problems, file, indent=4)
 
 
 def _whole(value: object, key: str, place: str) -> int:
-    """pandas writes 3.0 for 3 in a column that has gaps."""
-    if not (text := str(value).removesuffix(".0")).isdecimal() or len(text) > 18:
+    if not (text := as_text(value)).isdecimal() or len(text) > 18:
         raise BatchError(f"For eval_results.json, {place} needs a `{key}` that is a whole number.")
     return int(text)

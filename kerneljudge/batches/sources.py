@@ -26,6 +26,7 @@ from kerneljudge.contract import (
 )
 from kerneljudge.contract.batch import Item, ItemResult, unusable
 from kerneljudge.contract.files import MANIFEST, REFERENCE, faults_of
+from kerneljudge.contract.kernelbench import short_type_name
 from kerneljudge.contract.parsing import TooComplex, check_json
 from kerneljudge.contract.submission import Submission, SubmissionFormat
 from kerneljudge.contract.uploads import from_files, read_folder
@@ -119,15 +120,19 @@ def _collect(found: _Found, defaults: Mapping[str, Any], resize: Callable[[Item]
 
 def _split(fields: object, place: str, defaults: Mapping[str, Any]) -> tuple[Item, dict[str, Any]]:
     """The item, without its source as yet, and the keys that are the user's own. A null counts as a key left out."""
-    if not (isinstance(fields, dict) and isinstance(fields.get("source", 0), str | bytes | Path | None)):
+    if isinstance(fields, dict) and "source" not in fields:
+        raise BatchError(f"it has no `source`, which is the kernel's text. Its keys are {str(list(fields))[:200]}")
+    if not (isinstance(fields, dict) and isinstance(fields["source"], str | bytes | Path | None)):
         raise BatchError("it must be a JSON object whose `source` is text, or null")
     extra = {key: value for key, value in fields.items() if key not in Item.model_fields}
     for key in extra:
-        if (meant := key.strip().lower()) in Item.model_fields and meant not in fields:
+        if (meant := key.strip().lower().replace("-", "_")) in Item.model_fields and meant not in fields:
             raise BatchError(f"the key {key!r} may mean `{meant}`. Write it so, or give it another name")
     own = {key: value for key, value in fields.items() if key in Item.model_fields and value is not None}
     if type(own.get("name")) in (int, float):
         own["name"] = str(own["name"])
+    if isinstance(own.get("precision"), str):
+        own["precision"] = short_type_name(own["precision"])
     if isinstance(own.get("limits"), dict):
         own["limits"] = defaults.get("limits", {}) | own["limits"]
     return Item.model_validate({"name": place, **defaults, **own, "source": "pass"}), extra
@@ -135,7 +140,7 @@ def _split(fields: object, place: str, defaults: Mapping[str, Any]) -> tuple[Ite
 
 def _labels(item: Item, extra: dict[str, Any]) -> Labels:
     """KernelBench's keys `level` and `problem_id` name a reference's problem. Else its text does."""
-    level, number = (None if extra.get(key) is None else str(extra[key]) for key in ("level", "problem_id"))
+    level, number = (None if extra.get(key) is None else as_text(extra[key]) for key in ("level", "problem_id"))
     if item.problem is not None:
         problem = item.problem
     elif number is not None:
@@ -146,6 +151,11 @@ def _labels(item: Item, extra: dict[str, Any]) -> Labels:
         return Labels.model_validate_json(Labels(problem=problem, level=level, extra=extra).model_dump_json())
     except PydanticSerializationError:
         raise BatchError("one of its own keys holds text that is not Unicode, such as half of a \\u pair") from None
+
+
+def as_text(value: object) -> str:
+    """pandas writes 3.0 for 3 in a column that has gaps."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _code(item: Item, source: str | bytes | Path) -> Submission:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from kerneljudge.contract.result import Result, Timing, Verdict
 
 GAPS = (Verdict.JUDGE_ERROR, Verdict.UNSUPPORTED)  # They say nothing about the kernel.
+TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 _AT_IMPORT = re.compile(r'submission\.py", line \d+,? in <module>')
 _QUARTILES_APART = 1.349  # in standard deviations of a normal distribution
 
@@ -20,11 +21,17 @@ def get_error_name(error: BaseException) -> str:
     return f"{type(error).__module__}.{type(error).__name__}"
 
 
+def short_type_name(precision: object) -> str:
+    """Such as `bf16` for `torch.bfloat16`. Another name is left as it is."""
+    name = str(precision).removeprefix("torch.")
+    return next((short for short, full in TYPES.items() if name == full), name)
+
+
 class KernelExecResult(BaseModel):
     """KernelBench's fields, with its milliseconds and its -1 for a time that was not measured."""
 
     compiled: bool | None = Field(default=False, description="Null if the kernel was not judged")
-    correctness: bool | None = Field(default=False, description="Null if the kernel was not judged")
+    correctness: bool = False  # KernelBench's analysis adds these up, so it cannot be null.
     metadata: dict[str, Any] = {}
     runtime: float = -1.0
     runtime_stats: dict[str, Any] = {}
@@ -37,7 +44,7 @@ class KernelExecResult(BaseModel):
         """KernelBench's script makes a failed result of any exception, with that exception's name."""
         for key in ("other_error", "cuda_error"):
             if self.metadata.get(f"{key}_name") == get_error_name(JudgeError()):
-                self.compiled = self.correctness = None
+                self.compiled = None
                 self.metadata["not_judged"] = self.metadata.get(key)
         return self
 
@@ -48,7 +55,7 @@ class KernelExecResult(BaseModel):
         metadata: dict[str, Any] = {**where, "verdict": result.verdict.value}
         if result.verdict in GAPS:
             metadata["not_judged"] = result.message
-            return cls(compiled=None, correctness=None, metadata=metadata, result=result)
+            return cls(compiled=None, metadata=metadata, result=result)
         is_compiled, is_right = _is_compiled(result), result.verdict is Verdict.ACCEPTED
         if not is_right:
             kind = "correctness_issue" if result.verdict is Verdict.WRONG_ANSWER else "runtime_error"

@@ -61,7 +61,7 @@ def test_a_gap_of_the_judge_is_no_failure_even_when_kernelbenchs_script_catches_
     for error, expected in ((caught.value, None), (RuntimeError("its own"), False)):
         metadata = {"other_error": f"error: {error}", "other_error_name": get_error_name(error)}
         recorded = KernelExecResult(compiled=False, correctness=False, metadata=metadata)
-        assert (recorded.compiled, recorded.correctness) == (expected, expected)
+        assert (recorded.compiled, recorded.correctness) == (expected, False)
     with pytest.raises(JudgeError):
         eval_kernel_against_ref(REFERENCE, submission(), device="cuda:99")
 
@@ -85,7 +85,7 @@ def test_eval_results_has_kernelbenchs_shape_and_statistics(tmp_path):
         (number, each["sample_id"], each["compiled"], each["correctness"], each["runtime"])
         for number, samples in written.items()
         for each in samples
-    ] == [("2", 0, True, False, -1), ("10", 0, True, True, 0.05), ("10", 1, None, None, -1)]
+    ] == [("2", 0, True, False, -1), ("10", 0, True, True, 0.05)]
     statistics = [written["10"][0]["runtime_stats"][key] for key in ("mean", "std", "min", "max", "num_trials")]
     assert statistics == pytest.approx([0.05, 0.001 / 1.349, 0.0485, 0.054, 9])
     for keys, reason in (({}, "needs a `problem_id`"), ({"problem_id": 1, "level": 2}, "another level")):
@@ -110,6 +110,19 @@ def test_an_items_rules_go_before_the_batchs_and_are_not_for_stored_problems(tmp
     ):
         with pytest.raises(BatchError, match=f"line-1: .*{reason}"):
             read_batch(jsonl(path, {"source": "a", **row}))
+
+
+def test_items_as_pandas_and_people_write_them(tmp_path):
+    rows = [{"level": 1, "problem_id": 3}, {"level": 1.0, "problem_id": 3.0, "precision": "torch.bfloat16"}]
+    work = read_batch(jsonl(path := tmp_path / "b.jsonl", *({"source": "a", "reference": "r"} | row for row in rows)))
+    assert {(each.level, each.problem) for each in work.labels} == {("1", "level 1 problem 3")}
+    assert [item.precision for item in work.items] == [None, "bf16"]
+    for row, reason in (
+        ({"kernel": "a"}, r"no `source`.*\['kernel'\]"),
+        ({"source": "a", "needs-custom-kernel": True}, "may mean `needs_custom_kernel`"),
+    ):
+        with pytest.raises(BatchError, match=f"line-1: .*{reason}"):
+            read_batch(jsonl(path, row))
 
 
 def test_a_run_folder_takes_imported_references_with_their_sizes(tmp_path):
