@@ -123,7 +123,10 @@ def render(text: str, pictures: Mapping[str, str] | None = None) -> Rendered:
 
 
 def statement_remarks(package: Package) -> list[Remark]:
-    faults = render(package.problem.statement, {path: path for path in package.pictures}).faults
+    problem, pictures = package.problem, {path: path for path in package.pictures}
+    faults = list(render(problem.statement, pictures).faults)
+    for tag, translation in problem.translations.items():
+        faults += [f"statement.{tag}.md: {fault}" for fault in render(translation.statement, pictures).faults]
     return [Remark(kind=RemarkKind.STATEMENT, message=fault) for fault in faults]
 
 

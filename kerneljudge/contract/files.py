@@ -14,11 +14,12 @@ from pydantic import ValidationError
 from kerneljudge.contract.package import Package, ProblemError, Solution
 from kerneljudge.contract.parsing import TooComplex, load_toml
 from kerneljudge.contract.pictures import is_picture, read_pictures
-from kerneljudge.contract.problem import Manifest, Problem
+from kerneljudge.contract.problem import LANGUAGE_TAG, Manifest, Problem
 from kerneljudge.contract.result import Verdict
 from kerneljudge.contract.submission import UnusableSubmission, declaring_utf8, decode_source
 
 MANIFEST, REFERENCE, STATEMENT = "problem.toml", "reference.py", "statement.md"
+_TRANSLATION = re.compile(rf"statement\.({LANGUAGE_TAG})\.md")
 _MAX_FAULTS = 100
 _FOLDERS = [verdict.value for verdict in Verdict if verdict is not Verdict.JUDGE_ERROR]
 
@@ -28,7 +29,13 @@ def is_part(path: str) -> bool:
     path = path.lower()
     parts = PurePosixPath(path).parts
     is_example = path.endswith(".py") and parts[0] in ("starters", "submissions")
-    return path in (MANIFEST, REFERENCE, STATEMENT) or (is_example and not any(each[0] == "." for each in parts))
+    is_named = path in (MANIFEST, REFERENCE, STATEMENT) or _language_of(path) is not None
+    return is_named or (is_example and not any(each[0] == "." for each in parts))
+
+
+def _language_of(path: str) -> str | None:
+    """Returns the tag of a statement's translation, as in statement.zh.md or statement.zh_CN.md."""
+    return found[1] if (found := _TRANSLATION.fullmatch(path.lower().replace("_", "-"))) else None
 
 
 def to_slug(name: str) -> str:
@@ -48,7 +55,7 @@ def parse_package(slug: str, files: Mapping[str, bytes]) -> Package:
     texts, starters, solutions = {}, {}, []
     for path in sorted(files):
         try:
-            texts[path] = text = "" if path == STATEMENT and not files[path].strip() else decode_source(files[path])
+            texts[path] = text = decode_source(files[path], may_be_empty=path.endswith(".md"))
         except UnusableSubmission as error:
             faults.append(f"{path}: {error}")
             continue
@@ -66,10 +73,18 @@ def parse_package(slug: str, files: Mapping[str, bytes]) -> Package:
         faults.append(f"the slug must be letters, digits, _ and -, such as {to_slug(slug)}")
     if faults or manifest is None:
         raise ProblemError(f"{slug[:100]!r} is not a valid problem:" + "".join(f"\n  {fault}" for fault in faults))
+    statement = texts.get(STATEMENT, "")
     problem = Problem(
-        slug=slug, manifest=manifest, reference=texts[REFERENCE], statement=texts.get(STATEMENT, ""), starters=starters
+        slug=slug,
+        manifest=manifest,
+        reference=texts[REFERENCE],
+        statement=statement if statement.strip() else "",
+        starters=starters,
     )
-    return Package(problem=problem, solutions=tuple(solutions), pictures=read_pictures(everything, [problem.statement]))
+    for path, text in texts.items():
+        if tag := _language_of(path):
+            problem = problem.with_statement(tag, text)
+    return Package(problem=problem, solutions=tuple(solutions), pictures=read_pictures(everything, problem.statements))
 
 
 def package_files(package: Package) -> dict[str, bytes]:
@@ -79,6 +94,7 @@ def package_files(package: Package) -> dict[str, bytes]:
     except TypeError as error:
         raise ProblemError(f"A case of {problem.slug} holds a null, which {MANIFEST} has no way to write.") from error
     texts = {MANIFEST: manifest, REFERENCE: problem.reference, STATEMENT: problem.statement}
+    texts |= {f"statement.{tag}.md": each.text for tag, each in problem.translations.items()}
     texts |= {example.path: example.source for example in package.examples}
     pictures = {path: base64.b64decode(content) for path, content in package.pictures.items() if is_picture(path)}
     return {path: declaring_utf8(text).encode() for path, text in texts.items() if text} | pictures
@@ -91,6 +107,8 @@ def _under_usual_names(files: Mapping[str, bytes], faults: list[str]) -> dict[st
         parts = given.split("/")
         fixed = min(max(len(parts) - 1, 1), 2)  # An example's own name, and folders below its verdict's, are free.
         path = "/".join([*map(str.lower, parts[:fixed]), *parts[fixed:]])
+        if tag := _language_of(path):
+            path = f"statement.{tag}.md"
         if given_as.setdefault(path, given) != given:
             faults.append(f"{given_as[path]} and {given} are the same name, so remove one")
     return {path: files[given] for path, given in given_as.items()}

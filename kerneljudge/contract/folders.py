@@ -103,9 +103,9 @@ def _read_folder(folder: Path) -> Package:
     files = {name: _read(path, MAX_SOURCE_BYTES) for name, path in named.items() if is_part(name)}
     package = parse_package(to_slug(folder.resolve().name), files)
     # Only those that the statement names are read, since a folder may hold a whole data set of images.
-    shown = named_in([package.problem.statement], filter(is_picture, named))
+    shown = named_in(package.problem.statements, filter(is_picture, named))
     pictures = {name: _read(named[name], MAX_SOURCE_BYTES) for name in shown}
-    return package.model_copy(update={"pictures": read_pictures(pictures, [package.problem.statement])})
+    return package.model_copy(update={"pictures": read_pictures(pictures, package.problem.statements)})
 
 
 def _read(path: Path, limit: int) -> bytes:

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import re
 import secrets
 from enum import StrEnum
 from typing import Annotated, Literal, Self
@@ -13,6 +14,9 @@ from kerneljudge.contract.base import DeviceKind, Frozen, Matching
 from kerneljudge.contract.phrases import Phrase, closest_tag
 from kerneljudge.contract.submission import check_entry
 
+# Languages of three letters are left out, or statement.old.md and statement.bak.md would be published.
+LANGUAGE_TAG = r"[a-z]{2}(?:-[a-z0-9]{2,4}){0,2}"
+_TITLE = re.compile(r"#[ \t]+(\S.{0,199})(?:\n|\Z)")
 _SLUG_WORDS = Phrase("English letters, digits, _ and -, and start with a letter or a digit")
 Slug = Annotated[str, Field(max_length=100), Matching(r"^[A-Za-z0-9][A-Za-z0-9_-]*$", _SLUG_WORDS)]
 ProblemSlugs = Annotated[tuple[Slug, ...], Field(max_length=1000)]
@@ -218,6 +222,18 @@ class Translation(Frozen):
     title: str | None = None
     statement: str
 
+    @classmethod
+    def of(cls, text: str) -> Self:
+        """A heading on the first line is the title."""
+        if heading := _TITLE.match(text.lstrip()):
+            return cls(title=heading[1].strip(), statement=heading.string[heading.end() :].lstrip("\n"))
+        return cls(statement=text)
+
+    @property
+    def text(self) -> str:
+        """As it stands in a file."""
+        return f"# {self.title}\n\n{self.statement}" if self.title else self.statement
+
 
 class Problem(Frozen):
     """Everything needed to show and to judge a problem, with no tie to the folder that it came from."""
@@ -233,6 +249,19 @@ class Problem(Frozen):
     def statements(self) -> list[str]:
         """In every language."""
         return [self.statement, *(each.statement for each in self.translations.values())]
+
+    def statement_text(self, tag: str) -> str:
+        """Returns the file of that translation, which may be empty. With no tag, that of `statement`."""
+        return self.translations.get(tag, Translation(statement="")).text if tag else self.statement
+
+    def with_statement(self, tag: str, text: str) -> Self:
+        """The reverse of `statement_text`. A blank translation is removed."""
+        if not tag:
+            return self.model_copy(update={"statement": text})
+        translations = {**self.translations, tag: Translation.of(text)}
+        if not text.strip():
+            del translations[tag]
+        return self.model_copy(update={"translations": translations})
 
     def language_for(self, language: str) -> str | None:
         """Returns the tag of the translation that its readers get, or None if they get `statement`."""

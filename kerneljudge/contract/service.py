@@ -10,6 +10,7 @@ from pydantic import Field
 
 from kerneljudge.contract.base import Frozen, Worded
 from kerneljudge.contract.package import CheckReport
+from kerneljudge.contract.phrases import Multilingual
 from kerneljudge.contract.problem import DeviceKind, Problem
 from kerneljudge.contract.result import Phase, Result, Verdict
 from kerneljudge.contract.source_language import SourceLanguage
@@ -139,7 +140,7 @@ def _searchable(text: str) -> str:
 
 class ProblemSummary(Frozen):
     slug: str
-    title: str
+    title: Worded
     tags: tuple[str, ...]
     difficulty: str | None = None
     version: str
@@ -152,7 +153,8 @@ class ProblemSummary(Frozen):
     def matches(self, search: str, tag: str) -> bool:
         """Each word of `search` is in its slug, title or tags. `tag` may be a difficulty."""
         tags = (*self.tags, self.difficulty or "")
-        text = " ".join(map(_searchable, (self.slug, self.title, *tags)))
+        translated = self.title.versions.values() if isinstance(self.title, Multilingual) else ()
+        text = " ".join(map(_searchable, (self.slug, self.title, *translated, *tags)))
         return (not tag or tag in tags) and all(_searchable(word) in text for word in search.split())
 
 
@@ -280,7 +282,7 @@ class BoardRecord(Record):
     """The first entry of a board."""
 
     problem: str
-    title: str
+    title: Worded
     device: str
     language: SourceLanguage | None
     roofline_share: float | None

@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.authoring.check import check_problem
 from kerneljudge.contract import CheckReport, Environment, Phase, Result
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.service import LanguageStatus
 from kerneljudge.pipeline import Cancelled, judge, measure_compiled
 from kerneljudge_app.broker import Dispatcher
@@ -303,7 +304,7 @@ def _as_undisturbed(result: Result) -> Result:
     if not (cause := result.disturbance):
         return result
     warnings = [warning for warning in result.warnings if not warning.startswith(cause)]
-    warnings.append(f"{cause} The time may be far off, but this judge is set to rank it all the same.")
+    warnings.append(Message("disturbed_but_ranked", disturbance=cause))
     return result.model_copy(update={"disturbance": None, "warnings": warnings})
 
 

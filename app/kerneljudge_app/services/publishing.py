@@ -71,15 +71,18 @@ def restore(db: Session, actor: User, old: ProblemVersion, *, seen_latest: int |
     return status_of(db, version)
 
 
-def reword(db: Session, actor: User, slug: str, statement: str, *, seen_latest: int) -> VersionStatus:
-    """Opens the current version with another statement. `seen_latest` is the number of the newest that was shown."""
+def reword(db: Session, actor: User, slug: str, statement: str, *, seen_latest: int, tag: str = "") -> VersionStatus:
+    """Opens the current version with another statement, or another translation into the language `tag`.
+
+    `seen_latest` is the number of the newest version that was shown.
+    """
     require_organizer(actor)
     problems.lock(db, slug)
     latest = _versions(db, actor, slug)[0]
     if (current := problems.current_version(db, slug)) is None:
         raise Conflict("No version has passed its check.")
     old = current.package
-    problem = old.problem.model_copy(update={"statement": statement.replace("\r\n", "\n")})
+    problem = old.problem.with_statement(tag, statement.replace("\r\n", "\n"))
     if problem == old.problem:
         db.commit()
         return status_of(db, current)
@@ -91,7 +94,7 @@ def reword(db: Session, actor: User, slug: str, statement: str, *, seen_latest: 
             "To replace it with yours, save again.",
             number=latest.number,
         )
-    pictures = {path: old.pictures[path] for path in named_in([problem.statement], old.pictures)}
+    pictures = {path: old.pictures[path] for path in named_in(problem.statements, old.pictures)}
     package = old.model_copy(update={"problem": problem, "pictures": pictures})
     version = problems.reword(db, current, package, _with_remarks_on(package, current), actor)
     audit.commit(db, actor, "edit statement", _subject(version))

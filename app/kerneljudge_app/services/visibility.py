@@ -202,7 +202,7 @@ def digest_for(version: ProblemVersion, viewer: User | None) -> str:
 
 def summary_of(version: ProblemVersion, viewer: User | None) -> ProblemSummary:
     manifest = version.definition["manifest"]
-    shown = {name: manifest.get(name) for name in ("title", "tags", "difficulty")}
+    shown = {name: manifest.get(name) for name in ("tags", "difficulty")} | {"title": version.title}
     return ProblemSummary(slug=version.definition["slug"], version=digest_for(version, viewer), **shown)
 
 

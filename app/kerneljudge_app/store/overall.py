@@ -43,7 +43,7 @@ def latest_records(session: Session, versions: Sequence[ProblemVersion], limit: 
     return [
         BoardRecord.model_validate(
             {**leader._mapping, **uploads[leader.submission_id], "device": leader.device_name}
-            | {"problem": version.definition["slug"], "title": version.definition["manifest"]["title"]}
+            | {"problem": version.definition["slug"], "title": version.title}
         )
         for version, leader in newest
     ]

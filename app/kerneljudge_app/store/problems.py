@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, aliased, contains_eager
 
 from kerneljudge.contract import CheckReport, Package, Problem, bare_problem
 from kerneljudge.contract.folders import known_signature
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.service import VersionState
 from kerneljudge.contract.signature import Signature
 from kerneljudge_app.store.database import expect_many_rows, insert_if_absent
@@ -41,7 +42,7 @@ class Target(NamedTuple):
     is_private: bool = False  # whether it is sent in contests by invitation alone
 
 
-_SIGNATURE_UNKNOWN = (
+_SIGNATURE_UNKNOWN = Phrase(
     "This version was checked before signatures were recorded. Send a function with no parameters, and the verdict "
     "will give the signature."
 )
@@ -143,7 +144,7 @@ def adopt(session: Session, checked: ProblemVersion, slug: str, author: User, *,
     if checked.state is not VersionState.PUBLISHED:
         raise Conflict("Only a proposal that has passed its check can be accepted.")
     if lock_latest(session, slug):
-        raise Conflict(f"There is already a problem {slug!r}. Choose another slug.")
+        raise Conflict("There is already a problem {slug!r}. Choose another slug.", slug=slug)
     manifest = checked.problem.manifest.model_copy(update={"torch_compile": True})
     problem = checked.problem.model_copy(update={"slug": slug, "manifest": manifest})
     package = Package(problem=problem, solutions=checked.package.solutions)
@@ -192,11 +193,11 @@ def title_in(session: Session, contest: Contest, version: ProblemVersion) -> str
     """Returns the title that a contest shows. That of a version which was pushed hidden after its end is a secret."""
     is_withdrawn = any(part.problem_id == version.problem_id and not part.allows_practice for part in contest.parts)
     if not is_withdrawn or version.created_at < contest.ends_at:
-        return str(version.definition["manifest"]["title"])
+        return version.title
     slug = version.owner.slug
     earlier = _newest_first(slug).where(ProblemVersion.state == VersionState.PUBLISHED)
     last = session.scalar(earlier.where(ProblemVersion.created_at < contest.ends_at).limit(1))
-    return str(last.definition["manifest"]["title"]) if last else slug
+    return last.title if last else slug
 
 
 def latest_versions(session: Session) -> Sequence[ProblemVersion]:

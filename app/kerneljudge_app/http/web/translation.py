@@ -5,12 +5,13 @@ Each language but English is one gettext catalogue in locales/, which is compile
 
 import gettext
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
-from babel import Locale, negotiate_locale
+from babel import Locale, UnknownLocaleError, negotiate_locale
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from fastapi import Request
@@ -27,9 +28,17 @@ _MOST_PREFERENCES = 20
 
 @cache
 def languages() -> dict[str, str]:
-    """Returns each language's tag, with its name in that language."""
-    tags = [ENGLISH, *sorted(path.stem for path in LOCALES.glob("*.po"))]
-    return {tag: Locale.parse(tag, sep="-").display_name or tag for tag in tags}
+    """Returns the site's languages, as `language_names` does."""
+    return language_names([ENGLISH, *(path.stem for path in LOCALES.glob("*.po"))])
+
+
+def language_names(tags: Iterable[str]) -> dict[str, str]:
+    """Returns each language's name in that language. One that is not known goes by its tag."""
+    names = {tag: tag for tag in sorted(tags)}
+    for tag in names:
+        with suppress(UnknownLocaleError, ValueError):
+            names[tag] = Locale.parse(tag, sep="-").display_name or tag
+    return names
 
 
 def language_of(request: Request) -> str:

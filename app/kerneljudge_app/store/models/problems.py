@@ -6,6 +6,7 @@ from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contract import Package, Problem
+from kerneljudge.contract.phrases import Multilingual
 from kerneljudge.contract.service import VersionState
 from kerneljudge_app.store.models.base import Base
 from kerneljudge_app.store.models.people import User
@@ -57,6 +58,13 @@ class ProblemVersion(Base):
     @property
     def rules(self) -> RuleSet:
         return RuleSet(self.problem_id, self.digest)
+
+    @property
+    def title(self) -> str:
+        """A page shows it in its reader's language, if the problem has it in that."""
+        translations = self.definition.get("translations", {})
+        titles = {tag: each["title"] for tag, each in translations.items() if each["title"]}
+        return Multilingual(self.definition["manifest"]["title"], titles)
 
     @property
     def problem(self) -> Problem:

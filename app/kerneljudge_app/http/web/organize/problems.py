@@ -1,21 +1,25 @@
 from typing import Annotated
 
-from fastapi import Form, Request, Response, UploadFile
+from fastapi import Form, Query, Request, Response, UploadFile
 
 from kerneljudge import statements
 from kerneljudge.contract import Package
-from kerneljudge.contract.base import Text
+from kerneljudge.contract.base import Matching, Text
 from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.pictures import media_type
+from kerneljudge.contract.problem import LANGUAGE_TAG
 from kerneljudge_app.http.dependencies import Db, Organizer, Viewer
 from kerneljudge_app.http.lookup import Id, NamedProblem, NamedVersion, Offset, find_row, read_files
 from kerneljudge_app.http.web.forms import done, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
+from kerneljudge_app.http.web.translation import ENGLISH, language_names, languages
 from kerneljudge_app.services import publishing, rejudges, visibility
 from kerneljudge_app.store import devices, problems, ranking
 from kerneljudge_app.store.models import ProblemVersion
 from kerneljudge_app.store.rejudge_previews import open_rejudge
 from kerneljudge_app.store.rejudges import toolchains
+
+_Tag = Annotated[str, Matching(f"^(?:{LANGUAGE_TAG})?$", Phrase("a language's tag, such as zh"))]
 
 router, shared = site_router(for_organizers=True), site_router()
 
@@ -67,9 +71,11 @@ def problem_page(request: Request, db: Db, organizer: Organizer, slug: str) -> R
 
 
 @router.get("/organize/problems/{slug}/statement")
-def statement_page(request: Request, db: Db, version: NamedProblem, slug: str) -> Response:
-    package = version.package
-    return _preview_page(request, package, package.problem.statement, latest=problems.versions(db, slug)[0].number)
+def statement_page(
+    request: Request, db: Db, version: NamedProblem, slug: str, translation: Annotated[_Tag, Query()] = ""
+) -> Response:
+    package, latest = version.package, problems.versions(db, slug)[0].number
+    return _preview_page(request, package, package.problem.statement_text(translation), latest, translation)
 
 
 @router.post("/organize/problems/{slug}/statement")
@@ -80,11 +86,12 @@ def save_statement(
     version: NamedProblem,
     latest: Annotated[int, Form()],
     statement: Annotated[Text, Form()] = "",
+    translation: Annotated[_Tag, Form()] = "",
     preview: Annotated[bool, Form()] = False,
 ) -> Response:
     if preview:
-        return _preview_page(request, version.package, statement, latest=latest)
-    status = publishing.reword(db, organizer, version.owner.slug, statement, seen_latest=latest)
+        return _preview_page(request, version.package, statement, latest, translation)
+    status = publishing.reword(db, organizer, version.owner.slug, statement, seen_latest=latest, tag=translation)
     return done(request, "The statement is saved.", to=f"/problems/{status.problem}")
 
 
@@ -104,7 +111,7 @@ def version_page(request: Request, db: Db, viewer: Viewer, slug: str, number: Id
         request,
         "organize/version.html",
         status=publishing.status_of(db, version),
-        title=version.problem.manifest.title,
+        title=version.title,
         version_id=version.id,
         versions=publishing.versions(db, viewer, slug) if viewer and viewer.organizes else [],
     )
@@ -154,7 +161,7 @@ def discard_rejudge(request: Request, db: Db, organizer: Organizer, id: Id) -> R
     return done(request)
 
 
-def _preview_page(request: Request, package: Package, text: str, latest: int | None = None) -> Response:
+def _preview_page(request: Request, package: Package, text: str, latest: int | None = None, tag: str = "") -> Response:
     """With the number of the `latest` version, the page has the editor. The pictures may have no address yet."""
     embedded = {path: f"data:{media_type(path)};base64,{content}" for path, content in package.pictures.items()}
     return page(
@@ -162,6 +169,8 @@ def _preview_page(request: Request, package: Package, text: str, latest: int | N
         "organize/statement.html",
         title=package.problem.manifest.title,
         text=text,
+        tag=tag,
+        tags=language_names({*package.problem.translations, *languages().keys() - {ENGLISH}}),
         preview=statements.render(text, embedded),
         editing=latest and {"slug": package.problem.slug, "latest": latest},
     )

@@ -25,7 +25,7 @@ def choices(db: Session, rules: Rules) -> Mapping[str, object]:
     """A problem that failed its check is not offered. One that the contest has already is marked."""
     latest = problems.latest_versions(db)
     refused = {each.owner.slug for each in latest if contests.is_refused(db, each.owner)}
-    titles = {each.owner.slug: each.definition["manifest"]["title"] for each in latest}
+    titles = {each.owner.slug: each.title for each in latest}
     known = dict.fromkeys([*devices.known_devices(db), *([rules.device] if rules.device else [])])
     return {"titles": titles, "refused": refused, "devices": list(known)}
 

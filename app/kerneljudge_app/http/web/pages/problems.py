@@ -17,6 +17,7 @@ from kerneljudge_app.http.dependencies import Caller, Db, Viewer
 from kerneljudge_app.http.lookup import BoardDevice, BoardVersion, NamedProblem, Offset
 from kerneljudge_app.http.web.forms import done, file_or_text, site_router
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, page
+from kerneljudge_app.http.web.translation import language_names, language_of, translated
 from kerneljudge_app.services import boards, uploads, visibility
 from kerneljudge_app.services.submissions import status_of
 from kerneljudge_app.services.visibility import Access
@@ -56,9 +57,12 @@ def problem_page(
     device: BoardDevice = None,
     starter: str = "",
     again: str = "",
+    statement: str = "",
 ) -> Response:
-    """The form starts from a `starter`, or from the submission `again`."""
+    """The form starts from a `starter`, or from the submission `again`. `statement` is a tag, or "original"."""
     problem = version.problem
+    language = language_of(request)
+    tag = problem.language_for(statement or language)
     signature = problems.signature_of(version)
     starters = problem.starters | signature.starters
     filled = submissions.Upload(starters.get(starter, ""), starter, format=SubmissionFormat.of(starter))
@@ -72,7 +76,9 @@ def problem_page(
         filled_device = old.job.device
         if result := status_of(db, visible).result:
             in_main = [each for each in result.faults if each.file in (None, old.format.main_file)]
-            faults = [{"line": each.line, "message": spelled_out(each.message)} for each in in_main]
+            faults = [
+                {"line": each.line, "message": spelled_out(translated(each.message, language))} for each in in_main
+            ]
     return page(
         request,
         "problem.html",
@@ -85,6 +91,10 @@ def problem_page(
         proposer=proposals.proposer_of(db, version.problem_id),
         size_names=size_names(problem),
         pictures=pictures,
+        title=version.title,
+        statement=problem.translations[tag].statement if tag else problem.statement,
+        statement_tag=tag,
+        translations=language_names(problem.translations),
         faults=faults,
         signature=signature,
         starters=starters,

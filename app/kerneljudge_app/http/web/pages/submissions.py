@@ -40,7 +40,7 @@ def submission_page(
         "submission.html",
         status=status,
         stage=live.submission_stage(status) if job.is_current else "",
-        manifest=job.version.problem.manifest,
+        manifest=job.version.problem.manifest.model_copy(update={"title": job.version.title}),
         is_inline=job.version.is_inline,
         is_own=visible.access >= Access.OWNER,
         filename=submission.filename if shows_source else None,
