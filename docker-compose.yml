@@ -11,6 +11,7 @@ x-service: &service
   init: true
   env_file: [{path: kerneljudge.env, required: false}]  # for more KERNELJUDGE_* settings
   environment:
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-gateway}  # a proxy on this host
     KERNELJUDGE_DATABASE_URL: postgresql://judge@postgres/kerneljudge
     KERNELJUDGE_REDIS_URL: redis://redis:6379/0
     KERNELJUDGE_LOG_FORMAT: json

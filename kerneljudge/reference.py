@@ -14,6 +14,7 @@ import numpy.random  # by name, or each sandbox would import it for itself
 import torch
 from torch.utils._pytree import tree_map_only
 
+from kerneljudge.compat.torch import set_tf32
 from kerneljudge.constant_weights import WeightVariation
 from kerneljudge.contract import Family, Precision
 from kerneljudge.protocol import Task
@@ -49,8 +50,7 @@ def load_reference(task: Task) -> ModuleType:
             vars(reference)[name] = partial(_call_and_cast, vars(reference)[name], _CASTS[task.manifest.cast])
     sys.modules.update({name: reference for name in task.manifest.reference_modules if name not in sys.modules})
     if task.manifest.precision is not Precision.PYTORCH:
-        allow_tf32 = task.manifest.precision is not Precision.FP32
-        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allow_tf32
+        set_tf32(task.manifest.precision is not Precision.FP32)
     torch.set_grad_enabled(False)
     return reference
 

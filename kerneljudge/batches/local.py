@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from itertools import zip_longest
 
 import kerneljudge
+from kerneljudge import quotas
 from kerneljudge.batches.running import problems_named
 from kerneljudge.contract import DeviceKind, Phase, Problem, ProblemError, Result, load_problem
 from kerneljudge.contract.batch import Item, ItemResult
@@ -21,12 +22,17 @@ _THREADS, _FEWEST_THREADS = 96, 24
 
 
 def run_locally(
-    items: Sequence[Item], device: str | None = None, *, places: Mapping[str, str] | None = None
+    items: Sequence[Item],
+    device: str | None = None,
+    *,
+    places: Mapping[str, str] | None = None,
+    jobs: int | None = None,
 ) -> Generator[ItemResult, None, None]:
     """Yields each result as it comes. An item's `problem` is whatever `judge` takes.
 
     `device` is as for `judge`, but `cuda` and None mean every GPU. Raises `ProblemError` before any item is judged,
-    and `places` says where each item was found, by its name, for that message.
+    and `places` says where each item was found, by its name, for that message. `jobs` is how many may compile at once,
+    which is by default as many as this host's quotas allow.
     """
     # The client alone does not have the engine.
     from kerneljudge.devices.backends import all_devices
@@ -34,13 +40,14 @@ def run_locally(
 
     stored = {name: _load(name, place) for name, place in problems_named(items, places).items() if name is not None}
     devices = all_devices(device)[: max(len(items), 1)]
-    threads = min(_threads_for(kerneljudge.describe_device(devices[0]).device, len(devices)), len(items))
+    jobs = jobs or quotas.judgements()
+    threads = min(_threads_for(kerneljudge.describe_device(devices[0]).device, len(devices), jobs), len(items))
     keep_private(*filter(os.path.isdir, stored))
     shares = deque(_shares(items, len(devices)))
     results: queue.SimpleQueue[ItemResult | Future[None]] = queue.SimpleQueue()
     cancel = threading.Event()
     taking = threading.Lock()
-    compilers = threading.Semaphore(_cores())
+    compilers = threading.Semaphore(jobs)
 
     def items_for_one_device() -> Iterator[Item]:
         while shares and not cancel.is_set():
@@ -77,13 +84,9 @@ def _load(name: str, place: str) -> Problem:
         raise ProblemError(f"{place}: {error}") from error
 
 
-def _threads_for(kind: DeviceKind, devices: int) -> int:
+def _threads_for(kind: DeviceKind, devices: int, jobs: int) -> int:
     """Most of them only wait, with an item that is compiled. That lets a GPU finish one problem before the next."""
-    return max(_THREADS // devices, _FEWEST_THREADS) if kind is DeviceKind.CUDA else _cores()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0))
+    return max(_THREADS // devices, _FEWEST_THREADS) if kind is DeviceKind.CUDA else jobs
 
 
 def _shares(items: Sequence[Item], devices: int) -> Iterator[list[int]]:

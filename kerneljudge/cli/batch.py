@@ -32,6 +32,9 @@ from kerneljudge.contract import DeviceKind, Mode, Precision, ProblemError
 )
 @click.option("--local", is_flag=True, help="Judge on this machine, with no service.")
 @click.option(
+    "--jobs", type=click.IntRange(1, 1024), help="With --local: how many compile at once.  [default: the cores]"
+)
+@click.option(
     "--references",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A KernelBench checkout, or the folder that `problem import` has made of one.",
@@ -54,11 +57,13 @@ from kerneljudge.contract import DeviceKind, Mode, Precision, ProblemError
 @click.option("--gpu-gib", type=click.FloatRange(0.1, 1e4), help="Shrink the references to fit a card of this size.")
 @click.option("--device", help="`cuda`, `cpu`, or one of the service's models. Default: a GPU, if there is one.")
 @options.mode
+@options.allow_own_escape
 @options.as_json
 def batch(
     source: Path,
     out: Path | None,
     local: bool,
+    jobs: int | None,
     references: Path | None,
     eval_results: Path | None,
     precision: str | None,
@@ -82,6 +87,8 @@ def batch(
     limits = _given(build_s=build_s, run_s=run_s, memory_mib=memory_mib)
     rules = _given(precision=precision, needs_custom_kernel=needs_custom_kernel, limits=limits or None)
     read = partial(read_batch, source, references=references, mode=Mode(mode), rules=rules)
+    if jobs and not local:
+        raise click.UsageError("--jobs needs --local.")
     if fit and not (local or gpu_gib):
         raise click.UsageError("--fit needs --local. For a service, give the memory of its cards with --gpu-gib.")
     if eval_results and eval_results.resolve() in (out.resolve(), source.resolve()):
@@ -102,7 +109,7 @@ def batch(
                 from kerneljudge.batches.fitting import require_fit
 
                 require_fit(journal.remaining, work.places, device, lambda note: console.print(plain(note)))
-                lines = run_locally(journal.remaining, device, places=work.places)
+                lines = run_locally(journal.remaining, device, places=work.places, jobs=jobs)
             else:
                 client = stack.enter_context(connect())
                 # One results file has one batch, so that running this again sends only what has changed.

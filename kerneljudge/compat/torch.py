@@ -13,6 +13,7 @@ from kerneljudge.compat.imports import after_import
 
 __all__ = [
     "DispatchMode",
+    "convolves_in_tf32",
     "is_moving",
     "on_first_use_of_cuda",
     "report_compiling",
@@ -44,6 +45,11 @@ def set_tf32(is_allowed: bool) -> None:
     """
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = is_allowed
     vars(torch._C).update(_set_fp32_precision_setter=_set_precision)
+
+
+def convolves_in_tf32() -> bool:
+    """By the newer switch, which can be read whichever of the two a file has used."""
+    return torch._C._get_fp32_precision_getter("cuda", "conv") == "tf32"
 
 
 def _set_precision(backend: str, operator: str, precision: str) -> None:

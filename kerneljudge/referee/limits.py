@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from kerneljudge.compat.torch import convolves_in_tf32
 from kerneljudge.contract import Family, Precision, RemarkKind
 from kerneljudge.contract.messages import Message
 from kerneljudge.devices.tensors import Tensors
@@ -75,7 +76,7 @@ class CaseLimits:
         return tolerances
 
     def _is_sound_without_tf32(self, variation: Variation | None) -> bool:
-        if self._manifest.precision is not Precision.PYTORCH or not torch.backends.cudnn.allow_tf32:
+        if self._manifest.precision is not Precision.PYTORCH or not convolves_in_tf32():
             return False
         torch.backends.cudnn.allow_tf32 = False
         try:

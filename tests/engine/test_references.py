@@ -63,6 +63,16 @@ def test_a_manifests_precision_sets_the_switches_and_a_bare_reference_keeps_pyto
 
 
 @pytest.mark.parametrize(
+    ("precision", "choice"),
+    [("fp32", "cudnn.conv.fp32_precision = 'tf32'"), ("tf32", "cuda.matmul.fp32_precision = 'ieee'")],
+)
+def test_a_file_may_use_the_newer_switch_and_then_read_the_older(precision, choice):
+    header = f"torch.backends.{choice}\nassert torch.backends.cudnn.allow_tf32 > torch.backends.cuda.matmul.allow_tf32"
+    result = judge(problem(manifest={"precision": precision}), submission(header=header), device="cpu", mode="test")
+    assert result.verdict == "accepted", result
+
+
+@pytest.mark.parametrize(
     ("is_noisy", "error", "verdicts"),
     [
         ("torch.backends.cudnn.allow_tf32", 0.04, ["accepted", "wrong_answer"]),

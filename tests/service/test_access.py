@@ -33,7 +33,7 @@ RULES = {
     "GET /ranking": ANYONE,
     **dict.fromkeys(("GET /api/v1/ranking", "GET /api/v1/records"), ANYONE),
     "GET /healthz": ANYONE,
-    "GET /metrics": ANYONE,
+    "GET /metrics": ORGANIZERS,
     "GET /openapi.json": ANYONE,
     "GET /problems": ANYONE,
     "GET /problems/{slug}": ANYONE,

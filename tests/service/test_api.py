@@ -177,7 +177,7 @@ def test_health_and_metrics_come_from_the_database(http, store):
     store.judged("alpha", result("wrong_answer"))
     store.submit()
     assert http.get("/healthz").json() == {"status": "ok"}
-    metrics = http.get("/metrics").text
+    metrics = http.get("/metrics", headers=store.people("boss")[0]).text
     assert 'kerneljudge_jobs{state="queued"} 1.0' in metrics
     assert 'kerneljudge_results{verdict="wrong_answer"} 1.0' in metrics
 

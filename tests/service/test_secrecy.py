@@ -48,7 +48,7 @@ def test_nothing_shows_a_frozen_result_until_the_reveal(http, store):
     assert http.post(f"/api/v1/submissions/{frozen.public_id}/cancel", headers=cup.headers["mate"]).status_code == 403
     cup.post("reveal")
     shown = set(leaks(everything(http, {}, "softmax", frozen), *secrets))
-    wanted = {"/metrics", "/users/{name:path}", "/contests/{slug}/standings", "/api/v1/contests/{slug}/standings.csv"}
+    wanted = {"/users/{name:path}", "/contests/{slug}/standings", "/api/v1/contests/{slug}/standings.csv"}
     wanted |= {f"/api/v1/submissions/{{id}}/{part}" for part in ("events", "source", "results")}
     assert shown >= wanted | {"/api/v1/problems/{slug}/records", "/problems/{slug}/leaderboard", "/"}
 

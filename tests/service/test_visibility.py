@@ -379,7 +379,7 @@ def test_the_metrics_count_each_result_once_as_it_ages_and_leave_out_what_a_free
     cup = Cup(http, store)
 
     def counted():
-        found = re.findall(r'"(done|accepted|wrong_answer)"} (\d+)', http.get("/metrics").text)
+        found = re.findall(r'"(done|accepted|wrong_answer)"} (\d+)', http.get("/metrics", headers=cup.boss).text)
         return tuple(int(count) for _, count in found)
 
     cup.send("a", 9, at=-6), cup.send("a", 9, at=-4)

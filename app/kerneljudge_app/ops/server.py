@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 
 import click
 import uvicorn
@@ -22,6 +23,7 @@ from kerneljudge_app.ops.worker_process import kept_worker
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import credentials, database, problems, users
 
+_ROUTES = Path("/proc/net/route")
 _OPEN_FILES = 65_536
 _SWITCH_S = 0.001  # After each statement an upload waits this long for a thread that renders a page. Python's is 5 ms.
 
@@ -56,7 +58,13 @@ def run_server(
         _allow_many_connections()
         sys.setswitchinterval(_SWITCH_S)
         app = create_app(settings, engine, wake)
-        config = uvicorn.Config(app, http=arrival.Protocol, log_config=None, timeout_graceful_shutdown=10)
+        config = uvicorn.Config(
+            app,
+            http=arrival.Protocol,
+            log_config=None,
+            timeout_graceful_shutdown=10,
+            forwarded_allow_ips=trusted_proxies(),
+        )
         on_ready(url := address_of(host, port))
         _offer_first_admin(engine, url)
         server = uvicorn.Server(config)
@@ -69,6 +77,17 @@ def address_of(host: str, port: int) -> str:
     """One that a browser on this host opens. Browsers refuse the address that stands for every interface."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def trusted_proxies() -> list[str]:
+    """Those in FORWARDED_ALLOW_IPS. `gateway` stands for the address from which a container is reached by its host."""
+    named = [each.strip() for each in os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1").split(",")]
+    if "gateway" in named:
+        named.remove("gateway")
+        routes = (line.split() for line in _ROUTES.read_text().splitlines()[1:])
+        gateways = (int(route[2], 16) for route in routes if int(route[1], 16) == 0)
+        named += [socket.inet_ntoa(each.to_bytes(4, sys.byteorder)) for each in gateways]
+    return named
 
 
 def _allow_many_connections() -> None:

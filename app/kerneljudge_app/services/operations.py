@@ -1,11 +1,13 @@
 """The service's health and figures, its workers, its queue and its audit log."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.registry import Collector
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -15,6 +17,7 @@ from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import audit, devices, disturbances, queue, usage
 from kerneljudge_app.store.database import Now, dialect_of, upsert
+from kerneljudge_app.store.durations import Durations
 from kerneljudge_app.store.models import Job, Priority, User, WriteProbe, now
 from kerneljudge_app.store.refusals import Unavailable
 from kerneljudge_app.store.tallies import Tallies
@@ -28,6 +31,22 @@ class QueueView:
     jobs: Sequence[Job]
     waiting: dict[Priority, int]
     delayed: int  # of those that wait, after a disturbed time
+
+
+@dataclass(eq=False)
+class _Histograms(Collector):
+    durations: Durations
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        for measure, meaning in (
+            ("wait", "From a job's queueing to its start"),
+            ("judging", "From there to its result"),
+        ):
+            family = HistogramMetricFamily(f"kerneljudge_{measure}_seconds", meaning, labels=["priority"])
+            for priority in Priority:
+                sum_s = self.durations.sums_ms[measure, priority] / 1000
+                family.add_metric([priority.name.lower()], self.durations.buckets(measure, priority), sum_s)
+            yield family
 
 
 def check_health(db: Session, settings: Settings) -> None:
@@ -45,7 +64,8 @@ def check_health(db: Session, settings: Settings) -> None:
 def metrics(db: Session, viewer: User | None, settings: Settings, tallies: Tallies) -> bytes:
     """Returns Prometheus's text format."""
     registry = CollectorRegistry()
-    job_counts, result_counts = tallies.count(db)
+    job_counts, result_counts, durations = tallies.count(db)
+    registry.register(_Histograms(durations))
     jobs = Gauge("kerneljudge_jobs", "Number of jobs by state", ["state"], registry=registry)
     for state, count in job_counts.items():
         jobs.labels(state.value).set(count)

@@ -48,6 +48,21 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
     return "CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS DOUBLE PRECISION)"
 
 
+class UnixTime(FunctionElement[float]):
+    """Of a column of moments."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(UnixTime)
+def _unix_time(element: UnixTime, compiler: SQLCompiler, **options: Any) -> str:
+    moment = compiler.process(element.clauses, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"((julianday({moment}) - 2440587.5) * 86400.0)"
+    return f"CAST(EXTRACT(EPOCH FROM {moment}) AS DOUBLE PRECISION)"
+
+
 class Unindexed(ReturnTypeFromArgs[Any]):
     """A column whose indexes SQLite must not use here. With no statistics, it can choose one that reads every row."""
 

@@ -32,6 +32,7 @@ from kerneljudge_app.store.models import (
     Submission,
     User,
 )
+from kerneljudge_app.store.pruning import HAS_SOURCE
 from kerneljudge_app.store.refusals import Conflict
 from kerneljudge_app.store.rejudge_previews import open_rejudge, taken
 
@@ -68,6 +69,7 @@ def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
         .join(Submission, Submission.id == Job.submission_id)
         .outerjoin(StoredResult, StoredResult.job_id == Job.id)
         .where(of_problem, Job.is_current, Job.state != State.CANCELLED, Submission.mode == Mode.RANKED)
+        .where(HAS_SOURCE)
         .order_by(Job.submission_id)
     )
     expect_many_rows(session)

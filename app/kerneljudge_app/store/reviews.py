@@ -60,6 +60,16 @@ def unrank(session: Session, submission: Submission, reason: str) -> bool:
     return True
 
 
+def unrank_all(session: Session, submissions: Sequence[Submission], reason: str) -> None:
+    """All are marked before any board follows, so that none takes another's place."""
+    for slug in sorted({each.job.version.owner.slug for each in submissions}):
+        problems.lock(session, slug)
+    for each in submissions:
+        each.unranking = each.unranking or Unranking(reason=reason)
+    for each in submissions:
+        _follow_decision(session, each)
+
+
 def unrank_for_failed_repeat(session: Session, repeat: Job, verdict: Verdict) -> None:
     """Unranks a solution that has failed one of a contest's final repeats, with its author's uploads of the same file.
 

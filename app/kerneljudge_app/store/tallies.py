@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Verdict
 from kerneljudge.contract.service import State
-from kerneljudge_app.store import seals
+from kerneljudge_app.store import durations, seals
+from kerneljudge_app.store.durations import Durations
 from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission, now
 
 # Workers commit out of order. Behind a result of this age, none with a lower id is still to come.
@@ -21,29 +22,42 @@ class _Settled:
     freezes: dict[int, datetime] = field(default_factory=dict)
     last_id: int = 0
     counts: Counter[Verdict | None] = field(default_factory=Counter)  # None stands for those that a freeze seals.
+    durations: Durations = field(default_factory=Durations)
 
 
 class Tallies:
-    """Results are never changed or removed, so the old ones are counted again only when the freezes change."""
+    """Old results are counted again only when the freezes change. Until then, those that were pruned still count."""
 
     def __init__(self) -> None:
         self._settled = _Settled()
 
-    def count(self, session: Session) -> tuple[dict[State, int], dict[Verdict, int]]:
-        """Returns the jobs by state, and the results by verdict, without those that a freeze seals."""
+    def count(self, session: Session) -> tuple[dict[State, int], dict[Verdict, int], Durations]:
+        """Returns the jobs by state, and the results by verdict and by duration, without those that a freeze seals."""
         freezes = seals.freezes(session)
         settled = self._settled if self._settled.freezes == freezes else _Settled(freezes)
         old = select(StoredResult.id).where(StoredResult.created_at < now() - _SETTLED_AFTER)
         if last_id := session.scalar(
             old.where(StoredResult.id > settled.last_id).order_by(StoredResult.id.desc()).limit(1)
         ):
-            added = _count_results(session, freezes, StoredResult.id.between(settled.last_id + 1, last_id))
-            settled = self._settled = _Settled(freezes, last_id, settled.counts + added)
+            added = StoredResult.id.between(settled.last_id + 1, last_id)
+            counts = settled.counts + _count_results(session, freezes, added)
+            times = settled.durations + _count_durations(session, freezes, added)
+            settled = self._settled = _Settled(freezes, last_id, counts, times)
         # With both ends of the range given, SQLite reads it by the id.
         latest_id = session.scalar(select(func.max(StoredResult.id))) or 0
         recent = StoredResult.id.between(settled.last_id + 1, latest_id)
         results = settled.counts + _count_results(session, freezes, recent)
-        return _count_jobs(session, results.total()), {verdict: results[verdict] for verdict in Verdict}
+        times = settled.durations + _count_durations(session, freezes, recent)
+        return _count_jobs(session, results.total()), {verdict: results[verdict] for verdict in Verdict}, times
+
+
+def _count_durations(session: Session, freezes: dict[int, datetime], which: ColumnElement[bool]) -> Durations:
+    """How long a judgement took says something of its verdict."""
+    if freezes:
+        its_own = (Submission.id == StoredResult.submission_id) & (ProblemVersion.id == StoredResult.version_id)
+        sealed = select(Submission.id).join(ProblemVersion, its_own).where(seals.sealed_by(freezes))
+        which &= ~sealed.correlate(StoredResult).exists()
+    return durations.count(session, which)
 
 
 def _count_results(

@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from kerneljudge.contract.service import AuditEntry, WorkerStatus
-from kerneljudge_app.http.dependencies import Db, Organizer, Viewer
+from kerneljudge_app.http.dependencies import Db, Organizer
 from kerneljudge_app.http.lookup import Limit, Offset
 from kerneljudge_app.services import operations
 
@@ -17,7 +17,7 @@ def get_health(request: Request, db: Db) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response)
-def get_metrics(request: Request, db: Db, viewer: Viewer) -> Response:
+def get_metrics(request: Request, db: Db, viewer: Organizer) -> Response:
     """For Prometheus. Read from the database, so that every API process gives the same figures."""
     state = request.app.state
     return Response(operations.metrics(db, viewer, state.settings, state.tallies), media_type=CONTENT_TYPE_LATEST)

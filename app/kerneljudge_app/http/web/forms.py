@@ -30,7 +30,7 @@ from kerneljudge_app.store.refusals import Forbidden, Invalid
 
 M = TypeVar("M", bound=BaseModel)
 
-_CONNECTION = ("type", "asgi", "http_version", "scheme", "server", "client", "root_path")
+_CONNECTION = ("type", "asgi", "http_version", "scheme", "server", "client", "root_path", "app_root_path")
 _MAX_FIELDS = 10_000  # A contest's settings have several for each problem.
 _LOG_IN_AGAIN = Phrase("You are no longer logged in. Log in from another tab, and then reload this page.")
 

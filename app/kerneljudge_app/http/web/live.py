@@ -16,6 +16,7 @@ from kerneljudge.contract.service import FINAL_STATES, ConfirmationState, Submis
 from kerneljudge_app.http import streams
 from kerneljudge_app.http.dependencies import in_session
 from kerneljudge_app.http.lookup import find_contest
+from kerneljudge_app.http.public_address import with_root
 from kerneljudge_app.http.web.rendering import PAGE_SIZE, fragment
 from kerneljudge_app.http.web.translation import language_of
 from kerneljudge_app.services import contests
@@ -49,7 +50,8 @@ def submission_stream(request: Request, viewer: User | None, id: str, key: str) 
         async with aclosing(streams.statuses(request, viewer, id, key)) as statuses:
             async for status in statuses:
                 stage = submission_stage(status)
-                yield _event(stage, progress=fragment(language_of(request), "progress.html", status=status))
+                progress = fragment(language_of(request), "progress.html", status=status)
+                yield _event(stage, progress=with_root(progress, request.scope))
                 if not stage:
                     return
 
@@ -77,7 +79,7 @@ def standings_stream(request: Request, viewer: User | None, slug: str, *, is_liv
         stage = standings_stage(info, standings, offset)
         if rendered is None or rendered[:2] != (stage, standings):
             table = fragment(language, "contests/table.html", contest=info, standings=standings)
-            rendered = (stage, standings, _event(stage, standings=table))
+            rendered = (stage, standings, _event(stage, standings=with_root(table, request.scope)))
         return _Table(rendered[2], audit.latest(db))
 
     def check(db: Session) -> None:

@@ -37,6 +37,7 @@ from kerneljudge.contract.wording import (
 from kerneljudge_app.http.dependencies import Viewer, browser_user
 from kerneljudge_app.http.errors import Refused
 from kerneljudge_app.http.middleware import size_limit
+from kerneljudge_app.http.public_address import with_root
 from kerneljudge_app.http.web import charts, cookies
 from kerneljudge_app.http.web.highlighting import highlighted_lines
 from kerneljudge_app.http.web.translation import PARAMETER, catalogue, language_of, languages, translated
@@ -99,7 +100,9 @@ def page(request: Request, template: str, /, **context: object) -> Response:
             with_query=lambda **changes: _with_query(request, changes),
         )
     )
-    response = HTMLResponse(html, *((sent.refused.code, sent.refused.headers) if sent else ()))
+    response = HTMLResponse(
+        with_root(html, request.scope), *((sent.refused.code, sent.refused.headers) if sent else ())
+    )
     response.headers["Content-Language"] = language
     cookies.settle(request, response)
     return response
