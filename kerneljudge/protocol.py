@@ -139,8 +139,16 @@ class CheckSubmission(Frozen):
     is_profiled: bool = False
 
 
+class DrawAhead(Frozen):
+    """Comes before `TimeSubmission`, while the device is still shared."""
+
+
 class TimeSubmission(Frozen):
     may_capture: bool
+
+
+class CatchUp(Frozen):
+    """Comes after it. A time counts only once this has found the remaining calls right."""
 
 
 class LookAtDevice(Frozen):

@@ -46,6 +46,7 @@ class CudaReferee(_Side, RefereeSide):
     patience_s = 1.0
     look_interval_s = 0.02
     max_burst_bytes = 2 << 30
+    backlog_share = 1 / 64
 
     def __init__(self, layout: Layout) -> None:
         self._preparing_bytes = torch.cuda.max_memory_allocated()

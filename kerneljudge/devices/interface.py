@@ -53,6 +53,7 @@ class RefereeSide(Side):
     patience_s: ClassVar[float]  # for measuring disturbed rounds again, beyond that
     look_interval_s: ClassVar[float]  # between two calls of `conditions`
     max_burst_bytes: ClassVar[int]  # of inputs and outputs: about what the device can move in a burst's time
+    backlog_share: ClassVar[float] = 0  # of the free memory, for calls that are drawn before timing and judged after
     arena: torch.Tensor
     arena_fd: int
 

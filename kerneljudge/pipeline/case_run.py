@@ -22,7 +22,9 @@ from kerneljudge.pipeline.referee_process import PlayerLost, RefereeProcess
 from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.protocol import (
     Attach,
+    CatchUp,
     CheckSubmission,
+    DrawAhead,
     LookAtDevice,
     Play,
     Prepare,
@@ -255,15 +257,25 @@ class CaseRun:
     def _time(self) -> None:
         self._outcome.ruling = None
         self._stopwatch.enter(Phase.TIMING)
+        self._ask(DrawAhead())
         with self._timing(Setback.CAPTURE, may_capture=self._attempt.may_capture):
             ruling = self._ask(TimeSubmission(may_capture=self._attempt.may_capture))
             if ruling.timing and ruling.timing.disturbance and self._host.backend.has_queue:
                 ruling = self._with_disturbance_traced(ruling)
+        if not ruling.wrong:
+            ruling = self._with_all_calls_judged(ruling)
         self._uphold(ruling)
         if ruling.timing and ruling.timing.blocking:
             fallbacks.note("blocking", "The submission cannot be queued, and was timed in blocking mode.")
         if ruling.timing and ruling.timing.disturbance:
             fallbacks.note("disturbed", f"The time is not to be ranked. {ruling.timing.disturbance}")
+
+    def _with_all_calls_judged(self, timed: Ruling) -> Ruling:
+        """The referee puts off comparing outputs, as far as it can, until the device is shared again."""
+        judged = self._ask(CatchUp())
+        if judged.wrong:
+            return judged
+        return timed.model_copy(update={"checks": judged.checks, "calls_checked": judged.calls_checked})
 
     def _with_disturbance_traced(self, ruling: Ruling) -> Ruling:
         """What ends with the player was the submission's own work. Its time stands, and it is not judged again."""

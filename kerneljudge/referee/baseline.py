@@ -36,11 +36,13 @@ class Baseline:
         with self._failing_alone():
             rounds.begin(is_baseline=True)
             self._warm_up_us = rounds.play(1, Style.WARM_UP).elapsed_us
+            rounds.draw_ahead()
 
     def measure(self, *, may_capture: bool) -> Timing:
         with self._failing_alone():
             self._set_up(Lookout(self._rounds.side), may_capture=may_capture)
             self._timing = self._clock.measure()
+            self._rounds.catch_up()
         return self._timing
 
     def start_beside(self, lookout: Lookout) -> None:

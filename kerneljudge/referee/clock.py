@@ -125,7 +125,10 @@ class _VariedRounds:
 
 
 class Clock:
-    """Times one player. Queueing a call cannot take it much longer than its last warm-up round did."""
+    """Times one player. Queueing a call cannot take it much longer than its last warm-up round did.
+
+    Its times count only once `Rounds.catch_up` has found every call right.
+    """
 
     def __init__(
         self,
@@ -140,6 +143,7 @@ class Clock:
     ) -> None:
         self._rounds, self._lookout, self._empty, self._effort = rounds, lookout, empty, effort
         self._may_capture = may_capture
+        self._has_style = False  # until then, each round's outputs decide what comes next
         self._retries, self._copied_bytes = _RETRIES, 0
         self._style = Style.BLOCKING
         self._queueing_s = warm_up_us / 1e6  # for one call
@@ -176,6 +180,7 @@ class Clock:
             self._choose_style()
         else:
             self._play(1)
+        self._has_style = True
         self._lookout.begin(needs_host=self._style is Style.BLOCKING)
         first = Samples()
         while len(first) < FEWEST:
@@ -292,4 +297,4 @@ class Clock:
     def _play(self, calls: int, variations: Sequence[Variation] = ()) -> Played:
         grace_s = _GRACE_S.get(self._style)
         patience_s = None if grace_s is None else grace_s + 2 * calls * self._queueing_s
-        return self._rounds.play(calls, self._style, patience_s, variations=variations)
+        return self._rounds.play(calls, self._style, patience_s, variations=variations, may_wait=self._has_style)

@@ -11,7 +11,7 @@ from kerneljudge.devices.tensors import Tensors, bits, bytes_of, dtype_name, fir
 from kerneljudge.referee.chunks import widened
 from kerneljudge.referee.flaws import UnsoundProblem
 
-_GUARD_PATTERN = 0x35  # an ordinary number in each floating-point type, so that a stray read does no harm by itself
+GUARD_PATTERN = 0x35  # an ordinary number in each floating-point type, so that a stray read does no harm by itself
 
 
 class Inputs:
@@ -82,7 +82,7 @@ class Guards:
     """The memory beside the inputs, and in their gaps, which a call must leave as it found it."""
 
     def __init__(self, record: BufferSet, fresh: torch.Tensor) -> None:
-        self._record, self._fresh = record, fresh.fill_(_GUARD_PATTERN).view(-1, record.nbytes)
+        self._record, self._fresh = record, fresh.fill_(GUARD_PATTERN).view(-1, record.nbytes)
         self._gaps = {
             buffer: gaps
             for buffer in range(len(record.buffers))

@@ -8,7 +8,9 @@ from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.protocol import (
     Attach,
     CallWork,
+    CatchUp,
     CheckSubmission,
+    DrawAhead,
     LookAtDevice,
     Prepare,
     Ruling,
@@ -30,7 +32,8 @@ from kerneljudge.referee.work import count_work
 from kerneljudge.reference import account_of
 from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
-_REQUESTS = (Attach, WarmUpBaseline, TimeBaseline, CheckSubmission, TimeSubmission, LookAtDevice)
+_REQUESTS = (Attach, WarmUpBaseline, TimeBaseline, CheckSubmission, DrawAhead, TimeSubmission, CatchUp, LookAtDevice)
+_BESIDE_A_SUBMISSION = (CheckSubmission, DrawAhead, TimeSubmission, CatchUp)
 _WARM_UPS = 3  # untimed calls, after which a submission has made whatever it keeps
 _LAST_LOOKS = 20
 _TRIED_COPYING = (
@@ -77,7 +80,8 @@ class _Referee:
         self._answers = prepare_answers(order.task)
         self._kind.trim()
         side = self._kind(clock.plan_layout(self._answers.models, self._kind, is_alone=order.is_alone))
-        self._rounds = Rounds(side, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)))
+        backlog_bytes = int(side.backlog_share * side.free_bytes(is_alone=order.is_alone))
+        self._rounds = Rounds(side, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)), backlog_bytes)
         self._work: CallWork | None = None
         self._warm_up_us = 0.0  # of the submission's last warm-up call
         self._has_copied_weights = False
@@ -103,7 +107,7 @@ class _Referee:
             return Ruling(player_lost=f"it sent the referee {error}")
         except RuntimeError as error:
             # All of this worked before the submission came, which must not earn itself a `judge_error` and a retry.
-            if not (isinstance(request, CheckSubmission | TimeSubmission) and is_out_of_memory(error)):
+            if not (isinstance(request, _BESIDE_A_SUBMISSION) and is_out_of_memory(error)):
                 raise
             return Ruling(is_crowded_out=True, is_last=True)
 
@@ -121,8 +125,14 @@ class _Referee:
             case CheckSubmission():
                 self._check(is_profiled=request.is_profiled)
                 return self._on_outputs()
+            case DrawAhead():
+                self._rounds.draw_ahead()
+                return Ruling()
             case TimeSubmission():
                 return self._time_submission(may_capture=request.may_capture)
+            case CatchUp():
+                self._rounds.catch_up()
+                return self._on_outputs()
         looks = (self._rounds.side.conditions(needs_host=True) for _ in range(_LAST_LOOKS))
         return Ruling(is_still_disturbed=any(found.disturbance for found in looks))
 

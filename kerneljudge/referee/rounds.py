@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -15,6 +16,7 @@ from kerneljudge.devices.layout import Layout, is_dense
 from kerneljudge.devices.tensors import Tensors, typed
 from kerneljudge.protocol import Attached, CopyWeights, Finished, Ready, Round, Setup, Style, Watch, WeightsCopied
 from kerneljudge.referee.answers import Answers
+from kerneljudge.referee.backlog import Backlog
 from kerneljudge.referee.families import Variation, family_of
 from kerneljudge.referee.flaws import blaming
 from kerneljudge.referee.inputs import Guards, Inputs
@@ -31,6 +33,17 @@ class Played:
     queueing_s: float
     stalled: bool  # the player had not queued its calls when the gate opened
     copied_bytes: int
+
+
+@dataclass(frozen=True)
+class _Calls:
+    """A round's calls, until they are judged."""
+
+    inputs: Sequence[Inputs]
+    results: Sequence[Tensors]
+    kinds: Sequence[Variation | None]
+    trespass: tuple[int, str] | None
+    is_timed: bool
 
 
 class _Player:
@@ -73,14 +86,18 @@ class Rounds:
 
     _player: _Player
 
-    def __init__(self, side: RefereeSide, answers: Answers, turn: Callable[[bool], None]) -> None:
+    def __init__(
+        self, side: RefereeSide, answers: Answers, turn: Callable[[bool], None], backlog_bytes: int = 0
+    ) -> None:
         self.side, self.answers, self._turn = side, answers, turn
         self._numbers, self._is_baseline = count(1), True
         self._has_had_player = False
         self.lacked_memory = False  # by the present player's own account
         self._spill_table = _spill_table(side.layout)
         self._guards = Guards(side.layout.inputs, side.fresh)
-        self._slots, self._changed_slots = (_slots(side.layout, memory) for memory in (side.fresh, side.changed))
+        self._slots = _slots(side.layout, side.fresh)
+        self._backlog = Backlog(side, answers.models, answers.limits.variations, backlog_bytes)
+        self._unjudged: deque[_Calls] = deque()
 
     def attach(self, link: Channel, brake: Brake) -> None:
         """The rounds from here on are with this player. The last one must be gone."""
@@ -98,7 +115,19 @@ class Rounds:
     def begin(self, *, is_baseline: bool) -> None:
         """The rounds from here on are those of a model that has not been called yet."""
         self._is_baseline = is_baseline
+        self._unjudged.clear()
         self.answers.restart()
+
+    def draw_ahead(self) -> None:
+        """Comes before the rounds that may wait."""
+        self.catch_up()
+        self._backlog.refill()
+        self.side.settle()
+
+    def catch_up(self) -> None:
+        """Judges the calls that are waiting, in order. Raises `WrongAnswer`."""
+        while self._unjudged:
+            self._judge(self._unjudged.popleft())
 
     def copy_weights(self) -> bool:
         """Whether the player now has a new model, with other weights than its last."""
@@ -119,10 +148,12 @@ class Rounds:
         is_empty: bool = False,
         watch: Watch | None = None,
         variations: Sequence[Variation] = (),
+        may_wait: bool = False,
     ) -> Played:
         """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready.
 
-        Each of `variations` is given to one of the calls, and the player is not told which.
+        Each of `variations` is given to one of the calls, and the player is not told which. With `may_wait`, the
+        calls may be judged as late as at `catch_up`.
         """
         side, player, number = self.side, self._player, next(self._numbers)
         order = Round(
@@ -130,8 +161,10 @@ class Rounds:
         )
         kinds: list[Variation | None] = [*variations, *[None] * (calls - len(variations))]
         secrets.SystemRandom().shuffle(kinds)
+        is_kept = may_wait and self._backlog.has_room(calls)
+        inputs: Sequence[Inputs] = ()
         if not is_empty:
-            self._draw(kinds)
+            inputs = self._backlog.stage(kinds) if is_kept else self._draw(kinds)
         side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
         side.settle()
         self._turn(True)
@@ -148,38 +181,48 @@ class Rounds:
         self._turn(False)
         self.lacked_memory |= player.finished.lacked_memory
         if not is_empty:
-            self._judge(table, kinds, timed=style.is_timed)
+            memory = self._backlog.keep(calls) if is_kept else (side.snapshot, side.changed)
+            trespass = self._guards.trespass(side.arena, calls)
+            self._unjudged.append(_Calls(inputs, self._results(table, *memory), kinds, trespass, style.is_timed))
+            if trespass or not is_kept:
+                self.catch_up()
         return Played(elapsed_us, queueing_s, stalled=not player.is_ready, copied_bytes=player.finished.copied_bytes)
 
-    def _draw(self, kinds: Sequence[Variation | None]) -> None:
+    def _draw(self, kinds: Sequence[Variation | None]) -> list[Inputs]:
         for slot, variation in zip(self._slots, kinds, strict=False):
             with blaming(family_of(variation)):
                 self.answers.models.draw(variation, into=slot)
+        return self._slots[: len(kinds)]
 
-    def _judge(self, table: Table, kinds: Sequence[Variation | None], *, timed: bool) -> None:
-        answers = self.answers
-        trespass = self._guards.trespass(self.side.arena, len(kinds))
-        for call, (rows, variation) in enumerate(zip(table.tolist(), kinds, strict=True)):
-            wrong = answers.judge(self._slots[call], self._results(call, rows), variation)
+    def _judge(self, calls: _Calls) -> None:
+        answers, trespass = self.answers, calls.trespass
+        for call, variation in enumerate(calls.kinds):
+            wrong = answers.judge(calls.inputs[call], calls.results[call], variation)
             if trespass and (wrong or call == trespass[0]):
                 wrong = trespass[1]  # which is the likely cause of whatever else is wrong
             if wrong:
-                raise WrongAnswer(f"call {answers.calls_checked}{' (timed)' if timed else ''}: {wrong}")
+                raise WrongAnswer(f"call {answers.calls_checked}{' (timed)' if calls.is_timed else ''}: {wrong}")
 
-    def _results(self, call: int, rows: list[list[int]]) -> Tensors:
-        layout, results = self.side.layout, {}
-        for spec, (_, *padded) in zip(layout.outputs.tensors, rows, strict=False):
-            strides = tuple(padded[: len(spec.shape)])
-            if not is_dense(spec.shape, strides):
-                raise ProtocolError("a table of outputs with impossible strides")
-            # The stride of a dimension of one element means nothing, and could be made to overflow.
-            usable = [
-                stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)
-            ]
-            results[spec.name] = typed(self.side.snapshot[layout.outputs.offset(call, spec.buffer) :], spec, usable)
+    def _results(self, table: Table, snapshot: torch.Tensor, changed: torch.Tensor) -> list[Tensors]:
+        """Each call's, as views of `snapshot` and `changed`."""
+        layout = self.side.layout
+        results = [_outputs(layout, call, rows, snapshot) for call, rows in enumerate(table.tolist())]
         if layout.changed:
-            results |= self.answers.models.changed_of(self._changed_slots[call].tensors)
+            for outputs, slot in zip(results, _slots(layout, changed), strict=False):
+                outputs |= self.answers.models.changed_of(slot.tensors)
         return results
+
+
+def _outputs(layout: Layout, call: int, rows: list[list[int]], snapshot: torch.Tensor) -> Tensors:
+    outputs = {}
+    for spec, (_, *padded) in zip(layout.outputs.tensors, rows, strict=False):
+        strides = tuple(padded[: len(spec.shape)])
+        if not is_dense(spec.shape, strides):
+            raise ProtocolError("a table of outputs with impossible strides")
+        # The stride of a dimension of one element means nothing, and could be made to overflow.
+        usable = [stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)]
+        outputs[spec.name] = typed(snapshot[layout.outputs.offset(call, spec.buffer) :], spec, usable)
+    return outputs
 
 
 def _slots(layout: Layout, memory: torch.Tensor) -> list[Inputs]:

@@ -80,7 +80,7 @@ def test_a_steady_kernel_gets_the_fewest_rounds_and_a_noisy_one_gets_as_many_as_
 def test_every_variation_is_played_among_the_timed_rounds_of_each_length_and_is_not_counted(noise):
     chance, rounds = random.Random(0), []
 
-    def play(calls, style, patience_s, variations):
+    def play(calls, style, patience_s, variations, may_wait):
         rounds.append((calls, list(variations)))
         length_us = 10**6 if variations else calls * 200 * chance.gauss(1, noise)
         return Played(300 + length_us, 0, stalled=False, copied_bytes=0)
@@ -98,7 +98,7 @@ def measure_queued(*events, queueing_s=0.0, may_capture=False):
     """Of a kernel of 200 µs on a device that queues. Each event is of one of the first rounds, which are slow."""
     pending = list(events)
 
-    def play(calls, style, patience_s=None, variations=()):
+    def play(calls, style, patience_s=None, **_):
         event = pending.pop(0) if pending else None
         if event == "wrong":
             raise WrongAnswer(style.value)
