@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import torch
 from pydantic import BaseModel
@@ -18,8 +18,6 @@ from kerneljudge.devices.tensors import bits, dtype_name, flatten, outline, type
 from kerneljudge.player.failures import wrong_answer
 from kerneljudge.protocol import Attached, CopyWeights, Finished, Ready, Round, Style, Watch, WeightsCopied
 from kerneljudge.sandbox import Channel
-
-M = TypeVar("M", bound=BaseModel)
 
 
 class Caller:
@@ -43,6 +41,7 @@ class Caller:
     def serve_baseline(self, model: Callable[[], Any]) -> Round:
         """Plays the empty rounds and the reference's. Returns the submission's first."""
         self._referee.send(Attached())
+        order: Round
         while (order := self._next_order(Round)).is_baseline:
             self._play(model(), order)
         return order
@@ -65,7 +64,7 @@ class Caller:
                 self._referee.send(WeightsCopied(changed=renewed is not None))
             order = self._next_order(Round, CopyWeights)
 
-    def _next_order(self, *kinds: type[M]) -> M:
+    def _next_order(self, *kinds: type[BaseModel]) -> Any:
         """Spins for a while after a blocking round, since a core that has slept runs the next calls slowly."""
         while time.monotonic() < self._awake_until:
             if (order := self._referee.poll(*kinds)) is not None:

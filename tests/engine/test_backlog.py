@@ -1,7 +1,5 @@
 """Calls that are drawn before timing and judged after it. A GPU works so, and these problems make the CPU do too."""
 
-import pytest
-
 from kerneljudge import judge
 from tests.samples import problem, submission
 
