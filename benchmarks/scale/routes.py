@@ -170,8 +170,8 @@ class FilledService:
         if is_page:
             fields["csrf"] = hmac.new(self.cookie.encode(), b"form", "sha256").hexdigest()
         if path in ("/publish", "/api/v1/problems", "/api/v1/submissions"):
-            content = b"pass" if path.endswith("submissions") else self.archive
-            return {"headers": headers, "data": fields, "files": {"file": ("softmax.zip", content)}}
+            file = ("a.py", b"pass") if path.endswith("submissions") else ("softmax.zip", self.archive)
+            return {"headers": headers, "data": fields, "files": {"file": file}}
         return {"headers": headers, "data" if is_page else "json": fields}
 
     @contextmanager

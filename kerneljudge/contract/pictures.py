@@ -1,6 +1,7 @@
 """The pictures that a statement shows, from its problem's folder."""
 
 import base64
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
@@ -32,7 +33,7 @@ def media_type(path: str) -> str:
 def named_in(statements: Iterable[str], paths: Iterable[str]) -> list[str]:
     """Returns the paths that a statement names. The other pictures in a folder may be private."""
     text = composed(unquote("\n".join(statements))).replace("\\", "/")
-    return [path for path in paths if composed(path) in text]
+    return [path for path in paths if re.search(rf"(?<![\w./-])(?:\./)?{re.escape(composed(path))}(?![\w-])", text)]
 
 
 def read_pictures(files: Mapping[str, bytes], statements: Iterable[str]) -> dict[str, str]:

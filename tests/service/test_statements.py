@@ -26,6 +26,7 @@ FOLDER = {
     "submissions/b.svg": DRAWING,
     "c.png": bytes(2 << 20),
     "my solution.svg": DRAWING,
+    "a b.svg": DRAWING,  # Its name is the end of another's path.
 }
 PICTURE = "/problems/drawn/pictures/图/a b.svg"
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)

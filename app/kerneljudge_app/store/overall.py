@@ -88,7 +88,9 @@ def overall_ranking(
     )
 
 
-def _leaders(session: Session, versions: Sequence[ProblemVersion]) -> Iterator[tuple[ProblemVersion, Row[Any]]]:
+def _leaders(
+    session: Session, versions: Sequence[ProblemVersion]
+) -> Iterator[tuple[ProblemVersion, Row[*tuple[Any, ...]]]]:
     """Steps through the index from one model of device to the next, and reads none of the entries between."""
     for version in versions:
         after = ""

@@ -360,7 +360,7 @@ def _is_public(rules: RuleSet, freeze: datetime | None) -> ColumnElement[bool]:
 
 
 def _ranked(rules: RuleSet, among: ColumnElement[bool], *more: ColumnElement[Any]) -> Subquery:
-    figures = (column.label(name) for name, column in _FIGURES.items())
+    figures: list[ColumnElement[Any]] = [column.label(name) for name, column in _FIGURES.items()]
     return (
         select(*StoredResult.__table__.c[_PLACE], *figures, *more)
         .where(StoredResult.version_id.in_(problems.with_same_rules(rules)), IS_RANKED, among)
