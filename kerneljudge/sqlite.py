@@ -7,8 +7,8 @@ def sqlite_fault() -> str | None:
     remedy = "so use PostgreSQL (KERNELJUDGE_DATABASE_URL), or a Python that brings its own, as uv's and conda's do."
     try:
         import sqlite3
-    except ImportError:
-        return f"This Python was built without SQLite, {remedy}"
+    except ImportError as error:
+        return f"This Python cannot load SQLite ({error}), {remedy}"
     if sqlite3.sqlite_version_info < _LEAST:
         return f"This Python has SQLite {sqlite3.sqlite_version} and the service needs 3.35 or later, {remedy}"
     return None
