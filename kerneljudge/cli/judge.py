@@ -30,6 +30,7 @@ from kerneljudge.contract.sizes import Sizes, UnusableSizes, own_case
     help="Also give the speedup over torch.compile, which is timed once.  [default: as the problem says]",
 )
 @options.listing
+@options.report
 @options.allow_own_escape
 @options.as_json
 def judge(
@@ -43,6 +44,7 @@ def judge(
     stock_build: bool,
     torch_compile: bool | None,
     listing: str | None,
+    report: Path | None,
     as_json: bool,
 ) -> None:
     """Judge FILE on this machine.
@@ -57,7 +59,7 @@ def judge(
         result = judge_here(
             loaded, file, device, mode, entry, sizes, stock_build=stock_build, torch_compile=torch_compile
         )
-        show_result(result, as_json=as_json, listing=listing)
+        show_result(result, as_json=as_json, listing=listing, report=report)
         return result
 
     if not watch:

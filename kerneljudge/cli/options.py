@@ -30,6 +30,15 @@ def _read_sizes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -
         raise click.BadParameter(str(error)) from error
 
 
+def _report_file(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    """The file is replaced, so its name must not be that of a source."""
+    if path and path.suffix != ".ncu-rep":
+        raise click.BadParameter("The name must end in .ncu-rep.")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"There is no folder {path.parent}.")
+    return path
+
+
 problem = click.argument("problem", shell_complete=_problem_slugs)
 limit = click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True, help="How many rows.")
 source_file = click.argument("file", type=click.Path(exists=True, path_type=Path))
@@ -38,7 +47,8 @@ mode = click.option(
     type=click.Choice([mode.value for mode in Mode]),
     default=Mode.RANKED.value,
     show_default=True,
-    help="`test` checks the outputs without timing. `profile` adds the time and the resources of each kernel. "
+    help="`test` checks the outputs without timing. `profile` adds each kernel's time, resources and counters. "
+    "`sanitize` looks for bad accesses and races. "
     "`scratch` times without the hidden cases, and is never ranked.",
 )
 entry = click.option("--entry", metavar="NAME", help="The class or function to call, in place of ModelNew or solution.")
@@ -52,6 +62,13 @@ sizes = click.option(
 )
 listing = click.option(
     "--listing", type=click.Choice(["ptx", "sass"]), help="Also print each kernel's code, from the mode `profile`."
+)
+report = click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.ncu-rep",
+    callback=_report_file,
+    help="Also save Nsight Compute's report, from the mode `profile`.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 worker_devices = click.option(

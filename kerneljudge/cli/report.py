@@ -1,11 +1,14 @@
 """Shows a result in a terminal."""
 
+from pathlib import Path
+
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from kerneljudge.cli.terminal import plain, show_json
+from kerneljudge.cli.terminal import plain, say, show_json
 from kerneljudge.contract import CaseResult, Result, Verdict, Withheld
+from kerneljudge.contract.counters import unpack_report
 from kerneljudge.contract.result import CompiledKernel
 from kerneljudge.contract.sizes import sizes_text
 from kerneljudge.contract.wording import metric_rows, occupancy_words, place_words, speedup_words, timing_words
@@ -17,7 +20,11 @@ def exit_status(result: Result) -> int:
     return {Verdict.ACCEPTED: 0, Verdict.JUDGE_ERROR: 3}.get(result.verdict, 1)
 
 
-def show_result(result: Result, *, as_json: bool = False, listing: str | None = None) -> None:
+def show_result(
+    result: Result, *, as_json: bool = False, listing: str | None = None, report: Path | None = None
+) -> None:
+    if report:
+        _save_report(result, report)
     if as_json:
         show_json(result)
         return
@@ -39,6 +46,7 @@ def show_result(result: Result, *, as_json: bool = False, listing: str | None = 
             table.add_row(*row)
         console.print(table)
     _show_details(console, result)
+    _show_counters(console, result, is_saved=report is not None)
     _show_compiled(console, result.compiled_kernels, listing)
     for build in result.builds:
         _show_log(console, f"Building {build.name}", build.log)
@@ -58,6 +66,27 @@ def _show_details(console: Console, result: Result | Withheld) -> None:
     for case in (case for case in result.cases if case.profile):
         console.print(_profile_table(case))
     _show_log(console, "Log", result.log)
+
+
+def _save_report(result: Result, path: Path) -> None:
+    if not result.profile_report:
+        say("There is no report. It needs --mode profile, a right answer, and a GPU with Nsight Compute.", err=True)
+        return
+    try:
+        path.write_bytes(unpack_report(result.profile_report))
+    except OSError as error:
+        say(f"Cannot write {path}: {error.strerror}.", err=True)
+    else:
+        say(f"Nsight Compute's report is in {path}.", err=True)
+
+
+def _show_counters(console: Console, result: Result, *, is_saved: bool) -> None:
+    for kernel in result.counters:
+        console.print(plain(f"\n{kernel.name}", "bold"), plain("(Nsight Compute)", "dim"), soft_wrap=True)
+        figures = ", ".join(f"{title} {value}" for title, value in kernel.rows)
+        console.print(plain(f"  {figures}\n  {kernel.bound_words}".rstrip()), soft_wrap=True)
+    if result.profile_report and not is_saved:
+        console.print(plain("\n--report FILE.ncu-rep saves the whole report.", "dim"))
 
 
 def _show_compiled(console: Console, kernels: list[CompiledKernel], listing: str | None) -> None:

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 from typing import BinaryIO
 
 import click
@@ -18,9 +19,16 @@ from kerneljudge.cli.terminal import answer
 )
 @click.option("--revoke-link", "revokes_link", is_flag=True, help="Instead, stop its link from showing the source.")
 @options.listing
+@options.report
 @options.as_json
 def show(
-    id: str, wants_source: bool, archive: BinaryIO | None, revokes_link: bool, listing: str | None, as_json: bool
+    id: str,
+    wants_source: bool,
+    archive: BinaryIO | None,
+    revokes_link: bool,
+    listing: str | None,
+    report: Path | None,
+    as_json: bool,
 ) -> None:
     """Show a submission's verdict. Waits for it, and exits as `submit` does."""
     with connect() as client:
@@ -33,7 +41,7 @@ def show(
             answer({"archive": archive.name}, f"Saved {archive.name}.", as_json)
             return
         if not wants_source:
-            result = await_and_show(client, client.submission(id), as_json=as_json, listing=listing)
+            result = await_and_show(client, client.submission(id), as_json=as_json, listing=listing, report=report)
             sys.exit(exit_status(result))
         source = client.source(id)
     if as_json or sys.stdout.isatty():

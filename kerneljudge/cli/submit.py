@@ -25,6 +25,7 @@ from kerneljudge.contract.wording import time_words
 @options.sizes
 @click.option("--wait/--no-wait", default=True, show_default=True, help="Else print its id, for `show`.")
 @options.listing
+@options.report
 @options.as_json
 def submit(
     problem: str,
@@ -35,6 +36,7 @@ def submit(
     sizes: Sizes | None,
     wait: bool,
     listing: str | None,
+    report: Path | None,
     as_json: bool,
 ) -> None:
     """Send FILE, or a folder, to the service, and wait for its verdict. Exits as `judge` does."""
@@ -45,12 +47,17 @@ def submit(
         if not wait:
             answer(status, status.id, as_json)
             return
-        result = await_and_show(client, status, as_json=as_json, listing=listing)
+        result = await_and_show(client, status, as_json=as_json, listing=listing, report=report)
     sys.exit(exit_status(result))
 
 
 def await_and_show(
-    client: Client, submitted: SubmissionStatus, *, as_json: bool = False, listing: str | None = None
+    client: Client,
+    submitted: SubmissionStatus,
+    *,
+    as_json: bool = False,
+    listing: str | None = None,
+    report: Path | None = None,
 ) -> Result:
     """Waits for the verdict, but not for the time to be confirmed."""
     try:
@@ -64,7 +71,7 @@ def await_and_show(
     shown = status.result
     if status.time_us and status.baseline_us and not as_json:  # over its board's baseline, as on the site
         shown = shown.model_copy(update={"message": time_words(status.time_us, status.baseline_us)})
-    show_result(shown, as_json=as_json, listing=listing)
+    show_result(shown, as_json=as_json, listing=listing, report=report)
     if status.unranked:
         say(f"It has been taken off the leaderboard: {status.unranked}", err=True)
     if status.confirmation:

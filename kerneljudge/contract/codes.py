@@ -15,6 +15,8 @@ Template = str | tuple[str, str]  # A pair is the singular and the plural, chose
 _NOT_ITS_FAULT = "This is not the submission's fault."
 _NO_CUSTOM_KERNEL = "No custom kernel ran: forward called no extension and launched no Triton kernel."
 _ENDLESS = "Look for a loop that never ends, or a barrier that not every thread reaches."
+_RACE = "races with another thread's access. Put a barrier between them."
+_SMALLER = "Try smaller sizes of your own."
 _STORE = "Look for a store without a mask or a bounds check."
 _OVER_LIMIT = "the {meaning} of {output} ({measure}) is {value:.3g}, over the limit of {limit:.3g}."
 _ELEMENT = "{index}: got {got}, expected {expected}."
@@ -61,6 +63,9 @@ FOUND: dict[str, dict[str, Template]] = {
         "crashed": "{subject} crashed: {name} (signal {signal}).",
         "exited_early": "{subject} exited with status {status} before it was done.",
         "stopped": "{subject} was stopped because {reason}.",
+        "bad_access": "{finding}.",
+        "racing_read": f"A read of shared memory in {{function}} {_RACE}",
+        "racing_write": f"A write to shared memory in {{function}} {_RACE}",
         "too_many_processes": "{subject} started more than {processes} processes or {threads} threads.",
     },
     "time_limit": {
@@ -69,6 +74,7 @@ FOUND: dict[str, dict[str, Template]] = {
             "The submission was still running after the limit of {limit_s:g} s (building is not counted), in the "
             f"{{phase}} phase. {_ENDLESS}"
         ),
+        "sanitizer_too_long": f"The sanitizer had not finished after {{limit_s:g}} s. {_SMALLER}",
         "call_hung": (
             "One call was still running after {limit_s:.0f} s, far longer than the reference needs, in the {phase} "
             f"phase. {_ENDLESS}"
@@ -140,6 +146,7 @@ FOUND: dict[str, dict[str, Template]] = {
             "The file builds CUDA code, and this judge's nvcc {version} cannot compile for compute capability "
             "{major}.{minor}. Its operator can unset CUDA_HOME, or set it to a toolkit of PyTorch's own release."
         ),
+        "not_sanitized": "The sanitizer's checks were not made, as {reason}.",
         "cuda_on_cpu": "The CUDA code compiles, but it needs a GPU to run, and this judgement is on a CPU.",
     },
     "judge_error": {
@@ -228,6 +235,9 @@ REPORTED: dict[str, dict[str, Template]] = {
 # Sentences that follow a message.
 HINTS: dict[str, Template] = {
     "scratch": "A scratch run is never ranked.",
+    "sanitized": "compute-sanitizer found no bad access and no race.",
+    "sanitizer_warns": "compute-sanitizer gives this as a warning.",
+    "found_in_case": "compute-sanitizer found this in case {name!r}.",
     "not_its_fault": _NOT_ITS_FAULT,
     "off_within": (
         "{count:,} of the {total:,} elements is off, within {slices}.",
@@ -308,6 +318,10 @@ WARNINGS: dict[str, Template] = {
     ),
     "no_compiled_time": "The reference has no time under torch.compile. {reason}",
     "kernels_unread": "Some kernels' registers and machine code are not shown, as {reason}.",
+    "no_counters": "Nsight Compute's counters are not shown, as {reason}.",
+    "profiler_too_long": f"Nsight Compute was stopped after {{limit_s:g}} s, so there are no counters. {_SMALLER}",
+    "report_too_large": "Nsight Compute's report is too large to be kept.",
+    "without_sanitizer": "Without the sanitizer, the verdict is {verdict}. {text}",
     "kernels_left_out": "Registers and machine code are shown for the first {limit} kernels alone.",
     "held": f"In case {{case!r}}, {_HELD}",
     "held_in_hidden_case": f"In a hidden case, {_HELD}",

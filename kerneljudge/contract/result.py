@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveFloat, computed_field, model_validator
 
 from kerneljudge.contract.base import DeviceKind, Frozen, Text, Worded
+from kerneljudge.contract.counters import KernelCounters
 from kerneljudge.contract.messages import Coded, Warned, coded_of, rejoined, without_line
 from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.problem import Precision
@@ -241,7 +242,7 @@ class Result(Warned):
     message: Worded = Field(description="In English. Its words may change between releases, and its code does not")
     file: Text | None = Field(default=None, description="The file that `line` is in, if the submission has several")
     line: int | None = Field(default=None, description="The line that the message is about")
-    diagnostics: list[Diagnostic] = Field(default=[], description="An extension's errors whose lines can be told")
+    diagnostics: list[Diagnostic] = Field(default=[], description="A build's or the sanitizer's errors at their lines")
     warnings: list[Worded] = []
     log: Text = ""
     time_us: PositiveFloat | None = None
@@ -265,6 +266,8 @@ class Result(Warned):
     custom_kernels: CustomKernels | None = None
     builds: list[Build] = []
     compiled_kernels: list[CompiledKernel] = Field(default=[], description="In the mode `profile`")
+    counters: list[KernelCounters] = Field(default=[], description="In the mode `profile`, for each launch of one call")
+    profile_report: str | None = Field(default=None, description="Nsight Compute's .ncu-rep file, in zlib and Base64")
     environment: Environment | None = Field(default=None, description="Null if no device was reached")
     problem: str
     problem_version: str

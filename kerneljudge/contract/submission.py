@@ -27,6 +27,7 @@ class Mode(StrEnum):
     TEST = "test"  # checks without timing
     PROFILE = "profile"  # checks, and lists the time of each kernel
     SCRATCH = "scratch"  # checks and times without the hidden cases, and is never ranked
+    SANITIZE = "sanitize"  # checks without the hidden cases, and then under compute-sanitizer
 
 
 class UnusableSubmission(ValueError):

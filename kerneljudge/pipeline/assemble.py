@@ -23,7 +23,7 @@ from kerneljudge.contract.sizes import Sizes
 from kerneljudge.contract.submission import Submission
 from kerneljudge.contract.wording import time_words
 from kerneljudge.pipeline import messages, rates
-from kerneljudge.pipeline.job import CaseOutcome
+from kerneljudge.pipeline.job import CaseOutcome, Profiled
 from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.protocol import Ruling
 
@@ -44,6 +44,7 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
     builds: list[Build] = field(default_factory=list)
     compiled_kernels: list[CompiledKernel] | None = None  # None until they have been read
+    profiled: Profiled | None = None
     roofline: Roofline | None = None
     # The submission's own seconds before any hidden case, since it could spell out that case's sizes in them.
     build_s: float = 0
@@ -73,6 +74,8 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
         fields = _accepted(timed, found.outcomes)
         if mode is Mode.SCRATCH:  # Its times stay in its cases, where nothing that ranks will look.
             fields = {"message": as_message(str(fields["message"])).with_hints(Message("scratch"))}
+        if mode is Mode.SANITIZE:
+            fields["message"] = as_message(str(fields["message"])).with_hints(Message("sanitized"))
         fields["metrics"] = _metrics(shown_cases, found)
         if disturbance := _disturbance(timed):
             fields["disturbance"] = disturbance
@@ -104,6 +107,8 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
             "custom_kernels": shown[0].custom_kernels if shown else None,
             "builds": found.builds,
             "compiled_kernels": found.compiled_kernels or [],
+            "counters": found.profiled.counters if found.profiled else [],
+            "profile_report": found.profiled.report if found.profiled else None,
             "environment": found.environment,
             "problem": problem.slug,
             "problem_version": problem.version,

@@ -47,12 +47,14 @@ class Builds:
         warnings: list[str],
         *,
         stock_only: bool,
+        with_line_info: bool = False,
         on_stock_build: Callable[[str], None] | None = None,
     ) -> None:
         self._host = host
         self._upload = upload
         self._warnings = warnings
         self._stock_only = stock_only
+        self._with_line_info = with_line_info
         self._on_stock_build = on_stock_build
         self._is_secret = False
         self._started: dict[str, Future[Library]] = {}
@@ -76,6 +78,10 @@ class Builds:
         if self._is_secret:
             return self._shown
         return [self._notes[key] for key in self._started if key in self._notes]
+
+    @property
+    def requests(self) -> list[BuildRequest]:
+        return [BuildRequest.model_validate_json(key) for key in self._started]
 
     def cuda_libraries(self) -> list[tuple[str, BinaryIO]]:
         """Those that have been built so far, each with its name."""
@@ -110,6 +116,8 @@ class Builds:
             raise _unsupported(Message("old_nvcc", version=version, major=major, minor=minor))
         request, dropped = flags.adapt(request, self._host.facts.cxx_standard, self._host.capability)
         request = flags.with_capturable_stream(request)
+        if self._with_line_info and request.with_cuda:
+            request = request.model_copy(update={"cuda_cflags": (*request.cuda_cflags, "-lineinfo")})
         if dropped:
             self._warnings.append(messages.on_dropping(dropped))
         if library := self._host.cache.open(request, may_be_fast=not self._stock_only):

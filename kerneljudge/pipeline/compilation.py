@@ -64,9 +64,15 @@ class Compilation:
         log: list[str],
         warnings: list[str],
         stock_only: bool = False,
+        with_line_info: bool = False,
     ) -> None:
         self.builds = Builds(
-            host, submission.text, warnings, stock_only=stock_only, on_stock_build=stopwatch.on_stock_build
+            host,
+            submission.text,
+            warnings,
+            stock_only=stock_only,
+            with_line_info=with_line_info,
+            on_stock_build=stopwatch.on_stock_build,
         )
         self._host = host
         self._log = log

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from kerneljudge.contract import Case, CustomKernels, DeviceKind, Kernel, Mode, Problem
+from kerneljudge.contract.counters import KernelCounters
 from kerneljudge.contract.sizes import OWN_CASE, Sizes, own_case
 from kerneljudge.pipeline.verdicts import Rejection
 from kerneljudge.protocol import Ruling, Task
@@ -27,7 +28,8 @@ class Job:
         """The hidden ones come last, since a submission that has seen one can write it into any text of its own."""
         if self.sizes:
             return [own_case(self.problem, self.sizes)]
-        problem = self.problem.without_hidden_cases() if self.mode is Mode.SCRATCH else self.problem
+        is_whole = self.mode not in (Mode.SCRATCH, Mode.SANITIZE)
+        problem = self.problem if is_whole else self.problem.without_hidden_cases()
         return sorted(problem.manifest.cases, key=lambda case: case.hidden)
 
 
@@ -52,6 +54,14 @@ class CaseOutcome:
     peak_memory_bytes: int | None = None
     profile: tuple[Kernel, ...] | None = None
     is_interpreted: bool = False
+
+
+@dataclass
+class Profiled:
+    """What Nsight Compute gave."""
+
+    counters: list[KernelCounters] = field(default_factory=list)
+    report: str | None = None
 
 
 def task_of(problem: Problem, case: Case, device: DeviceKind) -> Task:

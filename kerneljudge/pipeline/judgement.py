@@ -8,9 +8,11 @@ from kerneljudge.pipeline.assemble import Findings, assemble
 from kerneljudge.pipeline.cases import prepare_case, run_case
 from kerneljudge.pipeline.compilation import Compilation
 from kerneljudge.pipeline.disassembly import read_kernels
-from kerneljudge.pipeline.job import Job, task_of
+from kerneljudge.pipeline.job import CaseOutcome, Job, task_of
 from kerneljudge.pipeline.one_shot import roofline
+from kerneljudge.pipeline.tool_runs import ToolRuns
 from kerneljudge.pipeline.verdicts import Rejection
+from kerneljudge.protocol import Task
 from kerneljudge.runtime.device_host import DeviceHost, open_host
 from kerneljudge.runtime.prebuilt import PrebuildFailed
 from kerneljudge.runtime.stopwatch import Budget, OutOfTime
@@ -53,13 +55,21 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
     cases = job.cases()
     tasks = [task_of(job.problem, case, host.kind) for case in cases]
     with Compilation(
-        host, submission, tasks[0], stopwatch, log=found.log, warnings=found.warnings, stock_only=job.stock_build
+        host,
+        submission,
+        tasks[0],
+        stopwatch,
+        log=found.log,
+        warnings=found.warnings,
+        stock_only=job.stock_build,
+        with_line_info=job.mode is Mode.SANITIZE,
     ) as compilation:
         try:
             if host.scheduler.is_idle and not (job.is_alone or job.sizes):
                 with stopwatch.watching(compilation.check):
                     prepare_case(job, host, cases[0], tasks[0], is_timed=found.is_timed and cases[0].timed)
             artifacts = compilation.finish()
+            tools = ToolRuns(job, host, artifacts, found.warnings)
             for case, task in zip(cases, tasks, strict=True):
                 if case.hidden:
                     _note_kernels(job, host, compilation, found)
@@ -68,6 +78,7 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
                 found.outcomes.append(outcome)
                 if not case.hidden:
                     found.build_s, found.run_s = stopwatch.budgets.spent_s[Budget.BUILD], stopwatch.budgets.run_s
+                    _use_tools(job, tools, task, outcome, found)
                 if outcome.rejection:
                     return
                 if outcome.is_interpreted and found.is_timed:
@@ -78,6 +89,14 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
 
     if found.is_timed:
         found.roofline = roofline(host, stopwatch)
+
+
+def _use_tools(job: Job, tools: ToolRuns, task: Task, outcome: CaseOutcome, found: Findings) -> None:
+    """The sanitizer gets each shown case. Nsight Compute gets the first that would be timed, if that was right."""
+    if job.mode is Mode.SANITIZE:
+        outcome.rejection = tools.sanitize(outcome.case, task, outcome.rejection)
+    elif job.mode is Mode.PROFILE and outcome.case.timed and not outcome.rejection and found.profiled is None:
+        found.profiled = tools.profile(task)
 
 
 def _note_kernels(job: Job, host: DeviceHost, compilation: Compilation, found: Findings) -> None:

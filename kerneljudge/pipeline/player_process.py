@@ -26,10 +26,11 @@ from kerneljudge.protocol import (
 from kerneljudge.runtime import fallbacks
 from kerneljudge.runtime.builders import take_file
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
+from kerneljudge.tools.messages import ToolFinished
 
 _MESSAGES = (
     *(Loading, BuildExtension, Compiling, Precompiled, Launched),
-    *(CustomKernels, PeakMemory, Profile, Fallback, Failure),
+    *(CustomKernels, PeakMemory, Profile, Fallback, Failure, ToolFinished),
 )
 _SUBJECT = Phrase("The submission")
 _MAX_LOGGED_FALLBACKS = 10  # a submission can send any number
@@ -63,6 +64,7 @@ class PlayerProcess:
         self.profile: tuple[Kernel, ...] | None = None
         self.failure: Failure | None = None
         self.failed_build: FailedBuild | None = None
+        self.tool_finished: ToolFinished | None = None
         self._misconduct: str | None = None
 
     @property
@@ -100,6 +102,9 @@ class PlayerProcess:
                     self.profile = message.kernels
                 case Failure():
                     self.failure = message
+                    self.is_over = True
+                case ToolFinished():
+                    self.tool_finished = message
                     self.is_over = True
         except ChannelClosed:
             self.is_over = True

@@ -54,12 +54,12 @@ def _run_file(host: Host, *, calls_model: bool) -> None:
         inputs = reference.get_inputs() if calls_model else []  # the first operator there imports SymPy, and more
         model = loading.make_model(host, entry, init_inputs(reference, host.task, "meta"), len(inputs), "meta")
         if calls_model and host.task.manifest.backward:
-            _call_with_backward(model, inputs)
+            call_with_backward(model, inputs)
         elif calls_model:
             model(*inputs)
 
 
-def _call_with_backward(model: Any, inputs: list[Any]) -> None:
+def call_with_backward(model: Any, inputs: list[Any]) -> None:
     ask_for_gradients(inputs)
     with torch.enable_grad():
         upstream = output_gradients(model(*inputs))

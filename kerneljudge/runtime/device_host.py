@@ -37,6 +37,7 @@ DESCRIBER = "kerneljudge.player.describing:main"
 SELF_CHECK = "kerneljudge.player.self_check:main"
 AUDITOR = "kerneljudge.referee.audit:main"
 SIZER = "kerneljudge.referee.sizing:main"
+TOOL_RUNNER = "kerneljudge.tools.runner:main"
 HEALTH = "kerneljudge.devices.health:main"
 ROOFLINE = "kerneljudge.devices.roofline:main"
 
@@ -161,9 +162,9 @@ class DeviceHost:
                 fallbacks.note("not_prebuilt", f"The language {name} is used without its prebuilt library.")
         return folders
 
-    def launch(self, payload: str, *, with_device: bool, **limits: Any) -> Sandbox:
+    def launch(self, payload: str, *, with_device: bool, readable: tuple[str, ...] = (), **limits: Any) -> Sandbox:
         policy = Policy(
-            readable=self._readable,
+            readable=self._readable + readable,
             devices=self.backend.sandbox_files() if with_device else (),
             environment=self._build_environment | (self.backend.sandbox_environment() if with_device else {}),
             scratch_variables=tuple(name for row in LANGUAGES for name in row.scratch_variables),
@@ -171,7 +172,9 @@ class DeviceHost:
             namespaces=self._layers.namespaces,
             folder=self._scratch_parent,
             cores=() if with_device else self._building_cores,
-            private=tuple(path for path in private_paths.private_paths() if path.startswith(self._reachable)),
+            private=tuple(
+                path for path in private_paths.private_paths() if path.startswith(self._reachable + readable)
+            ),
             **{"cgroup": self._cgroup} | limits,
         )
         return self._launcher.launch(payload, policy)

@@ -31,7 +31,7 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     _limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
     _limit(resource.RLIMIT_FSIZE, policy.scratch_mib << 20)
     if policy.namespaces:
-        if abi:
+        if abi and not policy.may_connect:  # Landlock does not guard a socket, so a private folder must be absent
             namespaces.enter_new_root(folder / "root", [*paths.outermost(readable), *devices, str(scratch)])
         else:
             namespaces.enter_read_only_root(folder / "root", readable, private, [*devices, str(scratch)])
@@ -57,6 +57,7 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
         moving.move_by_copying()
     syscalls.install_filter(
         is_pinned=bool(policy.cores),
+        may_connect=policy.may_connect and policy.namespaces,
         may_signal=policy.namespaces or abi >= landlock.SCOPING_ABI,
         may_truncate=abi >= landlock.TRUNCATING_ABI or not abi,
     )

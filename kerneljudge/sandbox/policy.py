@@ -17,6 +17,8 @@ class Policy(Frozen):
     scratch_variables: tuple[str, ...] = ()  # set to the scratch folder, as HOME and TMPDIR are
     landlock: bool = True
     namespaces: bool = True
+    # To Unix sockets, by which NVIDIA's tools reach what they watch. Only with namespaces, which hide the host's.
+    may_connect: bool = False
     cgroup: str | None = None  # a delegated one, in which it gets a child with hard limits
     folder: str | None = None  # where its scratch folder is made, if not in the temporary folder
     cores: tuple[int, ...] = ()  # if given, the only ones that it may run on

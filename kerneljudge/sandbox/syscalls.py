@@ -14,7 +14,6 @@ except (RuntimeError, OSError) as error:
     raise OSError(f"libseccomp cannot be loaded ({error}). Install it: on Debian it is libseccomp2") from None
 
 _REFUSED = {
-    "network": "connect",
     "other processes": "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp",
     "state that outlives it": "shmget shmat semget semop msgget msgsnd msgrcv mq_open add_key keyctl request_key",
     "ways round this filter": "io_uring_setup io_uring_enter io_uring_register",
@@ -56,7 +55,7 @@ _SOCKET_TYPE_MASK, _EXIT_SIGNAL_MASK = 0xF, 0xFF
 _INT_MASK = 0xFFFFFFFF  # the kernel ignores the upper half of an `int` argument, so a comparison must too
 
 
-def install_filter(*, is_pinned: bool, may_signal: bool, may_truncate: bool) -> None:
+def install_filter(*, is_pinned: bool, may_signal: bool, may_truncate: bool, may_connect: bool = False) -> None:
     """`may_signal` if another layer keeps signals inside the sandbox, and `may_truncate` if one guards that."""
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
 
@@ -69,6 +68,8 @@ def install_filter(*, is_pinned: bool, may_signal: bool, may_truncate: bool) -> 
             answer(code, name)
     for name in _ON_OTHERS:
         answer(errno.EPERM, name, seccomp.Arg(0, seccomp.NE, 0))
+    if not may_connect:
+        answer(errno.EPERM, "connect")
     if is_pinned:
         answer(errno.EPERM, "sched_setaffinity")
     if not may_signal:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from kerneljudge.contract import load_problem
 from kerneljudge.contract.contest import Rules
+from kerneljudge.contract.counters import pack_report
 from kerneljudge_app.http import web
 from kerneljudge_app.http.main import create_app
 from kerneljudge_app.settings import Settings
@@ -125,6 +126,7 @@ RULES = {
     "GET /api/v1/submissions/{id}/results": ANYONE,
     "GET /api/v1/submissions/{id}/source": OWNER,
     "GET /api/v1/submissions/{id}/archive": OWNER,
+    "GET /api/v1/submissions/{id}/report": OWNER,
     "GET /api/v1/problems/{slug}/signature": ANYONE,
     "POST /api/v1/submissions/{id}/cancel": OWNER,
     "PUT /api/v1/submissions/{id}/review": ORGANIZERS,
@@ -162,7 +164,7 @@ def test_every_route_lets_in_the_roles_of_its_rule_and_no_others(settings, store
     tokens = {name: store.token(name, name if name in ORGANIZERS else "contestant") for name in USERS}
     owner, admin = bearer(tokens["owner"]), bearer(tokens["admin"])
     store.do(problems.publish, load_problem("softmax"), {"owner.png": ""})
-    secret = store.judged("owner", result(log="SECRET"), source="SECRET")
+    secret = store.judged("owner", result(log="SECRET", profile_report=pack_report(b"SECRET")), source="SECRET")
     ids = {"submissions": secret.public_id}
     ids["batches"] = http.post("/api/v1/batches", json={"key": "k"}, headers=owner).json()["id"]
     http.post("/api/v1/problems/softmax/rejudges", headers=admin)

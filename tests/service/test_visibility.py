@@ -9,6 +9,7 @@ import pytest
 from sqlalchemy import select, update
 
 from kerneljudge.contract import Case, CaseResult, Package, Result
+from kerneljudge.contract.counters import pack_report
 from kerneljudge_app.services import visibility
 from kerneljudge_app.store import problems, queue, teams, users
 from kerneljudge_app.store.models import Contest, StoredResult
@@ -75,6 +76,8 @@ def written(seconds, **fields):
         ],
         metrics={"rates": None, "roofline": None, "peak_memory_bytes": 4242, "build_s": seconds, "run_s": seconds},
         compiled_kernels=[kernel | dict.fromkeys(("name", "origin", "architecture", "ptx", "sass"), "WRITTEN")],
+        counters=[{"name": "WRITTEN", "time_us": 4242}],
+        profile_report=pack_report(b"WRITTEN"),
         phases_s={"checking": seconds},
         **fields,
     ).model_copy(update={"problem": "riddle", "problem_version": RIDDLE.version})

@@ -1,9 +1,11 @@
 """Scratch runs, comparisons and machine code, as the service takes and shows them."""
 
+import httpx
 import pytest
 
 from kerneljudge.contract import Timing
 from kerneljudge.contract.comparison import Side, compare_sides
+from kerneljudge.contract.counters import pack_report
 from kerneljudge_app.store import queue
 from tests.processes import cli_in_process
 from tests.service.hosting import hosted
@@ -66,3 +68,27 @@ def test_compare_prints_the_times_by_case_and_a_diff_of_sources_that_the_user_ma
     assert all("rows   100.0 ± 2.0 µs  50.0 ± 1.0 µs  2.00× as fast" in run.stdout for run in (own, others))
     assert " same\n-BLOCK = 100\n+BLOCK = 50\n" in own.stdout
     assert "BLOCK" not in others.stdout and "one is private" in others.stdout
+
+
+def test_counters_and_their_report_reach_the_page_and_the_terminal_of_the_owner_alone(tmp_path):
+    counters = [{"name": "rows<float>", "time_us": 12.5, "compute": 0.2, "memory": 0.9, "dram": 0.88}]
+    made = result(time_us=None, mode="profile", counters=counters, profile_report=pack_report(b"NVR\0report"))
+    with hosted(tmp_path) as (url, store):
+        tokens = [store.token(name) for name in ("owner", "other")]
+        id, without = (store.judged("owner", each).public_id for each in (made, timed(5)))
+        own, others = (
+            cli_in_process(
+                "show", id, "--report", tmp_path / f"{at}.ncu-rep", KERNELJUDGE_URL=url, KERNELJUDGE_TOKEN=each
+            )
+            for at, each in enumerate(tokens)
+        )
+        headers = [{"Authorization": f"Bearer {each}"} for each in tokens]
+        pages = [httpx.get(f"{url}/submissions/{id}", headers=each).text for each in headers]
+        downloads = [httpx.get(f"{url}/api/v1/submissions/{id}/report", headers=each) for each in headers]
+        assert httpx.get(f"{url}/api/v1/submissions/{without}/report", headers=headers[0]).status_code == 404
+    for text in (own.stdout, pages[0]):
+        assert "88%" in text and "only moving fewer bytes" in text
+    assert "rows&lt;float&gt;" in pages[0] and f"/api/v1/submissions/{id}/report" in pages[0]
+    assert "88%" not in others.stdout + pages[1] and downloads[1].status_code == 403
+    assert [path.read_bytes() for path in tmp_path.glob("*.ncu-rep")] == [downloads[0].content] == [b"NVR\0report"]
+    assert cli_in_process("show", id, "--report", "kernel.py").returncode == 2

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Header, Query, Request, Response, UploadFil
 from fastapi.responses import StreamingResponse
 
 from kerneljudge.contract import MAX_SOURCE_BYTES, Mode, Result
+from kerneljudge.contract.counters import unpack_report
 from kerneljudge.contract.problem import Slug
 from kerneljudge.contract.service import FINAL_STATES, PastSubmission, SubmissionStatus
 from kerneljudge.contract.uploads import download_of
@@ -16,6 +17,7 @@ from kerneljudge_app.http.dependencies import Caller, Credentials, Db, Viewer
 from kerneljudge_app.http.lookup import Limit, NamedSubmission, Offset, RejudgeId
 from kerneljudge_app.services import submissions, uploads, visibility
 from kerneljudge_app.services.visibility import Access
+from kerneljudge_app.store.refusals import NotFound
 from kerneljudge_app.store.submissions import Upload
 
 _PING_S = 15
@@ -87,6 +89,17 @@ def get_archive(visible: NamedSubmission, viewer: Viewer) -> Response:
     submission = visibility.require(viewer, visible, Access.SOURCE)
     headers = {"Content-Disposition": f'attachment; filename="submission-{submission.public_id}.zip"'}
     return Response(download_of(submission.code), media_type="application/zip", headers=headers)
+
+
+@router.get("/{id}/report", response_class=Response)
+def get_report(db: Db, visible: NamedSubmission, viewer: Viewer) -> Response:
+    """Nsight Compute's report, from the mode `profile`. The submission's own sandbox wrote it."""
+    submission = visibility.require(viewer, visible, Access.SOURCE)
+    result = submissions.status_of(db, visible, submission.job).result
+    if not (result and result.profile_report):
+        raise NotFound("This submission has no report from Nsight Compute.")
+    headers = {"Content-Disposition": f'attachment; filename="submission-{submission.public_id}.ncu-rep"'}
+    return Response(unpack_report(result.profile_report), media_type="application/octet-stream", headers=headers)
 
 
 @router.get("/{id}/results")
