@@ -73,6 +73,8 @@ def marked():
     for word in (*_WORDS, *_states()):
         _add(catalogue, word, "a state")
         _add(catalogue, word.replace("_", " "), "a state")
+    for tag in sorted({tag for problem in contract.bundled_problems() for tag in problem.manifest.tags}):
+        _add(catalogue, tag, "a bundled problem's tag", "tag")
     for phrase in (*(HTTPStatus(code).phrase for code in _STATUSES), *_OTHER_PHRASES):
         _add(catalogue, phrase, "an HTTP status")
     return catalogue

@@ -5,6 +5,7 @@ import threading
 
 from kerneljudge.contract import DeviceKind, Problem, bundled_problems
 from kerneljudge.contract.folders import signatures_file
+from kerneljudge.contract.phrases import Phrase
 from kerneljudge.contract.signature import Signature
 from kerneljudge.pipeline.job import task_of
 from kerneljudge.pipeline.one_shot import OneShotFailed, run_once
@@ -23,7 +24,7 @@ def find_signature(
     try:
         return run_once(open_host(device), DESCRIBER, order, Signature, stopwatch, with_device=False)
     except OneShotFailed:
-        return Signature(why_none="It could not be worked out, since the reference did not finish on a CPU.")
+        return Signature(why_none=Phrase("It could not be worked out, since the reference did not finish on a CPU."))
 
 
 def bundled_signatures() -> str:

@@ -83,7 +83,7 @@ class _TimeAxis:
 
     def chart(self, series: list[Series], up: list[Tick]) -> Chart:
         is_long = self.span > timedelta(days=3)
-        form = "%b %d" if is_long else "%a %H:%M"
+        form = "%m-%d" if is_long else "%m-%d %H:%M"
         moments = {100 * share: self.began + share * self.span for share in (0, 0.5, 1)}
         across = [(x, f"{moment:{form}}") for x, moment in moments.items()]
         return Chart(series, across, up, list(moments.values()), "day" if is_long else "minute")

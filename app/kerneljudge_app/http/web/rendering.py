@@ -19,7 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import ImmutableMultiDict
 
 from kerneljudge import statements
-from kerneljudge.contract.phrases import Phrase
+from kerneljudge.contract.phrases import Phrase, as_phrase
 from kerneljudge.contract.result import phase_words
 from kerneljudge.contract.service import Account
 from kerneljudge.contract.sizes import sizes_text
@@ -154,6 +154,7 @@ _FILTERS: dict[str, Callable[..., object]] = {
     "timing_words": timing_words,
     "occupancy_words": occupancy_words,
     "sizes_text": sizes_text,
+    "as_phrase": as_phrase,
     "markdown": lru_cache(maxsize=_KEPT_PROSE)(_render_markdown),
     # A long statement takes seconds, so it has a cache of its own, which announcements cannot push it out of.
     "statement": lru_cache(maxsize=_KEPT_PROSE)(_render_markdown),
@@ -206,6 +207,7 @@ def _environment(language: str) -> Environment:
     environment.filters.update(
         _FILTERS,
         translated=lambda text: translated(text, language),
+        tag_words=lambda tag: catalogue(language).pgettext("tag", tag),
         words=lambda name: translated(Phrase(name.replace("_", " ")), language),
     )
     return environment
