@@ -9,6 +9,7 @@ from kerneljudge.contract import load_package
 from kerneljudge.contract.archives import pack, read_archive
 from kerneljudge.contract.files import package_files
 from kerneljudge.contract.folders import write_files
+from kerneljudge_app.ops import server
 from kerneljudge_app.store import contests, problems
 from tests.service.browsing import chromium, fill, press, visitor
 from tests.service.cup import Cup
@@ -71,9 +72,10 @@ def test_a_picture_is_as_hidden_as_its_problem_and_comes_back_with_its_version(h
 
 @on_sqlite
 def test_a_bundled_problem_has_its_pictures_and_a_restart_adds_no_version(http, store):
-    package = load_package("spmv")
-    numbers = [store.do(problems.publish, package.problem, package.pictures).number for _ in range(2)]
-    assert (numbers, http.get("/problems/spmv/pictures/csr.svg").status_code) == ([1, 1], 200)
+    for _ in range(2):
+        server._publish_bundled(store.engine)
+    picture = http.get("/problems/spmv/pictures/csr.svg")
+    assert (len(store.do(problems.versions, "spmv")), picture.status_code) == (1, 200)
 
 
 @on_sqlite

@@ -14,7 +14,7 @@ import click
 import uvicorn
 from sqlalchemy import Engine
 
-from kerneljudge.contract import bundled_problems
+from kerneljudge.contract.folders import bundled_packages
 from kerneljudge.contract.service import Role
 from kerneljudge_app.http import arrival
 from kerneljudge_app.http.main import create_app
@@ -106,8 +106,8 @@ def _pass_on(stop: Stop, server: uvicorn.Server) -> None:
 
 def _publish_bundled(engine: Engine) -> None:
     with database.sessions(engine).begin() as session:
-        for problem in bundled_problems():
-            problems.publish(session, problem)
+        for package in bundled_packages():
+            problems.publish(session, package.problem, package.pictures)
 
 
 def _offer_first_admin(engine: Engine, url: str) -> None:
