@@ -69,5 +69,8 @@ class Nvrtc(JitLanguage):
     def detect(self, tree: ast.Module) -> bool:
         return "_compile_kernel" in self.host.source
 
+    def is_lack_of_gpu(self, error: BaseException) -> bool:
+        return self._has_compiled and super().is_lack_of_gpu(error)  # PyTorch has other uses for that module
+
     def describe(self, error: BaseException) -> tuple[str, int | None]:
         return self.describe_cuda(str(error), *self._last)

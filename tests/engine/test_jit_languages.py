@@ -1,6 +1,7 @@
 """The languages that compile in the submission's own process: Gluon, Helion, NVRTC, CuPy, TileLang and CuTe DSL."""
 
 import json
+from importlib.util import find_spec
 
 import pytest
 
@@ -25,7 +26,10 @@ TASK = task_of(DOUBLING, DOUBLING.manifest.cases[0], DeviceKind.CPU)
 
 
 def self_test(name):
-    return next(row for row in LANGUAGES if row.name == name).load().self_tests[name]
+    language = next(row for row in LANGUAGES if row.name == name).load()
+    if language.extra and not find_spec(language.package):
+        pytest.skip(f"needs the extra {language.extra}")
+    return language.self_tests[name]
 
 
 def broken(name):
