@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from kerneljudge.build.request import BuildRequest
 from kerneljudge.contract import Case, Mode, Phase, Verdict
+from kerneljudge.contract.messages import Message, as_message
 from kerneljudge.pipeline import messages, verdicts
 from kerneljudge.pipeline.compilation import Artifacts
 from kerneljudge.pipeline.job import CaseOutcome, Job, Setback
@@ -237,7 +238,7 @@ class CaseRun:
         if not player.may_run_own_kernels:
             if self._job.problem.manifest.needs_custom_kernel:
                 outcome.ruling = None
-                raise Rejection(Verdict.INVALID, f"This problem asks for a custom kernel. {messages.NO_CUSTOM_KERNEL}")
+                raise Rejection(Verdict.INVALID, Message("needs_custom_kernel"))
             outcome.warnings.append(messages.NO_CUSTOM_KERNEL)
 
     def _review_builds(self, player: PlayerProcess) -> None:
@@ -252,7 +253,7 @@ class CaseRun:
             outcome.ruling = None
             outcome.warnings.append(messages.CAUGHT_BUILD_FAILURE)
             raise failed.rejection
-        outcome.warnings.append(f"{failed.rejection.message} The file went on with its other kernels.")
+        outcome.warnings.append(as_message(failed.rejection.message).with_hints(Message("went_on")))
 
     def _time(self) -> None:
         self._outcome.ruling = None
@@ -330,9 +331,7 @@ class CaseRun:
         if ruling.fault:
             raise verdicts.judge_error(ruling.fault)
         if ruling.is_crowded_out:
-            raise Rejection(
-                Verdict.MEMORY_LIMIT, "The submission left too little memory for its outputs to be checked."
-            )
+            raise Rejection(Verdict.MEMORY_LIMIT, Message("no_memory_to_check"))
         return ruling
 
     def _watch_player(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import torch
 
+from kerneljudge.contract.messages import Message
 from kerneljudge.devices.layout import BufferSet, TensorSpec, is_dense
 from kerneljudge.devices.tensors import Tensors, bits, bytes_of, dtype_name, first_byte, typed, unflatten
 from kerneljudge.referee.chunks import widened
@@ -120,16 +121,13 @@ class Guards:
     def _in_words(self, spec: TensorSpec, place: int) -> str:
         place -= self._record.offsets[spec.buffer]
         if place < spec.start:
-            where = "before the start of"
+            code = "wrote_before_input"
         elif place >= spec.end:
-            where = "past the end of"
+            code = "wrote_past_input"
         else:
-            where = "into a gap in"
-        return (
-            f"the submission wrote {where} {spec.name}, first at the offset of "
-            f"{(place - spec.start) // spec.itemsize:,} elements from its start. It has shape {list(spec.shape)} and "
-            f"strides {list(spec.strides)}. Look for a store without a mask or a bounds check."
-        )
+            code = "wrote_into_gap"
+        offset = (place - spec.start) // spec.itemsize
+        return Message(code, input=spec.name, offset=offset, shape=list(spec.shape), strides=list(spec.strides))
 
 
 def _gaps_of(record: BufferSet, buffer: int, device: torch.device) -> torch.Tensor | None:

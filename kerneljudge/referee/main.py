@@ -4,6 +4,7 @@ import time
 import traceback
 
 from kerneljudge.contract import Remark
+from kerneljudge.contract.messages import Message, as_message
 from kerneljudge.devices.kinds import REFEREE_SIDES
 from kerneljudge.protocol import (
     Attach,
@@ -36,10 +37,6 @@ _REQUESTS = (Attach, WarmUpBaseline, TimeBaseline, CheckSubmission, DrawAhead, T
 _BESIDE_A_SUBMISSION = (CheckSubmission, DrawAhead, TimeSubmission, CatchUp)
 _WARM_UPS = 3  # untimed calls, after which a submission has made whatever it keeps
 _LAST_LOOKS = 20
-_TRIED_COPYING = (
-    "The model's own weights differ from the reference's, so this is with those copied in, by name and then by shape. "
-    "Layers that are made in the reference's order, and initialised as it does, need no copying."
-)
 
 
 def main(supervisor: Channel) -> None:
@@ -192,7 +189,7 @@ class _Referee:
             try:
                 self._rounds.play(1, Style.WARM_UP, watch=Watch.OVERRUNS)
             except WrongAnswer as second:
-                raise WrongAnswer(f"{second} {_TRIED_COPYING}") from first
+                raise WrongAnswer(as_message(str(second)).with_hints(Message("tried_copying"))) from first
         variations = self._answers.limits.variations
         for call in range(2, max(1 + len(variations), _WARM_UPS) + 1):
             watch = Watch.OWN_KERNELS if call == _WARM_UPS else None

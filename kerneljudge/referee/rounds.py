@@ -10,6 +10,7 @@ from itertools import count
 import numpy as np
 import torch
 
+from kerneljudge.contract.messages import as_message
 from kerneljudge.devices.control import Flag
 from kerneljudge.devices.interface import RefereeSide, Table
 from kerneljudge.devices.layout import Layout, is_dense
@@ -201,7 +202,8 @@ class Rounds:
             if trespass and (wrong or call == trespass[0]):
                 wrong = trespass[1]  # which is the likely cause of whatever else is wrong
             if wrong:
-                raise WrongAnswer(f"call {answers.calls_checked}{' (timed)' if calls.is_timed else ''}: {wrong}")
+                place = {"timed_call" if calls.is_timed else "call": answers.calls_checked}
+                raise WrongAnswer(as_message(wrong).at(**place))
 
     def _results(self, table: Table, snapshot: torch.Tensor, changed: torch.Tensor) -> list[Tensors]:
         """Each call's, as views of `snapshot` and `changed`."""

@@ -165,10 +165,10 @@
     }
 
     const columns = holder.closest(".columns");
-    const widen = button("Wide", () => setWide(!columns.classList.contains("editing")));
+    const widen = button(said.wide, () => setWide(!columns.classList.contains("editing")));
     function setWide(isWide) {
       columns.classList.toggle("editing", isWide);
-      widen.textContent = isWide ? "Narrow" : "Wide";
+      widen.textContent = isWide ? said.narrow : said.wide;
       if (isWide) area.closest("section").scrollIntoView();
     }
 
