@@ -1,14 +1,34 @@
 """The settings of the API and the worker, from `KERNELJUDGE_*` environment variables."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    AfterValidator,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from kerneljudge_app.store.usage import Budgets
+
+
+def _providers_address(url: str) -> str:
+    parts = urlsplit(url)
+    is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if not (is_local or (parts.scheme == "https" and parts.hostname)):
+        raise ValueError("must start with https://, since secrets are sent there")
+    return url.rstrip("/")
+
+
+ProviderUrl = Annotated[str, AfterValidator(_providers_address)]
 
 
 class Settings(BaseSettings):
@@ -19,7 +39,7 @@ class Settings(BaseSettings):
     data: Path = Path("kerneljudge-data")
     database_url: str | None = None
     redis_url: str | None = None
-    signup: Literal["open", "invitation", "closed"] = "invitation"
+    signup: Literal["open", "provider", "invitation", "closed"] = "invitation"
     lease_s: PositiveFloat = 30
     max_attempts: PositiveInt = 3
     confirmations: NonNegativeInt = 3
@@ -31,6 +51,24 @@ class Settings(BaseSettings):
     total_gpu_s_per_day: PositiveFloat | None = None
     min_free_mib: NonNegativeInt = 1024
     log_format: Literal["text", "json"] = "text"
+    oidc_issuer: ProviderUrl | None = None
+    oidc_name: str = "OpenID Connect"
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    github_client_id: str | None = None
+    github_client_secret: SecretStr | None = None
+    github_url: ProviderUrl = "https://github.com"
+    github_api_url: ProviderUrl | None = None
+    sign_in_domains: str = ""
+
+    @field_validator("oidc_client_id", "oidc_client_secret", "github_client_secret")
+    @classmethod
+    def _comes_with_its_partner(cls, value: object, info: ValidationInfo) -> object:
+        name = str(info.field_name)
+        partner = "oidc_issuer" if name.startswith("oidc") else "github_client_id"
+        if partner in info.data and (value is None) != (info.data[partner] is None):
+            raise ValueError(f"must be set together with KERNELJUDGE_{partner.upper()}")
+        return value
 
     @field_validator("database_url")
     @classmethod
@@ -55,6 +93,16 @@ class Settings(BaseSettings):
             return URL.create("sqlite", database=str(self.data.resolve() / "kerneljudge.db"))
         url = make_url(self.database_url)
         return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgresql", "postgres") else url
+
+    @property
+    def domains(self) -> list[str]:
+        """Of the addresses that may sign in through a provider. With none, any may."""
+        return [each.removeprefix("@") for each in self.sign_in_domains.lower().replace(",", " ").split()]
+
+    @property
+    def github_api(self) -> str:
+        is_public = self.github_url == "https://github.com"
+        return self.github_api_url or ("https://api.github.com" if is_public else f"{self.github_url}/api/v3")
 
     @property
     def budgets(self) -> Budgets:

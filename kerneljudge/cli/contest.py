@@ -1,5 +1,6 @@
 from datetime import datetime
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
@@ -79,11 +80,8 @@ def standings(slug: str, live: bool, csv: Path | None, as_json: bool) -> None:
     """Show a contest's standings."""
     with connect() as client:
         found = client.standings(slug, live=live)
-    try:
-        if csv:
-            csv.write_bytes(standings_csv(found))
-    except OSError as error:
-        raise click.BadParameter(f"Cannot write it: {error.strerror}.", param_hint="--csv") from error
+    if csv:
+        _save(csv, standings_csv(found), "--csv")
     if as_json:
         show_json(found)
     else:
@@ -109,6 +107,50 @@ def submissions(slug: str, limit: int, as_json: bool) -> None:
         show_json(past)
     else:
         show_table((">id", "by", "problem", "verdict", ">time", "submitted"), rows, "There is none yet.")
+
+
+@contest.command()
+@click.argument("slug")
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option("--encoding", default="utf-8", show_default=True, help="Of the file, such as gb18030 or cp1252.")
+@click.option("--make-accounts", is_flag=True, help="For those who have none. Each gets a link that sets a password.")
+@options.as_json
+def roster(slug: str, file: BinaryIO | None, encoding: str, make_accounts: bool, as_json: bool) -> None:
+    """For organizers: show a contest's roster, or replace it from a CSV FILE.
+
+    The file has the column id, and any of user, email, name and team.
+    """
+    with connect() as client:
+        found = (
+            client.replace_roster(slug, file.read(), encoding, make_accounts=make_accounts)
+            if file
+            else client.roster(slug)
+        )
+    if as_json:
+        show_json(found)
+        return
+    rows = [(each.id, each.name, each.email or "", each.user or "", each.team or "") for each in found.people]
+    show_table(("id", "name", "email", "user", "team"), rows, "The roster is empty.")
+    for each in (each for each in found.people if each.page):
+        say(f"{each.user} sets a password at {client.url}{each.page}")
+
+
+@contest.command()
+@click.argument("slug")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--best", is_flag=True, help="Only each team's best uploads.")
+def sources(slug: str, file: Path, best: bool) -> None:
+    """For organizers: save all that counts in a contest as a zip FILE."""
+    with connect() as client:
+        _save(file, client.contest_sources(slug, best=best), "FILE")
+    say(f"Saved {file}.")
+
+
+def _save(path: Path, content: bytes, parameter: str) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise click.BadParameter(f"Cannot write it: {error.strerror}.", param_hint=parameter) from error
 
 
 def _show_standings(found: Standings) -> None:

@@ -1,8 +1,11 @@
 """The calls about one's account and its tokens."""
 
+from functools import partial
+
 import httpx
 
-from kerneljudge.client.transport import Transport, route
+from kerneljudge.client.transport import Transport, poll, route
+from kerneljudge.contract.logins import LoginRequest
 from kerneljudge.contract.service import (
     Account,
     TokenInfo,
@@ -18,6 +21,16 @@ class Accounts(Transport):
     def log_in(self, name: str, password: str, label: str = "") -> TokenInfo:
         """Returns a token, for another client to use."""
         return self._call(TokenInfo, "POST", "login", json={"name": name, "password": password, "label": label})
+
+    def request_login(self, label: str = "") -> LoginRequest:
+        """Begins a log-in through the browser. The user types its code on its page."""
+        return self._call(LoginRequest, "POST", "login/requests", json={"label": label})
+
+    def wait_for_login(self, request: LoginRequest) -> TokenInfo:
+        """Returns a token, for another client to use, once the user has approved the request."""
+        ask = partial(self._request, "POST", "login/requests/token", json={"secret": request.secret})
+        answer = poll(ask, lambda answer: answer.content != b"null", interval_s=1)
+        return self._parse(TokenInfo, answer.content)
 
     def account(self) -> Account:
         return self._call(Account, "GET", "me")

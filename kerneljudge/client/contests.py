@@ -5,7 +5,9 @@ from functools import partial
 from kerneljudge.client.transport import Transport, poll, route
 from kerneljudge.contract.contest import ContestInfo, Standings, TeamInfo
 from kerneljudge.contract.proposal import Draft, ProposalState, ProposalStatus, ProposalSummary
+from kerneljudge.contract.roster import Roster
 from kerneljudge.contract.service import PastSubmission
+from kerneljudge.contract.similarity import SimilarityReport
 
 
 class Contests(Transport):
@@ -28,6 +30,26 @@ class Contests(Transport):
         return self._call(
             list[PastSubmission], "GET", route("contests", contest, "submissions"), params={"limit": limit}
         )
+
+    def roster(self, contest: str) -> Roster:
+        return self._call(Roster, "GET", route("contests", contest, "roster"))
+
+    def replace_roster(
+        self, contest: str, csv: bytes, encoding: str = "utf-8", *, make_accounts: bool = False
+    ) -> Roster:
+        form = {"data": {"encoding": encoding, "make_accounts": make_accounts}, "files": {"file": ("roster.csv", csv)}}
+        return self._call(Roster, "PUT", route("contests", contest, "roster"), **form)
+
+    def contest_sources(self, contest: str, *, best: bool = False) -> bytes:
+        """For organizers: all that counts in it, as a zip archive."""
+        return self._request(
+            "GET", route("contests", contest, "sources.zip"), params={"best": best}, timeout=None
+        ).content
+
+    def similar(self, problem: str, contest: str | None = None) -> SimilarityReport:
+        """For organizers: the solutions that are alike, of a contest's teams or else of all users."""
+        query = {"contest": contest} if contest else {}
+        return self._call(SimilarityReport, "GET", route("problems", problem, "similar"), params=query, timeout=None)
 
     def propose(self, draft: Draft) -> ProposalStatus:
         return self._call(ProposalStatus, "POST", "proposals", json=draft.model_dump(mode="json"))

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from kerneljudge.contract.contest import Scoring, Standings
+from kerneljudge.contract.roster import Roster
 
 _FORMULA = re.compile(r'[\s"]*[=+\-@]')
 _BY_TIME = (("solved", "score"), ("time_us", "speedup"))
@@ -29,6 +30,12 @@ def standings_csv(standings: Standings) -> bytes:
         cells = (getattr(cell, unit) for cell in row.cells for unit in units)
         table.append([row.rank, row.team, *people, *figures, *cells, row.disqualified])
     return spreadsheet(table)
+
+
+def links_csv(roster: Roster, url: str) -> bytes:
+    """The link by which each new account sets its password. `url` is the service's."""
+    rows = ((each.id, each.name, each.email, each.user, url + each.page) for each in roster.people if each.page)
+    return spreadsheet([("id", "name", "email", "user", "link"), *rows])
 
 
 def spreadsheet(rows: Iterable[Sequence[object]]) -> bytes:

@@ -24,7 +24,7 @@ def chromium():
 
 
 @contextmanager
-def visitor(browser, url, **options):
+def visitor(browser, url, provider_url=None, **options):
     """A page that says yes when asked, and fails if a script breaks, the policy is breached, or it leaves the site."""
     faults = []
     with browser.new_context(base_url=url, **options) as context:
@@ -33,7 +33,9 @@ def visitor(browser, url, **options):
         page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog.message))
         page.on("pageerror", faults.append)
         page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-        page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+        page.on(
+            "request", lambda request: request.url.startswith((url, provider_url or url)) or faults.append(request.url)
+        )
         yield page
     assert faults == []
 

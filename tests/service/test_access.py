@@ -64,6 +64,15 @@ RULES = {
     **dict.fromkeys(("GET /proposals", "GET /proposals/new", "POST /proposals"), USERS),
     "GET /proposals/{id}": OWNER,
     "POST /proposals/{id}/decision": ORGANIZERS,
+    **dict.fromkeys(("GET /login/with/{name}", "GET /login/with/{name}/callback"), NO_ROLE),  # with no provider
+    **dict.fromkeys(("GET /login/finish", "POST /login/finish", "POST /account/identities"), NO_ROLE),
+    **dict.fromkeys(("GET /login/cli", "POST /login/cli", "POST /account/identities/disconnect"), USERS),
+    **dict.fromkeys(("POST /api/v1/login/requests", "POST /api/v1/login/requests/token"), ANYONE),
+    **for_organizers("GET /organize", "/contests/{slug}/roster", "/problems/{slug}/similar"),
+    **for_organizers(
+        "GET /api/v1", "/contests/{slug}/roster", "/contests/{slug}/sources.zip", "/problems/{slug}/similar"
+    ),
+    **dict.fromkeys(("POST /organize/contests/{slug}/roster", "PUT /api/v1/contests/{slug}/roster"), ORGANIZERS),
     **dict.fromkeys(("POST /proposals/{id}/marks", "PUT /api/v1/proposals/{id}/marks"), ORGANIZERS),
     **for_organizers("GET /organize", "", "/audit", "/held", "/users", "/user", "/problems", "/problems/{slug}"),
     **for_organizers("GET /organize", "/rejudges/{id}", "/contests", "/contests/{slug}", "/new-contest"),

@@ -43,6 +43,10 @@ PAGES = {
     "/submissions/{id}/compare": "{comparison}",
     "/users/{name:path}": f"/users/{quote(MARKUP, safe='')}",
     "/password": "{reset}",
+    # These need a provider. test_contribution_contest.py visits them.
+    **dict.fromkeys(("/login/with/{name}", "/login/with/{name}/callback", "/login/finish"), ""),
+    "/organize/contests/{slug}/roster": "/organize/contests/cup/roster",
+    "/organize/problems/{slug}/similar": "/organize/problems/softmax/similar {side_by_side}",
     "/contests/{slug}": "/contests/cup /contests/soon",
     "/contests/{slug}/lead": "/contests/cup/lead",
     "/contests/{slug}/standings": "/contests/cup/standings",
@@ -60,7 +64,12 @@ def all_pages(paths):
     pages = [path for path in routes if not path.startswith(("/api/", "/healthz", "/metrics", "/openapi"))]
     best, held = (re.search(r"submissions/(\w+)", paths[name])[1] for name in ("best", "held"))
     comparison = f"/submissions/{best}/compare?other={held}"
-    return [*" ".join(PAGES.get(page, page) for page in pages).format(comparison=comparison, **paths).split(), "/no"]
+    failed = re.search(r"submissions/(\w+)", paths["failed"])[1]
+    more = {
+        "comparison": comparison,
+        "side_by_side": f"/organize/problems/softmax/similar?first={best}&second={failed}",
+    }
+    return [*" ".join(PAGES.get(page, page) for page in pages).format(**more, **paths).split(), "/no"]
 
 
 @pytest.fixture(scope="module")

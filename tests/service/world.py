@@ -86,6 +86,9 @@ def populate(url, store):
         contest="cup",
         **dict.fromkeys(("reference", "solution", "prompt"), HOSTILE),
     )
+    roster = {"file": f"id,user,name,email\n={MARKUP},内核,{MARKUP},\n2,,,{'w' * 40}@example.org".encode()}
+    root = {"Authorization": f"Bearer {tokens['root']}"}
+    httpx.put(f"{url}/api/v1/contests/cup/roster", files=roster, headers=root).raise_for_status()
     call("root", "PUT", f"contests/cup/teams/{team['id']}/disqualification", reason=HOSTILE)
     store.do(queue.finish, store.claim().lease, report, 1)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from http import HTTPStatus
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from sqlalchemy import Engine
@@ -20,6 +21,8 @@ from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import database
 from kerneljudge_app.store.tallies import Tallies
 
+_PROVIDER_CALLS_AT_ONCE = 16
+
 
 def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], None] | None = None) -> FastAPI:
     # FastAPI's documentation pages load scripts from another host. /openapi.json stays.
@@ -32,6 +35,12 @@ def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], N
     app.state.wake_workers = wake_embedded or _wake_nobody
     if settings.redis_url:
         app.state.wake_workers = broker.Dispatcher(settings.redis_url, app.state.sessions, settings.budgets).wake
+    app.state.providers = {}
+    app.state.provider_threads = CapacityLimiter(_PROVIDER_CALLS_AT_ONCE)
+    if settings.oidc_issuer or settings.github_client_id:
+        from kerneljudge_app import providers
+
+        app.state.providers = providers.configured(settings)
     app.include_router(api.router)
     web.install(app)
     app.add_middleware(JsonLimits)

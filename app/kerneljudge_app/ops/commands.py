@@ -19,7 +19,7 @@ _HOST, _PORT = "127.0.0.1", 8000
 @click.option("--host", default=_HOST, show_default=True)
 @click.option("--port", type=click.IntRange(0, 65535), default=_PORT, show_default=True, help="0 takes a free one.")
 @click.option("--worker/--no-worker", default=None, help="Default: run a worker, unless KERNELJUDGE_REDIS_URL is set.")
-@click.option("--signup", type=click.Choice(["open", "invitation", "closed"]), help="[default: invitation]")
+@click.option("--signup", type=click.Choice(["open", "provider", "invitation", "closed"]), help="[default: invitation]")
 @options.worker_devices
 @options.allow_escape
 def serve(

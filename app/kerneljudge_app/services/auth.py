@@ -27,7 +27,7 @@ def log_in(db: Session, address: str, name: str, password: str, grant: Grant[T])
     user, attempts = _check_password(db, address, name, password)
     _hold_password(db, user)
     throttle.forgive(db, attempts)
-    return _commit_with(db, user, grant)
+    return commit_with(db, user, grant)
 
 
 def log_out(db: Session, secret: str) -> None:
@@ -37,15 +37,25 @@ def log_out(db: Session, secret: str) -> None:
 
 def sign_up(db: Session, settings: Settings, address: str, name: str, password: str, code: str, grant: Grant[T]) -> T:
     role = role_offered(db, settings, code)
-    throttle.admit(db, {f"sign-up {address}": _SIGN_UPS_FROM_AN_ADDRESS})
+    admit_sign_up(db, address)
     users.check_new_name(db, name)
     password_hash = _hash(db, password)
+    user = add_invited(db, name, role, code)
+    credentials.set_password(db, user, password_hash)
+    return commit_with(db, user, grant)
+
+
+def admit_sign_up(db: Session, address: str) -> None:
+    throttle.admit(db, {f"sign-up {address}": _SIGN_UPS_FROM_AN_ADDRESS})
+
+
+def add_invited(db: Session, name: str, role: Role, code: str) -> User:
+    """Uses the invitation up, if there is one. Leaves the commit to the use case."""
     invitation = credentials.use_link(db, code, is_invitation=True) if code else None
     user = users.add_user(db, name, role)
-    credentials.set_password(db, user, password_hash)
     if invitation and user.organizes:
         audit.record(db, invitation.author, "add user", f"{user.name}, as {user.role}")
-    return _commit_with(db, user, grant)
+    return user
 
 
 def role_offered(db: Session, settings: Settings, code: str) -> Role:
@@ -53,7 +63,7 @@ def role_offered(db: Session, settings: Settings, code: str) -> Role:
     invitation = credentials.find_link(db, code, is_invitation=True) if code else None
     if settings.signup == "closed" and (invitation is None or invitation.author_id):
         raise Forbidden("Sign-up is closed. An organizer can make you an account.")
-    if settings.signup == "invitation" and invitation is None:
+    if settings.signup in ("provider", "invitation") and invitation is None:
         raise Forbidden("Sign-up is by invitation. Ask an organizer for a link.")
     return invitation.role if invitation and invitation.role else Role.CONTESTANT
 
@@ -68,7 +78,19 @@ def change_password(db: Session, actor: User, address: str, old: str, new: str, 
     _hold_password(db, user)
     throttle.forgive(db, attempts)
     credentials.set_password(db, user, password_hash)
-    return _commit_with(db, user, grant)
+    return commit_with(db, user, grant)
+
+
+def confirm_password(db: Session, user: User, address: str, password: str) -> None:
+    """Checks the password of a user who has one, and keeps it from changing until the transaction ends."""
+    attempts = _check_password(db, address, user.name, password)[1] if user.password_hash else []
+    _hold_password(db, user)
+    throttle.forgive(db, attempts)
+
+
+def refuse_if_suspended(user: User) -> None:
+    if user.is_suspended:
+        raise Forbidden("This account is suspended. Ask an organizer.")
 
 
 def reset_password(db: Session, code: str, password: str, grant: Grant[T]) -> T:
@@ -76,7 +98,7 @@ def reset_password(db: Session, code: str, password: str, grant: Grant[T]) -> T:
     password_hash = _hash(db, password)
     credentials.use_link(db, code, is_invitation=False)
     credentials.set_password(db, user, password_hash)
-    return _commit_with(db, user, grant)
+    return commit_with(db, user, grant)
 
 
 def user_to_reset(db: Session, code: str) -> User:
@@ -110,8 +132,7 @@ def _check_password(db: Session, address: str, name: str, password: str) -> tupl
     db.commit()
     if not passwords.matches(user.password_hash if user else None, password) or user is None:
         raise Forbidden(_WRONG)
-    if user.is_suspended:
-        raise Forbidden("This account is suspended. Ask an organizer.")
+    refuse_if_suspended(user)
     return user, attempts
 
 
@@ -125,7 +146,7 @@ def _hash(db: Session, password: str) -> str:
     return passwords.hash_of(password)
 
 
-def _commit_with(db: Session, user: User, grant: Grant[T]) -> T:
+def commit_with(db: Session, user: User, grant: Grant[T]) -> T:
     granted = grant(db, user)
     db.commit()
     return granted

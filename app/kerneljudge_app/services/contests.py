@@ -7,7 +7,7 @@ from kerneljudge.contract.service import PastSubmission
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.services.standings_cache import RecentStandings
-from kerneljudge_app.store import contests, entries, submissions, teams
+from kerneljudge_app.store import contests, entries, rosters, submissions, teams
 from kerneljudge_app.store.lead import Climb, climbs
 from kerneljudge_app.store.models import Contest, Notice, Submission, Team, User
 from kerneljudge_app.store.refusals import Conflict, Forbidden, Unauthenticated
@@ -63,7 +63,11 @@ def standings(
 ) -> Standings:
     """`is_live` asks for what a freeze hides too."""
     require_standings(db, viewer, contest, is_live=is_live)
-    return cache.get(db, contest, is_live=is_live, limit=limit, offset=offset)
+    found = cache.get(db, contest, is_live=is_live, limit=limit, offset=offset)
+    if not (visibility.shows_roster(viewer) and (ids := rosters.ids_by_name(db, contest))):
+        return found
+    rows = [row.model_copy(update={"roster_ids": [ids.get(name, "") for name in row.members]}) for row in found.rows]
+    return found.model_copy(update={"rows": rows})
 
 
 def lead(db: Session, viewer: User | None, contest: Contest, cache: RecentStandings) -> tuple[Standings, list[Climb]]:

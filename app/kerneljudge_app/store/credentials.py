@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, joinedload
 
 from kerneljudge.contract.service import Link, Role
 from kerneljudge_app.store import users
-from kerneljudge_app.store.models import Login, OneTimeLink, Token, User, now
+from kerneljudge_app.store.models import CliLogin, Identity, Login, OneTimeLink, Token, User, now
 from kerneljudge_app.store.refusals import Forbidden
 
 LOGIN_LIFE, _INVITATION_LIFE, _RESET_LIFE = timedelta(days=30), timedelta(days=14), timedelta(days=1)
@@ -18,12 +18,13 @@ _IS_INVITATION = OneTimeLink.user_id.is_(None)
 
 
 def set_password(session: Session, user: User, password_hash: str) -> None:
-    """Ends all that the old one gave: sessions and tokens. Voids the links that would set another."""
+    """Ends all that the old one gave: sessions, tokens and identities. Voids the links that would set another."""
     user.password_hash = password_hash
     session.flush()  # This waits for a log-in that holds the old one, whose token is then among those that end.
-    for table in (Login, OneTimeLink):
+    for table in (Login, OneTimeLink, CliLogin):
         session.execute(delete(table).filter_by(user_id=user.id))
-    session.execute(delete(Token).filter_by(user_id=user.id, by_password=True))
+    for given in (Token, Identity):
+        session.execute(delete(given).filter_by(user_id=user.id, by_password=True))
 
 
 def hold_password(session: Session, user: User) -> bool:

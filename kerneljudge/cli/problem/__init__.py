@@ -2,7 +2,7 @@
 
 import click
 
-from kerneljudge.cli.problem import check, get, importing, listing, new, push, rejudge, restore
+from kerneljudge.cli.problem import check, get, importing, listing, new, push, rejudge, restore, similar
 
 
 @click.group(
@@ -15,6 +15,7 @@ from kerneljudge.cli.problem import check, get, importing, listing, new, push, r
         push.push,
         rejudge.rejudge,
         restore.restore,
+        similar.similar,
     ]
 )
 def problem() -> None:

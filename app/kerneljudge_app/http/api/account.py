@@ -4,10 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request
 
+from kerneljudge.contract.logins import LoginRequest
 from kerneljudge.contract.service import Account, TokenInfo
 from kerneljudge_app.http.dependencies import Caller, Db, address_of, hashing
 from kerneljudge_app.http.lookup import Id
-from kerneljudge_app.services import auth, tokens, users
+from kerneljudge_app.services import auth, cli_logins, tokens, users
 
 router = APIRouter(tags=["account"])
 
@@ -28,6 +29,18 @@ async def log_in(request: Request, name: Word, password: Word, label: Label = ""
     """A new token, for a name and its password. It ends when the password is changed."""
     grant = partial(tokens.issue, label=label or "Made by logging in")
     return await hashing(request, lambda db: auth.log_in(db, address_of(request), name, password, grant))
+
+
+@router.post("/login/requests", status_code=HTTPStatus.CREATED)
+def request_login(request: Request, db: Db, label: Label = "") -> LoginRequest:
+    """Begins a log-in through the browser. Show its `code` and `page` to the user, and keep its `secret`."""
+    return cli_logins.start(db, address_of(request), label or "Made by logging in")
+
+
+@router.post("/login/requests/token")
+def collect_token(db: Db, secret: Annotated[str, Body(embed=True, max_length=200)]) -> TokenInfo | None:
+    """Null until the user has approved the request, so ask every second or two. The token is given once."""
+    return cli_logins.collect(db, secret)
 
 
 @router.get("/me")

@@ -1,16 +1,21 @@
 """Contests, as organizers run them."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
 from http import HTTPStatus
-from typing import Annotated
+from typing import IO, Annotated
 
-from fastapi import APIRouter, Body, Depends, Query, Request
+from fastapi import APIRouter, Body, Depends, Form, Query, Request, Response, UploadFile
+from fastapi.responses import StreamingResponse
 
 from kerneljudge.contract.base import Prose
 from kerneljudge.contract.contest import Announcement, Closing, ContestInfo, Rules, TeamInfo
 from kerneljudge.contract.problem import Slug
+from kerneljudge.contract.roster import Roster
 from kerneljudge_app.http.dependencies import Db, Organizer, require_organizer
 from kerneljudge_app.http.lookup import Id, Limit, NamedContest, Offset
-from kerneljudge_app.services import contest_admin, contests, users
+from kerneljudge_app.services import contest_admin, contest_sources, contests, rosters, users
 
 router = APIRouter(prefix="/contests", tags=["running contests"], dependencies=[Depends(require_organizer)])
 
@@ -99,6 +104,55 @@ def list_kept_out(db: Db, organizer: Organizer, contest: NamedContest) -> list[s
 @router.delete("/{slug}/kept-out", status_code=HTTPStatus.NO_CONTENT)
 def let_back_in(db: Db, organizer: Organizer, contest: NamedContest, user: str) -> None:
     contest_admin.let_in(db, organizer, contest, users.find(db, user))
+
+
+@router.get("/{slug}/roster")
+def get_roster(db: Db, organizer: Organizer, contest: NamedContest) -> Roster:
+    return rosters.describe(db, organizer, contest)
+
+
+@router.put("/{slug}/roster")
+def replace_roster(
+    db: Db,
+    organizer: Organizer,
+    contest: NamedContest,
+    file: UploadFile,
+    encoding: Annotated[str, Form()] = "utf-8",
+    make_accounts: Annotated[bool, Form(description="For those who have none. Each gets a `page`")] = False,
+    revision: Annotated[
+        str | None, Query(description="Of the roster that you read. If it has changed since, you get 409")
+    ] = None,
+) -> Roster:
+    """From a CSV file with the column `id`, and any of `user`, `email`, `name` and `team`. It enters those listed."""
+    return rosters.replace(
+        db, organizer, contest, file.file.read(), encoding, makes_accounts=make_accounts, revision=revision
+    )
+
+
+@router.get("/{slug}/sources.zip", response_class=Response)
+def download_sources(
+    db: Db,
+    organizer: Organizer,
+    contest: NamedContest,
+    best: Annotated[bool, Query(description="Only each team's best uploads")] = False,
+) -> Response:
+    """Every upload and contribution that counts, each in a folder, with an `index.csv`."""
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile())  # So a slow download holds no connection.
+        contest_sources.write(db, organizer, contest, file, only_bests=best)
+        on_failure.pop_all()
+    headers = {
+        "Content-Disposition": f'attachment; filename="{contest.slug}-sources.zip"',
+        "Content-Length": str(file.tell()),
+    }
+    return StreamingResponse(_chunks(file), media_type="application/zip", headers=headers)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(1 << 20):
+            yield chunk
 
 
 @router.post("/{slug}/reveal")

@@ -1,12 +1,13 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter, Body, Query, Request
 
 from kerneljudge.contract.base import Line
 from kerneljudge.contract.service import Review, SubmissionStatus
+from kerneljudge.contract.similarity import SimilarityReport
 from kerneljudge_app.http.dependencies import Db, Organizer
-from kerneljudge_app.http.lookup import Limit, NamedSubmission
-from kerneljudge_app.services import reviews
+from kerneljudge_app.http.lookup import Limit, NamedProblem, NamedSubmission, find_contest
+from kerneljudge_app.services import copying, reviews
 
 router = APIRouter(tags=["reviews"])
 
@@ -45,3 +46,14 @@ def unrank_submission(
 def restore_submission(request: Request, db: Db, organizer: Organizer, visible: NamedSubmission) -> SubmissionStatus:
     """Lets an unranked submission count again."""
     return reviews.restore(db, organizer, visible.submission, request.app.state.wake_workers)
+
+
+@router.get("/problems/{slug}/similar")
+def find_similar(
+    db: Db,
+    organizer: Organizer,
+    version: NamedProblem,
+    contest: Annotated[str | None, Query(description="Compares its teams' uploads alone")] = None,
+) -> SimilarityReport:
+    """Pairs of accepted solutions that are alike, apart from the starters. It advises, and changes nothing."""
+    return copying.report(db, organizer, version, find_contest(db, contest) if contest else None)

@@ -8,7 +8,7 @@ from kerneljudge_app.http.lookup import Id
 from kerneljudge_app.http.web import cookies
 from kerneljudge_app.http.web.forms import done, local_path, show_once, site_router
 from kerneljudge_app.http.web.rendering import page
-from kerneljudge_app.services import auth, tokens
+from kerneljudge_app.services import auth, sign_in, tokens
 
 router = site_router()
 password_router = site_router(holds_connection=False)
@@ -62,7 +62,13 @@ async def reset_password(request: Request, code: Typed = "", password: Typed = "
 @router.get("/account")
 def account_page(request: Request, db: Db, caller: Caller) -> Response:
     own = tokens.listed(db, caller, caller)
-    return page(request, "account/account.html", tokens=own, has_password=bool(caller.password_hash))
+    return page(
+        request,
+        "account/account.html",
+        tokens=own,
+        identities=sign_in.listed(db, caller),
+        has_password=bool(caller.password_hash),
+    )
 
 
 @password_router.post("/account/password")

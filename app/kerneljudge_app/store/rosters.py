@@ -1,0 +1,176 @@
+"""A contest's roster: who is expected, under which id, and which account is theirs."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Select, delete, select
+from sqlalchemy.orm import Session
+
+from kerneljudge.contract.roster import Person, Roster
+from kerneljudge_app.store import contests, entries, names, teams, users
+from kerneljudge_app.store.models import Contest, Exclusion, Identity, Member, RosterEntry, Team, User, now
+from kerneljudge_app.store.refusals import Invalid, Refusal
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One line of a roster's file. A cell that is missing is empty."""
+
+    line: int
+    roster_id: str
+    user: str
+    email: str
+    full_name: str
+    team: str
+
+
+def describe(session: Session, contest: Contest) -> Roster:
+    own_teams = select(Member.user_id, Team.name).join(Team).where(Member.contest_id == contest.id)
+    team_of: dict[int | None, str] = {row.user_id: row.name for row in session.execute(own_teams)}
+    listed = _entries(session, contest)
+    people = [
+        Person(
+            id=each.roster_id,
+            name=each.full_name,
+            email=each.email,
+            user=each.user.name if each.user else None,
+            team=team_of.get(each.user_id),
+        )
+        for each in listed
+    ]
+    # Someone's first sign-in with a listed address is no change that an organizer could overwrite.
+    given = [(each.roster_id, each.full_name, each.email or each.user_id, each.team) for each in listed]
+    return Roster(revision=hashlib.sha256(repr(given).encode()).hexdigest()[:16], people=people)
+
+
+def ids_by_name(session: Session, contest: Contest) -> dict[str, str]:
+    rows = select(User.name, RosterEntry.roster_id).join(User).where(RosterEntry.contest_id == contest.id)
+    return {row.name: row.roster_id for row in session.execute(rows)}
+
+
+def replace(session: Session, contest: Contest, people: Sequence[Listed], *, makes_accounts: bool) -> list[User]:
+    """Enters those who have accounts, and returns the accounts that it made. The caller holds the contest's lock.
+
+    Someone who is no longer listed stays in their team.
+    """
+    earlier = {each.roster_id: each for each in _entries(session, contest)}
+    made: list[User] = []
+    listed: dict[int, RosterEntry] = {}
+    lines: dict[int, int] = {}  # by the user's id
+    for person in people:
+        try:
+            user = _account_of(session, person, earlier.get(person.roster_id))
+            if user is None and makes_accounts and (person.user or not person.email):
+                made.append(user := users.add_user(session, person.user or person.full_name))
+            _check(person, user, lines)
+        except Refusal as refusal:
+            raise _on_line(person.line, refusal) from refusal
+        listed[person.line] = RosterEntry(
+            contest_id=contest.id,
+            roster_id=person.roster_id,
+            full_name=person.full_name,
+            email=person.email or None,
+            team=person.team,
+            user=user,
+        )
+    session.execute(delete(RosterEntry).filter_by(contest_id=contest.id))
+    session.add_all(listed.values())
+    session.flush()
+    if now() < contest.ends_at:
+        _enter_all(session, contest, listed)
+    return made
+
+
+def expects(session: Session, emails: Collection[str]) -> bool:
+    """Returns whether a contest that has not ended waits for someone with one of these addresses."""
+    return session.scalar(_waiting(emails).where(Contest.ends_at > now()).limit(1)) is not None
+
+
+def claim(session: Session, user: User, emails: Collection[str]) -> None:
+    """Gives the user the places that wait for these verified addresses, and enters them in those contests."""
+    for entry, contest in session.execute(_waiting(emails).order_by(Contest.id)).all():
+        contests.lock(session, contest)
+        others = select(RosterEntry).filter_by(contest_id=contest.id)
+        is_free = session.scalar(others.filter_by(id=entry.id, email=entry.email, user_id=None))
+        if not is_free or session.scalar(others.filter_by(user_id=user.id)):
+            continue
+        entry.user = user
+        if now() >= contest.ends_at or user.id in _settled(session, contest):
+            continue
+        mates = others.with_only_columns(RosterEntry.user_id).filter_by(team=entry.team)
+        try:
+            may_join = set(session.scalars(mates)) if entry.team else set()
+            team = teams.place(session, contest, user, entry.team or user.name, may_join)
+        except Refusal as refusal:  # They are still signed in, and can enter from the contest's page.
+            log.warning("User %d was not entered in %s from its roster: %s", user.id, contest.slug, refusal)
+            continue
+        entries.refresh(session, contest, team)
+        contests.follow_membership(session, contest, [user.id])
+
+
+def _entries(session: Session, contest: Contest) -> Sequence[RosterEntry]:
+    return session.scalars(select(RosterEntry).filter_by(contest_id=contest.id).order_by(RosterEntry.id)).all()
+
+
+def _waiting(emails: Collection[str]) -> Select[RosterEntry, Contest]:
+    return (
+        select(RosterEntry, Contest).join(Contest).where(RosterEntry.email.in_(emails), RosterEntry.user_id.is_(None))
+    )
+
+
+def _account_of(session: Session, person: Listed, earlier: RosterEntry | None) -> User | None:
+    """A person's full name finds no account, since anyone may have signed up under it."""
+    if person.user:
+        return users.find_user(session, person.user)
+    if earlier and earlier.user and (earlier.email or earlier.full_name) == (person.email or person.full_name):
+        return earlier.user
+    by_address = select(User).join(Identity).where(Identity.email == person.email).order_by(Identity.id)
+    return session.scalar(by_address.limit(1)) if person.email else None
+
+
+def _check(person: Listed, user: User | None, lines: dict[int, int]) -> None:
+    if user is None and not person.email:
+        raise Invalid(
+            "{name!r} has no account. Give a user's name or an email address, or have the missing accounts made.",
+            name=person.user or person.full_name,
+        )
+    if user and (first := lines.setdefault(user.id, person.line)) != person.line:
+        raise Invalid("The account {name!r} is on line {line} too.", name=user.name, line=first)
+
+
+def _on_line(line: int, refusal: Refusal) -> Invalid:
+    return Invalid("Line {line}: {reason}", line=line, reason=refusal.reason)
+
+
+def _settled(session: Session, contest: Contest) -> set[int]:
+    """Returns the users who are in the contest already, or are kept out of it."""
+    rows = (select(table.user_id).filter_by(contest_id=contest.id) for table in (Member, Exclusion))
+    return {user_id for each in rows for user_id in session.scalars(each)}
+
+
+def _enter_all(session: Session, contest: Contest, listed: dict[int, RosterEntry]) -> None:
+    """`listed` is by line."""
+    settled = _settled(session, contest)
+    mates = defaultdict[str, list[int | None]](list)
+    for line, entry in listed.items():
+        if entry.team:
+            mates[names.fold(entry.team)].append(entry.user_id)
+            if len(mates[names.fold(entry.team)]) > contest.team_size:
+                raise _on_line(line, Invalid("The team {name!r} is larger than the contest allows.", name=entry.team))
+    new = {line: entry for line, entry in listed.items() if entry.user_id not in settled}
+    entered = []
+    for line, entry in new.items():
+        if entry.user:
+            try:
+                teams.place(session, contest, entry.user, entry.team or entry.user.name, mates[names.fold(entry.team)])
+            except Refusal as refusal:
+                raise _on_line(line, refusal) from refusal
+            entered.append(entry.user.id)
+    if entered:
+        entries.refresh(session, contest)
+        contests.follow_membership(session, contest, entered)
