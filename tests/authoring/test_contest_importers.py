@@ -36,6 +36,7 @@ def generate_input(size, seed, kind="random"):
     generator = torch.Generator(device="cuda")
     generator.manual_seed(seed)
     x = torch.randn(size, device='cuda', generator=generator) if kind == "random" else torch.ones(size).cuda()
+    assert torch.zeros(1, device="cuda") < 1
     return x, torch.empty(size, device="cuda")
 
 def ref_kernel(data: input_t):
@@ -96,6 +97,20 @@ def test_a_check_of_properties_decides_and_a_test_with_constant_inputs_is_left_o
     assert found.notes == ["These tests were left out, since their answers can be known ahead: ones."]
     sources = [f"def custom_kernel(data):\n    return {answer}" for answer in ("-data[0] ** 2", "data[0] ** 4")]
     assert verdicts(found.package.problem, "cpu", *sources) == ["accepted", "wrong_answer"]
+
+
+def test_the_default_tolerance_of_a_half_type_allows_other_sums_and_no_coarser_type(tmp_path):
+    reference = """
+        import torch
+        from utils import make_match_reference
+        def generate_input(size, seed):
+            return torch.rand(size // 50, 64, dtype=torch.float16)
+        def ref_kernel(x):
+            return x @ x.T
+        check_implementation = make_match_reference(ref_kernel)"""
+    source = "def custom_kernel(x):\n    x = x.{}().flip(1)\n    return (x @ x.T).half()"
+    problem = gpu_mode(tmp_path, reference=reference).package.problem
+    assert verdicts(problem, "cpu", source.format("float"), source.format("bfloat16")) == ["accepted", "wrong_answer"]
 
 
 def test_a_submission_of_two_functions_has_both_checked(tmp_path):

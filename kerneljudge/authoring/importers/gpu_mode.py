@@ -38,6 +38,8 @@ _EXAMPLES = {
     Verdict.WRONG_ANSWER: ("solutions/wrong/*.py",),
 }
 _CONSTANT = (RemarkKind.IGNORES_INPUT, RemarkKind.ZERO, RemarkKind.TRIVIAL)
+# The default tolerance is finer than a step of a half type. These allow another order of sums, and no coarser type.
+_FOR_HALVES = (Measure(name="diff2", rate=3, floor=5e-4), Measure(name="worst"))
 _FUTURE = re.compile(r"^from __future__ import .*\n", re.MULTILINE)
 _OTHER_SEEDS = re.compile(r"default_rng|\.seed\(|\bRandom(State)?\(")
 _HEADER = """import sys
@@ -48,6 +50,7 @@ from torch.utils import _pytree
 # The importer has joined the problem's files, and made them run on whichever device judges.
 sys.modules.update(dict.fromkeys({modules}, sys.modules[__name__]))
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_ignore = lambda *_, **__: None  # Deterministic algorithms take seconds to switch on, and would slow the baseline.
 """
 _OWN_CHECK = f"""def check(output, data):
     if torch.get_default_dtype() is not torch.float64:  # as it is for the oracle, whose types this would refuse
@@ -152,17 +155,20 @@ def _adapted(path: Path, *, is_reference: bool) -> str:
     """With the judge's device for `cuda`. In the reference, each seed also gets the call's salt."""
     source = read_text(path)
     nodes = list(ast.walk(parse_python(path, source)))
-    compared = {part for node in nodes if isinstance(node, ast.Compare) for part in ast.walk(node)}
-    compared |= {part for node in nodes if isinstance(node, ast.JoinedStr) for part in ast.walk(node)}
+    # A text that is compared, or is in an f-string, names no device to use.
+    kept = {part for node in nodes if isinstance(node, ast.Compare) for part in (node.left, *node.comparators)}
+    kept |= {part for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
     lines = source.encode().split(b"\n")
     edits: list[tuple[int, int, int, str]] = []  # a line, the columns that are replaced, and by what
     for node in nodes:
         match node:
-            case ast.Constant(value="cuda", end_col_offset=int(end)) if node not in compared:
+            case ast.Constant(value="cuda", end_col_offset=int(end)) if node not in kept:
                 edits.append((node.lineno, node.col_offset, end, "_DEVICE"))
             case ast.Call(ast.Attribute(attr="cuda"), [], [], end_lineno=int(line), end_col_offset=int(end)):
                 if lines[line - 1][:end].endswith(b"cuda()"):
                     edits.append((line, end - len("cuda()"), end, "to(_DEVICE)"))
+            case ast.Attribute(ast.Name("torch"), "use_deterministic_algorithms", end_col_offset=int(end)):
+                edits.append((node.lineno, node.col_offset, end, "_ignore"))
             case ast.Call(ast.Attribute(attr="manual_seed"), [seed]) if is_reference:
                 edits.append((seed.lineno, seed.col_offset, seed.col_offset, "_salt + "))
     for line, start, end, text in sorted(edits, reverse=True):
@@ -218,9 +224,11 @@ def _measures(reference: ast.Module, checker: ast.stmt | None) -> tuple[Measure,
         given = {name: [_number(reference, k.value) for k in keywords if k.arg == name] for name in ("rtol", "atol")}
     if any(None in values for values in given.values()):
         return ()
-    # The default tolerance is finer than a step of half precision, so there it would ask for the reference's own bits.
-    if not any(given.values()) and (not isinstance(checker, ast.Assign) or "float16" in ast.unparse(reference)):
-        return ()
+    if not any(given.values()):
+        if not isinstance(checker, ast.Assign):
+            return ()
+        if "float16" in ast.unparse(reference):
+            return _FOR_HALVES
     limits = {name: max(value or 0 for value in values) for name, values in given.items() if values}
     return (Measure.model_validate({"name": "allclose", **limits}),)
 
