@@ -73,7 +73,10 @@ def _card() -> fitness.Card:
 
 def _processor() -> str:
     """With the number of cores, as times on different numbers of them do not belong on one board."""
-    model = _find(r"model name\s*: (.*)", _read("/proc/cpuinfo")) or platform.machine()
+    facts = _read("/proc/cpuinfo")
+    model = _find(r"model name\s*: (.*)", facts) or platform.machine()
+    if model == "unknown":  # as gVisor says
+        model = " ".join(_find(rf"{field}\s*: (.*)", facts) or "" for field in ("vendor_id", "cpu family", "model"))
     cores = quotas.cores()
     if "OMP_NUM_THREADS" in os.environ:
         cores = min(cores, torch.get_num_threads())

@@ -60,9 +60,12 @@ class Proofs:
         return found
 
     def names(self) -> list[str]:
-        """Plain PyTorch, which every file needs, comes first, and those that wait for a compiler last."""
-        files = self.self_check().self_tests
-        return sorted(files, key=lambda name: (name != languages.PLAIN, "cpp_extension" in files[name], name))
+        """Plain PyTorch, which every file needs, comes first."""
+        return sorted(self.self_check().self_tests, key=lambda name: name != languages.PLAIN)
+
+    def may_wait(self, name: str) -> bool:
+        """Whether its proof needs the prebuilt libraries, which take a minute the first time."""
+        return "cpp_extension" in self.self_check().self_tests[name]
 
     def remembered(self, name: str) -> Proof | None:
         return device_cache.read(Proof, self._path(name))

@@ -34,7 +34,9 @@ def _nameless_bytes(members: list[int], scratch_device: int) -> tuple[int, int]:
         with suppress(OSError):
             for fd in os.listdir(f"/proc/{pid}/fd"):
                 with suppress(OSError):
-                    if (status := os.stat(f"/proc/{pid}/fd/{fd}")).st_nlink == 0:
+                    status = os.stat(link := f"/proc/{pid}/fd/{fd}")
+                    # gVisor says that a memfd has a link.
+                    if status.st_nlink == 0 or (status.st_blocks and os.readlink(link).startswith("/memfd:")):
                         found[status.st_dev, status.st_ino] = status.st_blocks * 512
     on_disk = sum(size for (device, _), size in found.items() if device == scratch_device)
     return on_disk, sum(found.values()) - on_disk

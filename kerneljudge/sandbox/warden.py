@@ -8,7 +8,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -28,7 +28,8 @@ def guard(caller_fd: int, payload_fd: int, brake_fds: Sequence[int], python: Seq
     order, warden_pid = caller.receive(Order), os.getpid()
     policy = order.policy
     try:
-        libc.adopt_orphans()
+        with nullcontext() if policy.guards_files else suppress(OSError):  # an old gVisor cannot
+            libc.adopt_orphans()
         init = namespaces.open_pid_namespace(is_needed=not policy.landlock) if policy.namespaces else None
         folder = Path(tempfile.mkdtemp(prefix="kerneljudge-", dir=policy.folder)).resolve()
     except OSError as error:

@@ -59,6 +59,7 @@ def test_a_worker_says_why_it_leaves_a_language_and_takes_it_once_the_host_is_me
     class Imitated:
         def __init__(self, *_):
             self.names, self.remembered, self.prove = host.keys, lambda _: None, host.get
+            self.may_wait = lambda name: name == "cuda"
 
     monkeypatch.setattr(languages, "Proofs", Imitated)
     monkeypatch.setattr(languages, "FIRST_RETRY_S", 0.05)

@@ -14,7 +14,7 @@ from kerneljudge.build import toolchain
 from kerneljudge.contract.uploads import read_submission
 from kerneljudge.devices import backends, fitness, nvml
 from kerneljudge.runtime import layers, locks
-from kerneljudge.sandbox import Launcher, Policy, cgroups, syscalls
+from kerneljudge.sandbox import Launcher, Policy, cgroups, libc, syscalls, usage
 from kerneljudge.sandbox.attempts import Attempt
 from kerneljudge.sandbox.promises import ATTEMPTS
 
@@ -241,3 +241,14 @@ def test_each_self_test_is_taken_for_its_own_language_and_plain_pytorch_for_no_o
     needs = {name: languages.needed_by(read_submission(source, name), tests) for name, source in tests.items()}
     assert [name for name, needed in needs.items() if not {name, "pytorch"} <= needed] == []
     assert (needs["pytorch"], needs["cpp"]) == ({"pytorch"}, {"pytorch", "cpp"})
+
+
+def test_a_memfd_counts_as_memory_where_it_claims_to_have_a_link(monkeypatch):
+    def as_under_gvisor(path, stat=os.stat):
+        found = stat(path)
+        return SimpleNamespace(st_nlink=1, st_blocks=found.st_blocks, st_dev=found.st_dev, st_ino=found.st_ino)
+
+    with open(libc.memfd_create("counted"), "wb", buffering=0) as file, monkeypatch.context() as patch:
+        file.write(bytes(1 << 20))
+        patch.setattr(os, "stat", as_under_gvisor)
+        assert usage._nameless_bytes([os.getpid()], -1)[1] >= 1 << 20

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from kerneljudge.contract import DeviceKind, Environment
@@ -23,8 +24,11 @@ class Languages:
         self._stopping = threading.Event()
         self._proofs = {each.device: Proofs(each.device, self._stopping) for each in environments}
         self._found: dict[tuple[DeviceKind, str], LanguageStatus] = {}
+        self._slow: set[tuple[DeviceKind, str]] = set()  # proved beside the others, so as not to hold them up
         for device, proofs in self._proofs.items():
             for name in proofs.names():
+                if proofs.may_wait(name):
+                    self._slow.add((device, name))
                 known = proofs.remembered(name)
                 self._note(device, name, *((known.state, known.reason) if known else ("proving", "")))
 
@@ -47,14 +51,21 @@ class Languages:
                     if self._stopping.wait(delay_s):
                         return
                     delay_s = min(2 * delay_s, _LAST_RETRY_S)
-                for each in unproved:
-                    self._prove(each.device, each.name)
-                    on_change()
+                with ThreadPoolExecutor(1) as quick, ThreadPoolExecutor(1) as slow:
+                    lanes = [slow if (each.device, each.name) in self._slow else quick for each in unproved]
+                    tries = [
+                        lane.submit(self._prove, each, on_change) for lane, each in zip(lanes, unproved, strict=True)
+                    ]
+                for each_try in tries:
+                    each_try.result()
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def _prove(self, device: DeviceKind, name: str) -> None:
+    def _prove(self, language: LanguageStatus, on_change: Callable[[], None]) -> None:
+        device, name = language.device, language.name
+        if self._stopping.is_set():
+            raise Cancelled
         try:
             proof = self._proofs[device].prove(name)
         except Cancelled:
@@ -63,6 +74,7 @@ class Languages:
             self._note(device, name, "failed", f"Its self-test could not be run: {error}")
         else:
             self._note(device, name, proof.state, proof.reason)
+        on_change()
 
     def _note(self, device: DeviceKind, name: str, state: str, reason: str) -> None:
         status = LanguageStatus.model_validate({"name": name, "device": device, "state": state, "reason": reason})
