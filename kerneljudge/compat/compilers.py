@@ -34,6 +34,7 @@ CUPY = Hooks(
 
 GLUON_LAUNCH = "triton.experimental.gluon._runtime:GluonJITFunction.run"
 
+HELION_KERNEL = "helion.runtime.kernel:Kernel.__init__"
 HELION = Hooks(("helion.runtime.kernel:BoundKernel.__init__", "helion.runtime.kernel:BoundKernel.compile_config"))
 
 TILELANG_ARCHITECTURE = "tilelang.cuda.target:_detect_torch_cuda_arch"
@@ -56,7 +57,7 @@ CUTE_ERRORS = "cutlass.base_dsl.common"
 
 ALL_PARTS = (
     *(name for hooks in (NVRTC, CUPY, HELION, TILELANG, CUTE) for name in (*hooks.compiling, *hooks.launching)),
-    *(NVRTC_LOAD, CUPY_ARCHITECTURE, CUPY_TARGET, GLUON_LAUNCH, TILELANG_ARCHITECTURE),
+    *(NVRTC_LOAD, CUPY_ARCHITECTURE, CUPY_TARGET, GLUON_LAUNCH, HELION_KERNEL, TILELANG_ARCHITECTURE),
 )
 
 

@@ -5,7 +5,9 @@ It is not precompiled, since its tracer needs the device's own tensors. On a CPU
 
 import os
 import sys
+from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 from kerneljudge.compat import compilers
 from kerneljudge.compat import triton as triton_internals
@@ -49,6 +51,8 @@ class Helion(JitLanguage):
         super().install()
         os.environ.update(_SETTINGS)
         after_import("helion", _keep_tritons_cache)
+        if self.is_on_cpu:
+            self.wrap(compilers.HELION_KERNEL, _with_first_config)
 
     def is_compile_error(self, error: BaseException) -> bool:
         return "helion.exc" in sys.modules and isinstance(error, sys.modules["helion.exc"].Base)
@@ -60,6 +64,12 @@ class Helion(JitLanguage):
         place = getattr(error, "location", None)
         line = self.host.line_of(place.filename, place.lineno) if place else None
         return str(error).partition("\nWhile processing:")[0], line
+
+
+def _with_first_config(initialize: Callable[..., None], kernel: Any, /, *args: Any, **kwargs: Any) -> None:
+    """Choosing among several needs a GPU."""
+    initialize(kernel, *args, **kwargs)
+    kernel.configs = kernel.configs[:1]
 
 
 def _keep_tritons_cache(_: ModuleType) -> None:

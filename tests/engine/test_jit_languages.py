@@ -62,10 +62,12 @@ def test_a_cpu_goes_as_far_as_the_launch(name):
     assert result.line == source.count("\n") - 1
 
 
-def test_a_cpu_interprets_helion():
-    result = judge(DOUBLING, self_test("helion"), device="cpu")
-    assert (result.verdict, result.custom_kernels.ran, result.time_us) == ("accepted", True, None), result
-    assert result.metrics.build_s > 0
+def test_helion_may_list_several_configurations_and_a_cpu_interprets_the_first(device):
+    several = "configs=[helion.Config(block_sizes=[size]) for size in (1024, 512)]"
+    source = self_test("helion").replace("config=helion.Config(block_sizes=[1024])", several)
+    result = judge(DOUBLING, source, device=device)
+    assert (result.verdict, result.custom_kernels.ran) == ("accepted", True), result
+    assert (result.time_us is None, result.metrics.build_s > 0) == (device == "cpu", True)
 
 
 def print_caches(supervisor):
