@@ -23,14 +23,14 @@ _TIMEOUT_S = 10
 log = logging.getLogger(__name__)
 
 
-class _Client(OAuth2Mixin, OpenIDMixin, BaseApp):  # type: ignore[misc]
+class _Client(OAuth2Mixin, OpenIDMixin, BaseApp):
     client_cls = OAuth2Session
 
 
 class Provider(ABC):
     """Its calls wait for the network."""
 
-    def __init__(self, title: str, issuer: str, scope: str, **options: object) -> None:
+    def __init__(self, title: str, issuer: str, scope: str, **options: Any) -> None:
         self.title = title
         self.issuer = issuer
         shared = {"scope": scope, "code_challenge_method": "S256", "default_timeout": _TIMEOUT_S}
@@ -76,7 +76,8 @@ class OpenIdConnect(Provider):
         )
 
     def _profile(self, token: dict[str, Any], nonce: str) -> Profile:
-        if not (claims := self._client.parse_id_token(token, nonce)):
+        claims: dict[str, Any] = dict(self._client.parse_id_token(token, nonce) or {})
+        if not claims:
             raise ValueError("The answer has no ID token.")
         if "email" not in claims and self._client.server_metadata.get("userinfo_endpoint"):
             claims = {**claims, **self._client.userinfo(token={**token, "userinfo": claims})}

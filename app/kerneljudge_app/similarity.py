@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
+from pygments.token import Comment, Keyword, Name, Number, String, _TokenType, is_token_subtype
 
 from kerneljudge_app import lexing
 
@@ -122,13 +122,15 @@ def _split(source: str, path: str) -> Iterator[list[_Token]]:
         word = piece.strip()
         is_border = kind is String and word.endswith(('"""', "'''"))  # of the C++ in a Python file
         is_line_end = not is_cpp and depth <= 0 and not word and "\n" in piece
-        if is_border or is_line_end or (word in (";", "{", "}") and kind not in String):
+        if is_border or is_line_end or (word in (";", "{", "}") and not is_token_subtype(kind, String)):
             yield from [tokens] if tokens else []
             tokens = []
             if is_border:
                 is_cpp = not is_cpp
                 depth = 0
-        elif word and not (kind in Comment or kind in String or word in _QUALIFIERS or word == "\\"):
+        elif word and not (
+            is_token_subtype(kind, Comment) or is_token_subtype(kind, String) or word in _QUALIFIERS or word == "\\"
+        ):
             depth += (word in ("(", "[")) - (word in (")", "]"))
             if word not in ("(", ")"):
                 tokens.append(_Token(_blanked(kind, word), _is_variable(kind, before, is_cpp=is_cpp), line))
@@ -148,9 +150,9 @@ def _wrapped(source: str) -> tuple[str, list[int]]:
 
 
 def _blanked(kind: _TokenType, word: str) -> str:
-    if kind in Number:
+    if is_token_subtype(kind, Number):
         return "0"
-    if kind in Keyword.Type or word == "auto":
+    if is_token_subtype(kind, Keyword.Type) or word == "auto":
         return "int"
     return "<" if word == ">" else word
 
@@ -158,5 +160,5 @@ def _blanked(kind: _TokenType, word: str) -> str:
 def _is_variable(kind: _TokenType, before: tuple[str, str], *, is_cpp: bool) -> bool:
     """A name after `.` or `::` is a library's, and cannot be changed, unless it follows `self`."""
     is_member = before == (":", ":") or (before[1] == "." and before[0] != "self")
-    is_built_in = is_cpp and kind in Name.Builtin  # Python's, such as `input` and `sum`, are often used as variables.
-    return kind in Name and not (is_member or is_built_in)
+    is_built_in = is_cpp and is_token_subtype(kind, Name.Builtin)  # Python's, such as `input`, are often variables.
+    return is_token_subtype(kind, Name) and not (is_member or is_built_in)

@@ -74,7 +74,7 @@ class FilledContest:
         yield "Teams by the API, 100 of them", lambda: self._call("GET", f"{_API}/teams?limit=100")
         yield "Entering", self._enter
         yield "Disqualifying", self._disqualify
-        yield "Moving the deadline", lambda: self._change(ends_at=self.rules.ends_at + timedelta(minutes=1))
+        yield "Moving the deadline", lambda: self._change(ends_at=now() + timedelta(days=1, minutes=1))
         self._change(freezes_at=now() - timedelta(hours=36))
         settle(self.engine)
         yield "Frozen standings", self._read_standings

@@ -37,6 +37,7 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_as_a_plain_one(text, encoding):
         (b"id,user\n1,ada\n2,ADA\n", "Lines 2 and 3 both have 'ada'"),
         (b"id,name\n1,Lovelace, Ada\n", "Line 2 has more cells"),
         (b"id,user\n,ada\n", "Line 2 has no id"),
+        (b"id,user\n1,ada\nTotal\n", "Line 3 has an id, and names nobody"),
         (b"id,email\n1,ada\n", "not an email address"),
         (b"id,user\n1,a\0\n", "cannot be seen"),
     ],

@@ -45,7 +45,7 @@ def approve(db: Session, actor: User, typed: str) -> str:
         raise Invalid("No command line is waiting with that code. It may be mistyped, used or expired.")
     throttle.forgive(db, attempts)
     db.commit()
-    return label
+    return str(label)
 
 
 def collect(db: Session, secret: str) -> TokenInfo | None:

@@ -20,6 +20,7 @@ _HEADINGS = {  # in lower case, with letters and digits alone
     "team": ("team", "teamname", "group", "队伍", "队名", "小组"),
 }
 _FIELDS = {heading: field for field, headings in _HEADINGS.items() for heading in headings}
+_JOINERS = dict.fromkeys((0x200C, 0x200D))  # Names in Persian and in Indian scripts have these.
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
@@ -59,7 +60,8 @@ def _people(text: str) -> Iterator[Listed]:
         given = dict.fromkeys(_HEADINGS, "") | {
             field: cell for field, cell in zip(fields, cells, strict=False) if field
         }
-        if any(len(cell) > _MAX_CELL_LENGTH or not cell.isprintable() for cell in given.values()):
+        plain = given | {"full_name": given["full_name"].translate(_JOINERS)}
+        if any(len(given[field]) > _MAX_CELL_LENGTH or not cell.isprintable() for field, cell in plain.items()):
             raise Invalid("A cell on line {line} is too long, or has a character that cannot be seen.", line=line)
         yield _checked(Listed(line=line, **given | {"email": given["email"].lower()}))
 
@@ -67,6 +69,8 @@ def _people(text: str) -> Iterator[Listed]:
 def _checked(person: Listed) -> Listed:
     if not person.roster_id:
         raise Invalid("Line {line} has no id.", line=person.line)
+    if not (person.user or person.email or person.full_name):
+        raise Invalid("Line {line} has an id, and names nobody.", line=person.line)
     if _ROUNDED.fullmatch(person.roster_id):
         raise Invalid(
             "The id on line {line} is {id}: the spreadsheet has rounded it. Format that column as text.",

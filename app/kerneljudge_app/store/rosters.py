@@ -61,6 +61,7 @@ def replace(session: Session, contest: Contest, people: Sequence[Listed], *, mak
     earlier = {each.roster_id: each for each in _entries(session, contest)}
     made: list[User] = []
     listed: dict[int, RosterEntry] = {}
+    spellings: dict[str, str] = {}  # of the teams' names
     lines: dict[int, int] = {}  # by the user's id
     for person in people:
         try:
@@ -75,7 +76,7 @@ def replace(session: Session, contest: Contest, people: Sequence[Listed], *, mak
             roster_id=person.roster_id,
             full_name=person.full_name,
             email=person.email or None,
-            team=person.team,
+            team=spellings.setdefault(names.fold(person.team), person.team),
             user=user,
         )
     session.execute(delete(RosterEntry).filter_by(contest_id=contest.id))

@@ -177,7 +177,9 @@ def _bests(
     # A team's score rises with the sum of the logarithms of how far its times beat those that count as unsolved.
     floors_us = {id: baseline_us / contest.unsolved_speedup for id, baseline_us in baselines_us.items()}
     greatest = func.max if dialect_of(session) == "sqlite" else func.greatest
-    gain = func.ln(greatest(case(floors_us, value=TeamBest.problem_id) / time_us, 1.0), type_=Double)
+    gain: ColumnElement[float] = func.ln(
+        greatest(case(floors_us, value=TeamBest.problem_id) / time_us, 1.0), type_=Double
+    )
     if weights := {id: terms[id].weight for id in baselines_us if terms[id].weight != 1}:
         gain = gain * case(weights, value=TeamBest.problem_id, else_=1.0)
     total = func.round(func.sum(gain) / _SAME_SCORE)

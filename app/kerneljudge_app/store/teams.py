@@ -110,7 +110,7 @@ def enter(session: Session, contest: Contest, user: User, name: str | None, code
     return team
 
 
-def place(session: Session, contest: Contest, user: User, name: str, may_join: Collection[int]) -> Team:
+def place(session: Session, contest: Contest, user: User, name: str, may_join: Collection[int | None]) -> Team:
     """Puts a user in the team of that name, founding it if need be. One that exists must have one of `may_join`.
 
     The caller holds the contest's lock, and refreshes its standings and boards afterwards.
