@@ -312,6 +312,9 @@ WARNINGS: dict[str, Template] = {
         "With cuDNN's TF32, which PyTorch leaves on, the reference is {error:.2g} from a float64 run of itself, so the "
         'limits are wide. A manifest with precision = "fp32" narrows them.'
     ),
+    "wide_limits_when_cast": (
+        "In {cast} the reference is {error:.2g} from a float64 run of itself, so the limits are wide."
+    ),
     "no_oracle": (
         "The reference cannot run in float64 ({error}), so outputs were compared with the reference itself, at fixed "
         "limits."

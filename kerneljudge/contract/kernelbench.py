@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from kerneljudge.contract.messages import coded_of
 from kerneljudge.contract.result import Result, Timing, Verdict
 
 GAPS = (Verdict.JUDGE_ERROR, Verdict.UNSUPPORTED)  # They say nothing about the kernel.
@@ -83,7 +84,7 @@ def _is_compiled(result: Result) -> bool:
     if result.verdict in (Verdict.COMPILE_ERROR, Verdict.INVALID):
         return False
     if result.verdict is Verdict.TIME_LIMIT:
-        return not result.message.startswith("Building")
+        return not ((coded := coded_of(result.message)) and coded.code == "build_too_long")
     return not (result.verdict is Verdict.RUNTIME_ERROR and _AT_IMPORT.search(result.log))
 
 

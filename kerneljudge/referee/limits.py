@@ -62,15 +62,14 @@ class CaseLimits:
     def _derive(self, variation: Variation | None) -> Tolerances:
         tolerances = self._measure(variation)
         noisy = [name for name, each in tolerances.items() if not each.is_sound]
-        if noisy and self._manifest.cast:  # Each layer rounds again, as it does in TF32.
+        cast = self._manifest.cast  # Each layer then rounds again, as it does in TF32.
+        if noisy and (cast or self._is_sound_without_tf32(variation)):
             tolerances |= {name: tolerances[name].for_noisy_tf32() for name in noisy}
-            self.warnings.append(
-                f"In {self._manifest.cast} the reference is {tolerances[noisy[0]].own_diff2:.2g} from a float64 run of "
-                "itself, so the limits are wide."
-            )
-        elif noisy and self._is_sound_without_tf32(variation):
-            tolerances |= {name: tolerances[name].for_noisy_tf32() for name in noisy}
-            self.warnings.append(Message("wide_limits", error=tolerances[noisy[0]].own_diff2))
+            error = tolerances[noisy[0]].own_diff2
+            if cast:
+                self.warnings.append(Message("wide_limits_when_cast", cast=cast, error=error))
+            else:
+                self.warnings.append(Message("wide_limits", error=error))
         for each in tolerances.values():
             _require_soundness(each, f" for the inputs of {variation.name}()" if variation else "")
         return tolerances

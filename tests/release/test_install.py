@@ -119,6 +119,6 @@ def test_the_wheel_judges_with_its_own_problems_and_headers_and_serves(wheel, tm
 def test_the_lock_file_pins_all_that_the_images_need_within_its_bounds():
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     pins = dict(re.findall(r"^([\w-]+)==(\S+)", (CHECKOUT / "requirements.lock").read_text(), re.MULTILINE))
-    extras = (line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines)
+    extras = (line for name in ("server", "worker", "jax") for line in project["optional-dependencies"][name])
     for wanted in map(Requirement, (*project["dependencies"], *extras)):
         assert wanted.name == "kerneljudge" or pins[wanted.name] in wanted.specifier, wanted

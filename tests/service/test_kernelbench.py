@@ -10,6 +10,7 @@ from kerneljudge.batches import eval_results
 from kerneljudge.batches.sources import BatchError, read_batch
 from kerneljudge.contract import CustomKernels, Package, save_package
 from kerneljudge.contract.batch import Item, ItemResult
+from kerneljudge.contract.messages import Message
 from kerneljudge.kernelbench import (
     JudgeError,
     KernelExecResult,
@@ -71,6 +72,7 @@ def test_an_error_at_import_is_not_compiled_and_one_in_a_call_is():
     found = eval_kernel_against_ref(REFERENCE, submission("return 1 / 0"), device="cpu")
     assert (found.compiled, found.correctness, found.metadata["runtime_error_name"]) == (True, False, "runtime_error")
     assert KernelExecResult.of(result("invalid", custom_kernels=CustomKernels(ran=False))).compiled
+    assert not KernelExecResult.of(result("time_limit", message=Message("build_too_long", limit_s=1))).compiled
     assert check_metadata_serializable_all_types({"a": [ValueError("b")]}) == {"a": ["b"]}
 
 
