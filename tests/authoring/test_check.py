@@ -112,9 +112,12 @@ def test_each_solution_must_get_its_folders_verdict_unless_it_cannot_run_here():
 def test_a_new_problem_passes_and_is_never_overwritten(tmp_path):
     folder = tmp_path / "unit-rows"
     assert cli("problem", "new", folder).returncode == 0
+    with (folder / "statement.md").open("a") as statement:
+        statement.write("\n![A plot](absent.png)\n")
     checked = cli("problem", "check", folder, "--json", "--device", "cpu")
     report = json.loads(checked.stdout)
-    assert (checked.returncode, report["passed"], report["warnings"], len(report["trials"])) == (0, True, [], 3)
+    assert (checked.returncode, report["passed"], len(report["trials"])) == (0, True, 3)
+    assert [(each["kind"], "absent.png" in each["message"]) for each in report["warnings"]] == [("statement", True)]
     again = cli("problem", "new", folder)
     assert (again.returncode, "already exists" in again.stderr) == (2, True)
 
