@@ -1,5 +1,6 @@
 """The settings of the API and the worker, from `KERNELJUDGE_*` environment variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -50,6 +51,8 @@ class Settings(BaseSettings):
     user_gpu_s_per_day: PositiveFloat | None = None
     total_gpu_s_per_day: PositiveFloat | None = None
     min_free_mib: NonNegativeInt = 1024
+    public_url: str | None = None
+    metrics_token: SecretStr | None = None
     log_format: Literal["text", "json"] = "text"
     oidc_issuer: ProviderUrl | None = None
     oidc_name: str = "OpenID Connect"
@@ -79,6 +82,13 @@ class Settings(BaseSettings):
         except (ArgumentError, ValueError):
             pass
         raise ValueError("must look like postgresql://user:password@host/database or sqlite:///path")
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_site_address(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w~-][\w.~-]*)*/?", url, re.ASCII):
+            raise ValueError("must look like https://example.org or https://example.org/judge")
+        return url and url.rstrip("/")
 
     @field_validator("redis_url")
     @classmethod

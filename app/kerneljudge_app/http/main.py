@@ -15,6 +15,7 @@ from kerneljudge_app.http import api, errors, web
 from kerneljudge_app.http.dependencies import Connections
 from kerneljudge_app.http.json_limits import JsonLimits
 from kerneljudge_app.http.middleware import Guards, is_for_programs
+from kerneljudge_app.http.public_address import PublicAddress
 from kerneljudge_app.http.watcher import Watcher
 from kerneljudge_app.services.standings_cache import RecentStandings
 from kerneljudge_app.settings import Settings
@@ -45,6 +46,9 @@ def create_app(settings: Settings, engine: Engine, wake_embedded: Callable[[], N
     web.install(app)
     app.add_middleware(JsonLimits)
     app.add_middleware(Guards)
+    if settings.public_url:
+        app.servers = [{"url": settings.public_url}]
+        app.add_middleware(PublicAddress, url=settings.public_url)
     for kind in errors.KINDS:
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(ClientDisconnect, _answer_nobody)

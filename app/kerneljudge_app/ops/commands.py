@@ -12,6 +12,7 @@ from kerneljudge.cli.terminal import answer
 from kerneljudge.contract.service import Role
 
 _HOST, _PORT = "127.0.0.1", 8000
+_DAYS = click.IntRange(1, 36_500)
 
 
 @click.command()
@@ -106,6 +107,49 @@ def reset(name: str, data: Path | None, as_json: bool) -> None:
     with needs_extra("server"):
         from kerneljudge_app.ops import accounts
     answer(link := accounts.offer_reset(data, name), link.page, as_json)
+
+
+@user.command()
+@click.argument("name")
+@click.confirmation_option(prompt="Their name and logins are removed for good. Go on?")
+@options.data
+@options.as_json
+def anonymise(name: str, data: Path | None, as_json: bool) -> None:
+    """Remove a user's name and logins. Their sources and places stay, under a made-up name."""
+    with needs_extra("server"):
+        from kerneljudge_app.ops import accounts
+    answer({"name": (left := accounts.remove(data, name, erases=False))}, f"They are now {left}.", as_json)
+
+
+@user.command()
+@click.argument("name")
+@click.confirmation_option(prompt="Their name, logins, sources and times are removed for good. Go on?")
+@options.data
+@options.as_json
+def delete(name: str, data: Path | None, as_json: bool) -> None:
+    """Remove a user's name, logins and sources, and take them off the boards. Final results keep their place."""
+    with needs_extra("server"):
+        from kerneljudge_app.ops import accounts
+    left = accounts.remove(data, name, erases=True)
+    answer({"name": left}, f"They are deleted. Final results and the audit log call them {left}.", as_json)
+
+
+@click.command()
+@click.option("--logs", type=_DAYS, metavar="DAYS", help="Remove logs and machine code that are older.")
+@click.option("--sources", type=_DAYS, metavar="DAYS", help="Remove sources that are older.")
+@click.option("--batches", type=_DAYS, metavar="DAYS", help="Remove batches that are older, with their results.")
+@click.option("--dry-run", is_flag=True, help="Only count.")
+@options.data
+@options.as_json
+def prune(dry_run: bool, data: Path | None, as_json: bool, **ages_days: int | None) -> None:
+    """Remove what is old, unless a board or a contest may need it. The service may be running."""
+    if not (given := {kind: days for kind, days in ages_days.items() if days is not None}):
+        raise click.UsageError("Say what to remove, with --logs, --sources or --batches.")
+    with needs_extra("server"):
+        from kerneljudge_app.ops import upkeep
+    counts = upkeep.prune(data, given, is_dry_run=dry_run)
+    said = ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
+    answer(counts, f"{'Would remove' if dry_run else 'Removed'} {said}.", as_json)
 
 
 @click.command()

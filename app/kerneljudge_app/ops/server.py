@@ -66,7 +66,7 @@ def run_server(
             forwarded_allow_ips=trusted_proxies(),
         )
         on_ready(url := address_of(host, port))
-        _offer_first_admin(engine, url)
+        _offer_first_admin(engine, settings.public_url or url)
         server = uvicorn.Server(config)
         stop.interrupt_no_more()
         threading.Thread(target=_pass_on, args=(stop, server), daemon=True).start()

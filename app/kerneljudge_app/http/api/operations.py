@@ -1,10 +1,14 @@
-from fastapi import APIRouter, Request, Response
+import hmac
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from kerneljudge.contract.service import AuditEntry, WorkerStatus
-from kerneljudge_app.http.dependencies import Db, Organizer
+from kerneljudge_app.http.dependencies import Credentials, Db, Organizer, find_viewer, require_caller, require_organizer
 from kerneljudge_app.http.lookup import Limit, Offset
 from kerneljudge_app.services import operations
+from kerneljudge_app.store.models import User
 
 router = APIRouter(tags=["operations"])
 
@@ -16,8 +20,20 @@ def get_health(request: Request, db: Db) -> dict[str, str]:
     return {"status": "ok"}
 
 
+async def _scraper(request: Request, db: Db, credentials: Credentials) -> User | None:
+    """An organizer, or None for whoever has the token that reads the metrics and nothing else."""
+    token = request.app.state.settings.metrics_token
+    if (
+        token
+        and credentials
+        and hmac.compare_digest(token.get_secret_value().encode(), credentials.credentials.encode())
+    ):
+        return None
+    return require_organizer(require_caller(await find_viewer(request, db, credentials)))
+
+
 @router.get("/metrics", response_class=Response)
-def get_metrics(request: Request, db: Db, viewer: Organizer) -> Response:
+def get_metrics(request: Request, db: Db, viewer: Annotated[User | None, Depends(_scraper)]) -> Response:
     """For Prometheus. Read from the database, so that every API process gives the same figures."""
     state = request.app.state
     return Response(operations.metrics(db, viewer, state.settings, state.tallies), media_type=CONTENT_TYPE_LATEST)
