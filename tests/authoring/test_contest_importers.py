@@ -75,6 +75,7 @@ def test_gpu_modes_submissions_run_unchanged_and_cannot_replay(tmp_path, device)
     package = load_package(tmp_path / "square_v2")
     assert [(each.path, each.source) for each in package.solutions] == [("submissions/accepted/submission.py", fresh)]
     assert package.problem.manifest.measures == (Measure(name="allclose", rtol=1e-3, atol=1e-4),)
+    assert package.problem.manifest.families == ("signs", "negative")
     assert verdicts(package.problem, device, fresh, in_place, replay) == ["accepted", "accepted", "wrong_answer"]
 
 

@@ -33,6 +33,7 @@ from kerneljudge.runtime.device_host import open_host
 _TASK, _REFERENCE, _SUBMISSION = "task.yml", "reference.py", "@SUBMISSION@"
 _ENTRY, _CHECK = "custom_kernel", "check_implementation"
 _CPU_TIMES = 4  # the smallest case's size, up to which a CPU runs a case as it is
+_WIDE_RTOL = 1e-3
 _EXAMPLES = {
     Verdict.ACCEPTED: ("submission.py", "submissions/*.py", "solutions/correct/*.py"),
     Verdict.WRONG_ANSWER: ("solutions/wrong/*.py",),
@@ -101,13 +102,14 @@ def read(path: Path) -> Imported:
     calling, has_parts = _calling(own, folder, evaluator)
     checker = _definition(own, _CHECK)
     has_own_check = checker is not None and not any(_is_name(node, "ref_kernel") for node in ast.walk(checker))
+    measures = () if has_own_check else _measures(own, checker)
     manifest = Manifest(
         title=name[:200],
         tags=("gpu-mode",),
         precision=Precision.PYTORCH,
-        measures=() if has_own_check else _measures(own, checker),
+        measures=measures,
         own_check=has_own_check,
-        families=() if has_own_check else tuple(Family),  # Such a check has its limits for the inputs that are listed.
+        families=() if has_own_check else _families(measures),  # Such a check has its limits for the inputs that are listed.
         entry=_ENTRY,
         adapter="adapt" if has_parts else None,
         torch_compile=False,
@@ -231,6 +233,12 @@ def _measures(reference: ast.Module, checker: ast.stmt | None) -> tuple[Measure,
             return _FOR_HALVES
     limits = {name: max(value or 0 for value in values) for name, values in given.items() if values}
     return (Measure.model_validate({"name": "allclose", **limits}),)
+
+
+def _families(measures: tuple[Measure, ...]) -> tuple[Family, ...]:
+    """A wide tolerance is there to allow coarser arithmetic, which larger inputs would take past it."""
+    is_wide = any(each.name == "allclose" and each.rtol >= _WIDE_RTOL for each in measures)
+    return (Family.SIGNS, Family.NEGATIVE) if is_wide else tuple(Family)
 
 
 def _cases(task: _Task) -> Iterator[Case]:
