@@ -126,7 +126,8 @@ class _Saved:
         if path is None:
             raise ProblemError(f"It needs {given.path}, which is not there.")
         try:
-            content = bytes(dict(safetensors.deserialize(path.read_bytes()))[given.tensor_key]["data"])
+            tensors = dict(safetensors.deserialize(path.read_bytes()))  # type: ignore[no-untyped-call]
+            content = bytes(tensors[given.tensor_key]["data"])
         except (OSError, KeyError, safetensors.SafetensorError) as error:
             reason = f"Cannot read {given.tensor_key} from {path}: {error}. With Git LFS, run `git lfs pull`."
             raise ProblemError(reason) from error

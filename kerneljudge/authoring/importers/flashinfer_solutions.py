@@ -57,8 +57,8 @@ def convert(solution: SolutionFile, folder: Path) -> Solution:
     if not main.endswith(".py"):
         if (spec.binding or ("tvm-ffi" if spec.language else "torch")) != "torch":
             raise ProblemError("It is bound through TVM's FFI, and the judge builds only PyTorch's extensions.")
-        flags = {"cflags": [], "cuda_cflags": [], "ld_flags": []} | (spec.compile_options or {})
-        flags |= {} if spec.language or spec.compile_options else _SOL_FLAGS
+        flags: dict[str, list[str]] = {"cflags": [], "cuda_cflags": [], "ld_flags": []}
+        flags |= ({} if spec.language else _SOL_FLAGS) | (spec.compile_options or {})
         sources = [f"solution/{path}" for path in files if path.endswith(_COMPILED)]
         loading = f"{saving}\n{_BUILDING.format_map({**flags, 'sources': sources, 'function': function})}"
     elif len(files) == 1:

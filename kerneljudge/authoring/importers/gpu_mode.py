@@ -109,7 +109,7 @@ def read(path: Path) -> Imported:
         precision=Precision.PYTORCH,
         measures=measures,
         own_check=has_own_check,
-        families=() if has_own_check else _families(measures),  # Such a check has its limits for the inputs that are listed.
+        families=() if has_own_check else _families(measures),  # Its check's limits are for the listed inputs.
         entry=_ENTRY,
         adapter="adapt" if has_parts else None,
         torch_compile=False,
