@@ -156,6 +156,7 @@ FOUND: dict[str, dict[str, Template]] = {
     "any": {
         "hidden_case": "A hidden case ended in {verdict}. Its details are shown to organizers alone.",
         "private": "The details are for the submission's owner.",
+        "account_deleted": "Its author's account was deleted.",
         "other": "{text}",
     },
 }

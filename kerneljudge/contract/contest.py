@@ -68,10 +68,10 @@ class Terms(Frozen):
     @model_validator(mode="after")
     def _rising(self) -> Self:
         if len({each.speedup for each in self.thresholds}) < len(self.thresholds):
-            raise ValueError("Two thresholds have the same speedup")
+            raise ValueError(Phrase("Two thresholds have the same speedup"))
         steps = [self.points, *(each.points for each in self.thresholds)]
         if steps != sorted(steps):
-            raise ValueError("A faster solution must not get fewer points than a slower one")
+            raise ValueError(Phrase("A faster solution must not get fewer points than a slower one"))
         return self
 
 
@@ -120,11 +120,11 @@ class Rules(Frozen):
         if len(set(self.problems)) < len(self.problems):
             raise ValueError(Phrase("A problem is listed twice"))
         if not self.terms.keys() <= set(self.problems):
-            raise ValueError("There are terms for a problem that is not listed")
+            raise ValueError(Phrase("There are terms for a problem that is not listed"))
         if any(each.ends_at and not self.starts_at < each.ends_at <= ends_at for each in self.terms.values()):
-            raise ValueError("A problem's deadline must come between the contest's start and its deadline")
+            raise ValueError(Phrase("A problem's deadline must come between the contest's start and its deadline"))
         if self.scoring is Scoring.CONTRIBUTIONS and not self.takes_proposals:
-            raise ValueError("A contest that ranks by contributions must take proposals")
+            raise ValueError(Phrase("A contest that ranks by contributions must take proposals"))
         return self
 
     def terms_of(self, slug: str) -> Terms:

@@ -5,10 +5,13 @@ from string import Formatter
 
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import select
 
 from kerneljudge.contract import Withheld
 from kerneljudge.contract.messages import Message
 from kerneljudge_app.http.web import translation
+from kerneljudge_app.store import erasure, users
+from kerneljudge_app.store.models import StoredResult
 from tests import catalogues
 from tests.service.cup import Cup
 from tests.service.store import result
@@ -103,6 +106,16 @@ def test_a_verdict_is_translated_from_its_code_whose_parameters_are_as_private_a
     assert "第 1 行：文件导入了" in page and '"fault">文件导入了' in page and "编译选项：-DSECRET" in page  # noqa: RUF001
     assert MARKUP not in page and not set(page) & set(ESCAPES[0] + ESCAPES[-1])
     assert "The file is empty." in http.get(old, headers=CHINESE).text  # as 0.1.0 stored it, with no code
+
+
+@on_sqlite
+def test_deleting_an_account_removes_the_parameters_with_the_messages(store):
+    quoted = Message("syntax_error", error="SECRET").with_hints(Message("lie_within", slices="SECRET"))
+    sent = store.judged("gone", result("invalid", message=quoted, warnings=[Message("dropped_flags", flags="SECRET")]))
+    store.do(lambda db: erasure.erase(db, users.find_user(db, "gone")))
+    (body,) = store.do(lambda db: db.scalars(select(StoredResult.body)).all())
+    assert "SECRET" not in str(body)
+    assert store.job(sent.public_id)[1].code == "account_deleted"
 
 
 def placeholders(template):

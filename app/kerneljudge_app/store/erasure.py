@@ -9,6 +9,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import Mode, bare_problem
+from kerneljudge.contract.messages import Message
 from kerneljudge.contract.proposal import ProposalState
 from kerneljudge.contract.service import Role
 from kerneljudge_app.store import names, pruning, queue, reviews
@@ -100,9 +101,10 @@ def erase(session: Session, user: User) -> None:
 
 
 def _without_text(body: dict[str, Any]) -> dict[str, Any]:
-    """A message may quote the source, and a kernel's name is a part of it."""
+    """A message and its parameters may quote the source, and a kernel's name is a part of it."""
     kept = {name: value for name, value in body.items() if name not in _FREE_TEXT}
-    return kept | {"message": "Its author's account was deleted."}
+    message = Message("account_deleted")
+    return kept | {"message": message.plain, "warning_codes": [], **message.coded.model_dump()}
 
 
 def _rename(named: User | Team, name: str) -> None:
