@@ -32,7 +32,8 @@ def replace(
     if revision and revision != rosters.describe(db, contest).revision:
         raise Conflict("The roster has changed since you opened it, so nothing was saved.")
     made = rosters.replace(db, contest, people, makes_accounts=makes_accounts)
-    pages: dict[str | None, str] = {user.name: credentials.offer_reset(db, actor, user).page for user in made}
+    links = credentials.offer_resets(db, actor, made)
+    pages: dict[str | None, str] = {user.name: link.page for user, link in zip(made, links, strict=True)}
     for user in made:
         audit.record(db, actor, "add user", f"{user.name}, as {user.role}")
     audit.commit(db, actor, "replace roster", f"{contest.slug}: {len(people)} people")

@@ -53,13 +53,19 @@ def logged_in(session: Session, secret: str) -> User | None:
 def invite(session: Session, author: User | None, role: Role, uses: int) -> Link:
     """One with no author is for making the first admin, and works only while there is none."""
     life = _INVITATION_LIFE if author else _RESET_LIFE
-    return _issue(session, "/signup", OneTimeLink(author=author, role=role, uses_left=uses, expires_at=now() + life))
+    return _issue(session, "/signup", [OneTimeLink(author=author, role=role, uses_left=uses, expires_at=now() + life)])[
+        0
+    ]
 
 
 def offer_reset(session: Session, author: User | None, user: User) -> Link:
-    session.execute(delete(OneTimeLink).filter_by(user_id=user.id))
-    link = OneTimeLink(author=author, user=user, uses_left=1, expires_at=now() + _RESET_LIFE)
-    return _issue(session, "/password", link)
+    return offer_resets(session, author, [user])[0]
+
+
+def offer_resets(session: Session, author: User | None, owners: Sequence[User]) -> list[Link]:
+    session.execute(delete(OneTimeLink).where(OneTimeLink.user_id.in_([each.id for each in owners])))
+    new = [OneTimeLink(author=author, user=each, uses_left=1, expires_at=now() + _RESET_LIFE) for each in owners]
+    return _issue(session, "/password", new)
 
 
 def invitations(session: Session) -> Sequence[OneTimeLink]:
@@ -94,12 +100,14 @@ def _is_usable() -> ColumnElement[bool]:
     return (OneTimeLink.uses_left > 0) & (OneTimeLink.expires_at > now())
 
 
-def _issue(session: Session, path: str, new: OneTimeLink) -> Link:
+def _issue(session: Session, path: str, new: Sequence[OneTimeLink]) -> list[Link]:
     session.execute(delete(OneTimeLink).where(OneTimeLink.expires_at < now()))
-    new.digest = users.digest(code := secrets.token_urlsafe(24))
-    session.add(new)
+    by_code = {secrets.token_urlsafe(24): link for link in new}
+    for code, link in by_code.items():
+        link.digest = users.digest(code)
+    session.add_all(new)
     session.flush()
-    return Link(id=new.id, page=f"{path}?code={code}", expires_at=new.expires_at)
+    return [Link(id=link.id, page=f"{path}?code={code}", expires_at=link.expires_at) for code, link in by_code.items()]
 
 
 def _spent() -> Forbidden:

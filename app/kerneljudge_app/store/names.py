@@ -1,9 +1,13 @@
 """The names of users and teams: which are allowed, and when two are the same."""
 
 import unicodedata
+from collections.abc import Iterable
+from typing import Generic, TypeVar
 
 from disarm import skeleton_key
+from sqlalchemy import ColumnElement
 
+from kerneljudge_app.store.models import Team, User
 from kerneljudge_app.store.refusals import Invalid
 
 _MAX_LENGTH = 64
@@ -12,8 +16,37 @@ _AS_EMOJI = "\N{VARIATION SELECTOR-16}"  # Keyboards add it to a symbol such as 
 _BLANKS = dict.fromkeys([0x17B4, 0x17B5, 0x180B, 0x180C, 0x180D, 0x180F, 0xFFFC, 0x1D159])
 
 
+Named = TypeVar("Named", User, Team)
+
+
 class BadName(Invalid):
     pass
+
+
+class Register(Generic[Named]):
+    """The users or teams that some names might be, or look like. So many names are checked with one query."""
+
+    def __init__(self, rows: Iterable[Named]) -> None:
+        self._by_name: dict[str, Named] = {}
+        self._by_look: dict[str | None, Named] = {}
+        for row in rows:
+            self.add(row)
+
+    def add(self, row: Named) -> None:
+        self._by_name[row.folded_name] = row
+        self._by_look[row.skeleton] = row
+
+    def find(self, name: str) -> Named | None:
+        return self._by_name.get(fold(tidy(name)))
+
+    def look_alike(self, name: str) -> Named | None:
+        return self._by_look.get(skeleton(name))
+
+
+def is_like(table: type[Named], typed: Iterable[str]) -> ColumnElement[bool]:
+    """Selects the rows that a `Register` of these names needs."""
+    given = {tidy(each) for each in typed if tidy(each).isprintable()}
+    return table.folded_name.in_(set(map(fold, given))) | table.skeleton.in_(set(map(skeleton, given)))
 
 
 def clean(typed: str) -> str:

@@ -3,16 +3,17 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Select, delete, select
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract.roster import Person, Roster
 from kerneljudge_app.store import contests, entries, names, teams, users
 from kerneljudge_app.store.models import Contest, Exclusion, Identity, Member, RosterEntry, Team, User, now
-from kerneljudge_app.store.refusals import Invalid, Refusal
+from kerneljudge_app.store.refusals import Conflict, Invalid, Refusal
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +63,15 @@ def replace(session: Session, contest: Contest, people: Sequence[Listed], *, mak
     made: list[User] = []
     listed: dict[int, RosterEntry] = {}
     spellings: dict[str, str] = {}  # of the teams' names
-    lines: dict[int, int] = {}  # by the user's id
+    lines: dict[User, int] = {}
+    accounts = users.register(session, [each.user or each.full_name for each in people])
+    verified = select(Identity.email, User).join(User).where(Identity.email.in_([each.email for each in people]))
+    by_address = {row.email: row.User for row in session.execute(verified.order_by(Identity.id.desc()))}
     for person in people:
         try:
-            user = _account_of(session, person, earlier.get(person.roster_id))
+            user = _account_of(person, earlier.get(person.roster_id), accounts, by_address)
             if user is None and makes_accounts and (person.user or not person.email):
-                made.append(user := users.add_user(session, person.user or person.full_name))
+                made.append(user := users.new_user(accounts, person.user or person.full_name))
             _check(person, user, lines)
         except Refusal as refusal:
             raise _on_line(person.line, refusal) from refusal
@@ -80,8 +84,11 @@ def replace(session: Session, contest: Contest, people: Sequence[Listed], *, mak
             user=user,
         )
     session.execute(delete(RosterEntry).filter_by(contest_id=contest.id))
-    session.add_all(listed.values())
-    session.flush()
+    session.add_all([*made, *listed.values()])
+    try:
+        session.flush()
+    except IntegrityError as error:
+        raise Conflict("Someone has just signed up under one of these names. Send the file again.") from error
     if now() < contest.ends_at:
         _enter_all(session, contest, listed)
     return made
@@ -106,7 +113,8 @@ def claim(session: Session, user: User, emails: Collection[str]) -> None:
         mates = others.with_only_columns(RosterEntry.user_id).filter_by(team=entry.team)
         try:
             may_join = set(session.scalars(mates)) if entry.team else set()
-            team = teams.place(session, contest, user, entry.team or user.name, may_join)
+            name = entry.team or user.name
+            team = teams.place(session, contest, teams.register(session, contest, [name]), user, name, may_join)
         except Refusal as refusal:  # They are still signed in, and can enter from the contest's page.
             log.warning("User %d was not entered in %s from its roster: %s", user.id, contest.slug, refusal)
             continue
@@ -124,23 +132,24 @@ def _waiting(emails: Collection[str]) -> Select[RosterEntry, Contest]:
     )
 
 
-def _account_of(session: Session, person: Listed, earlier: RosterEntry | None) -> User | None:
+def _account_of(
+    person: Listed, earlier: RosterEntry | None, accounts: names.Register[User], by_address: Mapping[str, User]
+) -> User | None:
     """A person's full name finds no account, since anyone may have signed up under it."""
     if person.user:
-        return users.find_user(session, person.user)
+        return accounts.find(person.user)
     if earlier and earlier.user and (earlier.email or earlier.full_name) == (person.email or person.full_name):
         return earlier.user
-    by_address = select(User).join(Identity).where(Identity.email == person.email).order_by(Identity.id)
-    return session.scalar(by_address.limit(1)) if person.email else None
+    return by_address.get(person.email)
 
 
-def _check(person: Listed, user: User | None, lines: dict[int, int]) -> None:
+def _check(person: Listed, user: User | None, lines: dict[User, int]) -> None:
     if user is None and not person.email:
         raise Invalid(
             "{name!r} has no account. Give a user's name or an email address, or have the missing accounts made.",
             name=person.user or person.full_name,
         )
-    if user and (first := lines.setdefault(user.id, person.line)) != person.line:
+    if user and (first := lines.setdefault(user, person.line)) != person.line:
         raise Invalid("The account {name!r} is on line {line} too.", name=user.name, line=first)
 
 
@@ -163,15 +172,13 @@ def _enter_all(session: Session, contest: Contest, listed: dict[int, RosterEntry
             mates[names.fold(entry.team)].append(entry.user_id)
             if len(mates[names.fold(entry.team)]) > contest.team_size:
                 raise _on_line(line, Invalid("The team {name!r} is larger than the contest allows.", name=entry.team))
-    new = {line: entry for line, entry in listed.items() if entry.user_id not in settled}
-    entered = []
-    for line, entry in new.items():
-        if entry.user:
-            try:
-                teams.place(session, contest, entry.user, entry.team or entry.user.name, mates[names.fold(entry.team)])
-            except Refusal as refusal:
-                raise _on_line(line, refusal) from refusal
-            entered.append(entry.user.id)
-    if entered:
+    new = [(line, each.user, each.team) for line, each in listed.items() if each.user and each.user_id not in settled]
+    taken = teams.register(session, contest, [team or user.name for _, user, team in new])
+    for line, user, team in new:
+        try:
+            teams.place(session, contest, taken, user, team or user.name, mates[names.fold(team)])
+        except Refusal as refusal:
+            raise _on_line(line, refusal) from refusal
+    if new:
         entries.refresh(session, contest)
-        contests.follow_membership(session, contest, entered)
+        contests.follow_membership(session, contest, [user.id for _, user, _ in new])

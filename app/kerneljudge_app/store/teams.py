@@ -1,7 +1,7 @@
 """Who takes part in a contest. Someone who enters alone is a team of one."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -103,21 +103,35 @@ def enter(session: Session, contest: Contest, user: User, name: str | None, code
         listed = select(RosterEntry.id).filter_by(contest_id=contest.id, user_id=user.id)
         if contest.by_invitation and not code and not session.scalar(listed):
             raise Forbidden("This contest is by invitation. Give the code that an organizer or your team sent you.")
-        team = _found(session, contest, (name or "").strip() or user.name)
+        name = names.clean((name or "").strip() or user.name)
+        team = _found(session, contest, register(session, contest, [name]), name)
     _add_member(contest, team, user)
     entries.refresh(session, contest, team)
     contests.follow_membership(session, contest, [user.id])
     return team
 
 
-def place(session: Session, contest: Contest, user: User, name: str, may_join: Collection[int | None]) -> Team:
+def register(session: Session, contest: Contest, typed: Iterable[str]) -> names.Register[Team]:
+    return names.Register(
+        session.scalars(select(Team).where(Team.contest_id == contest.id, names.is_like(Team, typed)))
+    )
+
+
+def place(
+    session: Session,
+    contest: Contest,
+    taken: names.Register[Team],
+    user: User,
+    name: str,
+    may_join: Collection[int | None],
+) -> Team:
     """Puts a user in the team of that name, founding it if need be. One that exists must have one of `may_join`.
 
     The caller holds the contest's lock, and refreshes its standings and boards afterwards.
     """
-    team = session.scalar(select(Team).filter_by(contest_id=contest.id, folded_name=names.fold(names.tidy(name))))
-    if team is None or not any(member.user_id in may_join for member in team.members):
-        team = _found(session, contest, name)
+    team = taken.find(name)
+    if team is None or not any(member.user.id in may_join for member in team.members):
+        team = _found(session, contest, taken, name)
     _add_member(contest, team, user)
     return team
 
@@ -177,15 +191,16 @@ def lock(session: Session, contest: Contest, team_id: int) -> Team:
     raise NotFound("There is no team {team_id} in this contest.", team_id=team_id)
 
 
-def _found(session: Session, contest: Contest, name: str) -> Team:
+def _found(session: Session, contest: Contest, taken: names.Register[Team], name: str) -> Team:
     name = names.clean(name)
-    if session.scalar(select(Team.id).filter_by(contest_id=contest.id, folded_name=names.fold(name))):
+    if taken.find(name):
         raise Conflict("There is already a team named {name!r}. To join it, ask a member for its code.", name=name)
     skeleton = names.skeleton(name)
-    if other := session.scalar(select(Team.name).filter_by(contest_id=contest.id, skeleton=skeleton).limit(1)):
-        raise Conflict("That name looks too much like that of the team {other!r}. Choose another.", other=other)
+    if other := taken.look_alike(name):
+        raise Conflict("That name looks too much like that of the team {other!r}. Choose another.", other=other.name)
     team = Team(
         contest_id=contest.id, name=name, folded_name=names.fold(name), skeleton=skeleton, code=contests.new_code()
     )
     session.add(team)
+    taken.add(team)
     return team

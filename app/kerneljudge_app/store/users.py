@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from sqlalchemy import bindparam, func, select, update
@@ -25,20 +25,29 @@ _BY_TOKEN = (
 log = logging.getLogger(__name__)
 
 
-def check_new_name(session: Session, typed: str) -> str:
-    """Returns the name as it would be stored."""
+def register(session: Session, typed: Iterable[str]) -> names.Register[User]:
+    return names.Register(session.scalars(select(User).where(names.is_like(User, typed))))
+
+
+def check_new_name(session: Session, typed: str) -> None:
     name = names.clean(typed)
-    if find_user(session, name):
+    new_user(register(session, [name]), name)
+
+
+def new_user(taken: names.Register[User], typed: str, role: Role = Role.CONTESTANT) -> User:
+    """Returns one for the caller to add to its session."""
+    name = names.clean(typed)
+    if taken.find(name):
         raise BadName("There is already a user named {name!r}.", name=name)
-    if other := session.scalar(select(User.name).filter_by(skeleton=names.skeleton(name))):
-        raise BadName("That name looks too much like that of the user {other!r}. Choose another.", other=other)
-    return name
+    if other := taken.look_alike(name):
+        raise BadName("That name looks too much like that of the user {other!r}. Choose another.", other=other.name)
+    taken.add(user := User(name=name, folded_name=names.fold(name), skeleton=names.skeleton(name), role=role))
+    return user
 
 
 def add_user(session: Session, typed: str, role: Role = Role.CONTESTANT) -> User:
-    name = check_new_name(session, typed)
-    user = User(name=name, folded_name=names.fold(name), skeleton=names.skeleton(name), role=role)
-    session.add(user)
+    name = names.clean(typed)
+    session.add(user := new_user(register(session, [name]), name, role))
     try:
         session.flush()
     except IntegrityError as error:
