@@ -19,6 +19,7 @@ from kerneljudge.batches.running import held_on_service, run_on_service
 from kerneljudge.batches.sources import BatchError, read_batch
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
+from kerneljudge.cli.escape import allow_own_escape
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.results import show_summary
 from kerneljudge.cli.terminal import bad_argument, plain, say, show_json
@@ -57,7 +58,7 @@ from kerneljudge.contract import DeviceKind, Mode, Precision, ProblemError
 @click.option("--gpu-gib", type=click.FloatRange(0.1, 1e4), help="Shrink the references to fit a card of this size.")
 @click.option("--device", help="`cuda`, `cpu`, or one of the service's models. Default: a GPU, if there is one.")
 @options.mode
-@options.allow_own_escape
+@allow_own_escape
 @options.as_json
 def batch(
     source: Path,

@@ -6,6 +6,7 @@ from rich.console import Console
 
 from kerneljudge.cli import options
 from kerneljudge.cli.connection import connect
+from kerneljudge.cli.escape import allow_own_escape
 from kerneljudge.cli.judge import judge_here, local_problem
 from kerneljudge.cli.terminal import bad_argument, plain, say, show_json, show_table
 from kerneljudge.client import Client, ClientError
@@ -24,7 +25,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 @options.local_device
 @options.entry
 @options.sizes
-@options.allow_own_escape
+@allow_own_escape
 @options.as_json
 def compare(
     first: str,

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from kerneljudge.cli import options
+from kerneljudge.cli.escape import allow_own_escape
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
 from kerneljudge.cli.report import exit_status, show_result
@@ -31,7 +32,7 @@ from kerneljudge.contract.sizes import Sizes, UnusableSizes, own_case
 )
 @options.listing
 @options.report
-@options.allow_own_escape
+@allow_own_escape
 @options.as_json
 def judge(
     problem: str,

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from kerneljudge.cli.connection import configured_url, token_for
-from kerneljudge.cli.extras import needs_extra
 from kerneljudge.client import Client, ClientError
 from kerneljudge.contract import DeviceKind, Mode, bundled_problems
 from kerneljudge.contract.files import to_slug
@@ -90,20 +89,4 @@ allow_escape = click.option(
     "--allow-sandbox-escape",
     is_flag=True,
     help="Judge even if a promise of the sandbox fails here. Submissions may then reach this host and its data.",
-)
-
-
-def _allow_own_escape(_: click.Context, __: click.Parameter, is_allowed: bool) -> None:
-    if is_allowed:
-        with needs_extra("worker"):
-            from kerneljudge.pipeline import allow_sandbox_escape
-        allow_sandbox_escape()
-
-
-allow_own_escape = click.option(
-    "--allow-sandbox-escape",
-    is_flag=True,
-    expose_value=False,
-    callback=_allow_own_escape,
-    help="Go on where this host offers no sandbox. The code can then read and change your files.",
 )

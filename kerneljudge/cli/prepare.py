@@ -1,6 +1,7 @@
 import click
 
 from kerneljudge.cli import options
+from kerneljudge.cli.escape import allow_own_escape
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
 from kerneljudge.cli.terminal import answer, bad_argument
@@ -10,7 +11,7 @@ from kerneljudge.contract.result import PHASE_WORDS, Phase
 
 @click.command()
 @click.argument("problems", nargs=-1)
-@options.allow_own_escape
+@allow_own_escape
 @options.as_json
 def prepare(problems: tuple[str, ...], as_json: bool) -> None:
     """Do ahead what first judgements would wait for.

@@ -8,10 +8,10 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from kerneljudge.contract.base import Frozen, Worded
+from kerneljudge.contract.base import DeviceKind, Frozen, Worded
 from kerneljudge.contract.package import CheckReport
 from kerneljudge.contract.phrases import Multilingual
-from kerneljudge.contract.problem import DeviceKind, Problem
+from kerneljudge.contract.problem import Problem
 from kerneljudge.contract.result import Phase, Result, Verdict
 from kerneljudge.contract.source_language import SourceLanguage
 from kerneljudge.contract.submission import Mode

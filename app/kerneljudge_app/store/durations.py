@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import Any
 
 from sqlalchemy import ColumnElement, case, func, literal_column, select
 from sqlalchemy.orm import Session
@@ -11,7 +12,7 @@ from kerneljudge_app.store.database import UnixTime
 from kerneljudge_app.store.models import Job, Priority, StoredResult
 
 BOUNDS_S = (0.25, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 900, 3600, 21600)
-_MEASURES = {
+_MEASURES: dict[str, ColumnElement[Any]] = {
     "wait": Job.started_s - UnixTime(Job.created_at),  # until its last attempt began
     "judging": UnixTime(StoredResult.created_at) - Job.started_s,
 }

@@ -5,6 +5,7 @@ from rich.console import Console
 from rich.table import Table
 
 from kerneljudge.cli import options
+from kerneljudge.cli.escape import allow_own_escape
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.progress import progress
 from kerneljudge.cli.terminal import bad_argument, plain, show_json
@@ -15,7 +16,7 @@ from kerneljudge.contract.wording import family_words, speedup_words
 @click.command()
 @click.argument("problem")
 @options.local_device
-@options.allow_own_escape
+@allow_own_escape
 @options.as_json
 def check(problem: str, device: str | None, as_json: bool) -> None:
     """Look for flaws in PROBLEM, and judge its starters and solutions.
