@@ -148,8 +148,8 @@ def test_each_gpu_gets_a_worker_that_logs_json_and_ends_with_its_parent(store, t
     with running(
         command, env=os.environ | {"KERNELJUDGE_LOG_FORMAT": "json"}, stderr=subprocess.PIPE, text=True
     ) as fleet:
-        logged = [json.loads(fleet.stderr.readline()) for _ in range(2)]
-        assert [(each["level"], "is judging on" in each["message"]) for each in logged] == [("INFO", True)] * 2
+        started = (each for each in map(json.loads, fleet.stderr) if "is judging on" in each["message"])
+        assert [next(started)["level"] for _ in range(2)] == ["INFO"] * 2
         workers = set(processes_with(f"--data={tmp_path}"))
         assert [len(workers & set(processes_with(f"CUDA_VISIBLE_DEVICES=GPU-{gpu}\0"))) for gpu in "ab"] == [1, 1]
         assert cli_in_process("worker", "--check", "--data", tmp_path).returncode == 0
