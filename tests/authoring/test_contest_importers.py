@@ -226,6 +226,13 @@ def test_sol_execbenchs_expressions_custom_inputs_and_named_draws(tmp_path):
         imported(tmp_path)
 
 
+def test_a_checkouts_installed_packages_are_not_taken_for_problems(tmp_path):
+    write(tmp_path / ".venv/tool", {"task.yml": "a: 1"})
+    write(tmp_path / "env/site-packages/tool/definitions", {"a.json": "{}"})
+    write(tmp_path / "level1", {"1_Own.py": "pass"})
+    assert list(find_imports(tmp_path)) == [tmp_path / "level1/1_Own.py"]
+
+
 def test_several_problems_are_pushed_at_once_or_none_if_one_cannot_be_read(tmp_path):
     with hosted(tmp_path / "data") as (url, store):
         service = {"KERNELJUDGE_URL": url, "KERNELJUDGE_TOKEN": store.token("boss", "organizer")}

@@ -26,7 +26,7 @@ from kerneljudge.authoring.importers.flashinfer_files import (
     load,
     workloads_in,
 )
-from kerneljudge.authoring.importers.imported import Imported, parse_python, statement, template
+from kerneljudge.authoring.importers.imported import Imported, files_in, parse_python, statement, template
 from kerneljudge.contract import Case, Manifest, Package, Precision, Problem, ProblemError, Solution
 from kerneljudge.contract.files import to_slug
 
@@ -58,8 +58,7 @@ _SOL_DRAWS = {
 
 
 def find(source: Path) -> list[Path]:
-    paths = sorted(source.rglob("*.json")) if source.is_dir() else [source] * (source.suffix == ".json")
-    return [path for path in paths if path.name == _SOL_DEFINITION or _trace_set(path)]
+    return [path for path in files_in(source, "*.json") if path.name == _SOL_DEFINITION or _trace_set(path)]
 
 
 def read(path: Path) -> Imported:

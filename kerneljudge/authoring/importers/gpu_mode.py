@@ -11,7 +11,7 @@ import yaml
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from kerneljudge.authoring.check import audit_case
-from kerneljudge.authoring.importers.imported import Imported, Skipped, parse_python, statement, template
+from kerneljudge.authoring.importers.imported import Imported, Skipped, files_in, parse_python, statement, template
 from kerneljudge.contract import (
     Case,
     DeviceKind,
@@ -80,7 +80,7 @@ class _Task(BaseModel):
 
 
 def find(source: Path) -> list[Path]:
-    return sorted(source.rglob(_TASK)) if source.is_dir() else [source] * (source.name == _TASK)
+    return files_in(source, _TASK)
 
 
 def read(path: Path) -> Imported:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from kerneljudge.contract import Package, ProblemError, read_text
 
+_INSTALLED = ("site-packages", "node_modules")
+
 
 class Skipped(ProblemError):
     """The problem is for hardware that the judge does not support, so leaving it out is no failure."""
@@ -23,6 +25,17 @@ class Reference:
     source: str
     names: set[str]  # of its functions and classes
     description: str  # from Model's docstring
+
+
+def files_in(source: Path, pattern: str) -> list[Path]:
+    """Those at any depth whose names match, or the file itself. Hidden and installed files are left out."""
+    if not source.is_dir():
+        return [source] if source.match(pattern) else []
+    return [
+        path
+        for path in sorted(source.rglob(pattern))
+        if not any(part[0] == "." or part in _INSTALLED for part in path.relative_to(source).parts)
+    ]
 
 
 def parse_python(path: Path, source: str) -> ast.Module:
