@@ -14,7 +14,7 @@ from kerneljudge.devices.backends import DeviceUnavailable
 from kerneljudge.pipeline.api import judge
 from kerneljudge.pipeline.one_shot import OWNER, OneShotFailed, run_once
 from kerneljudge.protocol import Probe, SelfChecked
-from kerneljudge.runtime import device_cache
+from kerneljudge.runtime import device_cache, fallbacks
 from kerneljudge.runtime.device_host import SELF_CHECK, DeviceHost, open_host
 from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import SandboxError
@@ -46,17 +46,19 @@ class Proofs:
         self._cancel = cancel
         self._host = open_host(device)
         self._grounds = _grounds(self._host)
+        self._checked = device_cache.read(SelfChecked, self._path("self-check"))
 
     def self_check(self, *, afresh: bool = False) -> SelfChecked:
         """Raises `DeviceUnavailable`."""
-        if not afresh and (known := device_cache.read(SelfChecked, self._path("self-check"))):
-            return known
+        if self._checked and not afresh:
+            return self._checked
         host, stopwatch = self._host, Stopwatch(Limits(), None, self._cancel)
         try:
             found = run_once(host, SELF_CHECK, Probe(device=host.kind), SelfChecked, stopwatch, with_device=False)
         except (OneShotFailed, SandboxError) as error:
             raise DeviceUnavailable(f"The languages cannot be checked: {error}") from error
-        device_cache.write(found, self._path("self-check"))
+        self._checked = found
+        self._remember(found, "self-check")
         return found
 
     def names(self) -> list[str]:
@@ -80,8 +82,14 @@ class Proofs:
         if proof.state == "failed":
             self._path(name).unlink(missing_ok=True)
         else:
-            device_cache.write(proof, self._path(name))
+            self._remember(proof, name)
         return proof
+
+    def _remember(self, found: Proof | SelfChecked, name: str) -> None:
+        try:
+            device_cache.write(found, self._path(name))
+        except OSError as error:
+            fallbacks.note("proof_not_kept", f"The next start will try {name} again: {error}.")
 
     def _path(self, name: str) -> Path:
         return device_cache.path_of(f"proof {name} {self._grounds}", self._host.environment)

@@ -16,7 +16,14 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 
 from kerneljudge import quotas
 from kerneljudge.contract import DeviceKind, Environment
-from kerneljudge.pipeline import DeviceUnavailable, check_sandbox, describe_device, keep_private, unusable_gpu
+from kerneljudge.pipeline import (
+    DeviceUnavailable,
+    check_disks,
+    check_sandbox,
+    describe_device,
+    keep_private,
+    unusable_gpu,
+)
 from kerneljudge_app.ops import startup
 from kerneljudge_app.ops.shutdown import Stop
 from kerneljudge_app.store import database
@@ -48,8 +55,8 @@ def run_worker(
             environments = [describe_device(device) for device in dict.fromkeys(devices)] or [describe_device()]
             _require_sandbox(environments[0], allow_escape=allow_escape)
             languages = Languages(environments)
-        except DeviceUnavailable as error:
-            raise click.ClickException(str(error)) from error
+        except (DeviceUnavailable, OSError) as error:
+            raise click.ClickException(" ".join(filter(None, (check_disks(), str(error))))) from error
         if unusable := unusable_gpu():
             log.warning(unusable)
         slots = slots or (_GPU_SLOTS if any(each.device is DeviceKind.CUDA for each in environments) else 1)
