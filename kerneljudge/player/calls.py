@@ -41,9 +41,10 @@ class Caller:
     def serve_baseline(self, model: Callable[[], Any]) -> Round:
         """Plays the empty rounds and the reference's. Returns the submission's first."""
         self._referee.send(Attached())
-        order: Round
-        while (order := self._next_order(Round)).is_baseline:
+        order: Round = self._next_order(Round)
+        while order.is_baseline:
             self._play(model(), order)
+            order = self._next_order(Round)
         return order
 
     def serve(
