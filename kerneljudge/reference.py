@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy.random  # by name, or each sandbox would import it for itself
 import torch
-from torch.utils._pytree import tree_map_only
 
-from kerneljudge.compat.torch import set_tf32
+from kerneljudge.compat.torch import set_tf32, tree_map_only
 from kerneljudge.constant_weights import WeightVariation
 from kerneljudge.contract import Family, Precision
 from kerneljudge.protocol import Task

@@ -55,6 +55,7 @@ PRIVATE_PARTS = (
     PrivatePart("torch._C:_nn._parse_to", "move a model to a GPU that is not there"),
     PrivatePart("torch.utils._python_dispatch:TorchDispatchMode._should_skip_dynamo", "watch operators"),
     PrivatePart("torch.utils._pytree:tree_leaves", "find the tensors among an operator's arguments"),
+    PrivatePart("torch.utils._pytree:tree_map_only", "cast a reference's inputs"),
     PrivatePart("triton.compiler:compile", "count and defer the compiling of kernels"),
     PrivatePart("triton:JITFunction.run", "watch launches, and compile without launching", ("warmup",)),
     PrivatePart("triton.runtime.interpreter:InterpretedFunction.run", "watch launches without a GPU"),

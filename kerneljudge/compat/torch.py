@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from kerneljudge.compat.imports import after_import
 
@@ -20,6 +20,7 @@ __all__ = [
     "set_tf32",
     "traced_frames",
     "tree_leaves",
+    "tree_map_only",
 ]
 
 _stock_set_precision = torch._C._set_fp32_precision_setter

@@ -15,7 +15,8 @@ def anchors(text):
 
 def test_every_link_leads_to_a_file_and_a_heading():
     for page, text in PAGES.items():
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        prose = re.sub(r"^```.*?^```", "", text, flags=re.M | re.S)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = (page.parent / file).resolve() if file else page
             assert target.exists() and (not anchor or anchor in anchors(PAGES[target])), (page.name, file, anchor)
 
@@ -34,7 +35,8 @@ def test_every_verb_and_setting_is_in_its_reference_and_every_option_in_the_manu
     verbs = {found[1] for fact in facts if (found := re.match(r"kerneljudge (.+) needs", fact))}
     assert [verb for verb in verbs if f"`{verb}" not in PAGES[ROOT / "docs/cli.md"]] == []
     settings = {fact.split()[1] for fact in facts if fact.startswith("setting")}
-    assert [name for name in settings if f"`{name}`" not in PAGES[ROOT / "docs/service.md"]] == []
+    described = PAGES[ROOT / "docs/service.md"] + PAGES[ROOT / "docs/sign-in.md"]
+    assert [name for name in settings if f"`{name}`" not in described] == []
     for line in re.findall(r"kerneljudge ([a-z][^`#\n]*)", manual):
         if verb := max((each for each in verbs if f"{line} ".startswith(f"{each} ")), key=len, default=None):
             for option in re.findall(r"--[a-z-]+", line):
