@@ -7,6 +7,7 @@ PostgreSQL's, which must therefore be on this host.
 
 import hmac
 import json
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -33,8 +34,14 @@ from kerneljudge_app.store.models import Proposal, StoredResult, Submission, Use
 USERS, UPLOADS_EACH = 1000, 10
 _ROUNDS, _HASHING_ROUNDS, _LIMIT = 5, 1, 2
 # Starting a rejudge and applying it write to every ranked submission of its problem, so they grow with their number.
-_REJUDGE_ROUNDS, _REJUDGE_LIMIT = 1, 20
+# So does the report of similar solutions, which reads each user's best.
+_LINEAR_ROUNDS, _LINEAR_LIMIT = 1, 20
 
+_LEFT_OUT = re.compile(
+    "contest|/marks|/batches"  # those of contests and batches
+    "|/kernelgym/(evaluate|results|status)|/report$"  # these need a worker
+    "|/login/(with|finish|cli|requests/token)|/identities"  # and these a provider, or a second party
+)
 _PASSWORD = "a long password"
 _FIELDS = {
     "user": "u2",
@@ -217,19 +224,19 @@ def run(url: str) -> bool:
             app = create_app(settings.model_copy(update={"signup": "open"}), engine)
             http = stack.enter_context(TestClient(app, follow_redirects=False))
             services.append(FilledService(app, http, engine, count * UPLOADS_EACH))
-        routes = sorted(each for each in routes_of(services[0].app) if "contest" not in each and "/batches" not in each)
-        ratios = [_compare(each, services, _ROUNDS) for each in routes if "/rejudge" not in each]
-        starting = [each for each in routes if "/rejudge" in each and "{id}" not in each]
-        linear = [_compare(each, services, _REJUDGE_ROUNDS) for each in starting]
+        routes = sorted(each for each in routes_of(services[0].app) if not _LEFT_OUT.search(each))
+        growing = [each for each in routes if "/rejudge" in each or each.endswith("/similar")]
+        ratios = [_compare(each, services, _ROUNDS) for each in routes if each not in growing]
+        linear = [_compare(each, services, _LINEAR_ROUNDS) for each in growing if "{id}" not in each]
         for service in services:
             service.finish_a_rejudge()
         of_one = [each for each in routes if "/rejudges/{id}" in each]
         ratios += [_compare(each, services, _ROUNDS) for each in of_one if each.startswith("GET")]
-        linear += [_compare(each, services, _REJUDGE_ROUNDS) for each in of_one if not each.startswith("GET")]
+        linear += [_compare(each, services, _LINEAR_ROUNDS) for each in of_one if not each.startswith("GET")]
     click.echo(
-        f"The worst of {len(ratios)}: {max(ratios):.2f}x. Of {len(linear)} that change a rejudge: {max(linear):.1f}x"
+        f"The worst of {len(ratios)}: {max(ratios):.2f}x. Of {len(linear)} that grow with the data: {max(linear):.1f}x"
     )
-    return max(ratios) <= _LIMIT and max(linear) <= _REJUDGE_LIMIT
+    return max(ratios) <= _LIMIT and max(linear) <= _LINEAR_LIMIT
 
 
 def _compare(route: str, services: list[FilledService], rounds: int) -> float:
