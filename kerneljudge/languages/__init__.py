@@ -21,7 +21,7 @@ class LanguageRow:
     name: str
     implementation: str  # as `module:class`
     prebuilt_for: tuple[DeviceKind, ...] = ()  # the devices on which its `prebuild` is run
-    distribution: str | None = None  # a package whose version results show, and that prebuilt files depend on
+    distribution: str | None = None  # a package whose version results show, and that its prebuilt files depend on
     environment: Mapping[DeviceKind, Mapping[str, str]] = field(default_factory=dict)  # set before any import
     scratch_variables: tuple[str, ...] = ()  # each is set to a folder that the sandbox may write
     operator_variables: tuple[str, ...] = ()  # passed on from the operator's environment, with their paths readable

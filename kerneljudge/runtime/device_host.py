@@ -121,8 +121,10 @@ class DeviceHost:
         self.capability = self.facts.capability or _CPU_JUDGE_CAPABILITY
         architecture = cuda_architecture(self.capability)
         self._build_environment = {"TORCH_CUDA_ARCH_LIST": architecture}
+        unrelated = {row.distribution for row in LANGUAGES if not row.prebuilt_for}  # so an extra rebuilds nothing
+        tools = {name: version for name, version in self.facts.versions.items() if name not in unrelated}
         self.prebuilt = PrebuiltStore(
-            self.facts.versions, lambda: self.launch(PREBUILDER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
+            tools, lambda: self.launch(PREBUILDER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
         )
         self._readable += (str(self.prebuilt.folder),)
         building = f"{self.prebuilt.folder} {architecture} {toolchain.identity}"

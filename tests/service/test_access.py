@@ -283,7 +283,7 @@ def test_no_request_that_schemathesis_makes_up_gets_a_500(postgres_url):
         real["batches"] = store.do(lambda db: batches.open_batch(db, users.find_user(db, "boss"), "k").public_id)
         schema = schemathesis.openapi.from_asgi("/openapi.json", app)
         operations = [each.ok() for each in schema.get_all_operations()]
-        real |= {"tokens": 10**6, "invitations": 1, "contests": 1, "proposals": 1}
+        real |= {"tokens": 10**6, "invitations": 1, "contests": 1, "proposals": 1, "kernelgym": "task"}
         with TestClient(app, headers=headers) as http:
             http.post("/api/v1/contests", json={"slug": "softmax", "rules": rules(team_size=2)})
             http.post("/api/v1/contests/softmax/entry")

@@ -47,7 +47,7 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_is_stored(http, store):
         ({"problem": "sofmax"}, 404, "There is no problem 'sofmax'. There are: softmax."),
         ({"problem": "a\0b"}, 404, "There is no problem"),
         ({"problem": ""}, 422, "`problem`"),
-        ({"mode": "fast"}, 422, "'ranked', 'test', 'profile' or 'scratch'"),
+        ({"mode": "fast"}, 422, "'ranked', 'test', 'profile', 'scratch' or 'sanitize'"),
         ({"entry": "a.b"}, 422, "name of a class or function"),
         ({"device": "cuda"}, 422, f"choose one of: cpu, {CPU.device_name}."),
         ({"token": "kj_wrong"}, 401, "not valid"),

@@ -394,10 +394,13 @@ def test_the_editor_colours_numbers_and_indents_moves_an_error_with_its_line_and
         assert (area.input_value(), page.inner_text(".editor .numbers")) == (typed, "1\n2\n3")
         assert page.locator(".editor .k").all_inner_texts() == ["if", "import"]
         assert page.inner_text(".faults") == f"Line 3: {MARKUP}"
-        page.get_by_label("Language").select_option("cuda")
+        page.get_by_label("Language of the pasted text").select_option("cuda")
         for address in (again, "/problems/softmax"):
             page.goto(address)
-            assert (area.input_value(), page.get_by_label("Language").input_value()) == (typed, "cuda")
+            assert (area.input_value(), page.get_by_label("Language of the pasted text").input_value()) == (
+                typed,
+                "cuda",
+            )
         page.goto("/problems/softmax?starter=pytorch.py")
         assert "ModelNew" in area.input_value()
         page.get_by_role("button", name="Restore your draft").click()
