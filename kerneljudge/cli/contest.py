@@ -139,11 +139,12 @@ def roster(slug: str, file: BinaryIO | None, encoding: str, make_accounts: bool,
 @click.argument("slug")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--best", is_flag=True, help="Only each team's best uploads.")
-def sources(slug: str, file: Path, best: bool) -> None:
+@options.as_json
+def sources(slug: str, file: Path, best: bool, as_json: bool) -> None:
     """For organizers: save all that counts in a contest as a zip FILE."""
     with connect() as client:
         _save(file, client.contest_sources(slug, best=best), "FILE")
-    say(f"Saved {file}.")
+    answer({"file": str(file)}, f"Saved {file}.", as_json)
 
 
 def _save(path: Path, content: bytes, parameter: str) -> None:

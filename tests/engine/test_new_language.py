@@ -67,11 +67,10 @@ ROW = 'LANGUAGES += (LanguageRow("toy", "kerneljudge.languages.toy:Toy", prebuil
 TRIAL = """
 import json
 from kerneljudge.contract import bare_problem
-from kerneljudge.pipeline import doctor
-from kerneljudge.pipeline import judge
+from kerneljudge.pipeline import judge, proofs
 
-source = doctor._self_check("cpu").self_tests["toy"]
-problem = bare_problem("doubling", doctor._DOUBLING)
+source = proofs.Proofs("cpu").self_check().self_tests["toy"]
+problem = bare_problem("doubling", proofs._DOUBLING)
 right, broken = (judge(problem, each, device="cpu", mode="test") for each in (source, source.replace("*", "*/")))
 print(json.dumps([right.verdict, right.warnings, broken.verdict, broken.message, broken.line]))
 """

@@ -30,6 +30,7 @@ from tests.processes import (
     processes_with,
     program,
     redis_server,
+    running,
 )
 from tests.samples import problem, submission
 from tests.service.store import Store
@@ -64,7 +65,9 @@ class Cluster(ExitStack):
         self._folder.chmod(0o755)  # for the sandboxes' own users
         given = {f"KERNELJUDGE_{name.upper()}": str(value) for name, value in settings.items()}
         given |= {"KERNELJUDGE_UPLOADS_PER_MINUTE": "10000", "TMPDIR": str(self._folder)}
-        quiet = {"env": os.environ | given, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        # The logs go through a pipe, since a fault forbids writing files. pytest shows them if the test fails.
+        logs = stack.enter_context(running(["cat"], stdin=subprocess.PIPE)).stdin
+        quiet = {"env": os.environ | given, "stdout": subprocess.DEVNULL, "stderr": logs}
         work = [*KERNELJUDGE, "worker", "--device", "cpu", "--slots", "2"]
         self.workers = [stack.enter_context(Server(work, **quiet)) for _ in range(self._worker_count)]
         port = free_port()

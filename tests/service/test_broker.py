@@ -62,6 +62,7 @@ def judge(problem, code, cancel, **_):
 
 loop.judge, health.check_device = judge, lambda *_: None
 main.describe_device, main._require_sandbox = lambda *_: GPU, lambda *_, **__: None
+main.Languages = lambda *_: None
 main.run_worker(None, [], 2, quiet=False, allow_escape=False, embedded=False)
 """
 

@@ -48,7 +48,9 @@ def test_faults_at_random_lose_and_double_nothing(folder, request):
     with Cluster(folder, is_distributed=True) as cluster:
         with cluster.under_load():
             while len(cluster.acknowledged) < request.config.getoption("--soak"):
-                (fault := chance.choice(DISTRIBUTED))(cluster)
+                fault = chance.choice(DISTRIBUTED)
+                print(fault.__name__, "after", len(cluster.acknowledged), "uploads")
+                fault(cluster)
                 struck[fault.__name__] += 1
                 due = len(cluster.acknowledged) + chance.randint(4, 12 if len(cluster.acknowledged) < 12 else 50)
                 eventually(lambda due=due: len(cluster.acknowledged) >= due, timeout_s=300)
