@@ -29,11 +29,15 @@ from kerneljudge.contract import DeviceKind, Mode, Precision, ProblemError
 @click.command()
 @click.argument("source", type=click.Path(exists=True, path_type=Path))
 @click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="JSON Lines.  [default: ./SOURCE.results.jsonl]"
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The results file, in JSON Lines.  [default: ./SOURCE.results.jsonl]",
 )
 @click.option("--local", is_flag=True, help="Judge on this machine, with no service.")
 @click.option(
-    "--jobs", type=click.IntRange(1, 1024), help="With --local: how many compile at once.  [default: the cores]"
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    help="With --local: how many files compile at once.  [default: one for each core]",
 )
 @click.option(
     "--references",
@@ -48,14 +52,20 @@ from kerneljudge.contract import DeviceKind, Mode, Precision, ProblemError
 @click.option(
     "--precision",
     type=click.Choice([each.value for each in Precision]),
-    help="Of the references. fp16 and bf16 cast floating inputs and weights.  [default: pytorch]",
+    help="The references' precision. fp16 and bf16 cast floating inputs and weights.  [default: pytorch]",
 )
-@click.option("--needs-custom-kernel", is_flag=True, default=None, help="Refuse a file that is seen to run none.")
-@click.option("--build-s", type=click.FloatRange(0, 1e6, min_open=True), help="The limit on compiling.")
-@click.option("--run-s", type=click.FloatRange(0, 1e6, min_open=True), help="The limit on a submission's own time.")
-@click.option("--memory-mib", type=click.IntRange(256), help="The limit on host memory.")
+@click.option("--needs-custom-kernel", is_flag=True, default=None, help="Refuse a file that runs no kernel of its own.")
+@click.option("--build-s", type=click.FloatRange(0, 1e6, min_open=True), help="The limit on compiling, in seconds.")
+@click.option(
+    "--run-s",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    help="The limit on a submission's running time, in seconds.",
+)
+@click.option("--memory-mib", type=click.IntRange(256), help="The limit on host memory, in MiB.")
 @click.option("--fit", is_flag=True, help="With --local: shrink the references that are too large for the device.")
-@click.option("--gpu-gib", type=click.FloatRange(0.1, 1e4), help="Shrink the references to fit a card of this size.")
+@click.option(
+    "--gpu-gib", type=click.FloatRange(0.1, 1e4), help="Shrink the references to fit a GPU with this much memory."
+)
 @click.option("--device", help="`cuda`, `cpu`, or one of the service's models. Default: a GPU, if there is one.")
 @options.mode
 @allow_own_escape

@@ -7,7 +7,7 @@ from kerneljudge.cli.terminal import answer
 
 @click.command()
 @click.argument("id")
-@click.option("--batch", "is_batch", is_flag=True, help="ID is a batch's. Its finished results are kept.")
+@click.option("--batch", "is_batch", is_flag=True, help="Cancel the batch with this ID. Its finished results are kept.")
 @options.as_json
 def cancel(id: str, is_batch: bool, as_json: bool) -> None:
     """Stop a submission that is waiting or running."""

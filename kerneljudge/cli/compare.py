@@ -21,7 +21,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 @click.command()
 @click.argument("first")
 @click.argument("second")
-@click.option("--problem", help="FIRST and SECOND are then files, which are judged on this machine.")
+@click.option("--problem", help="Take FIRST and SECOND as files, and judge them on this machine against this problem.")
 @options.local_device
 @options.entry
 @options.sizes

@@ -37,7 +37,9 @@ class _Report:
 
 @click.command()
 @options.local_device
-@click.option("--report", "for_bug", is_flag=True, help="Print Markdown to paste into a bug, without your home's path.")
+@click.option(
+    "--report", "for_bug", is_flag=True, help="Print Markdown for a bug report, with your home folder's path left out."
+)
 @options.as_json
 def doctor(device: str | None, for_bug: bool, as_json: bool) -> None:
     """Test this machine as a judge.

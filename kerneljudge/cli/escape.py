@@ -17,5 +17,5 @@ allow_own_escape = click.option(
     is_flag=True,
     expose_value=False,
     callback=_allow_own_escape,
-    help="Go on where this host offers no sandbox. The code can then read and change your files.",
+    help="Run even if this host offers no sandbox. The code can then read and change your files.",
 )

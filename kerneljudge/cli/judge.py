@@ -24,7 +24,11 @@ from kerneljudge.contract.sizes import Sizes, UnusableSizes, own_case
 @options.entry
 @options.sizes
 @click.option("--watch", is_flag=True, help="Judge again whenever FILE is saved, until Ctrl-C.")
-@click.option("--stock-build", is_flag=True, help="Compile against PyTorch's own headers. Slow; same verdict.")
+@click.option(
+    "--stock-build",
+    is_flag=True,
+    help="Compile against PyTorch's own headers. That is slower, and gives the same verdict.",
+)
 @click.option(
     "--torch-compile/--no-torch-compile",
     default=None,

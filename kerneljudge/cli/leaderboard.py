@@ -10,7 +10,7 @@ from kerneljudge.contract.wording import speedup_words
 
 @click.command()
 @options.problem
-@click.option("--device", help="`cuda`, `cpu`, or a model. Default: the busiest GPU board.")
+@click.option("--device", help="`cuda`, `cpu`, or a model of device. Default: the busiest GPU board.")
 @options.limit
 @options.as_json
 def leaderboard(problem: str, device: str | None, limit: int, as_json: bool) -> None:

@@ -14,7 +14,7 @@ from kerneljudge.cli.terminal import answer, say
 @click.argument("url", default=DEFAULT_URL, envvar="KERNELJUDGE_URL")
 @click.option("--name", help="Log in with this name. Its password is asked for.")
 @click.option("--token", envvar="KERNELJUDGE_TOKEN", help="Log in with this token.")
-@click.option("--browser", is_flag=True, help="Log in on the site, in any way that it offers.")
+@click.option("--browser", is_flag=True, help="Log in through the site in a browser, as with a sign-in provider.")
 @options.as_json
 def login(url: str, name: str | None, token: str | None, browser: bool, as_json: bool) -> None:
     """Log in to the service at URL. A token is remembered, and never a password."""

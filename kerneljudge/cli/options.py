@@ -39,15 +39,17 @@ def _report_file(_: click.Context, __: click.Parameter, path: Path | None) -> Pa
 
 
 problem = click.argument("problem", shell_complete=_problem_slugs)
-limit = click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True, help="How many rows.")
+limit = click.option(
+    "--limit", type=click.IntRange(1, 1000), default=100, show_default=True, help="The most rows to show."
+)
 source_file = click.argument("file", type=click.Path(exists=True, path_type=Path))
 mode = click.option(
     "--mode",
     type=click.Choice([mode.value for mode in Mode]),
     default=Mode.RANKED.value,
     show_default=True,
-    help="`test` checks the outputs without timing. `profile` adds each kernel's time, resources and counters. "
-    "`sanitize` looks for bad accesses and races. "
+    help="`ranked` checks and times. `test` checks the outputs without timing. "
+    "`profile` adds each kernel's time, resources and counters. `sanitize` looks for bad accesses and races. "
     "`scratch` times without the hidden cases, and is never ranked.",
 )
 entry = click.option("--entry", metavar="NAME", help="The class or function to call, in place of ModelNew or solution.")
@@ -57,17 +59,17 @@ sizes = click.option(
     metavar="NAME=VALUE",
     multiple=True,
     callback=_read_sizes,
-    help="Run at a size of your own, such as ROWS=1000 or SHAPE=8x64. It may be repeated. Never ranked.",
+    help="Run at a size of your own, such as ROWS=1000 or SHAPE=8x64. Repeat it for each size. Never ranked.",
 )
 listing = click.option(
-    "--listing", type=click.Choice(["ptx", "sass"]), help="Also print each kernel's code, from the mode `profile`."
+    "--listing", type=click.Choice(["ptx", "sass"]), help="Also print each kernel's code. Needs the mode `profile`."
 )
 report = click.option(
     "--report",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE.ncu-rep",
     callback=_report_file,
-    help="Also save Nsight Compute's report, from the mode `profile`.",
+    help="Also save Nsight Compute's report. Needs the mode `profile`.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 worker_devices = click.option(
@@ -75,7 +77,7 @@ worker_devices = click.option(
     "devices",
     type=click.Choice([kind.value for kind in DeviceKind]),
     multiple=True,
-    help="What the worker judges on; give it twice for both. Default: the GPU if there is one, else the CPU.",
+    help="The device that the worker judges on. Give it twice for both. Default: the GPU, if there is one.",
 )
 data = click.option(
     "--data",
@@ -83,10 +85,12 @@ data = click.option(
     help="The folder of the SQLite database, if KERNELJUDGE_DATABASE_URL is not set.  [default: ./kerneljudge-data]",
 )
 local_device = click.option(
-    "--device", type=click.Choice([kind.value for kind in DeviceKind]), help="Default: the GPU, if any."
+    "--device",
+    type=click.Choice([kind.value for kind in DeviceKind]),
+    help="The device to judge on. Default: the GPU, if there is one.",
 )
 allow_escape = click.option(
     "--allow-sandbox-escape",
     is_flag=True,
-    help="Judge even if a promise of the sandbox fails here. Submissions may then reach this host and its data.",
+    help="Judge even if the sandbox fails its self-test. Submissions may then reach this host and its data.",
 )

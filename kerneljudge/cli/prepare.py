@@ -14,9 +14,9 @@ from kerneljudge.contract.result import PHASE_WORDS, Phase
 @allow_own_escape
 @options.as_json
 def prepare(problems: tuple[str, ...], as_json: bool) -> None:
-    """Do ahead what first judgements would wait for.
+    """Do the one-off work that the first judgements would otherwise wait for.
 
-    That is the judge's libraries, a worker's proof of each language, and torch.compile on PROBLEMS.
+    It builds the judge's own libraries, runs each language's self-test, and times torch.compile on PROBLEMS.
     """
     with needs_extra("worker"):
         from kerneljudge import pipeline

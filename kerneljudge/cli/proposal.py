@@ -25,11 +25,11 @@ def proposal() -> None:
 @proposal.command()
 @click.argument("reference", type=_FILE)
 @click.argument("solution", type=_FILE)
-@click.option("--title", required=True)
-@click.option("--statement", type=_FILE, help="Markdown.")
-@click.option("--prompt", type=_FILE, help="That produced the solution.")
+@click.option("--title", required=True, help="The problem's title.")
+@click.option("--statement", type=_FILE, help="The problem's statement, in Markdown.")
+@click.option("--prompt", type=_FILE, help="The prompt that produced the solution.")
 @click.option("--eval", "is_eval", is_flag=True, help="Run both models in eval mode, as GPUCodeForces does.")
-@click.option("--contest", help="One that takes proposals, and that you are in.")
+@click.option("--contest", help="Send it to this contest, which you must have entered.")
 @options.as_json
 def send(reference: Path, title: str, is_eval: bool, contest: str | None, as_json: bool, **files: Path | None) -> None:
     """Send a REFERENCE with a SOLUTION, and wait for their check. Exits as `problem check` does."""
@@ -57,7 +57,7 @@ def send(reference: Path, title: str, is_eval: bool, contest: str | None, as_jso
 @proposal.command(name="list")
 @options.as_json
 def list_proposals(as_json: bool) -> None:
-    """List yours, with organizers' comments."""
+    """List your proposals, with organizers' comments."""
     with connect() as client:
         proposals = client.proposals()
     rows = [(str(each.id), each.title, each.state, each.problem or "", each.comment) for each in proposals]

@@ -53,7 +53,11 @@ def compare(old: Path, new: Path, as_json: bool) -> None:
 
 @results.command()
 @click.argument("file", type=_FILE)
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="[default: FILE, with .html added]")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The page to write.  [default: FILE, with .html added]",
+)
 @options.as_json
 def report(file: Path, out: Path | None, as_json: bool) -> None:
     """Write one HTML page with the summary and plots."""

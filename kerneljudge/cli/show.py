@@ -15,9 +15,12 @@ from kerneljudge.cli.terminal import answer
 @click.argument("id")
 @click.option("--source", "wants_source", is_flag=True, help="Print the source of its main file instead.")
 @click.option(
-    "--archive", type=click.File("xb", lazy=True), metavar="NEW.zip", help="Instead, save all its files as a zip."
+    "--archive",
+    type=click.File("xb", lazy=True),
+    metavar="NEW.zip",
+    help="Save all its files as a zip archive instead.",
 )
-@click.option("--revoke-link", "revokes_link", is_flag=True, help="Instead, stop its link from showing the source.")
+@click.option("--revoke-link", "revokes_link", is_flag=True, help="Stop its link from showing the source instead.")
 @options.listing
 @options.report
 @options.as_json

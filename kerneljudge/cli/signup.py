@@ -9,7 +9,7 @@ from kerneljudge.cli.login import own_label, remember
 
 @click.command()
 @click.argument("url", default=DEFAULT_URL, envvar="KERNELJUDGE_URL")
-@click.option("--name", help="Shown on leaderboards. Asked for, if not given.")
+@click.option("--name", help="Your name on the leaderboards. Default: ask for it.")
 @options.as_json
 def signup(url: str, name: str | None, as_json: bool) -> None:
     """Make an account, and log in. URL is the service's address, or an invitation's link."""

@@ -19,11 +19,16 @@ from kerneljudge.contract.wording import time_words
 @click.command()
 @options.problem
 @options.source_file
-@click.option("--device", help="`cuda`, `cpu`, or a model. Default: a GPU, if the service has one.")
+@click.option("--device", help="`cuda`, `cpu`, or a model of device. Default: a GPU, if the service has one.")
 @options.mode
 @options.entry
 @options.sizes
-@click.option("--wait/--no-wait", default=True, show_default=True, help="Else print its id, for `show`.")
+@click.option(
+    "--wait/--no-wait",
+    default=True,
+    show_default=True,
+    help="Wait for the verdict, or else print the id to give to `show`.",
+)
 @options.listing
 @options.report
 @options.as_json

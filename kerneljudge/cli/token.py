@@ -12,7 +12,7 @@ def token() -> None:
 
 
 @token.command(name="list")
-@click.option("--user", help="Another user's, for an admin.")
+@click.option("--user", help="For admins: list this user's tokens instead.")
 @options.as_json
 def list_tokens(user: str | None, as_json: bool) -> None:
     """Show each token's id, last characters, last use and label."""
@@ -27,11 +27,11 @@ def _row(token: TokenInfo) -> str:
 
 
 @token.command()
-@click.option("--label", default="", help="What it is for.")
+@click.option("--label", default="", help="A note of what the token is for.")
 @click.option("--kernelgym", is_flag=True, help="Print a base URL for KernelGYM's reward client.")
 @options.as_json
 def new(label: str, kernelgym: bool, as_json: bool) -> None:
-    """Print another token."""
+    """Make another token, and print it."""
     with connect() as client:
         made = client.create_kernelgym_url(label) if kernelgym else client.create_token(label)
     answer(made, made.token or "", as_json)

@@ -7,7 +7,7 @@ from kerneljudge.cli.terminal import answer
 
 @click.command()
 @click.argument("id")
-@click.option("--reason", help="Shown to whoever can see the submission.")
+@click.option("--reason", help="The reason, which is shown to whoever can see the submission.")
 @click.option("--restore", "restores", is_flag=True, help="Let it count again instead.")
 @options.as_json
 def unrank(id: str, reason: str | None, restores: bool, as_json: bool) -> None:

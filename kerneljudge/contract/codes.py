@@ -1,7 +1,7 @@
 """The table of codes: everything that a result can say, with its English template.
 
 A code and the names of its parameters are public, and never change. A template may be reworded.
-docs/codes.md lists them.
+docs/codes.md is generated from it.
 """
 
 import math

@@ -6,17 +6,24 @@ from pathlib import Path
 from tests.release.surface import PUBLIC_NAMES, surface
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path: path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+PAGES = {
+    path: path.read_text(encoding="utf-8")
+    for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md"))
+}
+
+
+def prose(text):
+    return re.sub(r"^ *```.*?^ *```", "", text, flags=re.M | re.S)
 
 
 def anchors(text):
-    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)}
+    titles = re.findall(r"^#+ (.*)", prose(text), re.M)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
     for page, text in PAGES.items():
-        prose = re.sub(r"^```.*?^```", "", text, flags=re.M | re.S)
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(text)):
             target = (page.parent / file).resolve() if file else page
             assert target.exists() and (not anchor or anchor in anchors(PAGES[target])), (page.name, file, anchor)
 
@@ -30,14 +37,10 @@ def test_every_python_name_that_the_manual_shows_is_pinned():
     assert shown and shown - pinned == set()
 
 
-def test_every_verb_and_setting_is_in_its_reference_and_every_option_in_the_manual_exists():
+def test_every_option_in_the_manual_exists():
     facts, manual = surface(), "".join(PAGES.values())
     verbs = {found[1] for fact in facts if (found := re.match(r"kerneljudge (.+) needs", fact))}
-    assert [verb for verb in verbs if f"`{verb}" not in PAGES[ROOT / "docs/cli.md"]] == []
-    settings = {fact.split()[1] for fact in facts if fact.startswith("setting")}
-    described = PAGES[ROOT / "docs/service.md"] + PAGES[ROOT / "docs/sign-in.md"]
-    assert [name for name in settings if f"`{name}`" not in described] == []
     for line in re.findall(r"kerneljudge ([a-z][^`#\n]*)", manual):
         if verb := max((each for each in verbs if f"{line} ".startswith(f"{each} ")), key=len, default=None):
-            for option in re.findall(r"--[a-z-]+", line):
+            for option in re.findall(r"--(?!help)[a-z-]+", line):
                 assert any(fact.startswith(f"kerneljudge {verb} takes {option}") for fact in facts), (verb, option)

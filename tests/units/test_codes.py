@@ -95,9 +95,3 @@ def test_the_engine_uses_each_code_of_the_table_and_gives_it_its_parameters():
             assert given == names_in(codes.TEMPLATES[call.args[0].value]), ast.unparse(call)
     words = set(re.findall(r'"(\w+)"', "".join(path.read_text() for path in sources)))
     assert set(codes.TEMPLATES) - words == set()
-
-
-def test_the_manual_lists_each_code_with_its_parameters():
-    rows = re.findall(r"^\| `(\w+)`\*? \|([^|]*)\|", (ROOT / "docs/codes.md").read_text(), re.MULTILINE)
-    listed = {code: set(re.findall(r"\w+", names)) for code, names in rows if code in codes.TEMPLATES}
-    assert listed == {code: names_in(template) for code, template in codes.TEMPLATES.items()}

@@ -17,7 +17,7 @@ from kerneljudge_app.store.refusals import NotFound
 BoardDevice = Annotated[str | None, Query(description="`cuda`, `cpu`, or a model from `devices`")]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-RejudgeId = Annotated[int | None, Query(ge=1, lt=2**31, description="For organizers: its result in this rejudge")]
+RejudgeId = Annotated[int | None, Query(ge=1, lt=2**31, description="For organizers: show this rejudge's result")]
 Id = Annotated[int, Path(ge=1, lt=2**31)]
 
 Row = TypeVar("Row", bound=Base)
@@ -41,7 +41,7 @@ def find_board_version(
 
 
 def find_submission(
-    db: Db, viewer: Viewer, id: str, key: Annotated[str, Query(description="From the owner's `page`")] = ""
+    db: Db, viewer: Viewer, id: str, key: Annotated[str, Query(description="The key in the owner's `page` link")] = ""
 ) -> VisibleSubmission:
     return visibility.find_submission(db, viewer, id, key)
 

@@ -18,10 +18,12 @@ _BLANK = "class ModelNew(Model):  # a submission starts with the reference's nam
 
 @click.command()
 @options.problem
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="A new folder.  [default: ./PROBLEM]")
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), help="The folder to make.  [default: ./PROBLEM]"
+)
 @click.option(
     "--starter",
-    help="How its name begins, such as `triton` or `bare_cuda`.  [default: the first]",
+    help="The start of a starter's name, such as `triton` or `bare_cuda`.  [default: the first]",
 )
 @options.as_json
 def get(problem: str, out: Path | None, starter: str | None, as_json: bool) -> None:

@@ -29,13 +29,22 @@ class _Row(Frozen):
 @click.command(name="import")
 @click.argument("source", type=click.Path(exists=True, path_type=Path))
 @click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), default=".", help="Where the folders go.  [default: .]"
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".",
+    help="The folder to put the problems in.  [default: .]",
 )
-@click.option("--reference", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="For mlu-ops: a Model.")
+@click.option(
+    "--reference",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="For mlu-ops: the file that defines the reference Model.",
+)
 @click.option(
     "--gpu-gib", type=click.FloatRange(0.1, 1e4), help="Shrink the sizes to fit a card with this much memory."
 )
-@click.option("--check/--no-check", default=True, show_default=True, help="Then check each, and list the flawed ones.")
+@click.option(
+    "--check/--no-check", default=True, show_default=True, help="Check each imported problem, and list the flawed ones."
+)
 @options.local_device
 @options.as_json
 def import_problems(

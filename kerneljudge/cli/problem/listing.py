@@ -8,9 +8,9 @@ from kerneljudge.contract.service import ProblemSummary
 
 
 @click.command(name="list")
-@click.option("--bundled", is_flag=True, help="The bundled problems, even when logged in to a service.")
-@click.option("--search", default="", help="Words of the slug, the title or the tags.")
-@click.option("--tag", default="", help="A tag, or a difficulty.")
+@click.option("--bundled", is_flag=True, help="List the bundled problems, even when logged in to a service.")
+@click.option("--search", default="", help="Only problems with these words in their slug, title or tags.")
+@click.option("--tag", default="", help="Only problems with this tag or difficulty.")
 @options.as_json
 def list_problems(bundled: bool, search: str, tag: str, as_json: bool) -> None:
     """List the service's problems, or the bundled ones if no service is set."""

@@ -16,18 +16,21 @@ from kerneljudge.contract.service import VersionStatus
 @click.command()
 @click.argument("problem", nargs=-1, required=True)
 @click.option(
-    "--device", help="Where it is checked: `cuda`, `cpu`, or a model. Default: a GPU, if the service has one."
+    "--device", help="The device that checks it: `cuda`, `cpu`, or a model. Default: a GPU, if the service has one."
 )
-@click.option("--wait/--no-wait", default=True, show_default=True, help="For the check.")
-@click.option("--hidden", is_flag=True, help="Hide it from all but organizers, and its contests from their start.")
-@click.option("--slug", help="To publish it under, even if that replaces another problem.  [default: its name]")
+@click.option("--wait/--no-wait", default=True, show_default=True, help="Wait for the check.")
+@click.option("--hidden", is_flag=True, help="Show it only to organizers, and in its contests once they start.")
+@click.option(
+    "--slug", help="The slug to publish it under, even if that replaces another problem.  [default: its name]"
+)
 @options.as_json
 def push(
     problem: tuple[str, ...], device: str | None, wait: bool, hidden: bool, slug: str | None, as_json: bool
 ) -> None:
     """Send each PROBLEM to the service as a new version, which opens once a worker has checked it.
 
-    It needs an organizer's token. Takes what `check` takes, and exits as it does for the worst of them.
+    It needs an organizer's token. PROBLEM is as for `problem check`, and so is the exit status, which is that
+    of the worst outcome.
     """
     if slug and len(problem) > 1:
         raise click.BadParameter("It names one problem, so push one.", param_hint="--slug")

@@ -12,7 +12,9 @@ from kerneljudge.contract.service import RejudgeState, RejudgeStatus
 
 @click.command()
 @click.argument("slug")
-@click.option("--apply", "decision", flag_value="apply", help="Then let the new results count. The old ones are kept.")
+@click.option(
+    "--apply", "decision", flag_value="apply", help="When it ends, make the new results count. The old ones are kept."
+)
 @click.option("--discard", "decision", flag_value="discard", help="Stop the open rejudge, and drop it.")
 @options.as_json
 def rejudge(slug: str, decision: str | None, as_json: bool) -> None:

@@ -10,7 +10,7 @@ from kerneljudge.cli.terminal import say, show_json, show_table
 @click.option("--contest", help="Compare only what this contest's teams have sent to it.")
 @options.as_json
 def similar(slug: str, contest: str | None, as_json: bool) -> None:
-    """List pairs of accepted solutions that are alike. It advises, and changes nothing."""
+    """List pairs of accepted solutions that are alike. It needs an organizer's token, and changes no result."""
     with connect() as client:
         report = client.similar(slug, contest)
     if as_json:

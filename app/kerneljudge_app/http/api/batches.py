@@ -17,7 +17,7 @@ upload_router = APIRouter(
 
 @router.post("")
 def open_batch(db: Db, caller: Caller, key: Annotated[str, Body(embed=True, pattern="^[ -~]{1,200}$")]) -> BatchStatus:
-    """Returns your batch with this key, and makes it if there is none. So a client can resume."""
+    """Returns your batch with this `key`, and makes it if there is none. A client resumes by sending the same key."""
     return batches.open_batch(db, caller, key)
 
 
@@ -28,7 +28,7 @@ def list_batches(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> list[PastBatch]:
-    """Your own, newest first."""
+    """Lists your batches, newest first."""
     return batches.listed(db, caller, limit, offset)
 
 
@@ -44,7 +44,10 @@ def add_items(
         bool, Query(description="Replace an item of the same name that differs or was cancelled")
     ] = False,
 ) -> dict[str, str]:
-    """All of them or none. An item that the batch has already is left as it is. Returns each name's submission id."""
+    """Queues up to 200 items in your batch, and returns each name's submission id.
+
+    If one item is refused, none is queued. An item that the batch already has is left as it is.
+    """
     state = request.app.state
     return batches.add_items(
         db,
@@ -61,7 +64,7 @@ def add_items(
 
 @router.get("/{id}")
 def get_batch(db: Db, caller: Caller, id: str) -> BatchStatus:
-    """How far it is, and `fast_p` so far."""
+    """Returns a batch's counts and its `fast_p` so far, to its owner or an organizer."""
     return batches.status(db, caller, id)
 
 
@@ -70,12 +73,13 @@ def get_results(
     db: Db,
     caller: Caller,
     id: str,
-    after: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    after: Annotated[int, Query(ge=0, lt=2**31, description="The `cursor` of the last line that you read")] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 200,
 ) -> Response:
-    """JSON Lines of `name`, `result`, `submission_id`, `cleared` and `cursor`.
+    """Returns finished items as JSON Lines of `name`, `result`, `submission_id`, `cleared` and `cursor`.
 
-    Workers commit out of order, so a line can come to lie behind a cursor. Once nothing is unfinished, all are there.
+    Only the batch's owner and organizers may read them. Workers finish out of order, so a new line can appear before a
+    cursor that you have passed. Once the batch has finished, reading from the start gives every line.
     """
     lines = batches.results(db, caller, id, after, limit)
     return Response("".join(f"{line.model_dump_json()}\n" for line in lines), media_type="application/jsonl")
@@ -83,4 +87,5 @@ def get_results(
 
 @router.post("/{id}/cancel")
 def cancel_batch(db: Db, caller: Caller, id: str) -> BatchStatus:
+    """Cancels a batch's unfinished items, and keeps its results. Its owner and organizers may do so."""
     return batches.cancel(db, caller, id)

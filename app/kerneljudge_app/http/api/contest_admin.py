@@ -22,6 +22,7 @@ router = APIRouter(prefix="/contests", tags=["running contests"], dependencies=[
 
 @router.post("", status_code=HTTPStatus.CREATED)
 def create_contest(db: Db, organizer: Organizer, slug: Annotated[Slug, Body()], rules: Rules) -> ContestInfo:
+    """For organizers. Creates a contest."""
     return contests.describe(db, organizer, contest_admin.create(db, organizer, slug, rules))
 
 
@@ -32,23 +33,26 @@ def change_contest(
     contest: NamedContest,
     rules: Rules,
     revision: Annotated[
-        int | None, Query(description="Of the rules that you read. If they have changed since, you get 409")
+        int | None, Query(description="The revision that you read. If the rules have changed since, you get 409")
     ] = None,
 ) -> ContestInfo:
-    """The standings follow at once: a later deadline lets in the uploads that had missed the earlier one."""
+    """For organizers. Replaces all of a contest's rules.
+
+    The standings follow at once: a later deadline lets in the uploads that had missed the earlier one.
+    """
     contest_admin.change(db, organizer, contest, rules, revision)
     return contests.describe(db, organizer, contest)
 
 
 @router.delete("/{slug}", status_code=HTTPStatus.NO_CONTENT)
 def delete_contest(db: Db, organizer: Organizer, contest: NamedContest) -> None:
-    """Only one that has not started, or that nobody entered."""
+    """For organizers. Deletes a contest that has not started, or that nobody entered."""
     contest_admin.delete(db, organizer, contest)
 
 
 @router.post("/{slug}/invitation")
 def renew_invitation(db: Db, organizer: Organizer, contest: NamedContest) -> ContestInfo:
-    """The old code stops working."""
+    """For organizers. Gives the contest a new invitation code. The old code stops working."""
     contest_admin.renew_invitation(db, organizer, contest)
     return contests.describe(db, organizer, contest)
 
@@ -57,11 +61,13 @@ def renew_invitation(db: Db, organizer: Organizer, contest: NamedContest) -> Con
 def announce(
     db: Db, organizer: Organizer, contest: NamedContest, text: Annotated[Prose, Body(embed=True)]
 ) -> Announcement:
+    """For organizers. Posts an announcement."""
     return contest_admin.announce(db, organizer, contest, text)
 
 
 @router.delete("/{slug}/announcements/{id}", status_code=HTTPStatus.NO_CONTENT)
 def retract(db: Db, organizer: Organizer, contest: NamedContest, id: Id) -> None:
+    """For organizers. Removes an announcement."""
     contest_admin.retract(db, organizer, contest, id)
 
 
@@ -74,7 +80,7 @@ def list_teams(
     limit: Limit | None = None,
     offset: Offset = 0,
 ) -> list[TeamInfo]:
-    """Those whose name, or a member's, holds `search`. Without a `limit`, all of them."""
+    """For organizers. Lists the teams whose name, or a member's name, contains `search`."""
     return contest_admin.list_teams(db, organizer, contest, search, limit, offset)
 
 
@@ -84,30 +90,38 @@ def disqualify(
     organizer: Organizer,
     contest: NamedContest,
     id: Id,
-    reason: Annotated[Prose | None, Body(embed=True, description="Shown in the standings. Null takes it back")] = None,
+    reason: Annotated[
+        Prose | None, Body(embed=True, description="Shown in the standings. Null reinstates the team")
+    ] = None,
 ) -> TeamInfo:
+    """For organizers. Disqualifies a team, or takes that back."""
     return contest_admin.disqualify(db, organizer, contest, id, reason)
 
 
 @router.delete("/{slug}/members", status_code=HTTPStatus.NO_CONTENT)
 def remove_member(db: Db, organizer: Organizer, contest: NamedContest, user: str, keep_out: bool = False) -> None:
-    """Their uploads stop counting. With `keep_out`, or if their team is disqualified, they cannot enter again."""
+    """For organizers. Removes a user from the contest, so that their uploads stop counting.
+
+    With `keep_out`, or if their team is disqualified, they cannot enter again.
+    """
     contest_admin.remove_member(db, organizer, contest, users.find(db, user), keep_out=keep_out)
 
 
 @router.get("/{slug}/kept-out")
 def list_kept_out(db: Db, organizer: Organizer, contest: NamedContest) -> list[str]:
-    """The names of the users who may not enter again."""
+    """For organizers. Lists the names of the users who may not enter the contest again."""
     return contest_admin.kept_out(db, organizer, contest)
 
 
 @router.delete("/{slug}/kept-out", status_code=HTTPStatus.NO_CONTENT)
 def let_back_in(db: Db, organizer: Organizer, contest: NamedContest, user: str) -> None:
+    """For organizers. Lets a user who was kept out enter again."""
     contest_admin.let_in(db, organizer, contest, users.find(db, user))
 
 
 @router.get("/{slug}/roster")
 def get_roster(db: Db, organizer: Organizer, contest: NamedContest) -> Roster:
+    """For organizers. Returns the contest's roster."""
     return rosters.describe(db, organizer, contest)
 
 
@@ -118,12 +132,15 @@ def replace_roster(
     contest: NamedContest,
     file: UploadFile,
     encoding: Annotated[str, Form()] = "utf-8",
-    make_accounts: Annotated[bool, Form(description="For those who have none. Each gets a `page`")] = False,
+    make_accounts: Annotated[bool, Form(description="Make the missing accounts, each with a password `page`")] = False,
     revision: Annotated[
-        str | None, Query(description="Of the roster that you read. If it has changed since, you get 409")
+        str | None, Query(description="The revision that you read. If the roster has changed since, you get 409")
     ] = None,
 ) -> Roster:
-    """From a CSV file with the column `id`, and any of `user`, `email`, `name` and `team`. It enters those listed."""
+    """For organizers. Replaces the roster from a CSV file, and enters the people whom it lists.
+
+    The file has the column `id`, and any of `user`, `email`, `name` and `team`.
+    """
     return rosters.replace(
         db, organizer, contest, file.file.read(), encoding, makes_accounts=make_accounts, revision=revision
     )
@@ -136,7 +153,10 @@ def download_sources(
     contest: NamedContest,
     best: Annotated[bool, Query(description="Only each team's best uploads")] = False,
 ) -> Response:
-    """Every upload and contribution that counts, each in a folder, with an `index.csv`."""
+    """For organizers. Returns a zip archive of every upload and contribution that counts.
+
+    Each is in a folder of its own, and `index.csv` lists them.
+    """
     with ExitStack() as on_failure:
         file = on_failure.enter_context(tempfile.TemporaryFile())  # So a slow download holds no connection.
         contest_sources.write(db, organizer, contest, file, only_bests=best)
@@ -157,23 +177,27 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 @router.post("/{slug}/reveal")
 def reveal(db: Db, organizer: Organizer, contest: NamedContest) -> ContestInfo:
-    """Shows everyone what the freeze has hidden."""
+    """For organizers. Shows everyone the results that the freeze has hidden."""
     contest_admin.reveal(db, organizer, contest)
     return contests.describe(db, organizer, contest)
 
 
 @router.get("/{slug}/final")
 def get_closing(db: Db, organizer: Organizer, contest: NamedContest) -> Closing:
+    """For organizers. Says what is still to be done before the results are final."""
     return contest_admin.closing(db, organizer, contest)
 
 
 @router.post("/{slug}/final")
 def finalize(request: Request, db: Db, organizer: Organizer, contest: NamedContest) -> Closing:
-    """Has the leaders measured again or, once they are, makes the results final. Call it until `is_final`."""
+    """For organizers. Takes the next step towards final results. Call it until `is_final` is true.
+
+    It first has the leaders' solutions measured again. Once they have been, it makes the results final.
+    """
     return contest_admin.finalize(db, organizer, contest, request.app.state.wake_workers)
 
 
 @router.delete("/{slug}/final")
 def reopen(db: Db, organizer: Organizer, contest: NamedContest) -> Closing:
-    """So that the rules, the teams or the results can be changed."""
+    """For organizers. Reopens final results, so that the rules, the teams or the results can be changed."""
     return contest_admin.reopen(db, organizer, contest)

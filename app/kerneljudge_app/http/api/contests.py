@@ -14,17 +14,18 @@ from kerneljudge_app.services import contests
 
 router = APIRouter(prefix="/contests", tags=["contests"])
 
-Live = Annotated[bool, Query(description="For organizers: with the uploads that a freeze hides")]
+Live = Annotated[bool, Query(description="For organizers: include the uploads that a freeze hides")]
 
 
 @router.get("")
 def list_contests(db: Db, viewer: Viewer, limit: Limit | None = None, offset: Offset = 0) -> list[ContestInfo]:
-    """The latest first."""
+    """Lists the contests, the latest first."""
     return contests.listed(db, viewer, limit, offset)
 
 
 @router.get("/{slug}")
 def get_contest(db: Db, viewer: Viewer, contest: NamedContest) -> ContestInfo:
+    """Returns a contest's `rules` and their `revision`, its `stage`, its announcements, and your `team`."""
     return contests.describe(db, viewer, contest)
 
 
@@ -34,14 +35,18 @@ def enter_contest(
     caller: Caller,
     contest: NamedContest,
     team: Annotated[str | None, Body(description="A new team's name. By default your own")] = None,
-    code: Annotated[str | None, Body(description="A team's, to join it; or the contest's invitation")] = None,
+    code: Annotated[str | None, Body(description="A team's code, or the contest's invitation code")] = None,
 ) -> TeamInfo:
+    """Enters you in a contest, in a new team or in the one whose `code` you give."""
     return contests.enter(db, caller, contest, team, code)
 
 
 @router.delete("/{slug}/entry", status_code=HTTPStatus.NO_CONTENT)
 def leave_contest(db: Db, caller: Caller, contest: NamedContest) -> None:
-    """After the start, only if you are alone in your team and have sent nothing."""
+    """Takes you out of a contest.
+
+    After its start you can leave only if you are alone in your team and have sent nothing.
+    """
     contests.leave(db, caller, contest)
 
 
@@ -49,7 +54,7 @@ def leave_contest(db: Db, caller: Caller, contest: NamedContest) -> None:
 def list_team_submissions(
     db: Db, caller: Caller, contest: NamedContest, limit: Limit = 100, offset: Offset = 0
 ) -> list[PastSubmission]:
-    """What your team has sent to the contest, newest first."""
+    """Lists what your team has sent to the contest, newest first."""
     return contests.team_uploads(db, caller, contest, limit, offset)
 
 
@@ -63,7 +68,7 @@ def get_standings(
     limit: Limit | None = None,
     offset: Offset = 0,
 ) -> Standings:
-    """Without a `limit`, those of every team."""
+    """Returns the contest's standings."""
     return contests.standings(
         db, viewer, contest, request.app.state.standings, is_live=live, limit=limit, offset=offset
     )
@@ -71,7 +76,7 @@ def get_standings(
 
 @router.get("/{slug}/standings.csv", response_class=Response)
 def export_standings(request: Request, db: Db, viewer: Viewer, contest: NamedContest, live: Live = False) -> Response:
-    """For a spreadsheet."""
+    """Returns the standings as CSV, for a spreadsheet."""
     headers = {"Content-Disposition": f'attachment; filename="{contest.slug}-standings.csv"'}
     found = get_standings(request, db, viewer, contest, live)
     return Response(standings_csv(found), media_type="text/csv", headers=headers)

@@ -34,13 +34,19 @@ Trainer = Annotated[User, Depends(_trainer)]
 
 @router.post("/secrets")
 def create_secret(db: Db, caller: Caller, label: Annotated[str, Body(embed=True)] = "") -> TokenInfo:
-    """A token for these routes alone. It is listed and revoked as any other is."""
+    """For organizers, and users who may send references. Makes a token that works only on KernelGYM's routes.
+
+    It is listed and revoked like any other token.
+    """
     return kernelgym.create_secret(db, caller, label)
 
 
 @router.post("/evaluate")
 async def evaluate(request: Request, trainer: Trainer, task: GymTask) -> GymResult:
-    """Queues the task and waits for it. A fault of the judge is a 503, so that the client sends the task again."""
+    """Queues a task, and waits up to 50 s for its result.
+
+    A fault of the judge gives 503, so that the client sends the task again.
+    """
     state, at = request.app.state, arrived_at(request)
     id = await in_session(
         request, lambda db: kernelgym.queue_task(db, trainer, task, state.settings, state.wake_workers, at)
@@ -59,5 +65,6 @@ async def evaluate(request: Request, trainer: Trainer, task: GymTask) -> GymResu
 @router.get("/status/{id:path}")
 @router.get("/results/{id:path}")
 async def get_task(request: Request, trainer: Trainer, id: str) -> GymResult:
+    """Returns a task's state, and its result once it has one. `id` is the `task_id` that it was sent with."""
     status = await in_session(request, lambda db: kernelgym.status(db, trainer, id))
     return GymResult.of(id, status.state, status.result)

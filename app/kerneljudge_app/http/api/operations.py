@@ -15,7 +15,7 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/healthz")
 def get_health(request: Request, db: Db) -> dict[str, str]:
-    """200 while the database takes writes, else 503."""
+    """Checks that the database takes writes. If it does not, the answer is 503."""
     operations.check_health(db, request.app.state.settings)
     return {"status": "ok"}
 
@@ -34,17 +34,21 @@ async def _scraper(request: Request, db: Db, credentials: Credentials) -> User |
 
 @router.get("/metrics", response_class=Response)
 def get_metrics(request: Request, db: Db, viewer: Annotated[User | None, Depends(_scraper)]) -> Response:
-    """For Prometheus. Read from the database, so that every API process gives the same figures."""
+    """For organizers, and whoever has `KERNELJUDGE_METRICS_TOKEN`. Returns the metrics in Prometheus's format.
+
+    They are read from the database, so every API process gives the same figures.
+    """
     state = request.app.state
     return Response(operations.metrics(db, viewer, state.settings, state.tallies), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/api/v1/workers")
 def list_workers(request: Request, db: Db, organizer: Organizer) -> list[WorkerStatus]:
+    """For organizers. Lists the workers, with their devices, states and languages."""
     return operations.workers(db, organizer, request.app.state.settings)
 
 
 @router.get("/api/v1/audit")
 def list_audit(db: Db, organizer: Organizer, limit: Limit = 100, offset: Offset = 0) -> list[AuditEntry]:
-    """What organizers and operators have done, newest first."""
+    """For organizers. Lists what organizers and operators have done, newest first."""
     return operations.audit_log(db, organizer, limit, offset)

@@ -14,18 +14,23 @@ router = APIRouter(tags=["problems"])
 
 @router.get("/problems")
 def list_problems(db: Db, viewer: Viewer) -> list[ProblemSummary]:
+    """Lists the problems that you may see, with their slugs, titles, tags, difficulties and versions."""
     return [visibility.summary_of(version, viewer) for version in visibility.open_problems(db, viewer)]
 
 
 @router.get("/problems/{slug}")
 def get_problem(version: NamedProblem, viewer: Viewer) -> Problem:
-    """The manifest, statement, reference and starters. Hidden cases are shown to organizers alone."""
+    """Returns a problem's manifest, statement, reference and starters. Only organizers see its hidden cases."""
     return visibility.problem_for(version, viewer)
 
 
 @router.get("/problems/{slug}/signature")
 def get_signature(version: NamedProblem) -> Signature:
-    """The function that a bare CUDA or C++ file defines, with a starter for each, or why there is none."""
+    """Returns the function that a bare CUDA or C++ file must define for this problem.
+
+    The answer has its `declaration`, `parameters` and `starters`. If the problem has no such function, `why_none` says
+    why.
+    """
     return problems.signature_of(version)
 
 
@@ -39,23 +44,29 @@ def get_leaderboard(
     offset: Offset = 0,
     language: SourceLanguage | None = None,
 ) -> Leaderboard:
-    """Each user's best time on one model of device."""
+    """Returns each user's best time on one model of device.
+
+    Each of `entries` has `rank`, `user`, `speedup`, `time_us`, `margin_us`, `is_tied`, `language`, `roofline_share` and
+    `is_released`. All speedups are over `baseline_us`, and `compiled_us` is the reference's time under `torch.compile`.
+    `confirming` counts the users with a time that is being confirmed. `devices` and `languages` list what you can ask
+    for. If `clock_versions` has more than one, the board needs a rejudge.
+    """
     return boards.leaderboard(db, viewer, shown, device or None, language, limit=limit, offset=offset)
 
 
 @router.get("/problems/{slug}/records")
 def list_records(db: Db, version: NamedProblem, device: BoardDevice = None) -> list[Record]:
-    """The best time on one board, each time that it fell. Oldest first."""
+    """Lists every time that was a board's record when it was uploaded, oldest first."""
     return ranking.records(db, version, ranking.leaderboard(db, version, device or None, limit=1).device)
 
 
 @router.get("/ranking")
 def get_overall_ranking(db: Db, device: BoardDevice = None, limit: Limit = 100, offset: Offset = 0) -> OverallRanking:
-    """The users by their points over all public problems, on one model of device."""
+    """Ranks the users by their points over all public problems, on one model of device."""
     return boards.overall_ranking(db, device or None, limit=limit, offset=offset)
 
 
 @router.get("/records")
 def list_latest_records(db: Db, viewer: Viewer, limit: Limit = 100) -> list[BoardRecord]:
-    """The first entry of each board, with the newest upload first."""
+    """Lists the first entry of each board, with the newest upload first."""
     return boards.latest_records(db, viewer, limit)

@@ -18,25 +18,33 @@ upload_router = APIRouter(
 
 @upload_router.post("", status_code=HTTPStatus.ACCEPTED)
 def create_proposal(request: Request, db: Db, caller: Caller, draft: Draft) -> ProposalStatus:
-    """A worker checks the problem and judges the solution. Then an organizer accepts or declines it."""
+    """Proposes a problem, with a solution.
+
+    A worker checks the problem and judges the solution. Then an organizer accepts or declines it.
+    """
     upload_limits.check_limits(request, db, caller)
     return proposals.propose(db, caller, draft, request.app.state.wake_workers, arrived_at(request))
 
 
 @router.get("")
 def list_proposals(db: Db, caller: Caller, limit: Limit = 100, offset: Offset = 0) -> list[ProposalSummary]:
-    """Your own or, for an organizer, everyone's. The undecided come first."""
+    """Lists your proposals or, for an organizer, everyone's. The undecided ones come first."""
     return proposals.listed(db, caller, limit, offset)
 
 
 @router.get("/{id}")
 def get_proposal(db: Db, caller: Caller, id: Id) -> ProposalStatus:
+    """Returns a proposal, to its author or an organizer."""
     return proposals.describe(db, caller, id)
 
 
 @router.put("/{id}/decision")
 def decide(request: Request, db: Db, organizer: Organizer, id: Id, decision: Decision) -> ProposalStatus:
-    """Accepting publishes the problem, and submits the solution in its author's name."""
+    """For organizers. Accepts or declines a proposal.
+
+    Accepting publishes the problem, and submits the solution in its author's name. For a contribution to a contest,
+    `rubric` has a mark for each criterion.
+    """
     return proposals.decide(db, organizer, id, decision, request.app.state.wake_workers)
 
 
@@ -47,8 +55,8 @@ def change_marks(
     id: Id,
     marks: Marks,
     revision: Annotated[
-        int | None, Query(description="Of the marks that you read. If they have changed since, you get 409")
+        int | None, Query(description="The revision that you read. If the marks have changed since, you get 409")
     ] = None,
 ) -> ProposalStatus:
-    """For an accepted proposal to a contest that ranks by contributions."""
+    """For organizers. Changes the marks of an accepted proposal, in a contest that ranks by contributions."""
     return proposals.change_marks(db, organizer, id, marks, revision)

@@ -14,7 +14,7 @@ router = APIRouter(tags=["reviews"])
 
 @router.get("/held")
 def list_held(db: Db, organizer: Organizer, limit: Limit = 100) -> list[SubmissionStatus]:
-    """Submissions whose time waits for review, oldest first."""
+    """For organizers. Lists the submissions whose time is held for review, oldest first."""
     return reviews.held(db, organizer, limit)
 
 
@@ -26,7 +26,7 @@ def put_review(
     visible: NamedSubmission,
     review: Annotated[Review, Body(embed=True)],
 ) -> SubmissionStatus:
-    """`cleared` ranks a held time, and `refused` keeps it off the board."""
+    """For organizers. Decides on a held time: `cleared` ranks it, and `refused` keeps it off the board."""
     return reviews.decide(db, organizer, visible.submission, review, request.app.state.wake_workers)
 
 
@@ -38,13 +38,16 @@ def unrank_submission(
     visible: NamedSubmission,
     reason: Annotated[Line, Body(embed=True, description="Shown to whoever may see the submission")],
 ) -> SubmissionStatus:
-    """Takes it off every board and out of every contest that is not final. Rejudges do not undo that."""
+    """For organizers. Takes a submission off every board, and out of every contest that is not final.
+
+    Rejudges do not undo that.
+    """
     return reviews.unrank(db, organizer, visible.submission, reason, request.app.state.wake_workers)
 
 
 @router.delete("/submissions/{id}/unranking")
 def restore_submission(request: Request, db: Db, organizer: Organizer, visible: NamedSubmission) -> SubmissionStatus:
-    """Lets an unranked submission count again."""
+    """For organizers. Lets an unranked submission count again."""
     return reviews.restore(db, organizer, visible.submission, request.app.state.wake_workers)
 
 
@@ -53,7 +56,10 @@ def find_similar(
     db: Db,
     organizer: Organizer,
     version: NamedProblem,
-    contest: Annotated[str | None, Query(description="Compares its teams' uploads alone")] = None,
+    contest: Annotated[str | None, Query(description="Compare only the uploads to this contest")] = None,
 ) -> SimilarityReport:
-    """Pairs of accepted solutions that are alike, apart from the starters. It advises, and changes nothing."""
+    """For organizers. Lists pairs of accepted solutions that are alike, apart from their starters' code.
+
+    The report changes no result.
+    """
     return copying.report(db, organizer, version, find_contest(db, contest) if contest else None)
