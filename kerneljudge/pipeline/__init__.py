@@ -1,4 +1,4 @@
-"""One judgement: its stages, its processes and its limits. `judgement` is the place to start reading.
+"""One judgement: its stages, its processes and its limits. Start reading at `judgement.py`.
 
 This runs in the caller's process, which is called the supervisor. It imports no PyTorch, and runs none of the
 problem's code and none of the submission's.

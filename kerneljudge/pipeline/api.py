@@ -88,9 +88,9 @@ def judge(
 
 
 def _unless_killed(job: Job, submission: Submission) -> Result:
-    """Judges again, alone, if the host ran out of memory meanwhile.
+    """Runs the judgement, and runs it again alone if it failed while the host was out of memory.
 
-    The kernel's own count of its kills is the evidence, since a submission can raise any error that it likes.
+    The evidence is Linux's own count of the processes that it killed, since a submission can raise any error it likes.
     """
     kills = memory_kills()
     result = run_judgement(job, submission)
@@ -103,20 +103,26 @@ def _unless_killed(job: Job, submission: Submission) -> Result:
 
 
 def describe_device(device: DeviceKind | str | None = None) -> Environment:
-    """What `judge` would run on. Raises `DeviceUnavailable` if the device or the sandbox does not work."""
+    """Describes the device that `judge` would use. Raises `DeviceUnavailable` if it or the sandbox does not work."""
     return open_host(device).environment
 
 
 def measure_compiled(
     problem: Problem, device: DeviceKind | str | None = None, cancel: threading.Event | None = None
 ) -> float | None:
-    """The reference's time under torch.compile, measured ahead so that no verdict waits for it. None if that fails."""
+    """Measures the reference under torch.compile in advance, so that no verdict waits for it.
+
+    Returns None on failure.
+    """
     job = Job(problem, Mode.RANKED, device, Stopwatch(Limits(), None, cancel), owner=secrets.token_hex())
     return compiled.measure(job).time_us
 
 
 def prepare(on_part: Callable[[str], None] | None = None) -> Path:
-    """Builds what judgements would build on first need, and returns its folder. Raises `PrebuildFailed`."""
+    """Builds now what a judgement would otherwise build on first need, and returns the folder.
+
+    Raises `PrebuildFailed`.
+    """
     host = open_host(None)
 
     def make(part: str) -> None:

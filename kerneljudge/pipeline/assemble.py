@@ -1,4 +1,4 @@
-"""Makes a result of what a judgement found. It changes nothing, and this is the one place that hides hidden cases."""
+"""Builds the result from what a judgement found. The functions are pure, and only they hide the hidden cases."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -32,21 +32,22 @@ _MAX_LOG_LENGTH = 64 << 10
 
 @dataclass
 class Findings:
-    """The log, the warnings and the rejection here are those of no case."""
+    """All that a judgement has found so far. Its own `log`, `warnings` and `rejection` belong to no single case."""
 
     is_timed: bool
     sizes: Sizes | None = None
-    submission: Submission | None = None  # None if the upload is not one
+    submission: Submission | None = None  # It is None if the upload could not be read as a submission.
     environment: Environment | None = None
-    outcomes: list[CaseOutcome] = field(default_factory=list)  # only the last can have a rejection
+    outcomes: list[CaseOutcome] = field(default_factory=list)  # Only the last outcome can have a rejection.
     rejection: Rejection | None = None
     log: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     builds: list[Build] = field(default_factory=list)
-    compiled_kernels: list[CompiledKernel] | None = None  # None until they have been read
+    compiled_kernels: list[CompiledKernel] | None = None  # It is None until the kernels have been read.
     profiled: Profiled | None = None
     roofline: Roofline | None = None
-    # The submission's own seconds before any hidden case, since it could spell out that case's sizes in them.
+    # These are the submission's seconds before any hidden case, since it could encode that case's sizes in how long it
+    # takes.
     build_s: float = 0
     run_s: float = 0
 
@@ -72,7 +73,7 @@ def assemble(problem: Problem, mode: Mode, found: Findings, phases_s: dict[Phase
     if rejection is None:
         timed = [case for case in shown_cases + hidden_cases if case.timing and found.is_timed]
         fields = _accepted(timed, found.outcomes)
-        if mode is Mode.SCRATCH:  # Its times stay in its cases, where nothing that ranks will look.
+        if mode is Mode.SCRATCH:  # A scratch run's times appear only in its cases, which nothing ranks by.
             fields = {"message": as_message(str(fields["message"])).with_hints(Message("scratch"))}
         if mode is Mode.SANITIZE:
             fields["message"] = as_message(str(fields["message"])).with_hints(Message("sanitized"))
@@ -134,7 +135,10 @@ def _accepted(timed: Sequence[CaseResult], outcomes: Sequence[CaseOutcome]) -> d
 
 
 def _is_too_short(ruling: Ruling) -> bool:
-    """A reference under the limit does not read all its inputs, and then the limit says nothing."""
+    """Returns whether the submission took less time than moving its data should, so that the time must be reviewed.
+
+    A reference that is under that floor too does not read all its inputs, and then the floor proves nothing.
+    """
     timing, baseline = ruling.timing, ruling.baseline
     return bool(timing and baseline and timing.time_us < ruling.fastest_us <= baseline.time_us)
 
@@ -193,7 +197,7 @@ def _metrics(cases: Sequence[CaseResult], found: Findings) -> Metrics:
 
 
 def _place(line: int | None, submission: Submission | None) -> dict[str, object]:
-    """Turns a line of the submission's whole text into the fields that a result has for it."""
+    """Converts a line number in the submission's joined text into a result's `file` and `line` fields."""
     return dict(zip(("file", "line"), submission.place(line), strict=True)) if line and submission else {}
 
 

@@ -1,4 +1,4 @@
-"""Gets a judgement's extensions from the cache or from builders, several at a time."""
+"""Gets a judgement's extensions from the build cache or from builder sandboxes, several at a time."""
 
 import logging
 import threading
@@ -38,7 +38,7 @@ class FailedBuild(Exception):
 
 
 class Builds:
-    """Leaving the `with` block ends the builds that are still running."""
+    """The builds of one judgement. Leaving the `with` block ends those that are still running."""
 
     def __init__(
         self,
@@ -84,24 +84,30 @@ class Builds:
         return [BuildRequest.model_validate_json(key) for key in self._started]
 
     def cuda_libraries(self) -> list[tuple[str, BinaryIO]]:
-        """Those that have been built so far, each with its name."""
+        """Returns the name and the file of each CUDA library that has been built so far."""
         built = ((key, build) for key, build in self._started.items() if build.done() and not build.exception())
         requests = ((BuildRequest.model_validate_json(key), build) for key, build in built)
         return [(request.name, build.result().file) for request, build in requests if request.with_cuda]
 
     def leave_no_trace(self) -> None:
-        """From here on, what is built may spell out a hidden case: neither the result nor the cache may show it."""
+        """Keeps all later builds out of the result and the cache, since their sources could reveal a hidden case."""
         self._shown = self.done
         self._is_secret = True
         self._on_stock_build = None
         self._warnings = []
 
     def finish(self, stopwatch: Stopwatch) -> None:
-        """Waits for every build. A builder runs the submission's commands, so none may be running while it is timed."""
+        """Waits for every build.
+
+        A builder runs the submission's commands, so none may run while the submission is timed.
+        """
         self._await([*self._started.values()], stopwatch)
 
     def start(self, request: BuildRequest, stopwatch: Stopwatch) -> Future[Library]:
-        """Raises `FailedBuild` if this judge cannot build it."""
+        """Starts a build, unless it is cached or already started.
+
+        Raises `FailedBuild` if this judge lacks the compiler.
+        """
         if (key := request.model_dump_json()) in self._started:
             return self._started[key]
         if len(self._started) == MAX_EXTENSIONS:
@@ -131,7 +137,10 @@ class Builds:
         return self._started[key]
 
     def library(self, request: BuildRequest, stopwatch: Stopwatch) -> BinaryIO:
-        """Waits for the library, which stays open. Raises `FailedBuild`, or `Rejection` for a build past a limit."""
+        """Waits for a library and returns its open file.
+
+        Raises `FailedBuild`, or `Rejection` if the build passes a limit.
+        """
         self._await([build := self.start(request, stopwatch)], stopwatch)
         library = build.result()
         if request.with_cuda and self._host.backend.is_host:

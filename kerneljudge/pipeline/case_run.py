@@ -1,6 +1,7 @@
-"""One attempt at one case: a stay on the device, with the problem's referee and a fresh player.
+"""One attempt at one case, on the device, with the problem's referee and a fresh player.
 
-Only the two steps that take times have the device to themselves. The others run beside the owner's other submissions.
+Only timing the baseline and timing the submission have the device to themselves. The other steps run beside the same
+owner's other submissions.
 """
 
 import socket
@@ -45,19 +46,19 @@ from kerneljudge.runtime.scheduler import Visit
 from kerneljudge.runtime.stopwatch import Budget, OutOfTime
 from kerneljudge.sandbox import Sandbox
 
-_UNKNOWN_SHARE = 0.2  # of the device's memory, which is set aside for a problem that has never been prepared
+_UNKNOWN_SHARE = 0.2  # This share of the device's memory is set aside for a problem that has never been prepared.
 _AS_IF_CROWDED = (Verdict.MEMORY_LIMIT, Verdict.JUDGE_ERROR)
-_SLOWEST_OVER_REFERENCE = 1000  # an honest first kernel can be hundreds of times slower than PyTorch's
+_SLOWEST_OVER_REFERENCE = 1000  # An honest first kernel can be hundreds of times slower than PyTorch's.
 
 
 @dataclass(frozen=True)
 class CaseAttempt:
     is_timed: bool
     is_alone: bool
-    dropped: tuple[str, ...] = ()  # the families of varied inputs that are left out
+    dropped: tuple[str, ...] = ()  # The families of varied inputs that are left out.
     may_capture: bool = True
     may_capture_baseline: bool = True
-    compiling_s: float = 10  # for how long it may compile on the device while others wait
+    compiling_s: float = 10  # How long the submission may compile on the device while others wait for it.
 
     def given(self, known: Known) -> Self:
         dropped = tuple(dict.fromkeys((*known.dropped, *self.dropped)))
@@ -77,7 +78,7 @@ class CaseRun:
     def __init__(
         self, job: Job, host: DeviceHost, case: Case, task: Task, audit: AuditRecord, attempt: CaseAttempt
     ) -> None:
-        self.setback: Setback | None = None  # if it is set, the outcome does not count
+        self.setback: Setback | None = None  # If this is set, the outcome does not count and the case is tried again.
         self.broken_by: str | None = None
         self._job = job
         self._host = host
@@ -94,7 +95,10 @@ class CaseRun:
         self._lacked_memory = False
 
     def play(self, artifacts: Artifacts | None) -> CaseOutcome:
-        """Without artifacts it stops short of the submission, and leaves all that comes before ready."""
+        """Prepares the problem, times the baseline if need be, and then checks and times the submission.
+
+        Without `artifacts` it stops before the submission, and leaves the problem prepared for the next call.
+        """
         self._artifacts = artifacts
         with self._host.scheduler.visit(self._request(), self._stopwatch) as self._visit:
             self._stopwatch.start_case()
@@ -121,7 +125,10 @@ class CaseRun:
         return self._outcome
 
     def _request(self) -> Request:
-        """A referee serves only judgements that would have started one just like it."""
+        """Returns the request for the device.
+
+        Its key lets a judgement reuse only a referee that it would have started.
+        """
         job, room = self._job, self._host.scheduler.room
         confinement = hash(frozenset(private_paths()))
         author = None if job.is_trusted else job.owner
@@ -133,7 +140,7 @@ class CaseRun:
         )
 
     def _prepare(self) -> None:
-        """Starts whichever of the referee and the player is missing. They get ready side by side."""
+        """Starts whichever of the referee and the player is missing. The two start up at the same time."""
         began = time.monotonic()
         self._was_prepared = self._visit.resident is not None
         self._prepared = prepared = self._visit.resident = self._visit.resident or self._start_referee()
@@ -143,7 +150,7 @@ class CaseRun:
             return
         runs_baseline = self._attempt.is_timed and not (prepared.has_baseline or self._host.backend.is_host)
         prepared.player, link = self._start_player(runs_baseline=runs_baseline)
-        self._is_player_used = True  # until it has joined the referee, it is of no use to another judgement
+        self._is_player_used = True  # Until the player has joined the referee, no other judgement can use it.
         with link:
             if not prepared.is_ready:
                 self._note_prepared(self._ask(None), time.monotonic() - began)
@@ -157,7 +164,8 @@ class CaseRun:
         task = self._task.model_copy(
             update={"is_audited": self._audit.read().is_sound, "dropped": self._attempt.dropped}
         )
-        factor = 1 if self._job.sizes else REFEREE_MEMORY_FACTOR  # sizes must win no more than a submission may take
+        # Sizes that a user chose must not get more memory than a submission may take.
+        factor = 1 if self._job.sizes else REFEREE_MEMORY_FACTOR
         referee = self._launch(REFEREE, factor * self._limits.memory_mib)
         send_if_alive(referee, Prepare(task=task, kernels=self._host.facts.kernels, is_alone=request.is_alone))
         author = None if self._job.is_trusted else request.owner
@@ -170,12 +178,13 @@ class CaseRun:
         prepared.hang_s = 2 * preparing_s + _SLOWEST_OVER_REFERENCE * ruling.call_s
         prepared.is_ready = True
         self._visit.note_prepared(memory_bytes)
-        # Only the first time, so that a family that fails later, beside a submission, is not dropped for others.
+        # Only the first preparation is recorded, so that a family which fails later, beside a submission, is not
+        # dropped for everyone.
         if not self._audit.read().is_sound:
             self._audit.update(is_sound=True, dropped=prepared.task.dropped, memory_bytes=memory_bytes)
 
     def _start_player(self, *, runs_baseline: bool) -> tuple[Sandbox, socket.socket]:
-        """Returns it with the referee's end of their link."""
+        """Starts a player, and returns it with the referee's end of the socket that links the two."""
         heap = self._host.heap(self._stopwatch)
         player = self._launch(PLAYER, self._limits.memory_mib)
         referees_end, players_end = socket.socketpair()
@@ -196,9 +205,10 @@ class CaseRun:
         return PlayerProcess(player, build, self._limits.memory_mib)
 
     def _prepare_baseline(self) -> None:
-        """The reference is timed before the player loads the submission, which could else slow it.
+        """Times the reference before the player loads the submission, which could otherwise slow the reference down.
 
-        The host's speed drifts, so on a CPU the reference has a player of its own, and is timed beside each submission.
+        A CPU's speed drifts, so there the reference gets a player of its own, and is timed again beside each
+        submission.
         """
         prepared, may_capture = self._prepared, self._attempt.may_capture_baseline
         self._stopwatch.enter(Phase.BASELINE)
@@ -214,7 +224,7 @@ class CaseRun:
         assert timing is not None
         if timing.disturbance and self._visit.had_neighbours:
             raise _Interrupted(Setback.NEIGHBOURS)
-        prepared.has_baseline = not timing.disturbance  # a disturbed one serves this submission alone
+        prepared.has_baseline = not timing.disturbance  # A disturbed baseline is used for this submission only.
         if not may_capture:
             self._audit.update(is_capturable=False)
 
@@ -242,7 +252,10 @@ class CaseRun:
             outcome.warnings.append(messages.NO_CUSTOM_KERNEL)
 
     def _review_builds(self, player: PlayerProcess) -> None:
-        """A file that catches its build's failure and falls back to PyTorch is told about the build."""
+        """Reports a failed build that the submission caught.
+
+        If it then fell back to PyTorch, the failure is its verdict.
+        """
         if (failed := player.failed_build) is None:
             return
         outcome = self._outcome
@@ -272,14 +285,19 @@ class CaseRun:
             fallbacks.note("disturbed", f"The time is not to be ranked. {ruling.timing.disturbance}")
 
     def _with_all_calls_judged(self, timed: Ruling) -> Ruling:
-        """The referee puts off comparing outputs, as far as it can, until the device is shared again."""
+        """Has the referee compare the outputs that it put off while it had the device to itself, and merges
+        its ruling.
+        """
         judged = self._ask(CatchUp())
         if judged.wrong:
             return judged
         return timed.model_copy(update={"checks": judged.checks, "calls_checked": judged.calls_checked})
 
     def _with_disturbance_traced(self, ruling: Ruling) -> Ruling:
-        """What ends with the player was the submission's own work. Its time stands, and it is not judged again."""
+        """Ends the player, to learn whether the disturbance was the submission's own work.
+
+        If the disturbance ends with the player, the time stands, and the submission is not judged again.
+        """
         assert ruling.timing and ruling.baseline
         if self._visit.had_neighbours:
             raise _Interrupted(Setback.NEIGHBOURS)
@@ -290,12 +308,16 @@ class CaseRun:
 
     @contextmanager
     def _timing(self, failed_capture: Setback, *, may_capture: bool) -> Iterator[None]:
-        """Code that raises or exits under capture may run well on a stream, so such a failure decides no verdict."""
+        """Holds the device exclusively for a timing.
+
+        Code that fails while a CUDA graph is captured may run well on a stream, so such a failure leads to another
+        attempt and not to a verdict.
+        """
         with self._visit.exclusive():
             try:
                 yield
             except BaseException as error:
-                self._end_player()  # its kernel may never end, and the next to be timed is waiting
+                self._end_player()  # The player's kernel may never end, and others are waiting to be timed.
                 if not (isinstance(error, Rejection | OutOfTime) and may_capture and self._host.backend.has_queue):
                     raise
                 may_lack_memory = isinstance(error, Rejection) and error.verdict in _AS_IF_CROWDED
@@ -308,7 +330,10 @@ class CaseRun:
             raise Rejection(Verdict.WRONG_ANSWER, ruling.wrong)
 
     def _ask(self, request: BaseModel | None, *fds: int) -> Ruling:
-        """The referee's ruling on the request, or without one on its preparing. Raises if the case cannot go on."""
+        """Sends the referee a request and returns its ruling. Raises if the case cannot go on.
+
+        With a `request` of None, it waits for the ruling that ends the referee's preparation.
+        """
         player = self._player
         try:
             with self._stopwatch.watching(self._watch_player):
@@ -320,7 +345,8 @@ class CaseRun:
                 raise player.why_it_ended(lost.account) from None
         self._lacked_memory |= ruling.lacked_memory
         if ruling.lacked_memory and self._visit.shared_memory:
-            raise _Interrupted(Setback.NEIGHBOURS)  # libraries choose other ways when memory is short, and keep them
+            # Libraries pick other algorithms when memory is short, and then keep them.
+            raise _Interrupted(Setback.NEIGHBOURS)
         if ruling.broken_by:
             self.broken_by = ruling.broken_by
             raise _Interrupted(Setback.FAMILY)
@@ -335,7 +361,7 @@ class CaseRun:
         return ruling
 
     def _watch_player(self) -> None:
-        """Ends a call that hangs, and compiling that keeps others from the device."""
+        """Raises if a call hangs, or if the submission's compiling keeps others from the device for too long."""
         hang_s = self._host.backend.hang_share * self._limits.run_s + self._prepared.hang_s
         if self._referee.silent_s > hang_s:
             raise verdicts.hung(hang_s, self._stopwatch.phase)
@@ -343,14 +369,14 @@ class CaseRun:
             raise _Interrupted(Setback.COMPILING)
 
     def _end_player(self) -> None:
-        """Only while the device is exclusive or shared."""
+        """Ends the player and keeps its output. Call it only within the visit's `exclusive` or `shared`."""
         player, self._prepared.player, self._player = self._prepared.player, None, None
         if player:
             with player:
                 self._outcome.log.append(player.finish().output)
 
     def _end(self) -> None:
-        """Leaves the referee for the next submission, if it is fit for that."""
+        """Ends the player if it was used, and leaves the referee for the next submission if it is still fit."""
         self._stopwatch.charge(Budget.FREE)
         if (prepared := self._visit.resident) is None:
             return
@@ -369,7 +395,10 @@ class CaseRun:
                     prepared.close()
 
     def _setback(self) -> Setback | None:
-        """Whatever a neighbour may have caused is tried alone, before it is put down to anything else."""
+        """Returns why the attempt must be repeated, if it must.
+
+        A failure that a neighbour may have caused is retried alone.
+        """
         visit, rejection = self._visit, self._outcome.rejection
         if self._attempt.is_alone or rejection is None or self.setback:
             return self.setback

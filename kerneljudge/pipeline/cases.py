@@ -1,4 +1,4 @@
-"""Gets a case its turns on the device, and tries it again where an attempt decided nothing."""
+"""Runs one case on the device, and tries again, with other settings, after an attempt that decided nothing."""
 
 from dataclasses import replace
 
@@ -12,11 +12,14 @@ from kerneljudge.runtime import fallbacks
 from kerneljudge.runtime.audits import AuditRecord
 from kerneljudge.runtime.device_host import DeviceHost
 
-_LONGEST_COMPILING_S = 90  # on the device, while others wait for it
+_LONGEST_COMPILING_S = 90  # The longest that a submission may compile on the device while others wait for it.
 
 
 def prepare_case(job: Job, host: DeviceHost, case: Case, task: Task, *, is_timed: bool) -> None:
-    """Leaves the case's referee, baseline and next player ready. `run_case` meets any failure again, and words it."""
+    """Gets the case's referee, baseline and player ready.
+
+    A failure is ignored here, since `run_case` meets it again.
+    """
     _run(job, host, case, task, None, is_timed=is_timed)
 
 
@@ -52,7 +55,10 @@ def _run(
 
 
 def _after(attempt: CaseAttempt, setback: Setback, family: str | None) -> CaseAttempt:
-    """Only the last kind of setback can recur, and the limit on building ends that."""
+    """Returns the settings of the attempt after a setback.
+
+    Each change rules its setback out, except for compiling, which can recur until the limit on build time ends it.
+    """
     match setback:
         case Setback.FAMILY:
             return replace(attempt, dropped=(*attempt.dropped, str(family)))

@@ -4,7 +4,7 @@
         artifacts = compilation.finish()
         artifacts.hand_to(player)
 
-The file is run in a sandbox on tensors that have no data. If that goes wrong it costs the submission nothing, since
+The submission is run in a sandbox on tensors that have no data. If that goes wrong the submission loses nothing, since
 a player compiles whatever is missing.
 """
 
@@ -31,25 +31,27 @@ from kerneljudge.sandbox import Sandbox, libc
 
 @dataclass(frozen=True)
 class Artifacts:
-    """What a player needs to load a submission. It is good until its `Compilation` is left."""
+    """What a player needs to load a submission. It is valid until the `with` block of its `Compilation` ends."""
 
     submission: Submission
-    builds: Builds  # gives the extensions, and builds those that precompiling did not reach
-    prebuilt: Mapping[str, Path]  # by language, what all submissions share
-    archive: BinaryIO | None  # what the languages made of this one. It is untrusted, so only its players open it
+    builds: Builds  # It supplies the extensions, and builds any that precompiling did not reach.
+    prebuilt: Mapping[str, Path]  # The folder of each language's prebuilt library, which all submissions share.
+    # What the languages precompiled for this submission. It is untrusted, so only sandboxes open it.
+    archive: BinaryIO | None
 
     def hand_to(self, player: Sandbox) -> None:
-        """Lets the player load the submission, once the referee asks for a check."""
+        """Sends a player the submission, which it loads when the referee asks for a check."""
         prebuilt = {name: str(folder) for name, folder in self.prebuilt.items()}
         order = Load(prebuilt=prebuilt, has_artifacts=self.archive is not None)
-        with open(libc.memfd_create("submission"), "w+b") as files:  # a player that is stopped reads no long message
+        # The sources go as a file, since a long message would block while the player is stopped.
+        with open(libc.memfd_create("submission"), "w+b") as files:
             files.write(self.submission.model_dump_json().encode())
             files.seek(0)
             send_if_alive(player, order, [each.fileno() for each in (files, self.archive) if each])
 
 
 class Compilation:
-    """Runs on a thread of its own while its `with` block lasts, beside whatever `stopwatch` is timing.
+    """Compiles a submission on its own thread during the `with` block, while the caller goes on with other work.
 
     The compilers' output for a failure is added to `log`, and advice for the contestant to `warnings`.
     """
@@ -103,7 +105,7 @@ class Compilation:
         return self._run.done()
 
     def finish(self) -> Artifacts:
-        """Waits for the compiling. Raises a `Rejection` that is already certain, `OutOfTime` or `Cancelled`."""
+        """Waits for the compiling to end. Raises `OutOfTime`, `Cancelled`, or a `Rejection` that is already certain."""
         callers = self._callers_stopwatch
         callers.charge(Budget.FREE)
         while not self.is_done:
@@ -116,12 +118,15 @@ class Compilation:
         return Artifacts(self._order.submission, self.builds, self._prebuilt, self.archive)
 
     def check(self) -> None:
-        """Raises what `finish` would, if that is known by now."""
+        """Raises what `finish` would raise, if the compiling has already failed."""
         if self.is_done:
             self._run.result()
 
     def _compile(self) -> None:
-        """The file is first told at once that each build worked, so that all of them can run together."""
+        """Runs the submission to find its builds, and waits for them.
+
+        On the first run each build is reported as a success at once, so that all the builds can run in parallel.
+        """
         started: list[BuildRequest] = []
 
         def start(request: BuildRequest) -> None:

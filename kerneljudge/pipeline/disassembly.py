@@ -1,4 +1,4 @@
-"""Has a sandbox read the kernels that were compiled, for the mode `profile`. If that fails, no verdict changes."""
+"""Has a sandbox disassemble the compiled kernels, for the mode `profile`. A failure here changes no verdict."""
 
 from typing import BinaryIO
 
@@ -13,14 +13,17 @@ from kerneljudge.runtime.stopwatch import TICK_S, Budget, OutOfTime, Stopwatch
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, SandboxError
 
 _MOST_S = 60
-_MOST_LISTED = 1 << 20  # characters of PTX and SASS in one result
+_MOST_LISTED = 1 << 20  # One result holds at most this many characters of PTX and SASS.
 _LEFT_OUT = dict.fromkeys(("ptx", "sass"), "// Left out, since the kernels before this one fill the result.")
 
 
 def read_kernels(
     host: DeviceHost, compilation: Compilation, callers: Stopwatch, warnings: list[str]
 ) -> list[CompiledKernel]:
-    """It must come before any hidden case, since a player can write into the archive. Raises `Cancelled`."""
+    """Returns the PTX and SASS of the submission's kernels. Raises `Cancelled`.
+
+    Call it before any hidden case, since a player can write into the archive that is read here.
+    """
     files = [(Disassemble(origin=name), library) for name, library in compilation.builds.cuda_libraries()]
     if compilation.archive:
         files.append((Disassemble(is_archive=True), compilation.archive))

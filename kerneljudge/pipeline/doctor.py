@@ -1,4 +1,4 @@
-"""Does the judge work on this host? Tries its sandbox, its device and its disks. `proofs` tries the languages."""
+"""Checks that the judge's sandbox, device and disks work on this host. `proofs.py` checks the languages."""
 
 import os
 import platform
@@ -26,7 +26,7 @@ LEAST_FREE_MIB = 1024
 
 
 def check_sandbox(device: DeviceKind | str | None = None) -> list[TriedPromise]:
-    """Tries each promise under a player's policy. Raises `DeviceUnavailable` if a sandbox does not start."""
+    """Tests each of the sandbox's promises under a player's policy. Raises `DeviceUnavailable` if no sandbox starts."""
     host = open_host(device)
 
     def run(code: str, wait_s: float, **changes: Any) -> Outcome:
@@ -41,7 +41,10 @@ def check_sandbox(device: DeviceKind | str | None = None) -> list[TriedPromise]:
 
 
 def check_device(device: DeviceKind | str | None = None, cancel: threading.Event | None = None) -> str | None:
-    """What is wrong, if a sandbox cannot get a right answer from the device. Waits its turn for that."""
+    """Returns what is wrong if a sandbox cannot get a right answer from the device, or None.
+
+    It waits for the device.
+    """
     try:
         host, stopwatch = open_host(device), Stopwatch(Limits(), None, cancel)
         return run_once(host, HEALTH, Probe(device=host.kind), Health, stopwatch, with_device=True).fault
@@ -50,9 +53,9 @@ def check_device(device: DeviceKind | str | None = None, cancel: threading.Event
 
 
 def check_disks(least_mib: int = LEAST_FREE_MIB) -> str | None:
-    """What is wrong, if a build could fail for want of room."""
+    """Returns what is wrong if a build could fail for lack of disk space, or None."""
     for folder, variable in ((tempfile.gettempdir(), "TMPDIR"), (cache_folder(), "KERNELJUDGE_CACHE")):
-        with suppress(OSError):  # the cache is made on first need
+        with suppress(OSError):  # The cache's folder may not exist yet.
             if shutil.disk_usage(folder).free < least_mib << 20:
                 return (
                     f"{folder} has less than {least_mib:,} MiB free, so make room, or set {variable} to another disk."
@@ -61,7 +64,7 @@ def check_disks(least_mib: int = LEAST_FREE_MIB) -> str | None:
 
 
 def describe_host() -> dict[str, str]:
-    """What can be said without starting a sandbox."""
+    """Returns the facts about the host that are known without starting a sandbox."""
     try:
         system = platform.freedesktop_os_release()["PRETTY_NAME"]
     except OSError:

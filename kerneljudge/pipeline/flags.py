@@ -1,7 +1,7 @@
-"""Fits a build's flags to the judge.
+"""Adapts a build's compiler flags to the judge.
 
-Flags that suited the contestant's own machine and would break a build or its kernels on this one are dropped. The
-default stream becomes one that can be captured.
+Flags that suited the contestant's own machine, and would break the build or its kernels here, are dropped. The default
+stream is replaced by one that a CUDA graph can capture.
 """
 
 import re
@@ -13,15 +13,19 @@ from kerneljudge.build.request import BuildRequest
 _TAKES_A_VALUE = ("-std", "--std", "-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code")
 _OPTION = re.compile(rf"(?<!\S)({'|'.join(_TAKES_A_VALUE)})(?:=|\s+)(\S+)")
 
-# Code that makes streams or threads, or waits for a stream, may count on the legacy stream to order them.
+# Code that creates streams or threads, or waits for a stream, may rely on the legacy default stream to order its work.
 _ORDERS_ITS_OWN_WORK = re.compile(r"cu(da)?Stream(Create|Synchronize|Query)\w*|pthread_create|omp")
 _STARTS_THREADS = re.compile(r"\bstd\s*::\s*(j?thread|async)\b|#\s*include\s*<(thread|future)>")
-# The first chooses for itself, and with the others the choice would reach launches in the machine code.
+# With the first two flags the submission chooses its default stream itself. With the others, the judge's choice would
+# also change launches from device code.
 _FIXES_THE_STREAM = re.compile(r"default-stream|PER_THREAD_DEFAULT_STREAM|-rdc|relocatable-device-code|(?<!\S)-dc\b")
 
 
 def with_capturable_stream(request: BuildRequest) -> BuildRequest:
-    """This changes only which of CUDA's functions the host calls. A build without it is timed on a stream."""
+    """Adds the flag for a per-thread default stream, where that is safe, so that the launches can be captured.
+
+    The flag changes only which of CUDA's functions the host calls. A build without it is timed on a stream.
+    """
     code = code_only("\n".join((request.headers | request.units).values()))
     if (
         not request.with_cuda
@@ -60,7 +64,10 @@ def adapt(request: BuildRequest, standard: int, capability: tuple[int, int]) -> 
 
 
 def _with_own_architecture(request: BuildRequest, capability: tuple[int, int]) -> BuildRequest:
-    """Obeys an entry such as 9.0a for this GPU. As in PyTorch, a flag that names an architecture overrides the list."""
+    """Compiles for a target such as 9.0a, if the submission's list of architectures names it for this GPU.
+
+    As in PyTorch, a flag that names an architecture overrides the list.
+    """
     flags = request.cuda_cflags
     listed = [entry.removesuffix("+PTX") for entry in request.architectures.replace(";", " ").split()]
     if request.with_cuda and "{}.{}a".format(*capability) in listed and not any("arch" in flag for flag in flags):
@@ -70,7 +77,7 @@ def _with_own_architecture(request: BuildRequest, capability: tuple[int, int]) -
 
 
 def _joined(flags: Sequence[str]) -> Iterator[str]:
-    """An option and its value may be two items of the list."""
+    """Yields the flags, joining an option with its value where the two are separate items."""
     rest = iter(flags)
     for flag in rest:
         yield f"{flag} {next(rest, '')}" if flag.strip() in _TAKES_A_VALUE else flag

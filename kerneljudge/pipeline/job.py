@@ -1,4 +1,4 @@
-"""What a judgement is asked to do, and what each of its cases comes to."""
+"""What a judgement is asked to do, and the outcome of each of its cases."""
 
 import secrets
 from dataclasses import dataclass, field
@@ -18,14 +18,15 @@ class Job:
     mode: Mode
     device: str | None
     stopwatch: Stopwatch
-    owner: str = ""  # only one owner's submissions are on a device together
-    is_trusted: bool = False  # the reference is not the owner's, and does nothing unless it is called
+    owner: str = ""  # Only submissions of one owner are on a device together.
+    # Whether the reference is known to do nothing unless it is called, so that it may serve other owners too.
+    is_trusted: bool = False
     stock_build: bool = False
-    is_alone: bool = False  # it has the device to itself
-    sizes: Sizes | None = None  # the owner's own
+    is_alone: bool = False  # Whether the judgement must have the device to itself throughout.
+    sizes: Sizes | None = None  # The sizes that the owner chose, in place of the problem's cases.
 
     def cases(self) -> list[Case]:
-        """The hidden ones come last, since a submission that has seen one can write it into any text of its own."""
+        """Returns the cases to run. Hidden ones come last, since a submission that has seen one could print it."""
         if self.sizes:
             return [own_case(self.problem, self.sizes)]
         is_whole = self.mode not in (Mode.SCRATCH, Mode.SANITIZE)
@@ -46,7 +47,7 @@ class Setback(Enum):
 @dataclass
 class CaseOutcome:
     case: Case
-    ruling: Ruling | None = None  # the referee's last, if it came to one on the outputs
+    ruling: Ruling | None = None  # The referee's last ruling on the outputs, if it made one.
     rejection: Rejection | None = None
     log: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -58,14 +59,15 @@ class CaseOutcome:
 
 @dataclass
 class Profiled:
-    """What Nsight Compute gave."""
+    """The counters and the report that Nsight Compute produced."""
 
     counters: list[KernelCounters] = field(default_factory=list)
     report: str | None = None
 
 
 def task_of(problem: Problem, case: Case, device: DeviceKind) -> Task:
-    # Sizes of one's own share no audit and no referee with a hidden case's, so a quick start cannot confirm a guess.
+    # A user's own sizes get another name, so they share no audit or referee with a hidden case. A quick start would
+    # otherwise confirm a guess at the hidden sizes.
     name = OWN_CASE if case.name == OWN_CASE else "this"
     own = {"cases": (Case(name=name),), "measures": case.measures or problem.manifest.measures}
     return Task(

@@ -20,7 +20,7 @@ from kerneljudge.sandbox import SandboxError
 
 
 def run_judgement(job: Job, submission: Submission) -> Result:
-    """Whatever the submission does ends in a verdict. Raises `Cancelled`."""
+    """Judges one submission. Whatever the submission does ends in a verdict. Raises only `Cancelled`."""
     found = Findings(is_timed=job.mode in (Mode.RANKED, Mode.SCRATCH), sizes=job.sizes, submission=submission)
     try:
         _run_stages(job, submission, found)
@@ -41,7 +41,7 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
     stopwatch = job.stopwatch
     stopwatch.enter(Phase.STARTING)
     host = open_host(job.device)
-    host.heap(stopwatch)  # is built here on first need, and not with the device held
+    host.heap(stopwatch)  # The allocator is built here on first need, so that the device is not held meanwhile.
     found.environment = host.environment
     if not host.is_confined:
         found.warnings.append(messages.UNCONFINED)
@@ -50,7 +50,8 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
     if found.is_timed and host.facts.is_under_mps:
         found.stop_timing(messages.UNDER_MPS)
 
-    if job.sizes:  # They must not hold the device for longer than a submission may.
+    # With sizes that a user chose, the referee must not hold the device for longer than a submission may.
+    if job.sizes:
         stopwatch.budgets.limit(Budget.JUDGE, to=Budget.RUN)
     cases = job.cases()
     tasks = [task_of(job.problem, case, host.kind) for case in cases]
@@ -92,7 +93,9 @@ def _run_stages(job: Job, submission: Submission, found: Findings) -> None:
 
 
 def _use_tools(job: Job, tools: ToolRuns, task: Task, outcome: CaseOutcome, found: Findings) -> None:
-    """The sanitizer gets each shown case. Nsight Compute gets the first that would be timed, if that was right."""
+    """Runs the sanitizer on each shown case, or Nsight Compute on the first timed case that passed, as the
+    mode asks.
+    """
     if job.mode is Mode.SANITIZE:
         outcome.rejection = tools.sanitize(outcome.case, task, outcome.rejection)
     elif job.mode is Mode.PROFILE and outcome.case.timed and not outcome.rejection and found.profiled is None:
@@ -100,6 +103,6 @@ def _use_tools(job: Job, tools: ToolRuns, task: Task, outcome: CaseOutcome, foun
 
 
 def _note_kernels(job: Job, host: DeviceHost, compilation: Compilation, found: Findings) -> None:
-    """Reads them once: before the first hidden case, or else at the end, whatever the verdict."""
+    """Disassembles the kernels once in profile mode: before the first hidden case, or else at the end."""
     if job.mode is Mode.PROFILE and found.compiled_kernels is None and compilation.is_done:
         found.compiled_kernels = read_kernels(host, compilation, job.stopwatch, found.warnings)

@@ -1,4 +1,4 @@
-"""What a result tells a contestant beside the findings themselves."""
+"""The warnings and notes that a result carries beside its verdict."""
 
 from kerneljudge.contract import Case, Timing, Verdict
 from kerneljudge.contract.messages import Message

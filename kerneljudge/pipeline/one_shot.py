@@ -1,4 +1,4 @@
-"""Work for a sandbox that is no judgement: one request, and one reply."""
+"""Runs a task other than a judgement in a sandbox, as one request and one reply."""
 
 from contextlib import ExitStack
 from typing import TypeVar
@@ -35,9 +35,10 @@ def run_once(
     is_alone: bool = False,
     memory_mib: int = BUILDER_MEMORY_MIB,
 ) -> M:
-    """Raises `OneShotFailed` if the process ends, or runs out of time, first.
+    """Sends a new sandbox the request, and returns its reply. Raises `OneShotFailed` if it ends or times out first.
 
-    With the device, nothing else runs there meanwhile. With `is_alone`, no prepared problem keeps its memory either.
+    `with_device` gives it the device exclusively. `is_alone` also evicts the prepared problems, which frees their
+    memory.
     """
     with ExitStack() as stack:
         if with_device:
@@ -63,7 +64,7 @@ def run_once(
 
 
 def roofline(host: DeviceHost, stopwatch: Stopwatch) -> Roofline | None:
-    """None if it cannot be measured now, which must not cost a submission its verdict."""
+    """Returns the device's peak rates, or None if they cannot be measured now. That must not cost anyone a verdict."""
 
     def measure() -> Roofline:
         return run_once(host, ROOFLINE, Probe(device=host.kind), Roofline, stopwatch, with_device=True)

@@ -1,4 +1,4 @@
-"""The supervisor's dealings with one player: its builds, whose time is passing, and why it ended."""
+"""The supervisor's side of one player: it serves the player's builds, and works out why the player ended."""
 
 from collections.abc import Callable, Sequence
 from typing import BinaryIO
@@ -33,11 +33,14 @@ _MESSAGES = (
     *(CustomKernels, PeakMemory, Profile, Fallback, Failure, ToolFinished),
 )
 _SUBJECT = Phrase("The submission")
-_MAX_LOGGED_FALLBACKS = 10  # a submission can send any number
+_MAX_LOGGED_FALLBACKS = 10  # A submission can send any number of these messages.
 
 
 def send_if_alive(sandbox: Sandbox, message: BaseModel, fds: Sequence[int] = ()) -> None:
-    """If the process is gone, whoever next waits for its answer finds out why."""
+    """Sends a message, and ignores a process that has ended.
+
+    Whoever next waits for its answer finds out why it ended.
+    """
     try:
         sandbox.channel.send(message, fds)
     except ChannelClosed:
@@ -45,7 +48,9 @@ def send_if_alive(sandbox: Sandbox, message: BaseModel, fds: Sequence[int] = ())
 
 
 class PlayerProcess:
-    """A process that runs a submission, on the device or to precompile it, and what it has said so far."""
+    """A process that runs a submission, on the device or to precompile it, and what that process has reported
+    so far.
+    """
 
     def __init__(self, sandbox: Sandbox, build: Callable[[BuildRequest], BinaryIO | None], memory_mib: int) -> None:
         self.sandbox = sandbox
@@ -54,7 +59,7 @@ class PlayerProcess:
         self._fallbacks = 0
         self.is_over = False
         self.is_compiling = False
-        self.has_loaded = False  # from here on, the submission's code is in the process
+        self.has_loaded = False  # Once this is true, the submission's code is in the process.
         self.has_extension = False
         self.has_launched = False
         self.is_interpreted = False
@@ -69,13 +74,15 @@ class PlayerProcess:
 
     @property
     def may_run_own_kernels(self) -> bool:
-        """Goes by what was seen to run in a watched call. Without one, it goes by what the file has loaded."""
+        """Whether the submission may run kernels of its own: as a watched call showed, or else by what it has
+        loaded.
+        """
         if self.custom_kernels:
             return self.custom_kernels.ran is not False
         return self.has_extension or self.has_launched
 
     def attend(self, timeout_s: float = 0) -> bool:
-        """Acts on the player's next message. False if there is none."""
+        """Handles the player's next message. Returns False if there is none."""
         if self.is_over:
             return False
         try:
@@ -130,7 +137,10 @@ class PlayerProcess:
         return Rejection(self.failure.verdict, self.failure.message, self.failure.line)
 
     def why_it_ended(self, referees_account: str | None) -> Rejection:
-        """Ends the player, which cannot go on. Reads its last words first: they may still be on their way."""
+        """Ends a player that cannot go on, and returns the verdict.
+
+        Its last messages may be in transit, so they are read.
+        """
         for _ in range(16):
             if not self.attend(timeout_s=0.2):
                 break

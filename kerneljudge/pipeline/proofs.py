@@ -1,4 +1,4 @@
-"""Which languages work on this host. Each is proved by judging its self-test, and that is remembered in the cache."""
+"""Finds out which languages work on this host, by judging each one's self-test. The cache remembers the outcome."""
 
 import hashlib
 import os
@@ -32,14 +32,18 @@ def get_inputs():
 
 
 class Proof(Frozen):
-    """Files in an `absent` language get `unsupported`. Those in one that `failed` would be blamed for the host."""
+    """The outcome of a language's self-test.
+
+    A submission in an `absent` language gets `unsupported`. One in a `failed` language would be blamed for a fault of
+    the host.
+    """
 
     state: Literal["ok", "absent", "failed"]
     reason: str = ""
 
 
 class Proofs:
-    """Of one device. What is remembered holds until the host, its software or the judge's settings change."""
+    """The self-tests on one device. A remembered outcome holds until the host, its software or its settings change."""
 
     def __init__(self, device: DeviceKind | str | None = None, cancel: threading.Event | None = None) -> None:
         self._device = device
@@ -49,7 +53,7 @@ class Proofs:
         self._checked = device_cache.read(SelfChecked, self._path("self-check"))
 
     def self_check(self, *, afresh: bool = False) -> SelfChecked:
-        """Raises `DeviceUnavailable`."""
+        """Returns the judge's check of itself, with each language's self-test. Raises `DeviceUnavailable`."""
         if self._checked and not afresh:
             return self._checked
         host, stopwatch = self._host, Stopwatch(Limits(), None, self._cancel)
@@ -62,18 +66,21 @@ class Proofs:
         return found
 
     def names(self) -> list[str]:
-        """Plain PyTorch, which every file needs, comes first."""
+        """Returns the languages' names. Plain PyTorch, which every submission needs, comes first."""
         return sorted(self.self_check().self_tests, key=lambda name: name != languages.PLAIN)
 
     def may_wait(self, name: str) -> bool:
-        """Whether its proof needs the prebuilt libraries, which take a minute the first time."""
+        """Returns whether the language's self-test needs the prebuilt libraries, which take a minute the first time."""
         return "cpp_extension" in self.self_check().self_tests[name]
 
     def remembered(self, name: str) -> Proof | None:
         return device_cache.read(Proof, self._path(name))
 
     def prove(self, name: str) -> Proof:
-        """A failure is not remembered, since it may pass with the next try. Raises `Cancelled`."""
+        """Judges a language's self-test.
+
+        A failure is not remembered, since the next try may pass. Raises `Cancelled`.
+        """
         problem = Problem(slug="doubling", manifest=Manifest(title="Doubling"), reference=_DOUBLING)
         source = self.self_check().self_tests[name]
         proof = _proof_from(
@@ -104,7 +111,10 @@ def _proof_from(result: Result) -> Proof:
 
 
 def _grounds(host: DeviceHost) -> str:
-    """A package's folder has its version in its name, and a cache may be shared by all the nodes of a cluster."""
+    """Returns a digest of all that a proof depends on.
+
+    A package's folder has its version in its name. The host's name is included, since a cluster may share one cache.
+    """
     folders = [*site.getsitepackages(), site.getusersitepackages()]
     packages = sorted(path.name for folder in folders for path in Path(folder).glob("*.dist-info"))
     digest = hashlib.sha256(repr((socket.gethostname(), os.geteuid(), packages, host.setup)).encode())

@@ -1,4 +1,4 @@
-"""From a time to throughput, bandwidth and a share of the roofline."""
+"""Converts a time into throughput, bandwidth and a share of the roofline."""
 
 import statistics
 from collections.abc import Iterable, Sequence

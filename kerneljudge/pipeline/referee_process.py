@@ -1,4 +1,4 @@
-"""The supervisor's dealings with a referee: it asks, and attends to the player until the referee rules."""
+"""The supervisor's side of a referee: it sends a request, and serves the player until the referee rules."""
 
 from collections.abc import Sequence
 
@@ -12,17 +12,18 @@ from kerneljudge.runtime.stopwatch import TICK_S, Budget, Stopwatch
 from kerneljudge.sandbox import ChannelClosed, ProtocolError, Sandbox
 from kerneljudge.sandbox.channel import wait_readable
 
-_RELEASE_S = 5  # for a referee to notice that its player is gone, and release its stream
-_MOST_HEARD_AT_ONCE = 64  # of a player's messages, so that a flood cannot drown the referee out
+_RELEASE_S = 5  # A referee has this long to notice that its player is gone, and to release its stream.
+# At most this many of a player's messages are read in a row, so that a flood cannot drown out the referee.
+_MOST_HEARD_AT_ONCE = 64
 
 
 class PlayerLost(Exception):
     def __init__(self, account: str | None) -> None:
-        self.account = account  # the referee's, if it noticed first
+        self.account = account  # The referee's explanation, if the referee noticed first.
 
 
 class RefereeProcess:
-    """For one attempt at a case. If the referee fails, what it printed is added to `log`."""
+    """The referee during one attempt at a case. If the referee fails, what it printed is added to `log`."""
 
     def __init__(self, sandbox: Sandbox, stopwatch: Stopwatch, log: list[str]) -> None:
         self._sandbox = sandbox
@@ -32,25 +33,28 @@ class RefereeProcess:
         self._is_spent = False
         self._is_players_turn = False
         self._built_before_s = stopwatch.budgets.spent_s[Budget.BUILD]
-        self._heard_at_s = 0.0  # of the submission's own time
+        self._heard_at_s = 0.0  # The submission's run time at the last message from either process.
 
     @property
     def is_fit(self) -> bool:
-        """Whether it could serve another submission."""
+        """Whether the referee could serve another submission."""
         return not (self._is_asked or self._is_spent)
 
     @property
     def silent_s(self) -> float:
-        """For how long the submission has been running since there was last a sign of progress."""
+        """How long the submission has run since the last sign of progress."""
         return self._stopwatch.budgets.spent_s[Budget.RUN] - self._heard_at_s
 
     @property
     def compiling_s(self) -> float:
-        """For how long the submission has compiled in this attempt."""
+        """How long the submission has spent compiling in this attempt."""
         return self._stopwatch.budgets.spent_s[Budget.BUILD] - self._built_before_s
 
     def ask(self, request: BaseModel | None, fds: Sequence[int], player: PlayerProcess | None) -> Ruling:
-        """Without a request, it waits for the answer to one that was sent. Raises `PlayerLost` or `Rejection`."""
+        """Sends a request and waits for the ruling. Raises `PlayerLost` or `Rejection`.
+
+        With a `request` of None, it waits for the ruling on a request that was sent earlier.
+        """
         self._is_asked = True
         try:
             if request is not None:
@@ -69,7 +73,10 @@ class RefereeProcess:
         return ruling
 
     def await_release(self) -> None:
-        """Follows the player's end. If the referee were killed while its stream waits, the driver would wait too."""
+        """Waits, after the player has ended, for the referee to release its stream.
+
+        If the referee were killed while its stream waits for the player, the GPU's driver would wait too.
+        """
         try:
             while self._is_asked and self._hear(_RELEASE_S if self._is_players_turn else 0):
                 pass
@@ -83,7 +90,7 @@ class RefereeProcess:
             if wait_readable(watched, TICK_S):
                 self._heard_at_s = self._stopwatch.budgets.spent_s[Budget.RUN]
             self._stopwatch.check()
-            # What the player said before a ruling is heard before it.
+            # The player's messages are read first, so that all that it sent before a ruling is known by then.
             for _ in range(_MOST_HEARD_AT_ONCE):
                 if not (player and player.attend()):
                     break

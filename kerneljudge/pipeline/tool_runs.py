@@ -1,6 +1,6 @@
 """Runs a submission under Nsight Compute or compute-sanitizer, in a sandbox that has the device to itself.
 
-It must come before any hidden case, since all that it finds is shown.
+The tools must run before any hidden case, since all that they find is shown to the contestant.
 """
 
 import posixpath
@@ -27,8 +27,8 @@ from kerneljudge.sandbox import ProtocolError
 from kerneljudge.tools import NSIGHT, SANITIZER, Program, find_program
 from kerneljudge.tools.messages import Access, Check, Finding, Place, RunTool, ToolFinished
 
-LIMIT_S = 180  # for all of one judgement's tools
-_GRACE_S = 45  # for the sandbox's own work before and after the tool's
+LIMIT_S = 180  # All the tools of one judgement share this limit.
+_GRACE_S = 45  # The sandbox gets this much more for its own work, before and after the tool's.
 _TOOLS_MEMORY_MIB = 4096
 
 
@@ -37,7 +37,7 @@ class _Unavailable(Exception):
 
 
 class ToolRuns:
-    """Advice goes to `warnings`."""
+    """The runs of NVIDIA's tools in one judgement. Advice for the contestant is added to `warnings`."""
 
     def __init__(self, job: Job, host: DeviceHost, artifacts: Artifacts, warnings: list[str]) -> None:
         self._job = job
@@ -47,7 +47,7 @@ class ToolRuns:
         self._left_s: float = LIMIT_S
 
     def profile(self, task: Task) -> Profiled:
-        """Whatever goes wrong changes no verdict."""
+        """Runs the submission under Nsight Compute. A failure becomes a warning, and changes no verdict."""
         if not has_tools(self._host):
             return Profiled()
         try:
@@ -64,7 +64,11 @@ class ToolRuns:
         return Profiled(list(finished.counters), packed)
 
     def sanitize(self, case: Case, task: Task, earlier: Rejection | None) -> Rejection | None:
-        """`earlier` is how the case failed without the tool. A finding takes its place, as it is the likely cause."""
+        """Runs a case under compute-sanitizer, and returns the case's rejection, if any.
+
+        `earlier` is how the case failed without the tool. An error that the tool finds replaces it, as the likely
+        cause.
+        """
         if earlier and earlier.verdict not in (Verdict.WRONG_ANSWER, Verdict.RUNTIME_ERROR):
             return earlier
         try:
@@ -110,7 +114,7 @@ class ToolRuns:
         return program
 
     def _run(self, program: Program, task: Task, check: Check | None) -> tuple[ToolFinished, bytes]:
-        """Returns Nsight Compute's report too."""
+        """Runs one tool in a sandbox. Returns its outcome, and Nsight Compute's report if there is one."""
         host, stopwatch = self._host, self._job.stopwatch
         memory_mib = task.manifest.limits.memory_mib + _TOOLS_MEMORY_MIB
         turn = Request(self._job.owner, memory_bytes=host.scheduler.room.memory_bytes // 2)
@@ -152,7 +156,9 @@ class ToolRuns:
         return list(dict.fromkeys((_message(access), self._line_of(access)) for access in accesses))
 
     def _line_of(self, access: Access) -> int | None:
-        """The innermost of its frames that is in the submission, as a line of its whole text."""
+        """Returns the line, in the submission's joined text, of the innermost frame of the access that is in the
+        submission.
+        """
         return next((line for place in access.places for line in self._lines_at(place)), None)
 
     def _lines_at(self, place: Place) -> Iterator[int]:
@@ -165,7 +171,7 @@ class ToolRuns:
             for path, text in files.items()
             if posixpath.basename(path) == place.file and place.line <= text.count("\n") + 1
         ]
-        # Each extension has a cuda.cu, and the function's name tells them apart.
+        # Every extension has a file named cuda.cu, so the function's name is used to tell them apart.
         named = [text for text in texts if function and function[0].rpartition("::")[2] in text]
         for text in (named or texts)[:1]:
             if line := SourceMap(submission.text).locate(text, place.line):

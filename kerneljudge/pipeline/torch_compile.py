@@ -1,4 +1,4 @@
-"""The reference's time under torch.compile. It is judged as any submission is, once for a version and a device."""
+"""Times the reference under torch.compile by judging it as a submission, once for each version and device."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ class ModelNew(Model):
         super().__init__(*arguments)
         self.compile(dynamic=False)
 """
-_COMPILING_S = 240  # for one case
+_COMPILING_S = 240  # This is the limit for each case.
 
 
 class Compiled(Frozen):
@@ -26,7 +26,7 @@ class Compiled(Frozen):
 
 
 class _Passing(Exception):
-    """A fault that may not recur, and so is not kept."""
+    """A fault of the judge that may not recur, and so is not cached."""
 
 
 def compare(result: Result, job: Job) -> Result:

@@ -1,4 +1,4 @@
-"""From facts about a process to a verdict, in words that a contestant can act on."""
+"""Turns the facts about a process into a verdict, with a message that a contestant can act on."""
 
 import re
 import signal
@@ -27,7 +27,7 @@ class Rejection(Exception):
     message: str
     line: int | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
-    flaw: Remark | None = None  # of the problem's reference, which judging again would only find again
+    flaw: Remark | None = None  # A flaw in the problem's reference, which judging again would only find again.
 
 
 def judge_error(cause: str) -> Rejection:
@@ -35,7 +35,7 @@ def judge_error(cause: str) -> Rejection:
 
 
 def unusable_sizes(error: Rejection) -> Rejection:
-    """The problem's code has been checked at its own sizes alone, so a failure at others is put down to those."""
+    """Blames a judge error on the sizes that a user chose, since the problem was checked only at its own sizes."""
     said = as_message(error.message).coded.parameters
     cause = f"With them, {said['reason']}." if "reason" in said else f"{said.get('cause', error.message)}."
     return Rejection(Verdict.INVALID, Message("unusable_sizes", cause=cause))
@@ -73,7 +73,7 @@ def over_limit(outcome: Outcome, subject: str, memory_mib: int) -> Rejection | N
 
 
 def ended_early(outcome: Outcome, subject: str, otherwise: str) -> Rejection:
-    """For a process that is gone, or had to be killed, with its work undone."""
+    """Returns the verdict on a process that exited, crashed or was killed before its work was done."""
     if outcome.killed or (outcome.signal is None and outcome.exit_code is None):
         return Rejection(Verdict.RUNTIME_ERROR, Message("stopped", subject=subject, reason=otherwise))
     if outcome.signal is None:

@@ -24,13 +24,13 @@ def await_report(
     while not isinstance(message := builder.channel.poll(BuildReport, FallingBack, timeout_s=TICK_S), BuildReport):
         if isinstance(message, FallingBack) and on_stock_build:
             on_stock_build(message.why)
-            on_stock_build = None  # a builder is not trusted to send it only once
+            on_stock_build = None  # A builder is not trusted to send this message only once.
         check()
     return message
 
 
 def take_file(maker: Sandbox) -> BinaryIO:
-    """The file that came with an untrusted sandbox's last message. Ends it first, so that the file cannot change."""
+    """Returns the file that an untrusted sandbox sent last. The sandbox is ended first, so the file cannot change."""
     maker.finish()
     fd = maker.channel.take_fd()
     status = os.fstat(fd)

@@ -18,7 +18,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def once(kind: type[M], name: str, environment: Environment, stopwatch: Stopwatch, measure: Callable[[], M]) -> M:
-    """Nothing is kept if `measure` raises."""
+    """Returns a cached figure, measuring it first if no process has. Nothing is cached if `measure` raises."""
     path = path_of(name, environment)
     if (known := read(kind, path)) is not None:
         return known
@@ -36,7 +36,7 @@ def path_of(name: str, environment: Environment) -> Path:
 
 
 def write(figure: BaseModel, path: Path) -> None:
-    """In one step, since another judgement may be reading it."""
+    """Writes a figure atomically, since another judgement may be reading it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(f".{secrets.token_hex(4)}")
     try:
@@ -47,6 +47,6 @@ def write(figure: BaseModel, path: Path) -> None:
 
 
 def read(kind: type[M], path: Path) -> M | None:
-    with suppress(FileNotFoundError, ValidationError):  # the second for a file that a crash left empty
+    with suppress(FileNotFoundError, ValidationError):  # A crash can leave a file empty, which fails validation.
         return kind.model_validate_json(path.read_bytes())
     return None

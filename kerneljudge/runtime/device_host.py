@@ -42,18 +42,19 @@ HEALTH = "kerneljudge.devices.health:main"
 ROOFLINE = "kerneljudge.devices.roofline:main"
 
 BUILDER_MEMORY_MIB = 12 << 10
-REFEREE_MEMORY_FACTOR = 4  # it holds the reference, a float64 copy of it, and inputs and outputs several times over
+# The referee holds the reference, a float64 copy of it, and several sets of inputs and outputs.
+REFEREE_MEMORY_FACTOR = 4
 
 _PROBE_TIMEOUT_S = 120
-_CPU_JUDGE_CAPABILITY = (8, 0)  # what CUDA is compiled for where it cannot run
-_USABLE_SHARE = 0.85  # of a GPU's memory, for all who share it
+_CPU_JUDGE_CAPABILITY = (8, 0)  # A host without a GPU compiles CUDA for this compute capability.
+_USABLE_SHARE = 0.85  # All the sandboxes on a GPU together may plan for this share of its memory.
 
 _hosts: dict[Backend, "DeviceHost"] = {}
 _opening: defaultdict[Backend, threading.Lock] = defaultdict(threading.Lock)
 
 
 def open_host(device: DeviceKind | str | None) -> "DeviceHost":
-    """Raises `DeviceUnavailable`, or `ValueError` if `device` names no kind of device."""
+    """Returns this process's host for a device. Raises `DeviceUnavailable`, or `ValueError` for an unknown device."""
     backend = find_backend(device)
     with _opening[backend]:
         if backend not in _hosts:
@@ -76,7 +77,8 @@ class DeviceHost:
             # The imports must not start CUDA, which does not survive a fork. A sandbox is shown its GPU afterwards.
             "CUDA_VISIBLE_DEVICES": "",
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
-            "OMP_WAIT_POLICY": "PASSIVE",  # else the referee's idle threads spin on cores that the player is timed on
+            # Otherwise the referee's idle threads spin on the cores that the player is timed on.
+            "OMP_WAIT_POLICY": "PASSIVE",
             "OPENBLAS_NUM_THREADS": "1",
             **{name: value for row in LANGUAGES for name, value in row.environment.get(kind, {}).items()},
         }
@@ -121,7 +123,8 @@ class DeviceHost:
         self.capability = self.facts.capability or _CPU_JUDGE_CAPABILITY
         architecture = cuda_architecture(self.capability)
         self._build_environment = {"TORCH_CUDA_ARCH_LIST": architecture}
-        unrelated = {row.distribution for row in LANGUAGES if not row.prebuilt_for}  # so an extra rebuilds nothing
+        # Languages without a prebuilt library are left out, so that installing one rebuilds nothing.
+        unrelated = {row.distribution for row in LANGUAGES if not row.prebuilt_for}
         tools = {name: version for name, version in self.facts.versions.items() if name not in unrelated}
         self.prebuilt = PrebuiltStore(
             tools, lambda: self.launch(PREBUILDER, with_device=False, memory_mib=BUILDER_MEMORY_MIB)
@@ -129,7 +132,7 @@ class DeviceHost:
         self._readable += (str(self.prebuilt.folder),)
         building = f"{self.prebuilt.folder} {architecture} {toolchain.identity}"
         self.cache = BuildCache(building)
-        # All that this host was set up from, beyond its environment.
+        # This string changes whenever anything changes that the host was set up from and `environment` does not cover.
         self.setup = f"{building} {identity} {in_force} {self._scratch_parent}"
 
     @property
@@ -138,7 +141,7 @@ class DeviceHost:
 
     @cached_property
     def nvcc_knows_device(self) -> bool:
-        """Ask only if there is an nvcc."""
+        """Whether nvcc can compile for this device. Read it only if the host has an nvcc."""
         environment = self._toolchain.environment
         return "CUDA_HOME" not in environment or nvcc_knows(environment, self.capability)
 
@@ -147,7 +150,10 @@ class DeviceHost:
         return {"cxx", "ninja"} <= self.facts.versions.keys()
 
     def heap(self, stopwatch: Stopwatch) -> Path | None:
-        """The arena's allocator. Without a compiler there is none, and every output is copied."""
+        """Returns the library that allocates in the arena.
+
+        Without a compiler there is none, and every output is copied.
+        """
         return self.prebuilt.get(Prebuilt.HEAP, stopwatch) / "heap.so" if self.has_compiler else None
 
     @property
@@ -155,7 +161,10 @@ class DeviceHost:
         return [row.name for row in LANGUAGES if self.kind in row.prebuilt_for]
 
     def prebuilt_languages(self, stopwatch: Stopwatch) -> dict[str, Path]:
-        """The folder of each language that has one. A player that lacks it builds its own, or is told why it cannot."""
+        """Returns the folder of each language's prebuilt library.
+
+        Without one, a player builds its own or says why not.
+        """
         folders = {}
         for name in self.prebuilding_languages if self.has_compiler else ():
             try:
@@ -183,7 +192,7 @@ class DeviceHost:
 
     @contextmanager
     def compiler(self, payload: str) -> Iterator[Sandbox]:
-        """A sandbox without the device. If it runs on the very cores that are timed, it is stopped while they are."""
+        """Starts a sandbox without the device. On a CPU it shares the timed cores, so it is stopped during timings."""
         with (
             self.launch(payload, with_device=False, memory_mib=BUILDER_MEMORY_MIB) as sandbox,
             self.scheduler.stopping_while_timing(sandbox) if self.backend.is_host else nullcontext(),
@@ -192,7 +201,7 @@ class DeviceHost:
 
     def _probe_with_most_layers(self) -> tuple[Probed, tuple[str, ...]]:
         refusals: list[str] = []
-        failure = None  # of a sandbox that did start
+        failure = None  # The error of a sandbox that did start, as opposed to one that the host refused.
         for self._layers in layers.candidates():
             if failure and not self.is_confined:
                 break
@@ -214,7 +223,7 @@ class DeviceHost:
         raise DeviceUnavailable(layers.NO_SANDBOX.format(causes=causes))
 
     def _start_probe(self) -> Sandbox:
-        """Gives up the cgroup only if a sandbox starts without it."""
+        """Starts the probe's sandbox. If that fails with a cgroup and works without, this host stops using cgroups."""
         try:
             return self.launch(PROBE, with_device=True)
         except SandboxError as error:
@@ -228,13 +237,13 @@ class DeviceHost:
     def _probe(self, sandbox: Sandbox) -> tuple[Probed, tuple[str, ...]]:
         with ExitStack() as stack:
             stack.enter_context(sandbox)
-            with suppress(ChannelClosed):  # its output then says why
+            with suppress(ChannelClosed):  # If the probe has ended, its output says why.
                 sandbox.channel.send(Probe(device=self.kind))
                 facts = sandbox.channel.poll(Probed, Health, timeout_s=_PROBE_TIMEOUT_S)
                 if isinstance(facts, Health):
                     raise DeviceUnavailable(f"{facts.fault}{self.backend.advice}")
                 if isinstance(facts, Probed):
-                    if not self.backend.is_host:  # it keeps the driver open
+                    if not self.backend.is_host:  # The probe stays alive to keep the GPU's driver open.
                         atexit.register(stack.pop_all().close)
                     return facts, sandbox.layers
             output = sandbox.finish(grace_s=1).output.strip()

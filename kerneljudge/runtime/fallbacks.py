@@ -1,4 +1,4 @@
-"""The engine's log. Each line names its judgement, and each time that a plan gives way to another is counted."""
+"""The engine's log. Each line names its judgement, and each fallback from one way of working to another is counted."""
 
 import logging
 import secrets
@@ -32,7 +32,7 @@ def log(words: str, **fields: object) -> None:
 
 
 def note(kind: str, words: str) -> None:
-    """`kind` names the counter, and `words` say what happened and what is done instead."""
+    """Logs and counts a fallback. `kind` names the counter, and `words` say what happened and what is done instead."""
     with _counting:
         _counts[kind] += 1
         count = _counts[kind]
@@ -40,6 +40,6 @@ def note(kind: str, words: str) -> None:
 
 
 def counts() -> dict[str, int]:
-    """Since this process started."""
+    """Returns how often each kind of fallback has happened since this process started."""
     with _counting:
         return dict(_counts)

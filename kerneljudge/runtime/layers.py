@@ -26,12 +26,12 @@ class Layers:
 
 
 def allow_sandbox_escape() -> None:
-    """For the rest of this process, judges even where no sandbox can be made. The code can then reach your files."""
+    """Lets this process judge even where no sandbox can be made. A submission can then reach your files."""
     _may_escape.set()
 
 
 def candidates() -> list[Layers]:
-    """The strongest first. What a host offers can only be found by trying: containers refuse in many ways."""
+    """Returns the sets of layers to try, strongest first. Containers refuse in many ways, so only trying tells."""
     order = [Layers(True, True), Layers(True, False), Layers(False, True)]
     if os.environ.get("KERNELJUDGE_NAMESPACES") == "0":
         order = [Layers(True, False)]
@@ -52,7 +52,10 @@ def usable_cgroup() -> str | None:
 
 
 def scratch_parent() -> str:
-    """A submission's libraries are loaded from its scratch folder, and the judge's own from the cache."""
+    """Returns the folder to make sandboxes' scratch folders in.
+
+    Libraries are loaded from a scratch folder and from the cache, so neither may be mounted `noexec`.
+    """
     cache = cache_folder()
     try:
         cache.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Locks that hold across all of this host's threads, processes and users. The kernel releases a dead holder's."""
+"""File locks that hold across this host's threads, processes and users. Linux releases those of a dead process."""
 
 import fcntl
 import os
@@ -10,17 +10,17 @@ from typing import Self
 from kerneljudge.runtime.stopwatch import Budget, Stopwatch
 
 _RETRY_S = 0.005
-_FOLDER = "/tmp"  # not TMPDIR, which differs between the processes that must agree
+_FOLDER = "/tmp"  # TMPDIR is not used, since it can differ between the processes that must share a lock.
 
 
 class FileLock:
     def __init__(self, path: Path) -> None:
-        with suppress(FileExistsError):  # a sticky folder refuses O_CREAT alone on another user's file
+        with suppress(FileExistsError):  # In a sticky folder, O_CREAT without O_EXCL is refused on another user's file.
             created = os.open(path, os.O_CREAT | os.O_EXCL, 0o644)
             os.fchmod(created, 0o644)
             os.close(created)
         try:
-            self._fd = os.open(path, os.O_RDWR | os.O_NOFOLLOW)  # NFS locks only a file that is open for writing
+            self._fd = os.open(path, os.O_RDWR | os.O_NOFOLLOW)  # NFS locks only a file that is open for writing.
         except PermissionError:
             self._fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
         self._folder = path.parent
@@ -32,7 +32,7 @@ class FileLock:
         self.close()
 
     def close(self) -> None:
-        self.release()  # a child that the caller has forked would else keep it
+        self.release()  # A child that the caller has forked would otherwise keep the lock.
         os.close(self._fd)
 
     def try_take(self) -> bool:
@@ -59,23 +59,25 @@ class FileLock:
         return not is_free
 
     def release(self) -> None:
-        with suppress(OSError):  # the folder takes no locks, as `try_take` has said
+        with suppress(OSError):  # This fails if the folder takes no locks, which `try_take` has already reported.
             fcntl.flock(self._fd, fcntl.LOCK_UN)
 
 
 class DeviceLock:
-    """One process has a device at a time. The next holds a second lock while it waits, by which the first sees it.
+    """Gives a device to one process at a time.
 
-    So a process that gives the device up cannot take it again before the one that asked has had it.
+    The next process holds a second lock while it waits, which tells the holder that it is wanted. It also keeps a
+    process that gives the device up from taking it back before the waiting one has had it.
     """
 
     def __init__(self, identity: str) -> None:
         self._identity = identity
-        self._files: tuple[FileLock, FileLock] | None = None  # open while the device is held or asked for
+        # The files are open while this process holds the device or waits for it.
+        self._files: tuple[FileLock, FileLock] | None = None
         self.is_mine = False
 
     def try_take(self) -> bool:
-        """After a failure this process is asking for the device, until `stop_asking`."""
+        """Tries to take the device. After a failure, this process counts as waiting for it until `stop_asking`."""
         held, asked = self._files = self._files or (self._open(""), self._open("-wanted"))
         self.is_mine = asked.try_take() and held.try_take()
         if self.is_mine:

@@ -1,4 +1,4 @@
-"""Who comes onto a device next. These are pure functions, and `scheduler` acts on what they say.
+"""Decides who comes onto a device next. These are pure functions, and `scheduler.py` acts on their answers.
 
 Stopping a process does not stop what it has queued on a GPU. So only one owner's code is on a device at a time.
 """
@@ -6,13 +6,13 @@ Stopping a process does not stop what it has queued on a GPU. So only one owner'
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-# Preparing a problem takes about this long. One who has waited longer for a busy referee may prepare another.
+# Preparing a problem takes about this long. A request that has waited longer for a busy referee may start another.
 PATIENCE_FOR_REFEREE_S = 1.5
 
 
 @dataclass(frozen=True)
 class Room:
-    """What a device can hold."""
+    """How many requests, and how much memory, a device can hold at once."""
 
     seats: int
     memory_bytes: int
@@ -20,14 +20,14 @@ class Room:
 
 @dataclass(frozen=True)
 class Request:
-    """One case of one judgement, which wants to be on the device."""
+    """A request for the device, by one case of one judgement."""
 
     owner: str
-    problem: str | None = None  # the key of the prepared problem that it needs, if any
-    memory_bytes: int = 0  # for that problem's referee and one player
+    problem: str | None = None  # The key of the prepared problem that the request needs, if any.
+    memory_bytes: int = 0  # The device memory for that problem's referee and one player.
     is_alone: bool = False
     since: float = 0
-    is_preparing: bool = False  # it is on the device, and its referee is not ready yet
+    is_preparing: bool = False  # Whether the request is on the device and its referee is still getting ready.
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ class Idle:
 
     problem: str
     memory_bytes: int
-    owner: str | None = None  # whose code its reference is, unless that is trusted
+    owner: str | None = None  # The owner who sent the reference, or None if the reference is trusted.
 
 
 @dataclass(frozen=True)
 class Admission:
-    """Each is an index into the list that `admit_next` was given."""
+    """The decision to admit one request. `request` is an index into `waiting`, and the other fields index `idle`."""
 
     request: int
     reused: int | None
@@ -56,9 +56,10 @@ def admit_next(
     room: Room,
     now: float,
 ) -> Admission | None:
-    """`waiting` and `idle` have their oldest first. `last_turns` says when each owner last came onto the device.
+    """Returns the next request to admit, or None if all must wait.
 
-    Owners take turns. While another waits, none joins those that are on the device, so they wait for those alone.
+    `waiting` and `idle` are ordered oldest first, and `last_turns` says when each owner was last admitted. Owners take
+    turns: while another owner waits, nobody joins those on the device, so that owner waits only for them.
     """
     if not waiting or len(present) >= room.seats or any(each.is_alone for each in present):
         return None
@@ -76,20 +77,23 @@ def admit_next(
         elif _should_wait_for_referee(request, present, room, now):
             continue
         if present and sum(each.memory_bytes for each in (request, *present)) > room.memory_bytes:
-            return None  # later and smaller ones must not pass it for ever
+            return None  # Trying later requests would let small ones overtake this one for ever.
         return Admission(index, reused, _to_evict(request, present, idle, reused, room))
     return None
 
 
 def _urgency(request: Request, present: Sequence[Request], idle: Sequence[Idle]) -> int:
-    """Lower goes first. A referee that is prepared is used before any other is, until it is renewed."""
+    """Returns a sort key, lowest first. Requests for which a prepared problem is idle go ahead of all others."""
     if not request.is_alone and any(each.problem == request.problem for each in idle):
         return 0
     return 1 + sum(each.problem == request.problem for each in present)
 
 
 def _should_wait_for_referee(request: Request, present: Sequence[Request], room: Room, now: float) -> bool:
-    """A device that is half full has enough to time, so a second referee for one problem would gain nothing."""
+    """Returns whether a request should wait for a busy referee of its problem, rather than start another.
+
+    A device that is half full has enough to time, so a second referee would gain nothing there.
+    """
     same = [each for each in present if each.problem == request.problem]
     if not same:
         return False
@@ -101,7 +105,7 @@ def _should_wait_for_referee(request: Request, present: Sequence[Request], room:
 def _to_evict(
     request: Request, present: Sequence[Request], idle: Sequence[Idle], reused: int | None, room: Room
 ) -> tuple[int, ...]:
-    """Other owners' references, and then the oldest until the rest fit."""
+    """Returns the idle problems to close: those of other owners, and then the oldest until the rest fit."""
     kept = [at for at, each in enumerate(idle) if at != reused and each.owner in (None, request.owner)]
     spare_bytes = room.memory_bytes - sum(each.memory_bytes for each in (request, *present))
     while kept and (len(kept) + len(present) > room.seats or sum(idle[at].memory_bytes for at in kept) > spare_bytes):

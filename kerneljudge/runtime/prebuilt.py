@@ -44,7 +44,7 @@ class PrebuiltStore:
         self.folder = cache_folder() / "kits" / digest.hexdigest()[:16]
         self._open()
         for other in self.folder.parent.iterdir():
-            with suppress(FileNotFoundError):  # another process is removing it too
+            with suppress(FileNotFoundError):  # Another process may be removing the same folder.
                 if time.time() - other.stat().st_mtime > _UNUSED_S:
                     shutil.rmtree(other, ignore_errors=True)
 
@@ -52,7 +52,10 @@ class PrebuiltStore:
         return self.folder / name if (self.folder / name).is_dir() else None
 
     def get(self, name: str, stopwatch: Stopwatch) -> Path:
-        """Builds it if no process has yet. That time is not the submission's. Raises `PrebuildFailed`."""
+        """Returns a library's folder, building it first if no process has. Raises `PrebuildFailed`.
+
+        The build's time does not count against the submission's limits.
+        """
         self._open()
         if not self.find(name) and name not in self._failures:
             with stopwatch.during(Phase.SETTING_UP, Budget.FREE), FileLock(self.folder / f"{name}.lock") as lock:

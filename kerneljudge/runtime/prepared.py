@@ -11,16 +11,20 @@ from kerneljudge.sandbox import Sandbox
 
 @dataclass
 class PreparedProblem:
-    """One case of a problem: its referee, which keeps the limits, the baseline and the arena. A `Resident`."""
+    """One case of a problem, with its referee, which keeps the limits, the baseline and the arena.
+
+    It is a `Resident`.
+    """
 
     claim: Idle
     task: Task
     referee: Sandbox
-    player: Sandbox | None = None  # has its context, and has loaded no submission
-    baseline_player: Sandbox | None = None  # where the baseline's rounds alternate with each submission's
+    player: Sandbox | None = None  # A player that has its device context, and has not loaded a submission yet.
+    # On a CPU, this player runs the reference, whose rounds alternate with each submission's.
+    baseline_player: Sandbox | None = None
     is_ready: bool = False
     has_baseline: bool = False
-    hang_s: float = 0  # the least time after which a call may be taken to hang, given the reference's needs
+    hang_s: float = 0  # How long a call may run before it can count as hung, given how long the reference takes.
     made: float = field(default_factory=time.monotonic)
 
     @property
@@ -28,7 +32,7 @@ class PreparedProblem:
         return [each for each in (self.player, self.baseline_player, self.referee) if each]
 
     def close(self) -> None:
-        """Returns once all have left the device."""
+        """Kills the sandboxes, and returns once all of them have left the device."""
         with ExitStack() as stack:
             for sandbox in self.sandboxes:
                 stack.enter_context(sandbox).kill()

@@ -1,4 +1,4 @@
-"""What no sandbox may read, even where it lies in a folder that they all need, such as the Python environment."""
+"""The paths that no sandbox may read, even inside a folder that all need, such as the Python environment."""
 
 import os
 
@@ -11,7 +11,7 @@ _kept: set[str] = set()
 
 
 def keep_private(*paths: str | os.PathLike[str]) -> None:
-    """For the rest of this process. The files need not exist yet."""
+    """Hides these paths from every sandbox that this process starts from now on. The files need not exist yet."""
     _kept.update(map(os.path.realpath, paths))
 
 

@@ -24,13 +24,14 @@ from kerneljudge.runtime.policy import Idle, Request, Room, admit_next
 from kerneljudge.runtime.stopwatch import TICK_S, Budget, Stopwatch
 from kerneljudge.sandbox import Sandbox, set_paused
 
-_RENEWAL_S = 600  # after which a problem is prepared again, with other weights and a new baseline
-_LARGE_SHARE, _LARGE_IDLE_S = 0.3, 5  # the caller may need the GPU's memory for work of its own
-_CROWDED_SHARE = 0.1  # of the memory: with less free, a neighbour may be why an allocation failed
+_RENEWAL_S = 600  # After this long a problem is prepared again, with other weights and a new baseline.
+# Idle problems that hold this share of the GPU's memory are closed after this long, since the caller may need it.
+_LARGE_SHARE, _LARGE_IDLE_S = 0.3, 5
+_CROWDED_SHARE = 0.1  # With less than this share of the memory free, a neighbour may be why an allocation failed.
 
 
 class Resident(Protocol):
-    """What stays on a device between visits."""
+    """A set of sandboxes that stays on a device between visits."""
 
     claim: Idle
     made: float
@@ -57,8 +58,9 @@ class Visit(Generic[R]):
         self.request = request
         self.resident: R | None = None
         self.had_neighbours = False
-        self.shared_memory = False  # with neighbours, or with problems that are kept prepared
-        self.was_crowded = False  # the device's memory ran low beside them
+        # Whether neighbours, or idle prepared problems, held device memory during the visit.
+        self.shared_memory = False
+        self.was_crowded = False  # Whether the device's memory ran low while they did.
         self.sandboxes: list[Sandbox] = []
         self.evicted: list[R] = []
         self._scheduler = scheduler
@@ -66,7 +68,7 @@ class Visit(Generic[R]):
         self._is_exclusive = False
 
     def adopt(self, sandbox: Sandbox) -> None:
-        """From now on it is stopped whenever another visit is timed."""
+        """Makes a sandbox part of this visit, so that it is stopped whenever another visit is timed."""
         self._scheduler.adopt(self, sandbox)
 
     def note_prepared(self, memory_bytes: int) -> None:
@@ -88,25 +90,29 @@ class Visit(Generic[R]):
 
     @contextmanager
     def shared(self) -> Iterator[None]:
-        """For ending a context, which cannot be stopped halfway. The wait for this cannot be cancelled."""
+        """Keeps all timings from starting, for work that cannot be stopped halfway, such as ending a device context.
+
+        The wait to enter cannot be cancelled.
+        """
         with nullcontext() if self._is_exclusive else self._scheduler.shared():
             yield
 
 
 class Scheduler(Generic[R]):
-    """`free_bytes` gives None where the device has no memory of its own."""
+    """The scheduler of one device. `free_bytes` returns None if the device has no memory of its own."""
 
     def __init__(self, identity: str, room: Room, free_bytes: Callable[[], int | None] = lambda: None) -> None:
         self.room = room
         self._free_bytes = free_bytes
         self._lock = DeviceLock(identity)
-        self._changed = threading.Condition()  # guards all that follows
+        self._changed = threading.Condition()  # This condition's lock guards all the fields below.
         self._waiting: list[Visit[R]] = []
         self._present: list[Visit[R]] = []
         self._parked: list[_Parked[R]] = []
         self._bystanders: list[Sandbox] = []
         self._last_turns: dict[str, float] = {}
-        self._to_be_timed: list[Visit[R]] = []  # the first has the device, if `_timed_since` is set
+        # The first visit in this list has the device while `_timed_since` is set.
+        self._to_be_timed: list[Visit[R]] = []
         self._timed_since: float | None = None
         self._timed_s = 0.0
         self._sharers = 0
@@ -118,7 +124,7 @@ class Scheduler(Generic[R]):
             return not (self._waiting or self._present)
 
     def timed_s(self) -> float:
-        """For how long, in all, the device has been exclusive."""
+        """Returns the total time for which the device has been held exclusively."""
         with self._changed:
             return self._timed_s + (0 if self._timed_since is None else time.monotonic() - self._timed_since)
 
@@ -128,11 +134,15 @@ class Scheduler(Generic[R]):
 
     @contextmanager
     def visit(self, request: Request, stopwatch: Stopwatch) -> Iterator[Visit[R]]:
-        """Waits for its turn. The caller ends each sandbox that it does not leave in `resident`, within `shared`."""
+        """Waits for the request's turn on the device.
+
+        Before it leaves, the caller must end each sandbox that is not part of `visit.resident`, within
+        `visit.shared()`.
+        """
         visit = Visit(self, replace(request, since=time.monotonic()), stopwatch)
 
         def is_admitted() -> bool:
-            if self._waiting and self._waiting[0] is visit:  # one waiter looks again for all
+            if self._waiting and self._waiting[0] is visit:  # Only the first waiter polls, on behalf of all.
                 self._admit()
             return visit in self._present
 
@@ -155,7 +165,10 @@ class Scheduler(Generic[R]):
 
     @contextmanager
     def stopping_while_timing(self, sandbox: Sandbox) -> Iterator[None]:
-        """For a compiler on a CPU that is timed. The timing in hand goes on beside it, as it may be waiting for it."""
+        """Stops a compiler's sandbox during later timings on a CPU.
+
+        A timing in progress may be waiting for it, so not then.
+        """
         with self._changed:
             self._bystanders.append(sandbox)
         try:
@@ -197,7 +210,10 @@ class Scheduler(Generic[R]):
 
     @contextmanager
     def shared(self) -> Iterator[None]:
-        """All who wait to be timed go first, so that the contexts of those who have been are then ended together."""
+        """Waits until nobody is waiting to be timed.
+
+        Visits that have been timed therefore end their contexts together.
+        """
         with self._changed:
             self._changed.wait_for(lambda: not self._to_be_timed)
             self._sharers += 1
@@ -228,7 +244,7 @@ class Scheduler(Generic[R]):
                     self._changed.wait(TICK_S)
 
     def _admit(self) -> None:
-        """Lets in all who may come now. None does during a timing, as it may have to end others' contexts first."""
+        """Admits every request that may come now. None may during a timing, since admitting can end other contexts."""
         if not self._waiting or self._to_be_timed or self._is_sweeping:
             return
         if not self._lock.is_mine:
@@ -238,7 +254,8 @@ class Scheduler(Generic[R]):
         elif self._lock.is_wanted():
             return
         now = time.monotonic()
-        turns = dict(self._last_turns)  # so that all of one owner's that fit come together
+        # This is a copy, so that all of one owner's requests that fit are admitted together.
+        turns = dict(self._last_turns)
         while admission := admit_next(
             [each.request for each in self._waiting],
             [each.request for each in self._present],
@@ -300,7 +317,10 @@ class Scheduler(Generic[R]):
             self._changed.notify_all()
 
     def _watch(self) -> None:
-        """Runs for as long as this process holds the device."""
+        """Closes expired problems, and gives up the device when it is idle or wanted.
+
+        It runs while the device is held.
+        """
         while True:
             time.sleep(TICK_S)
             with self._changed:

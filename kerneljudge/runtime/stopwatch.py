@@ -1,4 +1,4 @@
-"""Keeps a judgement's time: by account for its limits, and by phase for its result."""
+"""Keeps a judgement's time: by budget, to enforce its limits, and by phase, to report in its result."""
 
 import threading
 import time
@@ -18,8 +18,8 @@ class Budget(Enum):
     BUILD = auto()
     RUN = auto()
     PRECOMPILE = auto()
-    JUDGE = auto()  # the referee's work and the baseline
-    FREE = auto()  # waiting for the device or a builder
+    JUDGE = auto()  # It covers the referee's own work and the baseline.
+    FREE = auto()  # It covers waiting, as for the device, and has no limit.
 
 
 class Cancelled(Exception):
@@ -33,7 +33,7 @@ class OutOfTime(Exception):
 
 
 class Budgets:
-    """The seconds spent on each account, and the most that may be."""
+    """The seconds spent on each budget, and each budget's limit."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits_s = {
@@ -43,10 +43,10 @@ class Budgets:
             Budget.JUDGE: _JUDGE_S,
         }
         self.spent_s: defaultdict[Budget, float] = defaultdict(float)
-        self.run_s = 0.0  # over all cases
+        self.run_s = 0.0  # The total over all cases. `spent_s` starts again with each case.
 
     def limit(self, account: Budget, to: Budget) -> None:
-        """Gives one account the limit of another."""
+        """Gives one budget the limit of another."""
         self._limits_s[account] = self._limits_s[to]
 
     def spend(self, account: Budget, seconds: float) -> None:
@@ -64,7 +64,7 @@ class Budgets:
 
 
 class Stopwatch:
-    """For one thread. The time that passes goes to one account of `budgets`, and to one phase."""
+    """Charges the time that passes to one budget and one phase. Only one thread may use it."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class Stopwatch:
 
     @contextmanager
     def during(self, phase: Phase, account: Budget) -> Iterator[None]:
-        """An interruption, after which the earlier phase and account go on."""
+        """Switches to another phase and budget for the block, and then back. An exception leaves them switched."""
         outer_phase, outer_account = self.phase, self._account
         if phase is not outer_phase:
             self.enter(phase)
@@ -109,7 +109,10 @@ class Stopwatch:
 
     @contextmanager
     def leaving_out(self, stopped_s: Callable[[], float] | None) -> Iterator[None]:
-        """`stopped_s` grows while this judgement's processes are stopped for another's sake. That counts as waiting."""
+        """Counts the time for which this judgement's processes are stopped as waiting, and charges it to no budget.
+
+        `stopped_s` returns a running total of that time.
+        """
         outer = self._stopped_s
         self._follow(stopped_s)
         try:
@@ -119,7 +122,7 @@ class Stopwatch:
 
     @contextmanager
     def watching(self, watcher: Callable[[], None]) -> Iterator[None]:
-        """Within this, `check` calls `watcher`, which raises to end whatever is waiting."""
+        """Makes `check` call `watcher` during the block. The watcher raises to end whatever is waiting."""
         self._watchers.append(watcher)
         try:
             yield

@@ -1,1 +1,1 @@
-"""The use cases. Each owns its transaction, its audit entry and its wake-up, and knows nothing of HTTP."""
+"""The use cases. Each commits its own transaction, writes its audit entry, wakes the workers, and knows no HTTP."""

@@ -1,6 +1,6 @@
 """Signing up, logging in and out, and setting a password.
 
-Each use case ends its transaction before it hashes, so that it holds no connection meanwhile.
+Each use case ends its transaction before it hashes a password, so that it holds no database connection meanwhile.
 """
 
 from collections.abc import Callable
@@ -16,9 +16,10 @@ from kerneljudge_app.store.models import User
 from kerneljudge_app.store.refusals import Forbidden, Invalid
 
 T = TypeVar("T")
-Grant = Callable[[Session, User], T]  # makes what the user gets: a token, or a browser's session
+Grant = Callable[[Session, User], T]  # A grant makes what a user gets for logging in: a token, or a browser's session.
 
-# In a quarter of an hour. A whole class can share one address, and a stranger must not easily lock a user out.
+# These limits are per quarter of an hour. They are loose because a whole class can share one address, and because a
+# stranger must not easily lock a user out.
 _GUESSES, _GUESSES_FOR_A_NAME, _GUESSES_FROM_AN_ADDRESS, _SIGN_UPS_FROM_AN_ADDRESS = 10, 100, 200, 200
 _WRONG = Phrase("The name or the password is wrong.")
 
@@ -50,7 +51,7 @@ def admit_sign_up(db: Session, address: str) -> None:
 
 
 def add_invited(db: Session, name: str, role: Role, code: str) -> User:
-    """Uses the invitation up, if there is one. Leaves the commit to the use case."""
+    """Adds a user, and spends one use of the invitation `code` if there is one. The caller commits."""
     invitation = credentials.use_link(db, code, is_invitation=True) if code else None
     user = users.add_user(db, name, role)
     if invitation and user.organizes:
@@ -108,7 +109,7 @@ def user_to_reset(db: Session, code: str) -> User:
 
 
 def new_session(replaced: str) -> Grant[str]:
-    """Grants a new secret for the cookie, since the one that the browser had may be known to someone else."""
+    """Returns a grant that issues a new cookie secret, since someone else may know the one that is `replaced`."""
 
     def grant(db: Session, user: User) -> str:
         credentials.log_out(db, replaced)
@@ -118,7 +119,10 @@ def new_session(replaced: str) -> Grant[str]:
 
 
 def _check_password(db: Session, address: str, name: str, password: str) -> tuple[User, list[int]]:
-    """Returns the user, and the attempts to forgive. A user who has no password gives a token in its place."""
+    """Returns the user, and the ids of the counted attempts, which the caller forgives on success.
+
+    A user who has no password gives an API token in its place.
+    """
     folded = names.fold(names.tidy(name[:200]))
     subjects = {
         f"guess {address} {folded}": _GUESSES,

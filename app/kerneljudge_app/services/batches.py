@@ -33,7 +33,7 @@ def add_items(
     replace: bool = False,
     arrived_at: datetime | None = None,
 ) -> dict[str, str]:
-    """Takes all of them or none, and returns each name's submission id."""
+    """Adds all of the items or none, and returns the submission id of each item by its name."""
     batch = _find(db, actor, id)
     if batch.user_id != actor.id:
         raise Forbidden("Only the batch's owner can add to it.")
@@ -68,7 +68,7 @@ def status(db: Session, actor: User, id: str) -> BatchStatus:
 
 
 def listed(db: Session, actor: User, limit: int, offset: int) -> list[PastBatch]:
-    """The actor's own, newest first."""
+    """Returns the actor's own batches, newest first."""
     found = []
     for batch in batches.of_user(db, actor, limit, offset):
         name, at = batches.first_item(db, batch) or (None, None)
@@ -111,10 +111,10 @@ def _is_same(old: Submission, item: Item, target: problems.Target) -> bool:
 
 
 def _targets(db: Session, actor: User, items: Sequence[Item], at: datetime | None) -> dict[str, problems.Target]:
-    """Returns what each item is judged against, by its name."""
+    """Returns the problem version that each item is judged against, by the item's name."""
     wanted = {item.name: item.model_dump_json(include={"reference", "problem", *RULES}) for item in items}
     examples = {wanted[item.name]: item for item in items}
-    # In one order, so that two requests cannot each wait for a reference that the other is storing.
+    # References are stored in a fixed order, so that two requests cannot deadlock on each other's references.
     ordered = sorted(examples.items(), key=lambda each: _storing_order(each[1]))
     found = {key: _target(db, actor, item, at) for key, item in ordered}
     return {name: found[key] for name, key in wanted.items()}

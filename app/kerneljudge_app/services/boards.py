@@ -33,7 +33,7 @@ def leaderboard(
 
 
 def overall_ranking(db: Session, device: str | None, *, limit: int, offset: int = 0) -> OverallRanking:
-    """It counts the problems that a visitor sees, so that it is the same for everyone."""
+    """Ranks users over the problems that an anonymous visitor sees, so that the ranking is the same for everyone."""
     return overall.overall_ranking(db, visibility.open_problems(db, None), device, limit=limit, offset=offset)
 
 

@@ -20,7 +20,7 @@ from kerneljudge_app.store.refusals import Forbidden, Invalid
 PAGE = "/login/cli"
 _LIFE = timedelta(minutes=10)
 _LETTERS, _CODE_LENGTH = "BCDFGHJKLMNPQRSTVWXZ", 8  # With no vowels, a code spells no word.
-_REQUESTS_FROM_AN_ADDRESS, _GUESSES = 500, 10  # in a quarter of an hour
+_REQUESTS_FROM_AN_ADDRESS, _GUESSES = 500, 10  # These limits are per quarter of an hour.
 
 
 def start(db: Session, address: str, label: str) -> LoginRequest:
@@ -35,7 +35,7 @@ def start(db: Session, address: str, label: str) -> LoginRequest:
 
 
 def approve(db: Session, actor: User, typed: str) -> str:
-    """Returns the label of the token that the request will get."""
+    """Approves the request whose code the actor typed, and returns the label that its token will have."""
     attempts = throttle.admit(db, {f"cli code {actor.id}": _GUESSES})
     code = "".join(letter for letter in names.fold(typed).upper() if letter.isalnum())
     waiting = update(CliLogin).where(CliLogin.code == code, CliLogin.user_id.is_(None), _is_live())
@@ -49,7 +49,7 @@ def approve(db: Session, actor: User, typed: str) -> str:
 
 
 def collect(db: Session, secret: str) -> TokenInfo | None:
-    """Returns None until the request is approved. Its token is given once."""
+    """Returns the token of an approved request, once only. Returns None while the request awaits approval."""
     is_its_own = (CliLogin.digest == users.digest(secret)) & _is_live()
     request = db.scalar(select(CliLogin).where(is_its_own))
     if request and request.user_id is None:

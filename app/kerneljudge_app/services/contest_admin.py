@@ -1,4 +1,4 @@
-"""Contests, as organizers run them."""
+"""The use cases by which organizers create, change and close a contest."""
 
 import json
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def create(db: Session, actor: User, slug: str, rules: Rules) -> Contest:
 
 
 def change(db: Session, actor: User, contest: Contest, rules: Rules, revision: int | None = None) -> None:
-    """`revision` is that of the rules that the actor started from, if it is known."""
+    """Saves new rules. If `revision` is given, refuses when the rules have changed since that revision."""
     require_organizer(actor)
     contests.lock_unless_final(db, contest)
     before = contests.rules_of(contest)
@@ -49,7 +49,7 @@ def change(db: Session, actor: User, contest: Contest, rules: Rules, revision: i
 
 
 def record_change(db: Session, actor: User, contest: Contest, before: Rules) -> None:
-    """Writes the one audit entry that each revision has, with the old and the new value of all that it changed."""
+    """Writes the audit entry of a new revision of the rules, with the old and the new value of each changed field."""
     old, new = (dict(each) for each in (before, contests.rules_of(contest)))
     changes = (f"{name} from {_spelled(old[name])} to {_spelled(new[name])}" for name in new if new[name] != old[name])
     audit.record(db, actor, _CHANGE, f"{contest.slug}: {'; '.join(changes)}")
@@ -89,7 +89,7 @@ def delete(db: Session, actor: User, contest: Contest) -> None:
 
 
 def renew_invitation(db: Session, actor: User, contest: Contest, seen: str | None = None) -> None:
-    """`seen` is the code that the actor means to replace, if that is known."""
+    """Replaces the contest's invitation code. If `seen` is given, refuses when that is no longer the current code."""
     require_organizer(actor)
     contests.lock(db, contest)
     if seen and seen != contest.invitation:
@@ -120,7 +120,7 @@ def list_teams(
 
 
 def disqualify(db: Session, actor: User, contest: Contest, team_id: int, reason: str | None) -> TeamInfo:
-    """With no reason, takes the disqualification back."""
+    """Disqualifies a team. A `reason` of None lifts the disqualification."""
     require_organizer(actor)
     team = teams.lock(db, contest, team_id)
     if reason is not None and not (reason := reason.strip()):
@@ -133,7 +133,9 @@ def disqualify(db: Session, actor: User, contest: Contest, team_id: int, reason:
 
 
 def remove_member(db: Session, actor: User, contest: Contest, user: User, *, keep_out: bool) -> None:
-    """A member of a disqualified team is always kept out, since their uploads would count again in a new team.
+    """Removes a user from the contest, and with `keep_out` bars them from entering again.
+
+    A member of a disqualified team is always kept out, since their uploads would count again in a new team.
 
     With `keep_out` the user need not be in the contest, so that one who was removed earlier can be kept out too.
     """
@@ -173,9 +175,10 @@ def closing(db: Session, actor: User, contest: Contest) -> Closing:
 
 
 def finalize(db: Session, actor: User, contest: Contest, wake: Callable[[], None], step: Step | None = None) -> Closing:
-    """Has the leaders measured again or, once they are, makes the results final. New times can bring new leaders.
+    """Takes the next step towards final results: queues the leaders' re-measurements, or else makes the results final.
 
-    `step` is the one of those that the actor means to take, if that is known.
+    The new times can bring new leaders, so the first step may be needed more than once. If `step` is given, it is the
+    step that the actor expects, and the call is refused when the other one is due.
     """
     require_organizer(actor)
     contests.lock(db, contest)
@@ -213,7 +216,7 @@ def _spelled(value: object) -> str:
 
 
 def _since(db: Session, contest: Contest, revision: int) -> list[str]:
-    """Says who has changed what since that revision."""
+    """Returns a sentence for each recent change to the rules since `revision`, saying who changed what."""
     prefix = f"{contest.slug}: "
     count = min(max(contest.revision - revision, 0), _CHANGES_TOLD)
     return [

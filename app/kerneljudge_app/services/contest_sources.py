@@ -1,4 +1,4 @@
-"""All that counts in a contest, as one zip archive for its organizers."""
+"""Exports the sources of all that counts in a contest as one zip archive, for its organizers."""
 
 import re
 import zipfile
@@ -29,7 +29,7 @@ from kerneljudge_app.store.models import (
     User,
 )
 
-_AT_ONCE = 50  # sources in memory
+_AT_ONCE = 50  # At most this many sources are in memory at a time.
 _HEADER = ("folder", "problem", "team", "user", "roster_id", "sent_at", "verdict", "time_us", "is_best", "disqualified")
 
 
@@ -47,7 +47,7 @@ class _Item(NamedTuple):
 
 
 def write(db: Session, actor: User, contest: Contest, file: IO[bytes], *, only_bests: bool) -> None:
-    """Each upload or contribution has a folder, and index.csv lists them."""
+    """Writes the archive to `file`. Each upload or contribution gets a folder, and index.csv lists the folders."""
     require_organizer(actor)
     ids = rosters.ids_by_name(db, contest)
     index: list[tuple[object, ...]] = [_HEADER]
@@ -119,5 +119,5 @@ def _contributions(db: Session, contest: Contest) -> Iterator[_Item]:
 
 
 def _folder_of(team_id: int, name: str) -> str:
-    """Holds nothing that a file system treats specially, and differs between teams whose names are alike."""
+    """Returns a folder name that is safe on any file system, and that the team's id makes unique."""
     return re.sub(r"\W+", "_", name) + f"-{team_id}"

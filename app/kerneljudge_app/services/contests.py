@@ -1,4 +1,4 @@
-"""Contests, as those who take part and those who watch use them."""
+"""The use cases of a contest's entrants and spectators."""
 
 from sqlalchemy.orm import Session
 
@@ -16,7 +16,7 @@ _CHARTED_TEAMS = 5
 
 
 def listed(db: Session, viewer: User | None, limit: int | None = None, offset: int = 0) -> list[ContestInfo]:
-    """The latest first."""
+    """Returns the contests, with the latest start first."""
     own = teams.by_contest(db, viewer) if viewer else {}
     return [_describe(viewer, each, own.get(each.id)) for each in contests.all_contests(db, limit, offset)]
 
@@ -61,7 +61,7 @@ def standings(
     limit: int | None = None,
     offset: int = 0,
 ) -> Standings:
-    """`is_live` asks for what a freeze hides too."""
+    """Returns a page of the standings. `is_live` includes the uploads that a freeze hides, and needs an organizer."""
     require_standings(db, viewer, contest, is_live=is_live)
     found = cache.get(db, contest, is_live=is_live, limit=limit, offset=offset)
     if not (visibility.shows_roster(viewer) and (ids := rosters.ids_by_name(db, contest))):

@@ -21,7 +21,7 @@ _MAX_PAIRS, _LEAST_SHARE = 100, 0.3
 
 
 class Side(NamedTuple):
-    """One of two solutions that are shown side by side."""
+    """One of the two solutions on the side-by-side page."""
 
     submission: Submission
     files: dict[str, str]
@@ -29,7 +29,7 @@ class Side(NamedTuple):
 
 
 def report(db: Session, actor: User, version: ProblemVersion, contest: Contest | None) -> SimilarityReport:
-    """Compares a contest's teams or, without one, all of the problem's users."""
+    """Finds similar solutions among a contest's teams or, without a contest, among all users who solved the problem."""
     require_organizer(actor)
     slug = version.owner.slug
     if contest and all(part.problem_id != version.problem_id for part in contest.parts):
@@ -65,7 +65,7 @@ def side_by_side(db: Session, actor: User, first: str, second: str) -> list[Side
 
 
 def _solutions(db: Session, version: ProblemVersion, contest: Contest | None) -> Sequence[Row[*tuple[Any, ...]]]:
-    """Returns each owner's fastest accepted upload and their latest, the fastest first."""
+    """Returns the fastest and the latest accepted upload of each team or user, fastest first."""
     sent: Select[*tuple[Any, ...]]
     if contest:
         its_teams = select(Team.id).filter_by(contest_id=contest.id).correlate(None)
@@ -104,7 +104,10 @@ def _features(db: Session, id: int, public_id: str) -> frozenset[int]:
 
 @lru_cache(maxsize=2 * MAX_SOLUTIONS)
 def _slot(public_id: str) -> list[frozenset[int]]:
-    """Holds a submission's features once they are known. Lexing is most of a report's time."""
+    """Returns the list that caches a submission's features, empty until they are known.
+
+    Lexing is a report's main cost.
+    """
     return []
 
 

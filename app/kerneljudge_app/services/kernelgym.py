@@ -1,4 +1,4 @@
-"""KernelGYM's tasks. Each user's are the items of one batch, under their own ids."""
+"""The use cases behind the KernelGYM routes. A user's tasks are the items of one batch, named by their task ids."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -20,7 +20,7 @@ _BATCH_KEY = "kernelgym"
 
 
 def create_secret(db: Session, actor: User, label: str) -> TokenInfo:
-    """Training logs often show a base URL, so its secret opens these routes and no others."""
+    """Issues the secret for a base URL. Training logs often show that URL, so the secret opens no other routes."""
     batches.require_right_to_references(actor)
     made = tokens.issue(db, actor, label or "For KernelGYM", is_for_url=True)
     db.commit()
@@ -37,7 +37,10 @@ def identify(db: Session, secret: str | None) -> User:
 def queue_task(
     db: Session, actor: User, task: GymTask, settings: Settings, wake: Callable[[], None], arrived_at: datetime
 ) -> str:
-    """Returns its submission's id. One that is sent twice is judged again only if it differs or the judge failed."""
+    """Queues a task, and returns its submission's id.
+
+    A task that is sent twice is judged again only if it has changed, or if the judge failed the first time.
+    """
     batch = stored_batches.open_batch(db, actor, _BATCH_KEY)
     for old in stored_batches.lock_items(db, batch, [task.task_id]).values():
         if is_passing_fault(own_status(db, actor, old).result):

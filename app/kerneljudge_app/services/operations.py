@@ -1,4 +1,4 @@
-"""The service's health and figures, its workers, its queue and its audit log."""
+"""The service's health check and metrics, and the views of its workers, its queue and its audit log."""
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ from kerneljudge_app.store.models import Job, Priority, User, WriteProbe, now
 from kerneljudge_app.store.refusals import Unavailable
 from kerneljudge_app.store.tallies import Tallies
 
-PROBE_INTERVAL_S = 2  # Anyone may ask for the health, so it must not cost a write each time.
+PROBE_INTERVAL_S = 2  # Anyone may call the health check, so it writes to the database only this often.
 LEAST_FREE_MIB = 32  # A small write can succeed in a journal's old space, on a disk that has no room for an upload.
 
 
@@ -30,7 +30,7 @@ LEAST_FREE_MIB = 32  # A small write can succeed in a journal's old space, on a 
 class QueueView:
     jobs: Sequence[Job]
     waiting: dict[Priority, int]
-    delayed: int  # of those that wait, after a disturbed time
+    delayed: int  # How many of the waiting jobs are delayed because their time was disturbed.
 
 
 @dataclass(eq=False)
@@ -50,7 +50,7 @@ class _Histograms(Collector):
 
 
 def check_health(db: Session, settings: Settings) -> None:
-    """Raises `Unavailable`, or the database's own error, unless an upload could be stored."""
+    """Checks that an upload could be stored now. Raises `Unavailable`, or the database's own error, if not."""
     is_sqlite = dialect_of(db) == "sqlite"
     if is_sqlite and shutil.disk_usage(Path(settings.database.database or "").parent).free < LEAST_FREE_MIB << 20:
         raise Unavailable("The database's disk has less than {least_free_mib} MiB free.", least_free_mib=LEAST_FREE_MIB)
@@ -62,7 +62,7 @@ def check_health(db: Session, settings: Settings) -> None:
 
 
 def metrics(db: Session, viewer: User | None, settings: Settings, tallies: Tallies) -> bytes:
-    """Returns Prometheus's text format."""
+    """Returns the service's metrics in Prometheus's text format."""
     registry = CollectorRegistry()
     job_counts, result_counts, durations = tallies.count(db)
     registry.register(_Histograms(durations))
@@ -89,7 +89,7 @@ def metrics(db: Session, viewer: User | None, settings: Settings, tallies: Talli
 
 
 def workers(db: Session, viewer: User | None, settings: Settings) -> list[WorkerStatus]:
-    """A worker's name, its fault and its reasons say something of its host, so they are for organizers."""
+    """Lists the workers. Names, faults and reasons describe a worker's host, so only organizers get those."""
     found = devices.workers(db, settings.lease_s)
     if viewer and viewer.organizes:
         return found
@@ -107,7 +107,7 @@ def view_queue(db: Session, actor: User, limit: int) -> QueueView:
 
 
 def retry_disturbed(db: Session, actor: User, wake: Callable[[], None]) -> int:
-    """Lets the jobs that wait after a disturbed time start now. Returns how many there were."""
+    """Ends the delay of every job that waits after a disturbed time. Returns how many jobs there were."""
     require_organizer(actor)
     if count := disturbances.retry_now(db):
         audit.commit(db, actor, "retry disturbed times", f"{count:,} job(s)")

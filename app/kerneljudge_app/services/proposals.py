@@ -34,7 +34,7 @@ def open_contests(db: Session, actor: User) -> dict[str, str]:
 
 
 def listed(db: Session, actor: User, limit: int, offset: int) -> list[ProposalSummary]:
-    """The actor's own or, for an organizer, everyone's."""
+    """Returns the actor's own proposals or, for an organizer, everyone's."""
     return [_summary(each) for each in proposals.listed(db, None if actor.organizes else actor, limit, offset)]
 
 
@@ -50,7 +50,7 @@ def decide(
     wake: Callable[[], None],
     seen: ProposalState | None = None,
 ) -> ProposalStatus:
-    """`seen` is the state in which the actor saw the proposal, if that is known."""
+    """Accepts or declines a proposal. If `seen` is given, refuses when the proposal is no longer in that state."""
     require_organizer(actor)
     proposal = _find(db, actor, proposal_id)
     proposals.decide(db, proposal, decision, seen)
@@ -65,7 +65,7 @@ def decide(
 def change_marks(
     db: Session, actor: User, proposal_id: int, marks: Marks, revision: int | None = None
 ) -> ProposalStatus:
-    """`revision` is that of the marks that the actor started from, if it is known."""
+    """Saves a contribution's marks. If `revision` is given, refuses when the marks have changed since that revision."""
     require_organizer(actor)
     proposal = _find(db, actor, proposal_id)
     proposals.change_marks(db, proposal, marks, revision)
@@ -74,7 +74,7 @@ def change_marks(
 
 
 def rubric_for(db: Session, actor: User, proposal_id: int) -> dict[str, float] | None:
-    """Returns its contest's rubric, if that ranks by contributions."""
+    """Returns the rubric of the proposal's contest, or None unless that contest ranks by contributions."""
     proposal = _find(db, actor, proposal_id)
     return proposal.contest.rubric if proposal.contest and proposals.is_contribution(proposal) else None
 

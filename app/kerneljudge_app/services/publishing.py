@@ -26,7 +26,11 @@ def push(
     device: str | None = None,
     hides: bool = False,
 ) -> VersionStatus:
-    """`files` is one zip archive, or a folder's files under their paths. With no `slug`, their name gives one."""
+    """Stores a new version of a problem and queues its check.
+
+    `files` is one zip archive, or a folder's files under their paths. Without `slug`, the name of the archive or folder
+    gives the slug.
+    """
     require_organizer(actor)
     package = read_package(files, slug or None)
     latest = problems.lock_latest(db, package.problem.slug)
@@ -41,12 +45,12 @@ def push(
 
 
 def versions(db: Session, actor: User, slug: str) -> list[VersionStatus]:
-    """Newest first."""
+    """Returns the problem's versions, newest first."""
     return [status_of(db, version) for version in _versions(db, actor, slug)]
 
 
 def set_hidden(db: Session, actor: User, slug: str, *, is_hidden: bool) -> VersionStatus:
-    """Returns the latest version."""
+    """Hides or shows a problem, and returns the status of its latest version."""
     latest = _versions(db, actor, slug)[0]
     problems.lock(db, slug)
     problems.set_hidden(db, latest.owner, is_hidden=is_hidden)
@@ -55,7 +59,10 @@ def set_hidden(db: Session, actor: User, slug: str, *, is_hidden: bool) -> Versi
 
 
 def restore(db: Session, actor: User, old: ProblemVersion, *, seen_latest: int | None = None) -> VersionStatus:
-    """Opens a copy of an old version as the newest. `seen_latest` is the number of the newest that was shown."""
+    """Publishes a copy of an old version as the newest.
+
+    If `seen_latest` is given, refuses when the newest version no longer has that number.
+    """
     require_organizer(actor)
     latest = problems.lock_latest(db, old.owner.slug)
     assert latest is not None
@@ -72,9 +79,9 @@ def restore(db: Session, actor: User, old: ProblemVersion, *, seen_latest: int |
 
 
 def reword(db: Session, actor: User, slug: str, statement: str, *, seen_latest: int, tag: str = "") -> VersionStatus:
-    """Opens the current version with another statement, or another translation into the language `tag`.
+    """Publishes a copy of the current version with a new statement, or a new translation into the language `tag`.
 
-    `seen_latest` is the number of the newest version that was shown.
+    Refuses when the newest version no longer has the number `seen_latest`.
     """
     require_organizer(actor)
     problems.lock(db, slug)
@@ -102,7 +109,7 @@ def reword(db: Session, actor: User, slug: str, statement: str, *, seen_latest: 
 
 
 def cancel_check(db: Session, actor: User, version: ProblemVersion) -> None:
-    """The version, or the proposal that it holds, is then refused."""
+    """Cancels the check of a version or a proposal, which then counts as having failed it."""
     require_organizer(actor)
     if queue.cancel(db, (Job.version_id == version.id) & Job.submission_id.is_(None)):
         reason = "An organizer cancelled it."
@@ -145,7 +152,7 @@ def read_package(files: Sequence[tuple[str, bytes]], slug: str | None) -> Packag
 
 
 def _refuse_another_problem(actor: User, package: Package, latest: ProblemVersion) -> None:
-    """A file's name may be another problem's slug by chance, so it alone does not replace that problem."""
+    """Refuses a push that seems to be a different problem. A file's name can match another problem's slug by chance."""
     slug = package.problem.slug
     old, new = latest.problem, package.problem
     is_related = latest.author_id == actor.id or old.reference == new.reference or "" != old.statement == new.statement
@@ -161,7 +168,7 @@ def _refuse_another_problem(actor: User, package: Package, latest: ProblemVersio
 
 
 def _with_remarks_on(package: Package, checked: ProblemVersion) -> CheckReport | None:
-    """Returns the report of that version's check, with the remarks on this package's statement in place of its own."""
+    """Returns the check report of `checked`, with its remarks on the statement replaced by those on `package`'s."""
     if not checked.report:
         return None
     report = CheckReport.model_validate(checked.report)

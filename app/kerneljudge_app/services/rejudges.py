@@ -11,7 +11,8 @@ from kerneljudge_app.store import audit, rejudge_previews, rejudges
 from kerneljudge_app.store.models import ProblemVersion, Rejudge, User
 from kerneljudge_app.store.refusals import NotFound
 
-# SQLite has one writer at a time, and an upload that waits for it tries again every tenth of a second at the least.
+# SQLite has one writer at a time, and a blocked upload may sleep a tenth of a second between tries. The pause between
+# two steps lets such an upload in.
 JOBS_A_STEP, _PAUSE_S = 5000, 0.1
 
 
@@ -50,7 +51,10 @@ def discard(db: Session, actor: User, id: int) -> RejudgeStatus:
 
 
 def _cancel_jobs(db: Session, discarded: Rejudge) -> None:
-    """In steps, so that uploads get in between. Should this be cut short, the rest are judged and change nothing."""
+    """Cancels a discarded rejudge's jobs in short transactions, so that uploads can be stored in between.
+
+    If this is interrupted, the remaining jobs are judged, and their results change nothing.
+    """
     while rejudges.cancel_jobs(db, discarded, JOBS_A_STEP):
         db.commit()
         sleep(_PAUSE_S)

@@ -25,7 +25,7 @@ def decide(
     *,
     seen: Review | None = None,
 ) -> SubmissionStatus:
-    """`seen` is the review that the organizer was shown."""
+    """Clears or refuses a held time. If `seen` is given, refuses when someone has changed the review since."""
     require_organizer(actor)
     if reviews.decide(db, submission, review, seen):
         audit.record(db, actor, "review", f"{audit.subject_of(submission)}: {review}")
@@ -47,7 +47,7 @@ def restore(db: Session, actor: User, submission: Submission, wake: Callable[[],
 
 
 def _commit(db: Session, actor: User, submission: Submission, wake: Callable[[], None]) -> SubmissionStatus:
-    """Workers are woken since another of the user's times may now be their best, and need confirming."""
+    """Commits, and wakes the workers, since another of the user's times may now be their best and need confirming."""
     db.commit()
     wake()
     return own_status(db, actor, submission)

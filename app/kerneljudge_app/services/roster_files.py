@@ -12,7 +12,7 @@ from kerneljudge_app.store.rosters import Listed
 
 MAX_PEOPLE = 5000
 _MAX_CELL_LENGTH, _LINES_ABOVE_HEADER = 200, 20
-_HEADINGS = {  # in lower case, with letters and digits alone
+_HEADINGS = {  # Headings are compared in lower case, with only their letters and digits.
     "roster_id": ("id", "rosterid", "studentid", "studentnumber", "employeeid", "学号", "工号", "编号"),
     "user": ("user", "username", "account", "login", "用户名", "账号"),
     "email": ("email", "emailaddress", "mail", "邮箱", "电子邮箱", "电子邮件"),
@@ -20,7 +20,7 @@ _HEADINGS = {  # in lower case, with letters and digits alone
     "team": ("team", "teamname", "group", "队伍", "队名", "小组"),
 }
 _FIELDS = {heading: field for field, headings in _HEADINGS.items() for heading in headings}
-_JOINERS = dict.fromkeys((0x200C, 0x200D))  # Names in Persian and in Indian scripts have these.
+_JOINERS = dict.fromkeys((0x200C, 0x200D))  # Names in Persian and in Indian scripts contain these invisible joiners.
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
@@ -88,7 +88,7 @@ def _header(text: str) -> tuple[str, int, list[str | None]]:
         try:
             rows = list(islice(_rows(text, delimiter), _LINES_ABOVE_HEADER))
         except Invalid:
-            continue  # Its quotes make no sense with this delimiter.
+            continue  # The file's quotes make no sense with this delimiter.
         for line, cells in rows:
             fields = _fields_of(cells)
             known = [field for field in fields if field]

@@ -1,4 +1,4 @@
-"""Organizers' dealings with a contest's roster."""
+"""The use cases by which organizers read and replace a contest's roster."""
 
 from sqlalchemy.orm import Session
 
@@ -25,7 +25,10 @@ def replace(
     makes_accounts: bool,
     revision: str | None = None,
 ) -> Roster:
-    """`revision` is that of the roster that the actor saw, if it is known. A bad line changes nothing."""
+    """Replaces the roster with that of a CSV file. One bad line refuses the whole file.
+
+    If `revision` is given, refuses when the roster has changed since that revision.
+    """
     require_organizer(actor)
     people = roster_files.read(content, encoding)
     contests.lock(db, contest)

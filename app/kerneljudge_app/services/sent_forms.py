@@ -1,4 +1,4 @@
-"""The record of the forms that were sent, by which a repeat is known. It is in SQL, for all API processes to share."""
+"""Records each form that is sent, so that a repeat is recognised. The record is in SQL, so API processes share it."""
 
 from datetime import timedelta
 
@@ -12,7 +12,10 @@ _KEPT = timedelta(days=1)
 
 
 def claim(db: Session, digest: str) -> SentForm | None:
-    """Returns the earlier sending. With none, this one is now on record, and its sender is to act on the form."""
+    """Returns the record of an earlier sending of this form.
+
+    If there is none, records this sending and returns None, and the caller must then act on the form.
+    """
     while (earlier := find(db, digest)) is None:
         db.execute(delete(SentForm).where(SentForm.created_at < now() - _KEPT))
         new = upsert(dialect_of(db), SentForm).values(digest=digest).on_conflict_do_nothing()
@@ -28,7 +31,7 @@ def find(db: Session, digest: str) -> SentForm | None:
 
 
 def settle(db: Session, digest: str, answer: str | None) -> None:
-    """With no answer the form was refused, and may be sent again."""
+    """Stores the answer that a form got. An `answer` of None means that it was refused, and may be sent again."""
     if answer is None:
         db.execute(delete(SentForm).filter_by(digest=digest))
     else:

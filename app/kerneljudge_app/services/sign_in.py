@@ -1,4 +1,4 @@
-"""Signing in through an outside provider, once that has said who someone is.
+"""Signing in through an outside provider, after the provider has said who someone is.
 
 An identity that is new is held for its browser. A visitor then makes a new account with it, and a user who is logged in
 may connect it to theirs. Nothing else ever joins an identity to an account.
@@ -23,7 +23,10 @@ T = TypeVar("T")
 def arrive(
     db: Session, settings: Settings, viewer: User | None, cookie: str, profile: Profile, grant: auth.Grant[T]
 ) -> T | None:
-    """Logs in the identity's user. Returns None if it has none, and then holds it for the browser with this cookie."""
+    """Logs in the user who owns this identity.
+
+    If nobody owns it, keeps it as pending for the browser with this cookie, and returns None.
+    """
     profile = _within_domains(settings, profile)
     if (user := identities.owner_of(db, profile)) is None:
         identities.hold(db, cookie, profile)
@@ -39,7 +42,7 @@ def arrive(
 
 
 def held(db: Session, cookie: str, seen: str | None = None) -> Profile:
-    """`seen` is the subject of the identity that the browser was shown."""
+    """Returns this browser's pending identity. If `seen` is given, it must be that identity's subject."""
     profile = identities.held(db, cookie)
     if profile is None or (seen is not None and seen != profile.subject):
         raise Forbidden("That sign-in has expired, or was replaced by another. Sign in again.")
@@ -47,7 +50,7 @@ def held(db: Session, cookie: str, seen: str | None = None) -> Profile:
 
 
 def role_offered(db: Session, settings: Settings, profile: Profile, code: str) -> Role:
-    """Where sign-up is by invitation, a place on a roster is one."""
+    """Returns the role that signing up gives. Where sign-up is by invitation, a place on a roster counts as one."""
     is_listed = settings.signup == "invitation" and rosters.expects(db, profile.emails)
     if not code and (settings.signup == "provider" or is_listed):
         return Role.CONTESTANT
@@ -66,7 +69,10 @@ def sign_up(
 
 
 def connect(db: Session, actor: User, address: str, cookie: str, seen: str, password: str) -> None:
-    """It takes the user's password, if they have one, since a browser that was left open must not add a way in."""
+    """Connects the pending identity to the actor's account.
+
+    A user who has a password must give it, or anyone at a browser that was left open could add a way in.
+    """
     profile = held(db, cookie, seen)
     user = db.get_one(User, actor.id)
     auth.confirm_password(db, user, address, password)
@@ -79,7 +85,10 @@ def listed(db: Session, actor: User) -> list[Identity]:
 
 
 def disconnect(db: Session, actor: User, issuer: str, subject: str, usable_issuers: list[str]) -> None:
-    """`usable_issuers` are those of the providers that the service has now."""
+    """Disconnects an identity, unless it is the actor's last way to log in.
+
+    `usable_issuers` are the issuers of the providers that are configured now.
+    """
     if not credentials.hold_password(db, actor):
         raise Conflict("The account has just changed. Sign in again.")
     own = {(each.issuer, each.subject): each for each in identities.of_user(db, actor)}
@@ -92,7 +101,7 @@ def disconnect(db: Session, actor: User, issuer: str, subject: str, usable_issue
 
 
 def suggested_name(profile: Profile) -> str:
-    """Names are public, so an address is cut short."""
+    """Suggests a user name. Names are public, so an email address loses its domain."""
     return profile.handle.partition("@")[0][:64]
 
 
@@ -103,7 +112,7 @@ def _connect(db: Session, user: User, cookie: str, profile: Profile) -> None:
 
 
 def _within_domains(settings: Settings, profile: Profile) -> Profile:
-    """Returns it with the allowed addresses alone."""
+    """Returns the profile with only its addresses in the allowed domains, and refuses one that has none."""
     if not settings.domains:
         return profile
     emails = [each for each in profile.emails if each.rpartition("@")[2] in settings.domains]

@@ -1,4 +1,4 @@
-"""Pages of a large contest's standings, kept for a few seconds, since every open page asks for the same few."""
+"""Keeps pages of a large contest's standings for a few seconds, since all viewers ask for the same few pages."""
 
 import threading
 import time
@@ -19,11 +19,12 @@ _KEPT_PAGES = 32
 @dataclass
 class _Slot:
     renewing: threading.Lock = field(default_factory=threading.Lock)
-    kept: tuple[object, float, Standings] | None = None  # what they rest on, and until when they may be shown
+    # The state of the contest that the standings were computed from, when they expire, and the standings.
+    kept: tuple[object, float, Standings] | None = None
 
 
 class RecentStandings:
-    """Only uploads and results can be late. A freeze, a new team or anything that an organizer does shows at once."""
+    """A cache in which only uploads and results show late. A freeze, a new team or an organizer's act shows at once."""
 
     def __init__(self) -> None:
         self._slot: Callable[[object], _Slot] = lru_cache(maxsize=_KEPT_PAGES)(lambda _: _Slot())
@@ -34,12 +35,13 @@ class RecentStandings:
             return work_out()
         basis = (size, contest.stage, contest.is_sealed, audit.latest(db))
         slot = self._slot((contest.id, is_live, limit, offset))
-        # Whoever waited for the renewal would hold a connection that an upload needs.
+        # The old page is served during a renewal, since a reader who waited would hold a connection that an upload
+        # needs.
         if (kept := slot.kept) and kept[0] == basis and slot.renewing.locked():
             return kept[2]
         with slot.renewing:
             if not (slot.kept and slot.kept[0] == basis and time.monotonic() < slot.kept[1]):
-                db.expire(contest)  # it was read before `basis`, and may be older
+                db.expire(contest)  # The contest was read before `basis`, and may be out of date.
                 found = work_out()
                 slot.kept = (basis, time.monotonic() + KEPT_S, found)
             return slot.kept[2]

@@ -22,10 +22,10 @@ def listed(
 
 
 def status_of(db: Session, visible: VisibleSubmission, job: Job | None = None) -> SubmissionStatus:
-    """By default it is that of the submission's current job."""
+    """Returns the status of a submission as its viewer may see it. `job` defaults to the submission's current job."""
     submission, access = visible.submission, visible.access
     job = job or submission.job
-    # By the state that was read first: a result may be committed between the two queries.
+    # This goes by the state that was already read, since a result may be committed between the two queries.
     stored = job.stored_result if job.state is State.DONE else None
     result = stored.result if stored else disturbances.pending_result(job)
     state = State.DONE if result else job.state  # The verdict is in, even if its time is to be measured again.
@@ -62,12 +62,12 @@ def status_of(db: Session, visible: VisibleSubmission, job: Job | None = None) -
 
 
 def own_status(db: Session, actor: User, submission: Submission) -> SubmissionStatus:
-    """For its owner, or an organizer."""
+    """Returns the status of a submission for its owner or an organizer."""
     return status_of(db, VisibleSubmission(submission, visibility.access_to(db, actor, submission)))
 
 
 def comparison(db: Session, first: VisibleSubmission, second: VisibleSubmission) -> Comparison:
-    """It is made of nothing but what the viewer is shown of each."""
+    """Compares two submissions, using only what the viewer may see of each."""
     sides = (
         Side.of_submission(status_of(db, each), each.submission.code.files if each.access >= Access.SOURCE else None)
         for each in (first, second)
@@ -86,7 +86,7 @@ def job_for(visible: VisibleSubmission, rejudge_id: int | None) -> Job:
 
 
 def history(visible: VisibleSubmission, *, with_current: bool = True) -> list[Result]:
-    """Returns its first result, and that of each rejudge that was applied to it."""
+    """Returns the submission's first result, and that of each rejudge that was applied to it."""
     current_id = visible.submission.job.id
     found = (each for each in results.history(visible.submission) if with_current or each.job_id != current_id)
     return [visibility.result_for(each.result, each.version, visible.access) for each in found]
@@ -95,7 +95,7 @@ def history(visible: VisibleSubmission, *, with_current: bool = True) -> list[Re
 def cancel(db: Session, actor: User, visible: VisibleSubmission) -> SubmissionStatus:
     submission = visibility.require(actor, visible, Access.OWNER)
     if queue.cancel(db, Job.id == submission.job.id):
-        queue.cancel(db, Job.submission_id == submission.id)  # An open rejudge has queued it too.
+        queue.cancel(db, Job.submission_id == submission.id)  # An open rejudge may have queued the submission too.
         if actor.id != submission.user_id:
             audit.record(db, actor, "cancel", audit.subject_of(submission))
     db.commit()

@@ -19,7 +19,10 @@ def create(db: Session, actor: User, label: str) -> TokenInfo:
 
 
 def issue(db: Session, user: User, label: str, *, is_for_url: bool = False) -> TokenInfo:
-    """Leaves the commit to the use case. The token ends with the user's password, which may be what let them in."""
+    """Makes a token, and leaves the commit to the caller.
+
+    Changing the user's password revokes the token, since a stolen password may be how it was made.
+    """
     label = names.tidy(label)
     if len(label) > MAX_LABEL_LENGTH or not label.isprintable():
         raise Invalid(
@@ -39,7 +42,7 @@ def listed(db: Session, actor: User, owner: User) -> list[TokenInfo]:
 
 
 def revoke(db: Session, actor: User, token_id: int, ending: str | None = None) -> TokenInfo:
-    """`ending` is as the actor saw it: SQLite may give a revoked token's id to the next."""
+    """Revokes a token. If `ending` is given it must match, since SQLite may reuse a revoked token's id."""
     if (token := db.get(Token, token_id)) is None:
         raise NotFound("There is no token {token_id}. It may have been revoked already.", token_id=token_id)
     _require_self_or_admin(actor, token.user)

@@ -1,4 +1,4 @@
-"""From an upload to a queued submission, for the API and the site."""
+"""Turns an upload into a queued submission, for both the API and the site."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -42,13 +42,16 @@ _LIMITS_REACHED = select(*(each.limit(1).scalar_subquery() for each in (_NTH_LAT
 
 
 def read_upload(content: bytes | str, filename: str, entry: str | None) -> Code:
-    """Of a file or a zip archive."""
+    """Reads an uploaded source file or zip archive, and refuses one that cannot be used."""
     with _refusing():
         return read_submission(content, filename, entry or None)
 
 
 def read_pasted(db: Session, actor: User, text: str, format: SubmissionFormat, entry: str, edited: str) -> Code:
-    """The text may be a new main file for the submission `edited`, whose other files it then keeps."""
+    """Reads code that was typed into the editor.
+
+    If `edited` is a submission's id, the text replaces that submission's main file, and its other files are kept.
+    """
     other_files = {}
     if edited:
         visible = visibility.find_submission(db, actor, edited)
@@ -67,7 +70,11 @@ def _refusing() -> Iterator[None]:
 
 
 def default_device(db: Session, format: SubmissionFormat) -> str | None:
-    """A C++ file goes to a CPU, unless the workers have none. Any other is left to the queue, which prefers a GPU."""
+    """Returns the device of an upload that names none.
+
+    C++ goes to a CPU, unless no worker has one. Any other format gets None, which leaves the choice to the queue, and
+    the queue prefers a GPU.
+    """
     if format is SubmissionFormat.CPP and DeviceKind.CPU in (devices.known_devices(db) or list(DeviceKind)):
         return DeviceKind.CPU.value
     return None
@@ -90,9 +97,10 @@ def submit(
     wake: Callable[[], None],
     arrived_at: datetime | None = None,
 ) -> SubmissionStatus:
-    """With no `device`, it goes to the one that the actor's contest is ranked on, if there is such.
+    """Checks the limits, stores an upload, queues its job and wakes the workers.
 
-    It is stamped `arrived_at`, and is taken as the problem and its contests stood then.
+    Without `device`, the upload goes to the device of the actor's running contest, if that names one. It is stamped
+    `arrived_at`, and is admitted according to which contests were running at that moment.
     """
     check_limits(db, settings, actor, key=upload.key)
     target = visibility.find_target(db, actor, slug, arrived_at)
@@ -134,7 +142,7 @@ def submit(
 def profile(
     db: Session, actor: User, visible: visibility.VisibleSubmission, settings: Settings, wake: Callable[[], None]
 ) -> SubmissionStatus:
-    """Sends the same file again, in the mode that lists its kernels."""
+    """Submits the same code again in profile mode, which lists its kernels."""
     old = visibility.require(actor, visible, visibility.Access.SOURCE)
     upload = Upload.of(old.code, old.filename, Mode.PROFILE, sizes=old.sizes)
     return submit(db, actor, old.job.version.owner.slug, upload, old.job.device, settings, wake)
@@ -143,7 +151,10 @@ def profile(
 def check_limits(
     db: Session, settings: Settings, user: User, *, key: str | None = None, is_batch: bool = False
 ) -> None:
-    """An upload that repeats an earlier one's `key` adds nothing, and so is let through."""
+    """Raises `TooMany` if the user has reached a limit on uploads, waiting jobs or GPU seconds.
+
+    An upload that repeats an earlier one's idempotency `key` adds no work, so it is let through.
+    """
     try:
         _check_limits(db, settings, user, is_batch=is_batch)
     except TooMany:

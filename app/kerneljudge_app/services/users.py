@@ -1,4 +1,4 @@
-"""Organizers' dealings with users. An organizer manages contestants, and an admin everyone else too."""
+"""The use cases that manage users. An organizer manages contestants, and an admin manages everyone."""
 
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
@@ -37,7 +37,7 @@ def describe(user: User) -> UserInfo:
 
 
 def add(db: Session, actor: User, name: str, role: Role) -> Link:
-    """Returns the link by which they set a password."""
+    """Adds a user, and returns the link by which they set their password."""
     _require_power_over(actor, role)
     user = users.add_user(db, name, role)
     link = credentials.offer_reset(db, actor, user)
@@ -89,7 +89,7 @@ def set_rights(db: Session, actor: User, name: str, *, may_send_references: bool
 
 
 def set_role(db: Session, actor: User, name: str, role: Role, was: Role | None = None) -> UserInfo:
-    """`was` is the role as the actor saw it."""
+    """Changes a user's role. If `was` is given, refuses when that is no longer the user's role."""
     user = _managed(db, actor, name)
     _require_power_over(actor, role)
     old = user.role
@@ -115,7 +115,7 @@ def set_suspension(db: Session, actor: User, name: str, *, is_suspended: bool) -
 
 
 def clear_queue(db: Session, actor: User, name: str) -> UserInfo:
-    """Cancels the user's waiting and running submissions, those of batches too."""
+    """Cancels the user's waiting and running submissions, including the items of their batches."""
     require_organizer(actor)
     user = find(db, name)
     if user.id != actor.id:
@@ -130,13 +130,13 @@ def queue_length(db: Session, user: User) -> int:
 
 
 def _is_in_queue_of(user: User) -> ColumnElement[bool]:
-    """An open rejudge may have queued those submissions too."""
+    """Selects every job of the user's unjudged submissions, including those that an open rejudge has queued."""
     unjudged = select(Job.submission_id).where(Job.user_id == user.id, _IS_UNJUDGED_UPLOAD)
     return Job.submission_id.in_(unjudged.correlate(None))
 
 
 def _commit_change(db: Session, actor: User, user: User, action: str, subject: str, cancelled: int = 0) -> UserInfo:
-    """Withdraws each link that its author could not make as things now stand."""
+    """Commits a change to a user, and withdraws each link that its author would no longer be allowed to make."""
     void = [link for link in credentials.links_of(db, user) if not _could_be_made(link)]
     for link in void:
         link.uses_left = 0
@@ -169,7 +169,7 @@ def _managed(db: Session, actor: User, name: str) -> User:
     user = find(db, name)
     _require_power_over(actor, user.role)
     if user.id == actor.id:
-        raise Conflict("You cannot do that to your own account.")  # So an admin always remains.
+        raise Conflict("You cannot do that to your own account.")  # This ensures that an admin always remains.
     return user
 
 

@@ -36,13 +36,13 @@ from kerneljudge_app.store.refusals import Forbidden, NotFound, Unauthenticated
 
 
 class Access(IntEnum):
-    """To one submission. Each level includes those before it."""
+    """How much of one submission a viewer may see. Each level includes those before it."""
 
-    NONE = 0  # it seems not to exist
-    VERDICT = 1  # what the judge itself found, and nothing that the submission or its author could write
-    SOURCE = 2  # the file, its names, its log and its messages
-    OWNER = 3  # its key, and the right to cancel it
-    ORGANIZER = 4  # what the hidden cases gave
+    NONE = 0  # The submission seems not to exist.
+    VERDICT = 1  # Shows what the judge measured, and no text that the submission or its author could write.
+    SOURCE = 2  # Adds the source, its file names, its log and its messages.
+    OWNER = 3  # Adds the key of its link, and the right to cancel it.
+    ORGANIZER = 4  # Adds the details of the hidden cases.
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ _PUBLIC_CASE_FIELDS = {
 _PUBLIC_METRICS = {"rates", "roofline", "compiled_us", "speedup_over_compiled"}
 _NO_DURATIONS = {"build_s": 0, "run_s": 0}
 
-# These are parameters, so that each statement is built once. `_given` has their values.
+# The viewer and the time are bound parameters, so that each statement is built once. `_given` supplies their values.
 _VIEWER: BindParameter[int] = bindparam("viewer")
 _NOW = bindparam("now", type_=UtcDateTime)
 
@@ -93,7 +93,7 @@ _TARGET = problems.CURRENT_OF_SLUG.with_only_columns(
 
 
 def access_to(db: Session, viewer: User | None, submission: Submission, key: str = "") -> Access:
-    """`key` is that of the owner's link."""
+    """Decides how much of a submission the viewer may see. `key` is the secret in the link that its owner can share."""
     if viewer and (viewer.organizes or viewer.id == submission.user_id):
         return own_access(viewer)
     if is_key(key, submission.view_key):
@@ -111,14 +111,17 @@ def access_to(db: Session, viewer: User | None, submission: Submission, key: str
     is_teammate, is_shown, is_kept_from_viewer, is_released, is_in_standings = db.execute(facts, _given(viewer)).one()
     if is_teammate:
         return Access.SOURCE
-    # A contest whose standings link to an upload shows it, whatever another contest has frozen.
+    # An upload that one contest's standings link to stays visible, even if another contest has frozen its problem.
     if not is_shown or is_kept_from_viewer or (not is_in_standings and seals.is_sealed(db, submission)):
         return Access.NONE
     return Access.SOURCE if is_released and _may_be_released(submission) else Access.VERDICT
 
 
 def released_among(db: Session, viewer: User | None, problem_id: int, ids: Sequence[str]) -> set[str]:
-    """Returns those whose sources a contest has released. All must be on a board that the viewer may see."""
+    """Returns those of the submission `ids` whose sources a contest has released.
+
+    The caller must pass only submissions from a board that the viewer may see.
+    """
     released = select(Submission.public_id).where(Submission.public_id.in_(ids), _is_released(problem_id))
     return set(db.scalars(released, _given(viewer)))
 
@@ -141,15 +144,19 @@ def require(viewer: User | None, visible: VisibleSubmission, access: Access) -> 
 
 
 def result_for(result: Result, version: ProblemVersion, access: Access) -> Result:
-    """`version` is the one that it was judged by."""
+    """Returns the part of a result that `access` allows.
+
+    `version` is the problem version that it was judged against.
+    """
     if access is Access.ORGANIZER:
         return result
     hidden: dict[str, object] = {"withheld": None}
     if version.public_digest != version.digest:
         hidden["problem_version"] = version.public_digest
-    if result.withheld:  # A submission that has seen a hidden case can spell its sizes out in how long it takes.
+    if result.withheld:  # A submission that has seen a hidden case could encode the case's sizes in how long it takes.
         hidden["phases_s"] = {}
-        if result.metrics and result.clock_version == 1:  # Later results leave hidden cases out of these themselves.
+        # Under later clocks, the durations already leave out the hidden cases.
+        if result.metrics and result.clock_version == 1:
             hidden["metrics"] = result.metrics.model_copy(update=_NO_DURATIONS)
     result = result.model_copy(update=hidden)
     return result if access >= Access.SOURCE else _verdict_alone(result)
@@ -163,7 +170,7 @@ def open_problems(db: Session, viewer: User | None) -> Sequence[ProblemVersion]:
 
 
 def find_problem(db: Session, viewer: User | None, slug: str) -> ProblemVersion:
-    """Returns its current version."""
+    """Returns the problem's current version. Raises `NotFound` if it does not exist, or the viewer may not see it."""
     if (viewer and viewer.organizes) or not slug.isprintable():
         version = problems.current_version(db, slug)
     else:
@@ -178,7 +185,7 @@ def is_open(db: Session, viewer: User, slug: str) -> bool:
 
 
 def find_target(db: Session, sender: User, slug: str, at: datetime | None = None) -> problems.Target:
-    """As `find_problem`, for an upload, which need not read the problem itself."""
+    """Finds what an upload needs of a problem. It checks access as `find_problem` does, without loading the problem."""
     given = {"slug": slug, **_given(sender, at)}
     row = db.connection().execute(_TARGET, given).first() if slug.isprintable() else None
     if row and (row.is_open or sender.organizes):
@@ -187,7 +194,7 @@ def find_target(db: Session, sender: User, slug: str, at: datetime | None = None
 
 
 def find_version(db: Session, viewer: User | None, slug: str, number: int, key: str = "") -> ProblemVersion:
-    """A version's check is for organizers, and for the link that its push gave."""
+    """Returns one version of a problem, for an organizer or for whoever has the link that its push returned."""
     version = problems.find_version(db, slug, number)
     if version and ((viewer and viewer.organizes) or is_key(key, version.view_key)):
         return version
@@ -211,30 +218,39 @@ def problem_for(version: ProblemVersion, viewer: User | None) -> Problem:
 
 
 def contests_opening(db: Session, problem_id: int) -> Sequence[Contest]:
-    """Returns the contests that open the problem to those whom they admit, though it may be hidden."""
+    """Returns the contests through which entrants may see the problem now, even if it is hidden from others."""
     opening = select(Contest).join(Part).where(Part.problem_id == problem_id, _OPENS_IT)
     return db.scalars(opening.order_by(Contest.starts_at), {"now": now()}).all()
 
 
 def shows_standings(viewer: User | None, contest: Contest, team: Team | None) -> bool:
-    """`team` is the viewer's. `_SHOWS_STANDINGS` says the same in SQL."""
+    """Returns whether the viewer, who is in `team`, may see the standings.
+
+    `_SHOWS_STANDINGS` is the same rule in SQL.
+    """
     if not contest.is_restricted or (viewer and viewer.organizes):
         return True
     return team is not None and contest.standings_for is not Audience.ORGANIZERS
 
 
 def shows_roster(viewer: User | None) -> bool:
-    """A roster's ids, names and addresses are personal."""
+    """Returns whether the viewer may see rosters, whose ids, names and addresses are personal data."""
     return viewer is not None and viewer.organizes
 
 
 def shows_device_seconds(db: Session, viewer: User | None) -> bool:
-    """The day's total rises by each upload's own seconds, which a freeze seals."""
+    """Returns whether the viewer may see the day's total of GPU seconds.
+
+    The total rises by each upload's own seconds, so during a freeze it would give those away.
+    """
     return (viewer is not None and viewer.organizes) or not seals.freezes(db)
 
 
 def shows_repeats(db: Session, visible: VisibleSubmission) -> bool:
-    """Only leaders are measured again, so until a reveal the repeats would tell who leads behind the freeze."""
+    """Returns whether the viewer may see a submission's final re-measurements.
+
+    Only leaders are measured again, so before the reveal those would show who leads behind the freeze.
+    """
     return visible.access is Access.ORGANIZER or visible.submission.job.version.problem_id not in seals.freezes(db)
 
 
@@ -247,7 +263,10 @@ def _given(viewer: User | None, at: datetime | None = None) -> dict[str, object]
 
 
 def _is_released(problem_id: int) -> ColumnElement[bool]:
-    """A contest releases each `Submission` that counted in it. A proposer's counts, but was promised privacy."""
+    """Selects each `Submission` whose source is public because it counted in a contest that releases its sources.
+
+    The solution of a proposal counts in the contest too, but its author was promised that it stays private.
+    """
     entered = seals.contests_entered(problem_id)
     has_released = Contest.releases_sources & (Contest.ends_at <= _NOW) & _IS_REVEALED
     releasing = entered.join(Team, Team.id == Member.team_id).where(_COUNTS, has_released, _ADMITS)
@@ -262,12 +281,12 @@ def _is_released(problem_id: int) -> ColumnElement[bool]:
 
 
 def _may_be_released(submission: Submission) -> bool:
-    """This holds for whatever is on a board."""
+    """Returns whether the submission is of a kind that a contest releases. Every submission on a board is."""
     return submission.mode is Mode.RANKED and submission.job.state is not State.CANCELLED and not submission.unranking
 
 
 def _verdict_alone(result: Result) -> Result:
-    if result.sizes:  # Its times and rates would spell out the sizes that its author chose.
+    if result.sizes:  # The cases' times and rates would reveal the sizes that the author chose.
         result = result.model_copy(update={"cases": [], "metrics": None})
     shown = result.model_dump(include=_PUBLIC_FIELDS)
     shown["cases"] = [case.model_dump(include=_PUBLIC_CASE_FIELDS) | {"calls_checked": 0} for case in result.cases]

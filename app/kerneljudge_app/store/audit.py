@@ -1,4 +1,4 @@
-"""What organizers and operators have done. An entry is written in the transaction of its action."""
+"""The audit log of what organizers and operators have done. An entry is written in its action's transaction."""
 
 from collections.abc import Sequence
 
@@ -14,13 +14,13 @@ def record(session: Session, user: User | None, action: str, subject: str) -> No
 
 
 def commit(session: Session, user: User, action: str, subject: str) -> None:
-    """Ends the action's transaction, with its entry."""
+    """Records an action, and commits it together with its entry."""
     record(session, user, action, subject)
     session.commit()
 
 
 def subject_of(submission: Submission) -> str:
-    """Names it in the audit log."""
+    """Returns the words that name a submission in the audit log."""
     return f"{submission.public_id}, by {submission.user.name}, to {submission.job.version.definition['slug']}"
 
 

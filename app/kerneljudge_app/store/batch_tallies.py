@@ -1,6 +1,7 @@
-"""Running counts of how each batch's items have ended, so that its status costs the same at any size.
+"""Running counts of how each batch's items have ended, so that a batch's status costs the same at any size.
 
-A count changes in the transaction that ends its item, and last in it, since workers take turns on its row.
+A count changes in the transaction that ends its item. It changes late in that transaction, because workers wait for
+each other on its row.
 """
 
 from collections import Counter
@@ -20,7 +21,7 @@ _CANCELLED, _DISTURBED = "cancelled", "disturbed"
 
 
 def count(session: Session, endings: Iterable[tuple[int, Result | None]], change: int = 1) -> None:
-    """Each ending is a batch's id and an item's result, or None for an item that was cancelled."""
+    """Adds `change` to the tallies for each ending: a batch's id, and an item's result or None if it was cancelled."""
     rows = Counter((batch_id, *_row_of(result)) for batch_id, result in endings)
     for (batch_id, ending, speedup), items in sorted(rows.items()):
         row = upsert(dialect_of(session), BatchTally).values(
@@ -31,7 +32,11 @@ def count(session: Session, endings: Iterable[tuple[int, Result | None]], change
 
 
 def status(session: Session, batch: Batch) -> BatchStatus:
-    """Each count is read before the one that includes it, so that an item that ends meanwhile makes none negative."""
+    """Returns a batch's counts and score.
+
+    Each count is read before the count that includes it, so that an item that ends meanwhile cannot make a difference
+    of two negative.
+    """
     is_held = StoredResult.review.in_([Review.HELD, Review.REFUSED]) & StoredResult.speedup.is_not(None)
     held = session.scalars(select(StoredResult.speedup).where(StoredResult.batch_id == batch.id, is_held)).all()
     outcomes, cancelled = Counter[ItemOutcome](), 0
@@ -65,5 +70,5 @@ def _row_of(result: Result | None) -> tuple[str, float]:
 
 
 def _rounded_up(speedup: float | None) -> float:
-    """The rounded speedup is above exactly those thresholds that the true one is above."""
+    """Rounds a speedup up to a threshold of fast_p. It then exceeds exactly the thresholds that it exceeded before."""
     return next((p for p in THRESHOLDS if (speedup or 0) <= p), THRESHOLDS[-1] + 1)

@@ -18,7 +18,7 @@ _ADD_TO_TOTAL = update(Batch).where(Batch.id == bindparam("batch")).values(total
 
 
 def open_batch(session: Session, user: User, key: str) -> Batch:
-    """The user's batch with this key, which is made if there is none."""
+    """Returns the user's batch with this key, and creates it if there is none."""
     insert_if_absent(session, Batch, public_id=secrets.token_hex(8), user_id=user.id, key=key)
     return session.scalars(select(Batch).filter_by(user_id=user.id, key=key)).one()
 
@@ -37,18 +37,19 @@ def of_user(session: Session, user: User, limit: int, offset: int) -> Sequence[B
 
 
 def first_item(session: Session, batch: Batch) -> tuple[str, datetime] | None:
-    """Its name, and when it came."""
+    """Returns the name of the batch's first item and when it arrived, or None for an empty batch."""
     its_items = select(Submission.filename, Submission.created_at).filter_by(user_id=batch.user_id, batch_id=batch.id)
     row = session.execute(its_items.order_by(Submission.created_at, Submission.id).limit(1)).first()
     return (row.filename, row.created_at) if row else None
 
 
 def key_of(batch: Batch, name: str) -> str:
-    return f"{batch.public_id}\n{name}"  # a header cannot hold a line break, so no upload's key is one of these
+    # An HTTP header cannot hold a line break, so this cannot collide with an upload's idempotency key.
+    return f"{batch.public_id}\n{name}"
 
 
 def lock_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str, Submission]:
-    """Returns those of these names that the batch has. Until the transaction ends, no other can change its items."""
+    """Locks the batch's items until the transaction ends, and returns the items that have one of these names."""
     _add_to_total(session, batch, 0)
     keys = {key_of(batch, name): name for name in names}
     found = select(Submission).where(Submission.user_id == batch.user_id, Submission.key.in_(keys))
@@ -59,7 +60,7 @@ def lock_items(session: Session, batch: Batch, names: Sequence[str]) -> dict[str
 def add_item(
     session: Session, batch: Batch, owner: User, item: Item, target: Target, device: str | None, at: datetime | None
 ) -> str:
-    """Returns its submission's id."""
+    """Adds an item to the batch and queues it. Returns the id of its submission."""
     upload = submissions.Upload.of(item.code, item.name, item.mode, key=key_of(batch, item.name))
     _add_to_total(session, batch, 1)
     return submissions.submit(
@@ -68,7 +69,7 @@ def add_item(
 
 
 def remove_items(session: Session, batch: Batch, items: Sequence[Submission]) -> None:
-    """Frees their names, and cancels those that are unfinished. The submissions and their results are kept."""
+    """Takes items out of the batch, which frees their names and cancels the unfinished ones. Their results are kept."""
     job_ids = [each.jobs[0].id for each in items]
     queue.cancel(session, Job.id.in_(job_ids))
     its_results = StoredResult.job_id.in_(job_ids)
@@ -86,7 +87,7 @@ def _add_to_total(session: Session, batch: Batch, change: int) -> None:
 
 
 def results(session: Session, batch: Batch, after: int, limit: int) -> list[tuple[str, str, StoredResult]]:
-    """Each item's name, its submission's id and its first result, in the order in which those were stored."""
+    """Returns each item's name, submission id and first result, in the order in which the results were stored."""
     rows = session.execute(
         select(Submission.key, Submission.public_id, StoredResult)
         .join_from(StoredResult, Submission)

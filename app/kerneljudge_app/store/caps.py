@@ -1,7 +1,7 @@
 """A contest's cap on each team's ranked uploads to a problem.
 
-An upload past the cap is refused. Some get past that, since they were sent before their sender entered or before the
-cap was lowered. Those are marked as excess, and do not count.
+An upload past the cap is refused. A team can still exceed the cap with uploads that were sent before their sender
+entered, or before the cap was lowered. Those are marked as excess, and do not count.
 """
 
 from datetime import datetime
@@ -38,7 +38,8 @@ def check(session: Session, submission_id: int, version_id: int, sent_at: dateti
     if session.connection().scalar(_CAPPED_PARTS, {"version": version_id, "sent_at": sent_at}) is None:
         return
     problem = session.get_one(ProblemVersion, version_id).owner
-    problems.lock(session, problem.slug)  # Teammates' uploads, and a change of the team, then see each other.
+    # The lock orders this upload with teammates' uploads, and with changes to the team.
+    problems.lock(session, problem.slug)
     capped = team_bests.uploads(Contest.title, Contest.max_ranked_uploads, Member.team_id)
     capped = capped.where(Submission.id == submission_id, Contest.max_ranked_uploads.is_not(None))
     for title, cap, team_id in session.execute(capped).all():
@@ -52,13 +53,16 @@ def check(session: Session, submission_id: int, version_id: int, sent_at: dateti
 
 
 def uploads_left(session: Session, contest: Contest, team: Team, problem_id: int) -> int | None:
-    """Returns None if there is no cap."""
+    """Returns how many more ranked uploads the team may send to the problem, or None if there is no cap."""
     cap = contest.max_ranked_uploads
     return cap and max(cap - _sent(session, team.id, problem_id), 0)
 
 
 def mark_excess(session: Session, contest: Contest, team_ids: Select[int]) -> None:
-    """Marks all of these teams' uploads afresh. The caller holds the locks of the contest's problems."""
+    """Works out afresh which of these teams' uploads are excess.
+
+    The caller holds the locks of the contest's problems.
+    """
     session.execute(delete(ExcessUpload).where(ExcessUpload.team_id.in_(team_ids)))
     if contest.max_ranked_uploads is None:
         return

@@ -37,8 +37,12 @@ _MESSAGES = {
 
 
 def after_result(session: Session, job: Job, stored: StoredResult, wanted: int) -> None:
-    """Takes the next step for the user whose result was just stored. A confirmation has `wanted` measurements."""
-    # Else two workers could each leave the next step to the other, whose result they cannot see yet.
+    """Continues or starts a confirmation for the user whose result was just stored.
+
+    A confirmation is complete when it has `wanted` measurements.
+    """
+    # Without this lock on the user, two workers could each leave the next step to the other, whose result they cannot
+    # see yet.
     session.execute(select(User.id).filter_by(id=stored.user_id).with_for_update(key_share=True))
     rejudge_id = rejudge_of(job)
     among = _results_of(job.version, rejudge_id) & (StoredResult.user_id == stored.user_id)
@@ -54,7 +58,10 @@ def after_result(session: Session, job: Job, stored: StoredResult, wanted: int) 
 
 
 def after_change(session: Session, version: ProblemVersion, user_id: int | None = None) -> None:
-    """Confirms the times that a review, a rejudge or a contest's new dates have made someone's best, or one user's."""
+    """Starts confirming each time that a review, a rejudge or a change to a contest has made its user's best.
+
+    With `user_id`, only that user's times are looked at.
+    """
     problems.lock(session, version.owner.slug)
     is_theirs = StoredResult.user_id == user_id if user_id else true()
     _confirm_contenders(session, version, _results_of(version, None) & is_theirs, None)
@@ -72,10 +79,10 @@ def jobs_for(rejudge_id: int) -> ColumnElement[bool]:
 def describe(
     session: Session, job: Job, stored: StoredResult | None, result: Result | None, *, with_reason: bool
 ) -> Confirmation | None:
-    """Says what becomes of the time of `result`, which is the job's stored one or else its pending one.
+    """Says whether the time of `result` is ranked, and why. `result` is the job's stored or pending result.
 
-    Returns None if the result is not one for a board, or was ranked by a judge that confirms no times. The
-    reason for a failure can quote the submission, so it is given only `with_reason`.
+    Returns None if the result is not one for a board, or was ranked by a judge that confirms no times. The reason for a
+    failure can quote the submission, so it is included only if `with_reason` is set.
     """
     if result and result.is_disturbed:
         return disturbances.describe(is_final=stored is not None)
@@ -128,7 +135,10 @@ def _disturbance_of(session: Session, confirmation: StoredConfirmation) -> str |
 
 
 def _results_of(version: ProblemVersion, rejudge_id: int | None) -> Condition:
-    """A rejudge's times are confirmed among themselves before it is applied, so that no board is ever emptied."""
+    """Selects the results that compete with each other: those that count now, or else those of one rejudge.
+
+    A rejudge's times are confirmed before it is applied, so that applying it never empties a board.
+    """
     on_boards = StoredResult.version_id.in_(problems.with_same_rules(version.rules))
     if rejudge_id is None:
         return on_boards & StoredResult.counts
@@ -137,14 +147,18 @@ def _results_of(version: ProblemVersion, rejudge_id: int | None) -> Condition:
 
 
 def _is_still_rejudged(session: Session, rejudge_id: int, user_id: int) -> bool:
-    """Until all of a user's uploads are rejudged, it is not known which is their best."""
+    """Returns whether the rejudge has unfinished jobs of this user.
+
+    Until it has none, the user's best time is unknown.
+    """
     unfinished = select(Job.id).where(Unindexed(Job.rejudge_id) == rejudge_id, Job.state.not_in(FINAL_STATES))
     return session.scalar(unfinished.join(Submission).where(Submission.user_id == user_id).limit(1)) is not None
 
 
 def _confirm_contenders(session: Session, version: ProblemVersion, among: Condition, rejudge_id: int | None) -> None:
     for period in contenders.periods(session, version.problem_id):
-        # A time that takes over its file's earlier confirmation may leave another one as the least.
+        # A result that adopts an earlier confirmation of its file gets that time, after which another result may be the
+        # user's fastest.
         while found := contenders.next_to_confirm(session, among & period):
             for result in found:
                 _confirm(session, version, result, among, rejudge_id)
@@ -159,7 +173,8 @@ def _confirm(
         session.add(confirmation)
         session.flush()
         _measure(session, confirmation, result)
-    # Earlier uploads are left alone, or sending a file again after a freeze or a deadline could change what it closed.
+    # Earlier uploads of the file are left alone. Otherwise sending it again after a freeze or a deadline could change
+    # the standings from before.
     sent_at = session.scalar(select(Submission.created_at).filter_by(id=result.submission_id))
     copies = _of_same_file(result, among).where(IS_UNCONFIRMED, Submission.created_at >= sent_at)
     _share(session, version, confirmation, StoredResult.id.in_(copies.correlate(None)))
@@ -193,7 +208,10 @@ def _measure(session: Session, confirmation: StoredConfirmation, like: StoredRes
 
 
 def _continue(session: Session, job: Job, confirmation: StoredConfirmation, wanted: int) -> None:
-    """The measurements are taken one after another, so that one bad moment on the device does not fall on them all."""
+    """Queues a confirmation's next measurement, or concludes the confirmation.
+
+    The measurements are taken one after another, so that one bad moment on the device cannot spoil them all.
+    """
     measured = _measurements(session, confirmation)
     last = measured[-1]
     if last.time_us and len(measured) < wanted:
@@ -209,7 +227,7 @@ def _continue(session: Session, job: Job, confirmation: StoredConfirmation, want
 
 
 def _share(session: Session, version: ProblemVersion, confirmation: StoredConfirmation, which: Condition) -> None:
-    """Ties these results to the confirmation and, if it has ended well, ranks them by it."""
+    """Links the results in `which` to the confirmation, and ranks them by it if it was confirmed or skipped."""
     values: dict[str, object] = {"confirmation_id": confirmation.id}
     if confirmation.state is ConfirmationState.SKIPPED:  # A fault of the judge must not cost anyone a place.
         values["ranked_us"] = StoredResult.time_us
@@ -220,7 +238,8 @@ def _share(session: Session, version: ProblemVersion, confirmation: StoredConfir
         values["ranked_us"] = pooled.time_us
         values["ranked_margin_us"] = pooled.margin_us
         values["ranked_baseline_us"] = pooled.baseline_us
-    if any(each.review is Review.HELD for each in measured):  # Else a time could pass unreviewed by coming second.
+    # Otherwise a time could escape review by being fast only in its confirmation.
+    if any(each.review is Review.HELD for each in measured):
         values["review"] = func.coalesce(StoredResult.review, Review.HELD.value)
     session.execute(update(StoredResult).where(which).values(values).execution_options(synchronize_session="fetch"))
     if "ranked_us" in values:

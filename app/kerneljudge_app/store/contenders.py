@@ -8,16 +8,17 @@ from sqlalchemy.orm import Session
 from kerneljudge_app.store import problems, ranking, seals
 from kerneljudge_app.store.models import Contest, ExcessUpload, Part, RuleSet, StoredResult, Submission, Team
 
-Condition = ColumnElement[bool]  # on a `StoredResult` and its `Submission`
+Condition = ColumnElement[bool]  # A condition on a `StoredResult` and its `Submission`.
 
 IS_UNCONFIRMED = StoredResult.ranked_us.is_(None) & StoredResult.confirmation_id.is_(None)
 
 
 def periods(session: Session, problem_id: int) -> list[Condition]:
-    """Returns each set of uploads in which a user's best time is shown somewhere.
+    """Returns a condition for each set of uploads in which a user's best time is shown somewhere.
 
-    A contest counts only its own uploads, and a freeze only those before it. So a time can be the best there though
-    the user has a better one on the board. Who is in a contest is not asked, since anyone may enter until its deadline.
+    A contest counts only the uploads sent during it, and frozen standings only those before the freeze. So a time can
+    be the best there although the user has a better one on the board. Membership is ignored, since anyone may enter a
+    contest until its deadline.
     """
     found: list[Condition] = [~seals.is_private(problem_id)]
     its_contests = select(Contest, seals.DEADLINE).join(Part).where(Part.problem_id == problem_id, ~Contest.is_final)
@@ -37,9 +38,9 @@ def periods(session: Session, problem_id: int) -> list[Condition]:
 
 
 def next_to_confirm(session: Session, among: Condition) -> Sequence[StoredResult]:
-    """Returns each user's least time on each device, if it is unconfirmed and none of theirs is being confirmed.
+    """Returns each user's fastest result on each device, if it is unconfirmed and none of theirs is being confirmed.
 
-    Taking one at a time spares the device: once the best of many uploads is confirmed, few of the others beat it.
+    Confirming one at a time spares the device: once the best of many uploads is confirmed, few of the others beat it.
     """
     nth = func.row_number().over(
         partition_by=(StoredResult.device_name, StoredResult.user_id),

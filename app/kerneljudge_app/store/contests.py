@@ -30,14 +30,14 @@ from kerneljudge_app.store.models import (
 from kerneljudge_app.store.refusals import Conflict, Invalid
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
-_OF_PARTS = {"problems", "terms"}  # the rules that the contest's parts hold
+_OF_PARTS = {"problems", "terms"}  # These fields of the rules are stored in `Part` rows, and not in the contest's own.
 
 
 @dataclass(frozen=True)
 class _Reach:
-    """The part of a contest that decides which uploads count in it, and which it seals."""
+    """The settings of a contest that decide which uploads count in it, and which it seals."""
 
-    deadlines: Mapping[int, datetime]  # by problem
+    deadlines: Mapping[int, datetime]  # The keys are the problems' ids.
     starts_at: datetime
     ends_at: datetime
     freezes_at: datetime
@@ -74,14 +74,14 @@ def find_contest(session: Session, slug: str) -> Contest | None:
 
 
 def all_contests(session: Session, limit: int | None = None, offset: int = 0) -> Sequence[Contest]:
-    """The latest first."""
+    """Returns the contests, with the latest start first."""
     rows = select(Contest).options(selectinload(Contest.parts), selectinload(Contest.notices))
     ordered = rows.order_by(Contest.starts_at.desc(), Contest.id.desc())
     return session.scalars(ordered.limit(limit).offset(offset)).all()
 
 
 def unfinished(session: Session, limit: int) -> Sequence[Contest]:
-    """Returns those that are running, with the nearest deadline first, and then those to come, by their start."""
+    """Returns the running contests, with the nearest deadline first, and then the upcoming ones by their start."""
     at = now()
     is_upcoming = Contest.starts_at > at
     next_moment = case((is_upcoming, Contest.starts_at), else_=Contest.ends_at)
@@ -96,7 +96,7 @@ def rules_of(contest: Contest) -> Rules:
 
 
 def terms_of(contest: Contest) -> dict[int, Terms]:
-    """By the problem's id."""
+    """Returns the terms of each of the contest's problems, by the problem's id."""
     return {part.problem_id: part.terms for part in contest.parts}
 
 
@@ -113,7 +113,7 @@ def create(session: Session, slug: str, rules: Rules) -> Contest:
 
 
 def change(session: Session, contest: Contest, rules: Rules) -> None:
-    """The caller holds the contest's lock, and writes the audit entry that goes with the new revision."""
+    """Stores new rules as the next revision. The caller holds the contest's lock, and writes the audit entry."""
     before = rules_of(contest)
     if rules.team_size < before.team_size and (largest := _largest_team(session, contest)) > rules.team_size:
         raise Conflict(
@@ -136,13 +136,14 @@ def change(session: Session, contest: Contest, rules: Rules) -> None:
 
 
 def reveal(session: Session, contest: Contest) -> None:
-    """The caller holds the contest's lock."""
+    """Lifts the freeze of a contest that has ended. The caller holds the contest's lock."""
     if now() < contest.ends_at:
         raise Conflict("The contest can be revealed once it has ended.")
     sealed = _Reach.of(contest).sealed_ids
     contest.is_revealed = True
     entries.lock_problems(session, sealed)
-    for version in _boards_of(session, sealed):  # Its times were confirmed behind the freeze, and its teams' kept.
+    # Times were confirmed and teams' bests were kept during the freeze, so only the public boards need rebuilding.
+    for version in _boards_of(session, sealed):
         ranking.rebuild_public(session, version)
 
 
@@ -158,14 +159,15 @@ def remove(session: Session, contest: Contest) -> None:
 
 
 def confirm_times(session: Session, contest: Contest) -> None:
-    """Has the times confirmed that came to count in the contest while its results were final."""
+    """Starts confirming the times that came to count in the contest while its results were final."""
     _rebuild_boards(session, _Reach.of(contest).problem_ids, ())
 
 
 def follow_membership(session: Session, contest: Contest, user_ids: Collection[int]) -> None:
-    """Rebuilds the public boards where these users' entering hides what they had sent in public, or leaving shows it.
+    """Updates the public boards after these users have entered or left the contest.
 
-    Under a cap, other uploads of theirs or of their teammates may have come to count, and those times are confirmed.
+    Entering a restricted contest can hide uploads that were public, and leaving it shows them again. Under a cap, other
+    uploads of the users or their teammates may now count, and those times are confirmed.
     """
     problem_ids = _Reach.of(contest).problem_ids
     private = seals.in_private_contests(session, problem_ids)
@@ -195,7 +197,7 @@ def retract(session: Session, contest: Contest, notice_id: int) -> bool:
 
 
 def lock(session: Session, contest: Contest) -> None:
-    """Until the transaction ends, no other can change it or its teams."""
+    """Locks the contest and its teams against other writers until the transaction ends."""
     session.execute(update(Contest).filter_by(id=contest.id).values(slug=Contest.slug))
     session.expire(contest)
 
@@ -226,7 +228,10 @@ def _largest_team(session: Session, contest: Contest) -> int:
 
 
 def _set_problems(session: Session, contest: Contest, rules: Rules) -> None:
-    """A problem that is still being checked may be listed, so that it is never public."""
+    """Sets the contest's problems.
+
+    One that is still being checked is allowed, so that it can be secret from the start.
+    """
     slugs = rules.problems
     stored = {each.slug: each for each in session.scalars(select(StoredProblem).where(StoredProblem.slug.in_(slugs)))}
     if missing := [slug for slug in slugs if slug not in stored]:
@@ -247,7 +252,8 @@ def _set_problems(session: Session, contest: Contest, rules: Rules) -> None:
 def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -> None:
     """Brings the standings and the boards in step with the contest's rules.
 
-    A moment that moves across no upload changes nothing there. So starting, freezing or ending a contest now is quick.
+    Moving a start, a freeze or a deadline changes nothing unless it moves across an upload. So it is quick to start,
+    freeze or end a contest now.
     """
     reach = _Reach.of(contest)
     earlier = earlier or replace(reach, deadlines={})
@@ -278,7 +284,7 @@ def _update_boards(session: Session, contest: Contest, earlier: _Reach | None) -
 
 
 def _rebuild_boards(session: Session, problem_ids: Collection[int], resealed: Collection[int]) -> None:
-    """Confirms the times that have come to count on these problems, and rebuilds the boards whose seals changed."""
+    """Confirms the times that have come to count on these problems, and rebuilds the public boards of `resealed`."""
     for version in _boards_of(session, problem_ids):
         if version.problem_id in resealed:
             ranking.rebuild_public(session, version)
@@ -288,8 +294,8 @@ def _rebuild_boards(session: Session, problem_ids: Collection[int], resealed: Co
 
 
 def _boards_of(session: Session, problem_ids: Collection[int]) -> list[ProblemVersion]:
-    """Returns a version for each set of rules. Earlier rules are included, since they can be pushed again."""
+    """Returns one version for each set of rules of these problems. Old rules are included, since they can come back."""
     session.flush()
     versions = select(ProblemVersion).where(ProblemVersion.problem_id.in_(problem_ids))
     boards = {each.rules: each for each in session.scalars(versions)}
-    return [boards[rules] for rules in sorted(boards)]  # In one order, so that two changes cannot wait for each other.
+    return [boards[rules] for rules in sorted(boards)]  # The order is fixed, so that two changes cannot deadlock.

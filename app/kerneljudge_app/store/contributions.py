@@ -13,11 +13,11 @@ from kerneljudge_app.store import teams
 from kerneljudge_app.store.database import Unindexed
 from kerneljudge_app.store.models import Contest, Member, ProblemVersion, Proposal, Team
 
-_MILLIONTHS = 10**6  # Sums of points are rounded to these, so that their order of summing does not matter.
+_MILLIONTHS = 10**6  # Sums of points are rounded to millionths, so that the order of adding them does not matter.
 
 
 def standings(session: Session, contest: Contest, *, is_frozen: bool, limit: int | None, offset: int) -> Standings:
-    """Teams that are equal in all three figures share a rank."""
+    """Ranks teams by accepted proposals, rubric points and prompt bonus. Teams equal in all three share a rank."""
     is_shown = Proposal.created_at < contest.freezes_at if is_frozen else true()
     totals = _totals(contest, is_shown)
     keys = [func.coalesce(totals.c[name], 0).label(name) for name in ("accepted", "rubric", "bonus")]
@@ -67,7 +67,7 @@ def _totals(contest: Contest, is_shown: ColumnElement[bool]) -> Subquery:
 def _pending(
     session: Session, contest: Contest, team_ids: Collection[int], is_shown: ColumnElement[bool]
 ) -> Counter[int]:
-    """A frozen proposal is pending whatever has become of it."""
+    """Counts each team's undecided proposals. One that a freeze hides counts as undecided, whatever its outcome."""
     its_version = select(ProblemVersion.id).where(ProblemVersion.id == Proposal.version_id)
     is_undecided = Proposal.outcome.is_(None) & its_version.where(ProblemVersion.state != VersionState.REFUSED).exists()
     rows = proposed_in(contest, Member.team_id).where(Member.team_id.in_(team_ids), or_(~is_shown, is_undecided))

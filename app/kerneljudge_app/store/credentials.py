@@ -18,9 +18,12 @@ _IS_INVITATION = OneTimeLink.user_id.is_(None)
 
 
 def set_password(session: Session, user: User, password_hash: str) -> None:
-    """Ends all that the old one gave: sessions, tokens and identities. Voids the links that would set another."""
+    """Sets a password, and revokes the user's sessions, reset links, and the tokens and identities of the old
+    password.
+    """
     user.password_hash = password_hash
-    session.flush()  # This waits for a log-in that holds the old one, whose token is then among those that end.
+    # The flush waits for any log-in that holds the old password, so that log-in's token is revoked below too.
+    session.flush()
     for table in (Login, OneTimeLink, CliLogin):
         session.execute(delete(table).filter_by(user_id=user.id))
     for given in (Token, Identity):
@@ -28,14 +31,17 @@ def set_password(session: Session, user: User, password_hash: str) -> None:
 
 
 def hold_password(session: Session, user: User) -> bool:
-    """Keeps the password from changing until the transaction ends. False if it has changed since `user` was read."""
+    """Keeps the password from changing until the transaction ends.
+
+    Returns False if it changed after `user` was read.
+    """
     is_same = (User.id == user.id) & User.password_hash.is_not_distinct_from(user.password_hash)
     held = update(User).where(is_same).values(password_hash=user.password_hash)
     return session.scalar(held.returning(User.id)) is not None
 
 
 def log_in(session: Session, user: User) -> str:
-    """Returns the secret for the browser's cookie."""
+    """Starts a browser's session, and returns the secret for its cookie."""
     session.execute(delete(Login).where(Login.user_id == user.id, Login.created_at < now() - LOGIN_LIFE))
     session.add(Login(user_id=user.id, digest=users.digest(secret := secrets.token_urlsafe(32))))
     return secret
@@ -51,7 +57,7 @@ def logged_in(session: Session, secret: str) -> User | None:
 
 
 def invite(session: Session, author: User | None, role: Role, uses: int) -> Link:
-    """One with no author is for making the first admin, and works only while there is none."""
+    """Makes a link to sign up with. A link without an author is for the first admin, and works until there is one."""
     life = _INVITATION_LIFE if author else _RESET_LIFE
     return _issue(session, "/signup", [OneTimeLink(author=author, role=role, uses_left=uses, expires_at=now() + life)])[
         0
@@ -69,13 +75,13 @@ def offer_resets(session: Session, author: User | None, owners: Sequence[User]) 
 
 
 def invitations(session: Session) -> Sequence[OneTimeLink]:
-    """Returns those of organizers that still work, newest first."""
+    """Returns the invitations that organizers have made and that still work, newest first."""
     found = select(OneTimeLink).where(_is_usable(), _IS_INVITATION, OneTimeLink.author_id.is_not(None))
     return session.scalars(found.options(joinedload(OneTimeLink.author)).order_by(OneTimeLink.id.desc())).all()
 
 
 def links_of(session: Session, user: User) -> Sequence[OneTimeLink]:
-    """Returns those that still work, of the links that the user made and those for their password."""
+    """Returns the working links that the user has made, and those that would set the user's password."""
     is_theirs = (OneTimeLink.author_id == user.id) | (OneTimeLink.user_id == user.id)
     return session.scalars(select(OneTimeLink).where(_is_usable(), is_theirs)).all()
 

@@ -17,12 +17,15 @@ from sqlalchemy.sql.functions import FunctionElement, ReturnTypeFromArgs
 from kerneljudge.sqlite import sqlite_fault
 
 _APP = Path(__file__).resolve().parents[1]
-_MIGRATION_LOCK = 0x6B6A  # any number that other users of the database leave alone
+# The key of PostgreSQL's advisory lock. Any number will do that nothing else in the database uses.
+_MIGRATION_LOCK = 0x6B6A
 
-CONNECTIONS, _WORKER_CONNECTIONS = 15, 2  # at most, for one process
-# A worker's host can vanish with a job's row locked, and every other worker's heartbeat would wait for it in a sweep.
+CONNECTIONS, _WORKER_CONNECTIONS = 15, 2  # These are the most that one process opens.
+# PostgreSQL ends a worker's transaction after it has been idle this long. A worker's host can vanish with a job's row
+# locked, and every other worker's sweep would then wait for that row.
 WORKER_PAUSE_S = 10
-_CACHE_KIB, _LARGE_CACHE_KIB = 256, 64 << 10  # SQLite's, for each connection. The kernel caches the file too.
+# SQLite's page cache for each connection. It can be small, since the operating system caches the file too.
+_CACHE_KIB, _LARGE_CACHE_KIB = 256, 64 << 10
 
 Sessions = sessionmaker[Session]
 
@@ -49,7 +52,7 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 
 
 class UnixTime(FunctionElement[float]):
-    """Of a column of moments."""
+    """Converts a timestamp column to Unix time."""
 
     type = Double()
     inherit_cache = True
@@ -64,7 +67,10 @@ def _unix_time(element: UnixTime, compiler: SQLCompiler, **options: Any) -> str:
 
 
 class Unindexed(ReturnTypeFromArgs[Any]):
-    """A column whose indexes SQLite must not use here. With no statistics, it can choose one that reads every row."""
+    """Wraps a column to keep SQLite from using its indexes.
+
+    Without statistics, SQLite can pick one that reads every row.
+    """
 
     inherit_cache = True
 
@@ -75,11 +81,15 @@ def _unindexed(element: Unindexed, compiler: SQLCompiler, **options: Any) -> str
 
 
 def connect(url: URL, connections: int = CONNECTIONS, longest_pause_s: float | None = None) -> Engine:
-    """PostgreSQL ends a transaction that waits longer than `longest_pause_s` for this process, and frees its locks."""
+    """Returns an engine for the database.
+
+    With `longest_pause_s`, PostgreSQL ends a transaction that this process leaves idle for longer, and frees its locks.
+    """
     if url.get_backend_name() == "sqlite":
         return _connect_to_sqlite(url, connections)
     pause = f"idle_in_transaction_session_timeout = {round(1000 * (longest_pause_s or 0))}"
-    # For a server that vanishes. The user timeout runs only while something is unacknowledged, which a probe is.
+    # These settings detect a server that has vanished. TCP's user timeout runs only while a packet is unacknowledged,
+    # so the keepalive probes supply one.
     waits = {"connect_timeout": 10, "tcp_user_timeout": 20_000, "keepalives_idle": 10, "keepalives_interval": 5}
     engine = create_engine(
         url, pool_size=connections, max_overflow=0, pool_pre_ping=True, hide_parameters=True, connect_args=waits
@@ -87,9 +97,10 @@ def connect(url: URL, connections: int = CONNECTIONS, longest_pause_s: float | N
 
     @event.listens_for(engine, "connect")
     def notice_pooler(connection: Any, record: Any) -> None:
-        """A pooler such as PgBouncer lends each transaction any of its sessions, so nothing may be left in one.
+        """Detects a pooler such as PgBouncer, which lends each transaction any session, so no state may be left in one.
 
-        It shows itself by announcing a process that is not the server's. Without one, preparing statements saves time.
+        A pooler announces a process id that is not the server's. Without a pooler, prepared statements stay on, since
+        they save time.
         """
         (server_pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
         record.info["is_pooled"] = server_pid != connection.info.backend_pid
@@ -110,7 +121,10 @@ def connect(url: URL, connections: int = CONNECTIONS, longest_pause_s: float | N
 
 
 def connect_worker(url: URL) -> Engine:
-    """A worker's transactions nearly all write, and in SQLite those take turns anyway."""
+    """Returns a worker's engine.
+
+    On SQLite it has one connection, since a worker mostly writes and writers take turns.
+    """
     return connect(url, 1 if url.get_backend_name() == "sqlite" else _WORKER_CONNECTIONS, WORKER_PAUSE_S)
 
 
@@ -125,7 +139,7 @@ def _connect_to_sqlite(url: URL, connections: int) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        # FULL, so that what has been acknowledged survives a power cut.
+        # With synchronous = FULL, a commit that was acknowledged survives a power cut.
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
 
@@ -146,14 +160,14 @@ def dialect_of(session: Session) -> str:
 
 
 def expect_many_rows(session: Session) -> None:
-    """Gives SQLite a large cache until the transaction ends. It has one writer at a time, so uploads wait less."""
+    """Gives SQLite a large cache until the transaction ends, so that a long write blocks uploads for less time."""
     if dialect_of(session) == "sqlite":
         session.connection().exec_driver_sql(f"PRAGMA cache_size = -{_LARGE_CACHE_KIB}")
         session.connection().info["has_large_cache"] = True
 
 
 def upsert(dialect: str, table: type[Any]) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that can be given an ON CONFLICT clause."""
+    """Returns an INSERT that can be given an ON CONFLICT clause."""
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
@@ -167,9 +181,10 @@ def migrate(engine: Engine, revision: str = "head") -> None:
         return
     config = _alembic_config()
     with engine.connect() as connection:
-        connection.detach()  # it is closed afterwards, and its settings with it
+        connection.detach()  # A detached connection is closed afterwards, so these settings do not reach the pool.
         if engine.dialect.name == "sqlite":
-            connection.execute(text("PRAGMA foreign_keys = OFF"))  # a table is altered by copying and dropping it
+            # SQLite alters a table by copying it and dropping the original.
+            connection.execute(text("PRAGMA foreign_keys = OFF"))
             connection.execute(text("BEGIN IMMEDIATE"))
         else:
             connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
@@ -188,7 +203,7 @@ def is_migrated(engine: Engine) -> bool:
 
 
 def _alembic_config() -> Config:
-    """The migrations are inside the package when it is installed, and beside it in a checkout."""
+    """Returns Alembic's configuration. The migrations are inside an installed package, and at the top of a checkout."""
     folder = next(path for path in (_APP / "migrations", _APP.parents[1] / "migrations") if path.is_dir())
     config = Config()
     config.set_main_option("script_location", str(folder).replace("%", "%%"))

@@ -18,10 +18,11 @@ _REMEMBERED_S = 24 * 3600
 
 @dataclass(frozen=True)
 class Avoided:
-    """The languages that a worker leaves to others."""
+    """The languages whose jobs a worker leaves to other workers."""
 
-    known: tuple[str, ...] = ()  # all that it has a self-test for
-    by_device: frozenset[tuple[str, str]] = frozenset()  # a kind or a model of device that jobs ask for, and a language
+    known: tuple[str, ...] = ()  # Every language that the worker has a self-test for.
+    # The avoided pairs of a device, as a kind or a model, and a language.
+    by_device: frozenset[tuple[str, str]] = frozenset()
 
     def on(self, device: str) -> list[str]:
         return sorted(language for name, language in self.by_device if name == device)
@@ -51,7 +52,11 @@ def announce(
 def avoided(
     session: Session, devices: Iterable[Environment], languages: Sequence[LanguageStatus], lease_s: float
 ) -> Avoided:
-    """A job in an `absent` language is taken if no live worker may do better, so that it ends as `unsupported`."""
+    """Returns the languages that a worker should leave to others: those that are unproved, failed or absent there.
+
+    An absent language is not avoided if no live worker has it. The worker then takes the job, so that it ends as
+    `unsupported` and does not wait for ever.
+    """
     live = select(WorkerDevice).where(WorkerDevice.seen_s > Now() - lease_s)
     hoped_for = {
         (name, language.name)
@@ -76,12 +81,15 @@ def _languages_of(device: WorkerDevice) -> list[LanguageStatus]:
 
 
 def leave(session: Session, worker: str, lease_s: float) -> None:
-    """It shows as gone at once, and its devices are still remembered."""
+    """Marks a worker as gone at once. Its devices stay known, so that jobs for them can wait out a restart."""
     session.execute(update(WorkerDevice).filter_by(worker=worker).values(seen_s=Now() - lease_s - 1))
 
 
 def workers(session: Session, lease_s: float) -> list[WorkerStatus]:
-    """Those heard from in the last day. One that has been silent for a lease's length is gone."""
+    """Returns the workers heard from in the last day.
+
+    One that has been silent for a lease's length is shown as gone.
+    """
     busy = select(Job.worker, func.count()).where(Job.state == State.RUNNING).group_by(Job.worker)
     running, found = dict(session.execute(busy).all()), dict[str, WorkerStatus]()
     heard = select(WorkerDevice, Now() - WorkerDevice.seen_s).where(_is_remembered()).order_by(WorkerDevice.worker)
@@ -100,13 +108,13 @@ def workers(session: Session, lease_s: float) -> list[WorkerStatus]:
 
 
 def known_devices(session: Session) -> list[str]:
-    """What a submission may ask for: kinds, then models."""
+    """Returns the devices that a submission may ask for: first the kinds, then the models."""
     rows = session.execute(select(WorkerDevice.kind, WorkerDevice.name).where(_is_remembered()).distinct()).all()
     return [*sorted({kind.value for kind, _ in rows}), *sorted({name for _, name in rows})]
 
 
 def check_device(session: Session, device: str | None) -> str | None:
-    # Until the first worker starts, a job for either kind of device is kept for it.
+    # Before any worker has started, a job for either kind of device is accepted, and waits.
     if device and device not in (known := known_devices(session) or list(DeviceKind)):
         raise Invalid(
             "No worker has the device {device!r}. Leave it out, or choose one of: {known}.",

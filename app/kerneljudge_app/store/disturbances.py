@@ -15,7 +15,8 @@ from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.models import Job
 
 FIRST_DELAY_S = 5
-# The delays add up to 23 hours. There is a limit because the tries are free, and a file may be its own disturbance.
+# The delays add up to 23 hours. Retries are limited because they are free, and a submission can cause its own
+# disturbance.
 MAX_RETRIES = 14
 
 IS_DUE = Job.not_before_s.is_(None) | (Job.not_before_s <= Now())
@@ -40,7 +41,7 @@ def pending_result(job: Job) -> Result | None:
 
 
 def describe(*, is_final: bool) -> Confirmation:
-    """Says what becomes of a submission's own time, which was disturbed."""
+    """Tells a user what happens to a submission whose time was disturbed."""
     if is_final:
         message = Phrase(
             "The time was disturbed on every try for a day, so it is not ranked. An organizer can rejudge it."
@@ -58,6 +59,6 @@ def count_delayed(session: Session) -> int:
 
 
 def retry_now(session: Session) -> int:
-    """Ends every delay, and starts the count of tries again. Returns how many jobs were waiting one out."""
+    """Ends every delay, and resets the count of tries. Returns how many jobs were delayed."""
     hastened = update(Job).where(IS_DELAYED).values(not_before_s=None, disturbances=1).returning(Job.id)
     return len(session.scalars(hastened).all())

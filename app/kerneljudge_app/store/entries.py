@@ -1,4 +1,4 @@
-"""The uploads that count in a contest: which are pending, which are a team's, and what became of their repeats."""
+"""The uploads that count in a contest: which are pending, which are a team's, and how their final repeats went."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -24,7 +24,7 @@ from kerneljudge_app.store.models import (
     now,
 )
 
-Place = tuple[int, int]  # a team's id and a problem's
+Place = tuple[int, int]  # The ids of a team and of a problem, which name one cell of the standings.
 
 IS_UNJUDGED = Job.state.in_([State.QUEUED, State.RUNNING])
 
@@ -34,9 +34,9 @@ _HELD = _RESULTS.where(StoredResult.review == Review.HELD, ~ranking.IS_UNRANKED)
 
 
 def refresh(session: Session, contest: Contest, team: Team | None = None, problem_ids: Collection[int] = ()) -> None:
-    """Works out again what the standings keep, after a change to which uploads count.
+    """Recomputes the tables behind the standings, after a change to which uploads count.
 
-    That is for one team or all, and for some problems or all.
+    `team` and `problem_ids` narrow the work. By default it covers all teams and all problems.
     """
     own_ids = [part.problem_id for part in contest.parts]
     lock_problems(session, own_ids)
@@ -59,7 +59,7 @@ def refresh(session: Session, contest: Contest, team: Team | None = None, proble
 
 
 def lock_problems(session: Session, problem_ids: Collection[int]) -> None:
-    """Until the transaction ends, no result of these problems is stored."""
+    """Locks these problems, so that no worker stores a result for them until the transaction ends."""
     slugs = select(StoredProblem.slug).where(StoredProblem.id.in_(problem_ids)).order_by(StoredProblem.id)
     for slug in session.scalars(slugs).all():
         problems.lock(session, slug)
@@ -100,7 +100,10 @@ def by_rules_of(versions: Sequence[ProblemVersion]) -> ColumnElement[bool]:
 
 
 def pending(session: Session, contest: Contest, team_ids: Collection[int], *, is_frozen: bool) -> Counter[Place]:
-    """Counts the uploads that are unjudged, being confirmed or held, and with `is_frozen` those that are sealed."""
+    """Counts each team's pending uploads to each problem: those that are unjudged, being confirmed or held.
+
+    With `is_frozen`, every upload since the freeze is pending too.
+    """
     members = select(Member.user_id).where(Member.team_id.in_(team_ids))
     jobs = union(_unjudged(members), _BEING_CONFIRMED, _HELD)
     if not is_frozen:
@@ -114,7 +117,7 @@ def pending(session: Session, contest: Contest, team_ids: Collection[int], *, is
 
 
 def unfinished_and_held(session: Session, contest: Contest) -> tuple[int, int]:
-    """Counts the uploads that final results must wait for. Those of disqualified teams are not among them."""
+    """Counts the unfinished and the held uploads that final results must wait for, ignoring disqualified teams."""
     can_rank = Member.team_id.not_in(disqualified(contest))
     unfinished = _count(session, contest, union(select(Job.id).where(IS_UNJUDGED), _BEING_CONFIRMED), can_rank)
     return unfinished.total(), _count(session, contest, _HELD, can_rank).total()
@@ -127,7 +130,10 @@ def disqualified(contest: Contest) -> Select[int]:
 def measured_again(
     session: Session, contest: Contest, versions: Sequence[ProblemVersion]
 ) -> dict[int, list[StoredResult]]:
-    """For each submission whose final repeats by the rules of these versions are all over, their results."""
+    """Returns the results of the final repeats, by submission, for each submission whose repeats have all ended.
+
+    Only repeats that were judged by the rules of `versions` count.
+    """
     rules = {version.rules for version in versions}
     rows = session.execute(
         select(Job.submission_id, IS_UNJUDGED, StoredResult, ProblemVersion.problem_id, ProblemVersion.digest)
@@ -152,7 +158,10 @@ def _unjudged(user_ids: Select[int]) -> Select[int]:
 def _count(
     session: Session, contest: Contest, job_ids: Select[int] | CompoundSelect[int], *more: ColumnElement[bool]
 ) -> Counter[Place]:
-    """Starts from the few jobs that are given, so that the contest's finished uploads are not read."""
+    """Counts these jobs' uploads by team and problem.
+
+    The query starts from the jobs, so it reads no finished uploads.
+    """
     place = (Member.team_id, ProblemVersion.problem_id)
     rows = team_bests.uploads(*place).where(Job.id.in_(job_ids), Contest.id == contest.id, *more)
     return Counter((team_id, problem_id) for team_id, problem_id in session.execute(rows))

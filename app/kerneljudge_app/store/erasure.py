@@ -1,4 +1,4 @@
-"""Removes a person from the database. Their row stays under a made-up name, so that others' places do not move."""
+"""Removes a person from the database. Their row stays under a made-up name, since other rows refer to it."""
 
 import re
 import secrets
@@ -40,7 +40,7 @@ _FREE_TEXT = ("file", "line", "diagnostics", "warnings", "log", "withheld", "bui
 
 
 def anonymise(session: Session, user: User) -> None:
-    """Removes their name, and every way to sign in or to tell who they were. Their sources and places stay."""
+    """Removes a user's name, credentials and whatever else identifies them. Their sources and places stay."""
     other_admins = select(User.id).where(User.role == Role.ADMIN, User.id != user.id, ~User.is_suspended)
     if user.role is Role.ADMIN and session.scalar(other_admins.limit(1)) is None:
         raise Conflict("That is the only admin. Make another first.")
@@ -74,7 +74,9 @@ def anonymise(session: Session, user: User) -> None:
 
 
 def erase(session: Session, user: User) -> None:
-    """Anonymises them, takes their times off the boards and out of unfinished contests, and removes what they wrote."""
+    """Anonymises a user, takes their times off the boards and out of unfinished contests, and removes what
+    they wrote.
+    """
     anonymise(session, user)
     theirs = select(Submission.id).where(Submission.user_id == user.id)
     queue.cancel(session, Job.submission_id.in_(theirs.correlate(None)))
@@ -91,7 +93,8 @@ def erase(session: Session, user: User) -> None:
     session.execute(update(Batch).filter_by(user_id=user.id).values(key=Batch.public_id))
     for proposal in session.scalars(select(Proposal).filter_by(user_id=user.id)).all():
         proposal.prompt = ""
-        if proposal.outcome is not ProposalState.ACCEPTED:  # An accepted one is a problem that others have solved.
+        # An accepted proposal stays, since it is a problem that others may have solved.
+        if proposal.outcome is not ProposalState.ACCEPTED:
             queue.cancel(session, Job.version_id == proposal.version_id)
             proposal.version.definition = _BLANK_PROBLEM.model_dump(mode="json")
             proposal.version.solutions = []
@@ -101,7 +104,7 @@ def erase(session: Session, user: User) -> None:
 
 
 def _without_text(body: dict[str, Any]) -> dict[str, Any]:
-    """A message and its parameters may quote the source, and a kernel's name is a part of it."""
+    """Returns a result's body without the text that could quote the source, such as messages and kernels' names."""
     kept = {name: value for name, value in body.items() if name not in _FREE_TEXT}
     message = Message("account_deleted")
     return kept | {"message": message.plain, "warning_codes": [], **message.coded.model_dump()}
@@ -124,7 +127,7 @@ def _rename_in_final_results(session: Session, team: Team, old: str, new: str, *
 
 
 def _rename_in_audit_log(session: Session, renamed: Mapping[str, str]) -> None:
-    """A subject is prose, so a name counts only where the log's wording puts one."""
+    """Replaces names in the audit log. A subject is prose, so a name is replaced only where the wording puts a name."""
     for old, new in renamed.items():
         place = re.compile(rf"(^|\b(?:by|of|for) |: ){re.escape(old)}(?=$|[,;:]| (?:from|to|in|that) )")
         for entry in session.scalars(select(Audit).where(Audit.subject.contains(old, autoescape=True))):

@@ -39,7 +39,8 @@ def measure_again(session: Session, contest: Contest) -> bool:
             "The leaders must be measured again on {device}, and no worker has one. Start such a worker.", device=device
         )
     new = sorted(wanted.keys() - being_measured(session, contest))
-    # Round by round, so that a bad minute on the device cannot fall on all the repeats of one team.
+    # The repeats are queued round by round, so that a bad minute on the device cannot spoil all the repeats of one
+    # team.
     session.add_all(
         repeats.new_job(id, wanted[id], device, contest_id=contest.id) for _ in range(REPEATS) for id in new
     )
@@ -57,7 +58,7 @@ def make_final(session: Session, contest: Contest) -> None:
 
 
 def reopen(session: Session, contest: Contest) -> None:
-    """The repeated measurements are kept."""
+    """Makes final results provisional again. The leaders' repeated measurements are kept."""
     contest.final_standings = None
     contest.is_final = False
     session.execute(delete(FinalRow).filter_by(contest_id=contest.id))
@@ -65,7 +66,9 @@ def reopen(session: Session, contest: Contest) -> None:
 
 
 def reopen_for_upload(session: Session, user: User, problem_id: int, at: datetime | None) -> None:
-    """An upload that arrived in time can be stored after its contest was made final. It must still count."""
+    """Reopens each contest that was made final between an upload's arrival and its storing, so that the
+    upload counts.
+    """
     if at is None:
         return
     given = {"user": user.id, "problem": problem_id, "at": at, "now": now()}
@@ -81,7 +84,9 @@ def being_measured(session: Session, contest: Contest) -> set[int | None]:
 
 
 def _unmeasured(session: Session, contest: Contest) -> tuple[str | None, dict[int, int]]:
-    """The device, and the leaders' submissions that are still to be measured there, each with its version's id."""
+    """Returns the contest's device, and the version id of each leader's submission that is still to be
+    measured again.
+    """
     top = _top(session, contest)
     versions = problems.versions_in(session, contest)
     version_ids = {version.definition["slug"]: version.id for version in versions}
@@ -97,7 +102,7 @@ def _unmeasured(session: Session, contest: Contest) -> tuple[str | None, dict[in
 
 
 def _top(session: Session, contest: Contest) -> Standings:
-    """Returns enough rows to hold every leader that has a solution. Ties can make them many."""
+    """Returns enough rows of the standings to hold every leader that has a solution. Ties can make those many."""
     limit = 2 * LEADERS
     while True:
         top = standings.standings(session, contest, is_live=True, limit=limit)

@@ -21,12 +21,13 @@ PENDING_LIFE = timedelta(minutes=15)
 
 
 class Profile(Frozen):
-    """What a provider has said of someone."""
+    """What a provider has said about the person who signed in."""
 
     issuer: str
     subject: Annotated[str, Field(pattern=r"^[^\x00]{1,255}$")]
     handle: Annotated[Text, AfterValidator(lambda text: text[:200])]
-    emails: list[Annotated[Text, AfterValidator(str.lower)]]  # only those that it has verified, the main one first
+    # Only the addresses that the provider has verified, with the main one first.
+    emails: list[Annotated[Text, AfterValidator(str.lower)]]
 
 
 def owner_of(session: Session, profile: Profile) -> User | None:

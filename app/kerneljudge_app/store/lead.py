@@ -19,7 +19,10 @@ from kerneljudge_app.store.standings import mean_speedup, points_for
 
 @dataclass(frozen=True)
 class Climb:
-    """One team's scores, each from the upload that gave it. `score` is its present one, as in the standings."""
+    """The history of one team's score.
+
+    Each of `steps` is the time of an upload and the score after it. `score` is the team's score in the standings now.
+    """
 
     standing: Standing
     steps: list[tuple[datetime, float]]
@@ -27,7 +30,10 @@ class Climb:
 
 
 def climbs(session: Session, contest: Contest, shown: Standings) -> list[Climb]:
-    """For the rows of these standings, by their baselines, device and freeze. A score is what they rank by first."""
+    """Returns the history of each team in `shown`, under the same baselines, device and freeze.
+
+    A score is the figure that the contest ranks by first.
+    """
     if contest.scoring is Scoring.CONTRIBUTIONS:
         return []
     leaders = [row for row in shown.rows if row.rank and row.solved]

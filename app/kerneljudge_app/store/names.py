@@ -11,8 +11,8 @@ from kerneljudge_app.store.models import Team, User
 from kerneljudge_app.store.refusals import Invalid
 
 _MAX_LENGTH = 64
-_AS_EMOJI = "\N{VARIATION SELECTOR-16}"  # Keyboards add it to a symbol such as a heart.
-# These show nothing, and yet the table of confusable characters keeps them.
+_AS_EMOJI = "\N{VARIATION SELECTOR-16}"  # Keyboards add this after a symbol such as a heart.
+# These characters are invisible, but Unicode's table of confusable characters does not remove them.
 _BLANKS = dict.fromkeys([0x17B4, 0x17B5, 0x180B, 0x180C, 0x180D, 0x180F, 0xFFFC, 0x1D159])
 
 
@@ -24,7 +24,7 @@ class BadName(Invalid):
 
 
 class Register(Generic[Named]):
-    """The users or teams that some names might be, or look like. So many names are checked with one query."""
+    """The existing users or teams that some names could equal or look like, so that one query checks many names."""
 
     def __init__(self, rows: Iterable[Named]) -> None:
         self._by_name: dict[str, Named] = {}
@@ -61,7 +61,8 @@ def clean(typed: str) -> str:
                 "The name has a character that cannot be seen ({which}). Type it again without that.", which=which
             )
     if not name.strip(f". {_AS_EMOJI}"):
-        raise BadName("A name needs more than dots.")  # A browser would take its page's address for a folder's.
+        # A browser would read `.` or `..` in the user's address as a folder.
+        raise BadName("A name needs more than dots.")
     return name
 
 
@@ -70,10 +71,10 @@ def tidy(typed: str) -> str:
 
 
 def fold(name: str) -> str:
-    """Is the same for names that differ only in case, or in how Unicode spells them."""
+    """Returns a key that is the same for names that differ only in case or in Unicode form."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 def skeleton(name: str) -> str:
-    """Is the same for names that look alike, by Unicode's table of confusable characters."""
+    """Returns a key that is the same for names that look alike, by Unicode's table of confusable characters."""
     return skeleton_key(name.translate(_BLANKS), digit_policy="tr39")

@@ -12,13 +12,14 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 @contextmanager
 def alone_on_this_host(database: Path) -> Iterator[None]:
-    """Each host holds a lock on a file of its own. Raises `OSError` if another host's is held."""
+    """Raises `OSError` if another host has the database open. Each host holds a lock on a file of its own meanwhile."""
     folder = database.with_name(f"{database.name}-hosts")
     folder.mkdir(exist_ok=True)
     with (own := folder / _this_host()).open("a+") as held:
         fcntl.flock(held, fcntl.LOCK_SH)
         for other in set(folder.iterdir()) - {own}:
-            with suppress(FileNotFoundError), other.open("r+") as theirs:  # another process may be removing it too
+            # Another process may be removing the same file.
+            with suppress(FileNotFoundError), other.open("r+") as theirs:
                 try:
                     fcntl.flock(theirs, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
@@ -31,6 +32,9 @@ def alone_on_this_host(database: Path) -> Iterator[None]:
 
 
 def _this_host() -> str:
-    """Containers on one kernel have different names, and can share the database."""
+    """Identifies the host by its boot id.
+
+    Containers on one kernel have different host names, but can share a database.
+    """
     identity = _BOOT_ID.read_text() if _BOOT_ID.exists() else socket.gethostname()
     return hashlib.sha256(identity.encode()).hexdigest()[:16]

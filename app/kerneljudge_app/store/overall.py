@@ -1,4 +1,4 @@
-"""What is read across problems: the standing records, and the overall ranking.
+"""The views across problems: the current records, and the overall ranking.
 
 Both read only the top of each public board, so they cost the same however many users and results there are.
 """
@@ -21,7 +21,8 @@ SCORING_PLACES = 100
 FULL_POINTS = 100
 
 _OF_RULES = (Best.problem_id == bindparam("problem")) & (Best.digest == bindparam("digest"))
-_IN_ORDER = (Best.device_name, Best.device_kind, Best.time_us, Best.submission_id)  # that of an index
+# This is the order of the index `ix_bests_in_order`.
+_IN_ORDER = (Best.device_name, Best.device_kind, Best.time_us, Best.submission_id)
 _NEXT_LEADER = (
     select(*_IN_ORDER, Best.language, Best.roofline_share)
     .where(_OF_RULES, Best.device_name > bindparam("after"))
@@ -52,7 +53,10 @@ def latest_records(session: Session, versions: Sequence[ProblemVersion], limit: 
 def overall_ranking(
     session: Session, versions: Sequence[ProblemVersion], device: str | None, *, limit: int, offset: int = 0
 ) -> OverallRanking:
-    """`device` is a model, or a kind. By default it is the GPU that has the most boards, or else such a CPU."""
+    """Ranks users across problems on one model of device.
+
+    `device` is a model or a kind. The default is the GPU with the most boards, or else the CPU with the most.
+    """
     leaders = list(_leaders(session, versions))
     counts = Counter((leader.device_kind, leader.device_name) for _, leader in leaders)
     boards = [(kind, name, count) for (kind, name), count in counts.items()]
@@ -91,7 +95,7 @@ def overall_ranking(
 def _leaders(
     session: Session, versions: Sequence[ProblemVersion]
 ) -> Iterator[tuple[ProblemVersion, Row[*tuple[Any, ...]]]]:
-    """Steps through the index from one model of device to the next, and reads none of the entries between."""
+    """Yields the first entry of each board. It jumps through the index from model to model, reading no other entry."""
     for version in versions:
         after = ""
         while leader := session.connection().execute(_NEXT_LEADER, _rules_of(version) | {"after": after}).first():

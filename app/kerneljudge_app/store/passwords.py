@@ -1,4 +1,4 @@
-"""Hashing passwords. It is slow by design, so it is done one at a time, and gives way to all other work."""
+"""Hashes passwords. Hashing is slow by design, so it runs on one thread of low priority."""
 
 import functools
 import os
@@ -17,7 +17,7 @@ _NICENESS = 10
 
 
 def _give_way() -> None:
-    if sys.platform == "linux":  # Elsewhere it would hold for the whole process, and not for this thread.
+    if sys.platform == "linux":  # On other systems `nice` would slow the whole process, and not only this thread.
         os.nice(_NICENESS)
 
 
@@ -38,7 +38,7 @@ def hash_of(password: str) -> str:
 
 
 def matches(stored_hash: str | None, password: str) -> bool:
-    """The answer takes as long whether or not there is a hash."""
+    """Returns whether the password is right. It takes as long without a hash, so that timing reveals no accounts."""
     try:
         return _thread.submit(lambda: _hasher.verify(stored_hash or _decoy(), _normal(password))).result()
     except VerificationError:
@@ -46,7 +46,7 @@ def matches(stored_hash: str | None, password: str) -> bool:
 
 
 def _normal(password: str) -> bytes:
-    """Keyboards differ in how they compose one character."""
+    """Normalises a password, since keyboards differ in how they compose one character."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")
 
 

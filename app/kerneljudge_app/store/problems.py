@@ -34,12 +34,12 @@ CURRENT_OF_SLUG = CURRENT.where(StoredProblem.slug == bindparam("slug"))
 
 
 class Target(NamedTuple):
-    """What an upload needs of a problem."""
+    """What an upload needs to know about its problem."""
 
     version_id: int
     problem_id: int
-    device: str | None  # that its sender's running contest is ranked on
-    is_private: bool = False  # whether it is sent in contests by invitation alone
+    device: str | None  # The device that the sender's running contest is ranked on, if any.
+    is_private: bool = False  # Whether all the contests that the upload is sent in are by invitation.
 
 
 _SIGNATURE_UNKNOWN = Phrase(
@@ -51,9 +51,10 @@ _SIGNATURE_UNKNOWN = Phrase(
 def push(
     session: Session, package: Package, author: User, device: str | None = None, *, hides: bool = False
 ) -> ProblemVersion:
-    """Queues the check of a new version. Pushing what was pushed last adds none, unless that was refused.
+    """Adds a version and queues its check. Pushing the latest version again adds none, unless that failed its check.
 
-    With `hides`, the problem is hidden when the version opens. So a refused push leaves an open problem as it is.
+    With `hides`, the problem is hidden when the version opens. So a push that fails its check leaves an open problem as
+    it is.
     """
     latest = lock_latest(session, package.problem.slug)
     if latest and latest.state is not VersionState.REFUSED and latest.package == package:
@@ -91,7 +92,7 @@ def reword(
 
 
 def set_hidden(session: Session, problem: StoredProblem, *, is_hidden: bool) -> None:
-    """Hiding it also ends the practice on it that past contests allow. Contests that have not ended still open it."""
+    """Hides or shows a problem. Hiding also ends the practice that past contests allow, but not a running contest."""
     problem.is_hidden = is_hidden
     has_ended = Part.contest_id.in_(select(Contest.id).where(Contest.ends_at <= now()))
     parts = update(Part).where(Part.problem_id == problem.id, has_ended if is_hidden else true())
@@ -99,7 +100,7 @@ def set_hidden(session: Session, problem: StoredProblem, *, is_hidden: bool) -> 
 
 
 def publish(session: Session, problem: Problem, pictures: Mapping[str, str] | None = None) -> ProblemVersion:
-    """Opens a bundled problem with no check, unless an organizer has taken its slug over."""
+    """Opens a bundled problem without a check, unless an organizer has pushed a problem under its slug."""
     latest = lock_latest(session, problem.slug)
     current = current_version(session, problem.slug)
     package = Package(problem=problem, pictures=dict(pictures or {}))
@@ -113,9 +114,13 @@ def publish(session: Session, problem: Problem, pictures: Mapping[str, str] | No
 
 
 def inline(session: Session, problem: Problem) -> ProblemVersion:
-    """The version for a reference that came with a batch. It is stored once, under a name that no slug can be."""
+    """Returns the version for a reference that came with a batch.
+
+    It is stored once, under a name that is no valid slug.
+    """
     name = f"inline:{problem.version}"
-    if problem != bare_problem(problem.slug, problem.reference):  # A version leaves out some of the manifest.
+    # The digest in `problem.version` leaves out parts of the manifest.
+    if problem != bare_problem(problem.slug, problem.reference):
         name += f":{hashlib.sha256(problem.manifest.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]}"
     insert_if_absent(session, StoredProblem, slug=name)
     owner_id = session.scalar(select(StoredProblem.id).filter_by(slug=name))
@@ -134,13 +139,16 @@ def inline(session: Session, problem: Problem) -> ProblemVersion:
 
 
 def set_aside(session: Session, package: Package) -> ProblemVersion:
-    """A proposal's version, to be checked. Like an inline one it has no page, and takes up no slug."""
+    """Stores a proposal's files as a version to be checked.
+
+    Like an inline version, it has no page and takes no slug.
+    """
     session.add(StoredProblem(slug=(name := f"proposal:{secrets.token_hex()}")))
     return _add(session, name, package, 0, None)
 
 
 def adopt(session: Session, checked: ProblemVersion, slug: str, author: User, *, is_hidden: bool) -> ProblemVersion:
-    """Opens a version that was set aside as a new problem."""
+    """Opens a proposal's checked version as a new problem."""
     if checked.state is not VersionState.PUBLISHED:
         raise Conflict("Only a proposal that has passed its check can be accepted.")
     if lock_latest(session, slug):
@@ -161,7 +169,10 @@ def conclude(session: Session, version: ProblemVersion, report: CheckReport) -> 
 
 
 def signature_of(version: ProblemVersion) -> Signature:
-    """As its check found it, in a sandbox. A bundled problem is not checked, and comes with its own."""
+    """Returns the signature that the version's check found.
+
+    A bundled problem is not checked, and ships with its own.
+    """
     if found := (version.report or {}).get("signature"):
         return Signature.model_validate(found)
     return known_signature(version.digest) or Signature(why_none=_SIGNATURE_UNKNOWN)
@@ -184,13 +195,16 @@ def current_versions(session: Session) -> Sequence[ProblemVersion]:
 
 
 def versions_in(session: Session, contest: Contest) -> Sequence[ProblemVersion]:
-    """The current ones of its problems, in its order."""
+    """Returns the current version of each of the contest's problems, in the contest's order."""
     listed = CURRENT.join(Part, Part.problem_id == StoredProblem.id).where(Part.contest_id == contest.id)
     return session.scalars(listed.order_by(None).order_by(Part.position)).all()
 
 
 def title_in(session: Session, contest: Contest, version: ProblemVersion) -> str:
-    """Returns the title that a contest shows. That of a version which was pushed hidden after its end is a secret."""
+    """Returns the title under which a contest shows a problem.
+
+    If the problem was hidden and pushed again after the contest ended, its new title is secret, so the old one is used.
+    """
     is_withdrawn = any(part.problem_id == version.problem_id and not part.allows_practice for part in contest.parts)
     if not is_withdrawn or version.created_at < contest.ends_at:
         return version.title
@@ -201,7 +215,7 @@ def title_in(session: Session, contest: Contest, version: ProblemVersion) -> str
 
 
 def latest_versions(session: Session) -> Sequence[ProblemVersion]:
-    """Each problem's last push, whatever came of it."""
+    """Returns each problem's latest version, whether or not it passed its check."""
     later = aliased(ProblemVersion)
     is_outdated = select(later.id).where(later.problem_id == StoredProblem.id, later.number > ProblemVersion.number)
     rows = _VERSIONS.where(~is_outdated.exists()).options(contains_eager(ProblemVersion.owner))
@@ -214,27 +228,27 @@ def find_version(session: Session, slug: str, number: int) -> ProblemVersion | N
 
 
 def versions(session: Session, slug: str) -> Sequence[ProblemVersion]:
-    """Newest first."""
+    """Returns the problem's versions, newest first."""
     return session.scalars(_newest_first(slug)).all() if slug.isprintable() else []
 
 
 def with_same_rules(rules: RuleSet) -> Select[int]:
-    """The ids of the versions that share these boards."""
+    """Selects the ids of the versions that have these rules, and so share their boards."""
     return select(ProblemVersion.id).filter_by(problem_id=rules.problem_id, digest=rules.digest)
 
 
 def lock(session: Session, slug: str) -> None:
-    """Until the transaction ends, no other can change the problem's versions or rejudges."""
+    """Locks the problem's versions, boards and rejudges against other writers until the transaction ends."""
     session.execute(update(StoredProblem).filter_by(slug=slug).values(current_number=StoredProblem.current_number))
 
 
 def hold(session: Session, problem_id: int) -> None:
-    """Keeps `lock` out until the transaction ends, and lets others hold it too."""
+    """Takes the problem's lock in shared mode: `lock` waits until the transaction ends, and other holders do not."""
     session.execute(select(StoredProblem.id).filter_by(id=problem_id).with_for_update(read=True))
 
 
 def lock_latest(session: Session, slug: str) -> ProblemVersion | None:
-    """As `lock`, for a slug that may be new. Returns its latest version."""
+    """Locks a problem as `lock` does, creating it if the slug is new. Returns its latest version, if it has one."""
     insert_if_absent(session, StoredProblem, slug=slug)
     lock(session, slug)
     return session.scalar(_newest_first(slug).limit(1))
@@ -272,7 +286,7 @@ def _public_digest(session: Session, owner: StoredProblem, problem: Problem) -> 
 
 
 def _open(session: Session, version: ProblemVersion) -> None:
-    """A later version whose check ended sooner stays the current one."""
+    """Publishes a version, and makes it the current one unless a later version has already passed its check."""
     version.state = VersionState.PUBLISHED
     is_later = func.coalesce(StoredProblem.current_number, 0) < version.number
     lock(session, version.owner.slug)
@@ -288,7 +302,9 @@ def _open(session: Session, version: ProblemVersion) -> None:
 
 
 def _bring_back_results(session: Session, rules: RuleSet) -> None:
-    """When old rules return, so do their boards. Each submission on them must then show the result that it ranks by."""
+    """Makes each submission's current job the one that ranks by these rules, since old rules bring back their
+    boards.
+    """
     ranking = select(StoredResult.job_id).where(
         StoredResult.version_id.in_(with_same_rules(rules)), StoredResult.counts
     )

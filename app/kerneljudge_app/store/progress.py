@@ -1,4 +1,4 @@
-"""How far many submissions are, each kind of fact read for all of them at once."""
+"""Reads the progress of many submissions at once, with one query for each kind of fact."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,11 +11,11 @@ from kerneljudge.contract.service import ConfirmationState, State
 from kerneljudge_app.store import disturbances, queue
 from kerneljudge_app.store.models import Job, StoredConfirmation, StoredResult
 
-_IDS_AT_ONCE = 10_000  # A statement takes only so many parameters.
+_IDS_AT_ONCE = 10_000  # The database limits how many parameters a statement has.
 
 
 class Mark(NamedTuple):
-    """While this stays the same, so does the submission's status, but for its position."""
+    """A fingerprint of a submission's status. While it stays the same, only the position in the queue can change."""
 
     state: State
     phase: Phase | None
@@ -39,7 +39,7 @@ def _ahead(which: ColumnElement[bool], partition: Any = None) -> ColumnElement[i
 
 
 def _positions() -> Select[Any, Any]:
-    """Gives what `queue.position` does, in one pass over the queue."""
+    """Selects the positions that `queue.position` would give, for many jobs in one pass over the queue."""
     is_due = disturbances.IS_DUE
     on_its_device = _ahead(is_due, Job.device) + _ahead(is_due & Job.device.is_(None))
     position = 1 + case((Job.device.is_(None), _ahead(is_due)), else_=on_its_device)
@@ -62,7 +62,7 @@ def marks(session: Session, submission_ids: Sequence[int]) -> dict[int, Mark]:
 
 
 def positions(session: Session, submission_ids: Sequence[int]) -> dict[int, int]:
-    """Leaves out those that are not queued."""
+    """Returns each submission's position in the queue, leaving out those that are not queued."""
     return {row.submission_id: row.position for row in _rows(session, _POSITIONS, submission_ids)}
 
 

@@ -1,4 +1,4 @@
-"""What a reviewer should know of a proposal: that it repeats a known reference, or that its solution gains nothing."""
+"""Warnings for a proposal's reviewer: that its reference is already known, or that its solution gains nothing."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -16,7 +16,7 @@ from kerneljudge_app.store import operations, problems
 from kerneljudge_app.store.models import ProblemVersion, Proposal, StoredProblem
 
 _MOST_REPEATS = 5
-_FASTER = 1.02  # Times that are closer than this are tied on a board too.
+_FASTER = 1.02  # Two times that are closer than this are tied on a board too.
 
 _digest_of = lru_cache(maxsize=2048)(operations.digest_of)
 
@@ -27,11 +27,11 @@ def flags_of(session: Session, proposal: Proposal) -> list[Flag]:
 
 
 def _repeats(session: Session, proposal: Proposal) -> Iterator[Flag]:
-    """Other problems, and then earlier proposals that may still be accepted."""
+    """Yields a flag for each problem with the same operations, and then for each such earlier, undecided proposal."""
     digest = proposal.operations or _digest_of(proposal.version.definition["reference"])
     same = select(Proposal).where(Proposal.operations == digest, Proposal.id != proposal.id).order_by(Proposal.id)
     slugs = [*session.scalars(same.join(StoredProblem).with_only_columns(StoredProblem.slug).limit(_MOST_REPEATS))]
-    # Those that began as proposals have a stored digest, and need not be read.
+    # Problems that began as proposals have a stored digest, so their references need not be read.
     proposed = select(Proposal.id).where(Proposal.problem_id == StoredProblem.id)
     is_known = proposed.where(Proposal.operations.is_not(None) | (Proposal.id == proposal.id)).exists()
     reference = ProblemVersion.definition["reference"].as_string()

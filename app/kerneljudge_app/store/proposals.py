@@ -23,7 +23,7 @@ _SOLUTION = "submissions/accepted/solution.py"
 def propose(
     session: Session, user: User, draft: Draft, contest: Contest | None, at: datetime | None = None
 ) -> Proposal:
-    """`at` is when it arrived, if that was earlier."""
+    """Stores a proposal and queues its check. `at` is when the proposal arrived, and defaults to now."""
     latest = select(Proposal.created_at).where(Proposal.user_id == user.id, Proposal.created_at > now() - _DAY)
     if oldest := session.scalar(latest.order_by(Proposal.created_at.desc()).offset(_PER_DAY - 1).limit(1)):
         raise TooMany(
@@ -36,7 +36,7 @@ def propose(
     modules = (draft.reference_module,) if draft.reference_module else ()
     manifest = Manifest(
         title=draft.title, mode=draft.mode, reference_modules=modules, torch_compile=False
-    )  # until it is accepted
+    )  # torch.compile is not timed until the proposal is accepted.
     problem = Problem(
         slug=to_slug(draft.title.lower()), manifest=manifest, reference=draft.reference, statement=draft.statement
     )
@@ -64,7 +64,7 @@ def count_undecided(session: Session, contest: Contest) -> int:
 
 
 def decide(session: Session, proposal: Proposal, decision: Decision, seen: ProposalState | None) -> None:
-    """`seen` is the state in which the organizer saw it, if that is known."""
+    """Accepts or declines a proposal. If `seen` is given, refuses when the proposal is no longer in that state."""
     _lock(session, proposal)
     if proposal.outcome is ProposalState.ACCEPTED:
         raise Conflict("The proposal has been accepted. To take it back, hide its problem.")
@@ -93,7 +93,7 @@ def marks_of(proposal: Proposal) -> Marks | None:
 
 
 def change_marks(session: Session, proposal: Proposal, marks: Marks, revision: int | None) -> None:
-    """`revision` is that of the marks that the organizer saw, if that is known."""
+    """Stores new marks. If `revision` is given, refuses when the marks have changed since that revision."""
     _lock(session, proposal)
     if proposal.contest:
         contests.lock_unless_final(session, proposal.contest)
@@ -105,10 +105,13 @@ def change_marks(session: Session, proposal: Proposal, marks: Marks, revision: i
 
 
 def listed(session: Session, author: User | None, limit: int, offset: int) -> Sequence[Proposal]:
-    """One author's, or all. The undecided come first, and then the newest."""
+    """Returns one author's proposals, or everyone's.
+
+    The undecided come first, and the newest first within each group.
+    """
     whose = Proposal.user_id == author.id if author else true()
     rows = select(Proposal).options(joinedload(Proposal.version)).where(whose).order_by(Proposal.id.desc())
-    # Two queries, since one that sorted by both would have to read every proposal.
+    # This takes two queries, since one query that sorted by both keys would have to read every proposal.
     is_undecided = Proposal.outcome.is_(None)
     undecided = session.scalars(rows.where(is_undecided).limit(limit).offset(offset)).all()
     if len(undecided) == limit:
@@ -137,7 +140,7 @@ def draft_of(proposal: Proposal) -> Draft:
 
 
 def _lock(session: Session, proposal: Proposal) -> None:
-    """One decision is made at a time."""
+    """Locks the proposal until the transaction ends, so that two decisions on it cannot overlap."""
     session.execute(update(Proposal).filter_by(id=proposal.id).values(title=Proposal.title))
     session.refresh(proposal)
 
@@ -189,6 +192,6 @@ def _accept(session: Session, proposal: Proposal, decision: Decision) -> None:
         contests.change(session, contest, rules.model_copy(update={"problems": (*rules.problems, slug)}))
     solution = version.package.solutions[0]
     upload = submissions.Upload(solution.source, "solution.py", entry=solution.setting("entry"))
-    # As of when it was proposed, so that an organizer's delay cannot push it past a deadline.
+    # The solution is stamped with the proposal's time, so that an organizer's delay cannot push it past a deadline.
     device = contest.device if contest else None
     submissions.submit(session, proposal.user, version.id, upload, device, at=proposal.created_at)

@@ -1,4 +1,4 @@
-"""Removes old logs, sources and batches. Whatever a board or a contest rests on, or may come to, stays."""
+"""Removes old logs, sources and batches. Whatever a board or a contest depends on, or may come to depend on, stays."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
@@ -24,13 +24,13 @@ from kerneljudge_app.store.models import (
 REMOVED_SOURCE = "# This source is no longer kept.\n"
 HAS_SOURCE = Submission.source != REMOVED_SOURCE
 
-_AT_ONCE = 200  # Each step is a transaction of its own, so that uploads wait for none for long.
+_AT_ONCE = 200  # Each step of this many rows is its own transaction, so that no upload waits long.
 
-Step = Callable[[], None]  # ends a step's transaction
+Step = Callable[[], None]  # The caller's function that commits one step.
 
 
 def remove_logs(session: Session, before: datetime, step: Step) -> int:
-    """Returns how many results lost a log or their machine code."""
+    """Removes the logs and machine code from old results, and returns how many results changed."""
     count = 0
     for ids in _in_steps(session, select(Submission.id).where(Submission.created_at < before, ~_is_needed()), step):
         count += rewrite_results(session, ids, _without_logs)
@@ -47,7 +47,10 @@ def remove_sources(session: Session, before: datetime, step: Step) -> int:
 
 
 def remove_batches(session: Session, before: datetime, step: Step) -> int:
-    """Each goes whole, with its items and their results, or not at all. Returns how many went."""
+    """Removes each old batch whole, with its items and their results, or leaves it whole.
+
+    Returns how many were removed.
+    """
     count = 0
     for batch_id in session.scalars(select(Batch.id).where(Batch.created_at < before).order_by(Batch.id)).all():
         items = select(Submission.id).where(Submission.batch_id == batch_id)
@@ -68,7 +71,7 @@ def blank_sources(session: Session, submission_ids: Sequence[int]) -> None:
 def rewrite_results(
     session: Session, submission_ids: Sequence[int], change: Callable[[dict[str, Any]], dict[str, Any]]
 ) -> int:
-    """Returns how many of these submissions' results `change` made different."""
+    """Applies `change` to the body of each of these submissions' results, and returns how many bodies changed."""
     bodies = select(StoredResult.id, StoredResult.body).join(Job).where(Job.submission_id.in_(submission_ids))
     changed = [{"id": id, "body": new} for id, body in session.execute(bodies) if (new := change(body)) != body]
     if changed:
@@ -86,7 +89,10 @@ def _without_logs(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_needed() -> ColumnElement[bool]:
-    """Of a `Submission`. Any time on a board's problem counts, since it takes the place of a better one that goes."""
+    """Selects each `Submission` that must be kept: it is unfinished, in an open rejudge, or could be ranked.
+
+    Any ranked upload with a time is kept, since it takes the place of a better one that is unranked.
+    """
     job, version = aliased(Job), aliased(ProblemVersion)
     own = select(job.id).join(version, version.id == job.version_id).where(job.submission_id == Submission.id)
     is_open = job.rejudge_id.in_(select(Rejudge.id).where(Rejudge.outcome.is_(None)))
@@ -114,7 +120,7 @@ def _in_steps(session: Session, submission_ids: Select[int], step: Step) -> Iter
 
 
 def _delete(session: Session, table: Table, ids: Sequence[int]) -> None:
-    """With every row that refers to them."""
+    """Deletes these rows, and every row that refers to them."""
     for other in Base.metadata.sorted_tables:
         for key in other.foreign_keys:
             if key.references(table) and (

@@ -1,4 +1,4 @@
-"""The queue. A worker holds a job by a lease and an attempt number, and may write for that attempt alone.
+"""The queue of jobs. A worker holds a job by a lease and an attempt number, and may write only for that attempt.
 
 Each change of state is one conditional UPDATE, so that two workers, or a worker and a sweeper, cannot both win.
 """
@@ -30,12 +30,14 @@ from kerneljudge_app.store.usage import NO_BUDGETS, Budgets
 
 ORDER = (Job.priority, Job.turn, Job.id)
 _NOTHING = Avoided()
-_MOST_PASSED_OVER = 200  # by one claim, which holds SQLite's lock meanwhile
+_MOST_PASSED_OVER = 200  # One claim passes over at most this many jobs, since it holds SQLite's write lock meanwhile.
 _UNHELD = {"lease_ends_s": None, "phase": None, "why_stock": None}
 
-# A job goes after its user's own waiting ones or, with none, into the round that is being served. So users take turns.
+# Users take turns. A new job gets the turn after its user's last waiting job or, if they have none, the turn that is
+# being served.
 _TURNS = select(Job.turn).where(Job.state == State.QUEUED, Job.priority == bindparam("urgency")).limit(1)
-# What waits from before the running jobs' round is held up, by a budget or an absent device, and must not count.
+# This is the turn that is being served. Waiting jobs with an earlier turn are held up by a budget or an absent device,
+# so they are ignored.
 _SERVED = (
     select(func.coalesce(func.min(Job.turn), 0))
     .where(Job.state == State.RUNNING, Job.priority == bindparam("urgency"))
@@ -65,7 +67,7 @@ _RENEW = (
 class Lease:
     job_id: int
     attempt: int
-    follows_a_loss: bool = False  # an earlier attempt's worker died, and this job may be why
+    follows_a_loss: bool = False  # Whether a worker died during an earlier attempt, perhaps because of this job.
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,8 @@ class Claim:
     code: Code
     mode: Mode
     device: DeviceKind
-    owner: str  # whose code it is
-    is_organizers_problem: bool = False  # rather than a reference that came with a batch
+    owner: str  # Whose code it is. Only submissions of one owner may share a device.
+    is_organizers_problem: bool = False  # It is false for a reference that came with a batch.
     sizes: Sizes | None = None
 
 
@@ -97,7 +99,7 @@ def enqueue(
 
 
 def position(session: Session, job: Job) -> int:
-    """Among the waiting jobs that ask for the same device, or for none."""
+    """Returns the job's position, from 1, among the waiting jobs that compete with it for a device."""
     is_ahead = tuple_(*ORDER) < tuple_(literal(job.priority), literal(job.turn), literal(job.id))
     competes = Job.device.is_(None) | (Job.device == job.device) if job.device else true()
     ahead = select(func.count()).where(Job.state == State.QUEUED, disturbances.IS_DUE, is_ahead, competes)
@@ -124,14 +126,14 @@ def oldest_waiting(session: Session) -> datetime | None:
 
 
 def unfinished(session: Session, limit: int) -> Sequence[Job]:
-    """Those that are running, and then those that wait, in their order."""
+    """Returns the running jobs, and then up to `limit` waiting jobs, in the order of the queue."""
     running, waiting = (select(Job).filter_by(state=state).order_by(*ORDER) for state in (State.RUNNING, State.QUEUED))
     return [*session.scalars(running), *session.scalars(waiting.limit(limit))]
 
 
 def cancel(session: Session, which: ColumnElement[bool]) -> int:
-    """Stops the unfinished ones, and returns how many. A worker finds out at its next heartbeat."""
-    # The lease's end is left in place, since it tells which of them were running.
+    """Cancels the unfinished jobs among `which`, and returns how many. A worker finds out at its next heartbeat."""
+    # The update leaves `lease_ends_s` in place, since it tells which jobs were running.
     running_s = case((Job.lease_ends_s.is_not(None), Now() - Job.started_s))
     unfinished = (
         update(Job)
@@ -140,7 +142,7 @@ def cancel(session: Session, which: ColumnElement[bool]) -> int:
     )
     links = (Job.user_id, Job.batch_id, Job.rejudge_id, Job.submission_id, Job.is_current)
     stopped = session.execute(unfinished.returning(*links, running_s.label("seconds"))).all()
-    for job in stopped:  # else cancelling would be a way round the budget
+    for job in stopped:  # The time used is charged, or cancelling would be a way round the budget.
         usage.charge(session, job.user_id, job.seconds)
     batch_tallies.count(session, [(job.batch_id, None) for job in stopped if job.batch_id])
     rejudge_previews.after_cancelling(
@@ -161,9 +163,10 @@ def claim(
     for_newcomer: bool = False,
     avoided: Avoided = _NOTHING,
 ) -> Claim | CheckClaim | None:
-    """Takes the most urgent job that one of `devices` can run. One that names no device goes to a GPU, if any.
+    """Leases the most urgent job that one of `devices` can run.
 
-    With `for_newcomer`, it takes only that of a user who has none running.
+    A job that names no device goes to a GPU if any worker has one. With `for_newcomer`, only the job of a user who has
+    none running is taken.
     """
     by_name = {name: each.device for each in devices for name in (each.device.value, each.device_name)}
     is_gpu = DeviceKind.CUDA in by_name.values()
@@ -195,7 +198,10 @@ def claim(
 
 
 def _pass_over(session: Session, job: Job, known: Sequence[str], avoided: Sequence[str]) -> bool:
-    """Gives a job back if it needs an avoided language, and notes its needs, so that it is not read again."""
+    """Returns a job to the queue if it needs an avoided language, and says whether it did.
+
+    The job's languages are stored, so that later claims can skip it without reading its source.
+    """
     if not avoided:
         return False
     if job.submission:
@@ -212,7 +218,7 @@ def _pass_over(session: Session, job: Job, known: Sequence[str], avoided: Sequen
     return True
 
 
-@lru_cache  # an idle worker asks up to ten times a second
+@lru_cache  # The statement is cached because an idle worker asks up to ten times a second.
 def _claiming(
     worker: str,
     names: tuple[str, ...],
@@ -249,13 +255,13 @@ def _may_start(budgets: Budgets) -> ColumnElement[bool]:
 def renew(
     session: Session, lease: Lease, lease_s: float, phase: Phase | None = None, why_stock: str | None = None
 ) -> bool:
-    """False if the job is no longer this attempt's, which should then stop."""
+    """Extends a lease. Returns False if the job no longer belongs to this attempt, which should then stop."""
     given = {"job": lease.job_id, "nth": lease.attempt, "lease_s": lease_s, "now_in": phase, "why": why_stock}
     return bool(session.connection().execute(_RENEW, given).rowcount)
 
 
 def release(session: Session, lease: Lease) -> None:
-    """Hands the job back, as a worker does when it shuts down. That does not count as a failure."""
+    """Returns a job to the queue, as a worker does when it shuts down. That does not count as a failed attempt."""
     _change(session, _holds(lease), state=State.QUEUED, **_UNHELD)
 
 
@@ -264,9 +270,8 @@ def finish(
 ) -> bool:
     """Stores the result, or queues the job again after a fault of the judge or a disturbed time.
 
-    Returns False if the lease was lost.
-
-    `confirmations` is how many more times a file is judged before its time may improve its user's place.
+    Returns False if the lease was lost. `confirmations` is how many more times a file is judged before its time may
+    improve its user's place.
     """
     if isinstance(result, Result) and result.is_disturbed:
         if (job := session.scalar(select(Job).where(_holds(lease)))) is None:
@@ -274,7 +279,8 @@ def finish(
         if job.disturbances < disturbances.MAX_RETRIES:
             later = disturbances.postponement(job.disturbances, result)
             return _change(session, _holds(lease), state=State.QUEUED, **later, **_UNHELD) is not None
-        if job.kind is not JobKind.SUBMISSION:  # As a fault of the judge, it leaves the submission where it stands.
+        # A repeat or a rejudge ends as a judge error, which leaves the submission's own result in place.
+        if job.kind is not JobKind.SUBMISSION:
             gave_up = fault(job.version.problem, result.mode, "The time was disturbed on every try")
             return _finish(session, _holds(lease), gave_up, 0, confirmations)
     return _finish(session, _holds(lease), result, max_attempts, confirmations)
@@ -295,7 +301,7 @@ def sweep(session: Session, max_attempts: int) -> int:
 
 
 def fault(problem: Problem, mode: Mode | None, cause: str) -> Result | CheckReport:
-    """With no mode, for a problem's check."""
+    """Returns the result of a job that the judge failed. A `mode` of None means that the job is a problem's check."""
     if mode is None:
         return CheckReport(problem=problem.slug, problem_version=problem.version, judge_error=f"{cause}.")
     return Result(
@@ -309,7 +315,10 @@ def fault(problem: Problem, mode: Mode | None, cause: str) -> Result | CheckRepo
 
 
 def is_fault(result: Result | CheckReport) -> bool:
-    """Whether the judge may be to blame, so that another attempt could go better. An unsound problem stays unsound."""
+    """Returns whether the judge may be to blame, so that another attempt could succeed.
+
+    An unsound problem could not.
+    """
     return _is_judge_error(result) and not (isinstance(result, Result) and result.unsound)
 
 
@@ -345,7 +354,11 @@ def _finish(
 
 
 def _is_charged(job: Job, result: Result | CheckReport) -> bool:
-    """A judge error is free, unless the reference came with the submission and so is its most likely cause."""
+    """Returns whether a job uses up its user's budget.
+
+    A disturbed attempt is free. So is a judge error, unless the user sent the reference, which is then its likely
+    cause.
+    """
     if isinstance(result, Result) and result.is_disturbed:
         return False
     return job.version.is_inline or not _is_judge_error(result)

@@ -1,4 +1,4 @@
-"""The one place that ranks a problem, for every page and route. A board is one set of rules on one model of device."""
+"""Maintains and reads the leaderboards. A board is one problem's set of rules on one model of device."""
 
 import statistics
 from collections.abc import Sequence
@@ -51,19 +51,19 @@ _PLACE = ("device_kind", "device_name", "user_id")
 _FIGURES: dict[str, SQLColumnExpression[Any]] = {
     **team_bests.FIGURES,
     "language": StoredResult.language,
-    # It was worked out from the first time, and must follow the confirmed one.
+    # The share was computed from the first time, so it is scaled to the confirmed time.
     "roofline_share": StoredResult.roofline_share * (StoredResult.time_us / StoredResult.ranked_us),
     "compiled_us": StoredResult.compiled_us,
 }
 _COLUMNS = (*_PLACE, *_FIGURES)
-_COMPILED_FROM = 25  # leading entries
+_COMPILED_FROM = 25  # torch.compile's time is the median over this many leading entries.
 _BOARD = ("problem_id", "digest", "created_at")
 _UPLOAD = (User.name.label("user"), Submission.public_id, Submission.created_at.label("submitted_at"))
 
 IS_UNRANKED = StoredResult.submission_id.in_(select(Unranking.submission_id))
 MAY_BE_RANKED = (
     StoredResult.time_us.is_not(None)
-    # Given `IS NULL`, SQLite would take the index of reviews, and read nearly every result.
+    # With `IS NULL` here, SQLite would use the index on `review` and read nearly every result.
     & (func.coalesce(StoredResult.review, Review.CLEARED.value) == Review.CLEARED)
     & ~IS_UNRANKED
 )
@@ -83,10 +83,11 @@ def leaderboard(
     rejudge: Rejudge | None = None,
     language: SourceLanguage | None = None,
 ) -> Leaderboard:
-    """Each user's best time. `device` is a model, or a kind; by default it is the busiest GPU board, else CPU board.
+    """Returns a page of a board, which has each user's best time.
 
-    With an open `rejudge`, it is the board that applying it would make, with no freeze. With a `language`, it has
-    only the entries in that, ranked among themselves.
+    `device` is a model or a kind. The default is the busiest GPU board, or else the busiest CPU board. With an open
+    `rejudge`, the board is the one that applying it would make, ignoring any freeze. With a `language`, the board has
+    only the entries in that language, ranked among themselves.
     """
     best = _stored_bests(rejudge.preview if rejudge else version.rules)
     boards = busiest_boards(session, best, func.count())
@@ -96,11 +97,11 @@ def leaderboard(
     is_shown = best.c.language == language if language else best.c.device_kind == kind
     if language:
         total = session.scalar(select(func.count()).where(on_board, is_shown)) or 0
-    # From the top, and one past the page, since a tie can reach beyond it on either side.
+    # The rows are read from the top to one past the page, since a tie can reach beyond the page on either side.
     times = session.execute(
         select(*best.c["submission_id", "time_us", "margin_us", "language", "roofline_share"])
         .where(on_board, is_shown)
-        .order_by(best.c.time_us, best.c.submission_id)  # of equal times, the earlier upload comes first
+        .order_by(best.c.time_us, best.c.submission_id)  # Of two equal times, the earlier upload comes first.
         .limit(offset + limit + 1)
     ).all()
     ranks = shared_ranks(
@@ -137,7 +138,7 @@ def languages_on(session: Session, rules: RuleSet, device_name: str | None) -> l
 
 
 def compiled_time(session: Session, rules: RuleSet, device_name: str | None) -> float | None:
-    """Returns the reference's time under torch.compile, as the median of those beside a board's leading entries."""
+    """Returns the reference's time under torch.compile: the median of those measured with a board's leading entries."""
     on_board = select(Best.compiled_us).where(_on_boards_of(rules, Best), Best.device_name == device_name)
     leading = on_board.order_by(Best.device_kind, Best.time_us, Best.submission_id).limit(_COMPILED_FROM)
     times_us = [time_us for time_us in session.scalars(leading) if time_us]
@@ -145,7 +146,7 @@ def compiled_time(session: Session, rules: RuleSet, device_name: str | None) -> 
 
 
 def baseline_of(session: Session, rules: RuleSet, device_name: str | None) -> float | None:
-    """Returns the one baseline of a board, or None if nothing is on it."""
+    """Returns the reference's time that all speedups on a board are computed from, or None if the board is empty."""
     best = _stored_bests(rules)
     on_board = best.c.device_name == device_name
     return _median_baseline(session, best, on_board, session.scalar(select(func.count()).where(on_board)) or 0)
@@ -157,7 +158,7 @@ def count_places(session: Session, rules: RuleSet) -> int:
 
 
 def _median_baseline(session: Session, best: Subquery, on_board: ColumnElement[bool], total: int) -> float | None:
-    """Each user has one say in it, so that nobody can move it by uploading often."""
+    """Returns the median baseline of a board's entries. Each user has one entry, so uploading often cannot move it."""
     in_order = select(best.c.baseline_us).where(on_board).order_by(best.c.baseline_us)
     middle = session.scalars(in_order.offset(max(total - 1, 0) // 2).limit(2 - total % 2)).all()
     return statistics.fmean(middle) if middle else None
@@ -186,7 +187,7 @@ def problems_with_mixed_clocks(session: Session) -> set[int]:
 
 
 def busiest_boards(session: Session, rows: Subquery, size: ColumnElement[int]) -> Sequence[Row[Any, str, int]]:
-    """Each one's kind, model and size. Those of GPUs come first."""
+    """Returns each board's kind of device, model and size, with the GPUs first and then the largest."""
     kind, name = rows.c.device_kind, rows.c.device_name
     return session.execute(
         select(kind, name, size).group_by(name, kind).order_by(kind != DeviceKind.CUDA, size.desc(), name)
@@ -200,7 +201,7 @@ def choose_board(
 
 
 def records(session: Session, version: ProblemVersion, device_name: str | None) -> list[Record]:
-    """Oldest first."""
+    """Returns the uploads that set a new best time on a board, oldest first."""
     stored = select(StoredRecord.submission_id, StoredRecord.time_us).filter_by(device_name=device_name)
     times: dict[int, float] = {}
     for id, time_us in session.execute(
@@ -214,7 +215,7 @@ def records(session: Session, version: ProblemVersion, device_name: str | None) 
 
 
 def places_of(session: Session, user: User, versions: Sequence[ProblemVersion]) -> list[Leaderboard]:
-    """Each of these problems' boards that the user is on, with their entry alone."""
+    """Returns each board of these problems that the user is on, cut down to the user's own entry."""
     current, found = {version.rules: version for version in versions}, []
     for own in session.scalars(select(Best).filter_by(user_id=user.id).order_by(Best.problem_id, Best.device_name)):
         if version := current.get(RuleSet(own.problem_id, own.digest)):
@@ -231,10 +232,10 @@ def places_of(session: Session, user: User, versions: Sequence[ProblemVersion]) 
 def update_boards(
     session: Session, rules: RuleSet, *, result_id: int | None = None, confirmation_id: int | None = None
 ) -> None:
-    """Puts results on the boards, where they are a user's best or a record, unless a contest keeps them off.
+    """Puts results on the public boards and among the teams' bests, wherever they improve on what is stored.
 
-    It also keeps those that are a team's best in a contest.
-    They are one result, those of one confirmation, or by default all.
+    It takes one result, the results of one confirmation, or by default all results. A result that a contest seals or
+    keeps private stays off the public boards.
     """
     chosen_by = "id" if result_id else "confirmation_id" if confirmation_id else None
     _update_boards(session, rules, chosen_by, result_id or confirmation_id)
@@ -246,13 +247,13 @@ def _update_boards(session: Session, rules: RuleSet, chosen_by: str | None, chos
         session.connection().execute(statement, {"chosen": chosen, "now": now()})
 
 
-@lru_cache(maxsize=64)  # building these takes longer than running them
+@lru_cache(maxsize=64)  # Building these statements takes longer than running them.
 def _board_updates(dialect: str, rules: RuleSet, freeze: datetime | None, chosen_by: str | None) -> list[Insert]:
     among = StoredResult.counts & (getattr(StoredResult, chosen_by) == bindparam("chosen") if chosen_by else true())
     on_boards = StoredResult.version_id.in_(problems.with_same_rules(rules).correlate(None))
     in_contests = team_bests.offering(dialect, on_boards & IS_RANKED & among)
     among &= _is_public(rules, freeze)
-    # SQLite would take ON CONFLICT for part of a join, were there no WHERE.
+    # Without a WHERE clause, SQLite would parse ON CONFLICT as part of a join.
     rows = select(*_board_columns(rules), *_bests(rules, among).c[_COLUMNS]).where(true())
     bests = upsert(dialect, Best).from_select([*_BOARD, *_COLUMNS], rows)
     new = bests.excluded
@@ -274,14 +275,14 @@ def _adding_records(rules: RuleSet, among: ColumnElement[bool]) -> Insert:
 
 
 def rebuild(session: Session, version: ProblemVersion) -> None:
-    """For when results have stopped counting, on the boards and in contests."""
+    """Recomputes a problem's public boards and its teams' bests, after results have stopped counting."""
     _clear_boards(session, version)
     team_bests.reset(session, version.rules)
     update_boards(session, version.rules)
 
 
 def rebuild_public(session: Session, version: ProblemVersion) -> None:
-    """For when a contest keeps other uploads off the boards than before. What the contests keep is left as it is."""
+    """Recomputes only the public boards, after a contest has changed which uploads it keeps off them."""
     _clear_boards(session, version)
     freeze = seals.freeze_of(session, version.problem_id)
     bests, records, *_ = _board_updates(dialect_of(session), version.rules, freeze, None)
@@ -311,7 +312,7 @@ def drop_preview(session: Session, rejudge: Rejudge, user_id: int | None = None)
 
 
 def rebuild_for(session: Session, version: ProblemVersion, submission: Submission) -> None:
-    """As `rebuild`, for when one submission has stopped or started counting. It does not read everyone's results."""
+    """Does what `rebuild` does after one submission has stopped or started counting, without reading all results."""
     rules = version.rules
     problems.lock(session, version.owner.slug)
     session.execute(delete(Best).where(_on_boards_of(rules, Best), Best.user_id == submission.user_id))
@@ -325,7 +326,10 @@ def rebuild_for(session: Session, version: ProblemVersion, submission: Submissio
 
 
 def _replace_record(session: Session, rules: RuleSet, submission_id: int, device_name: str, time_us: float) -> None:
-    """Adds the records that a lost one had beaten. They beat the one before it, and come before the one after it."""
+    """Adds the results that become records now that one is removed.
+
+    Such a result beats the record before the removed one, and was sent before the record after it.
+    """
     others = select(StoredRecord).where(_on_boards_of(rules, StoredRecord), StoredRecord.device_name == device_name)
     before = others.with_only_columns(func.min(StoredRecord.time_us)).where(StoredRecord.submission_id < submission_id)
     after = others.with_only_columns(func.min(StoredRecord.submission_id)).where(StoredRecord.time_us <= time_us)
@@ -344,7 +348,10 @@ def _on_boards_of(rules: RuleSet, table: type[Best | StoredRecord]) -> ColumnEle
 
 
 def _is_by(rules: RuleSet) -> ColumnElement[bool]:
-    """Of a `StoredResult`. Unlike IN, this does not lead SQLite to start from all of the problem's results."""
+    """Selects each `StoredResult` judged by these rules.
+
+    Unlike IN, this keeps SQLite from reading all of their results.
+    """
     return problems.with_same_rules(rules).where(ProblemVersion.id == StoredResult.version_id).exists()
 
 
@@ -353,7 +360,7 @@ def _stored_bests(rules: RuleSet) -> Subquery:
 
 
 def _is_public(rules: RuleSet, freeze: datetime | None) -> ColumnElement[bool]:
-    """Whether a `StoredResult` is of an upload that neither a freeze nor a contest by invitation keeps from view."""
+    """Selects each `StoredResult` whose upload neither a freeze nor a restricted contest keeps from public view."""
     upload = select(Submission.id).where(Submission.id == StoredResult.submission_id).correlate(StoredResult)
     is_early = Submission.created_at < freeze if freeze else true()
     return upload.where(is_early, ~seals.is_private(rules.problem_id)).exists()
@@ -378,7 +385,7 @@ def _bests(rules: RuleSet, among: ColumnElement[bool]) -> Subquery:
 
 
 def _records(rules: RuleSet, among: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    """Those that no earlier one among them beats, nor a record that is stored."""
+    """Selects the new records in `among`: the results that neither an earlier one nor a stored record beats."""
     so_far = func.min(StoredResult.ranked_us).over(
         partition_by=StoredResult.device_name, order_by=StoredResult.submission_id
     )
@@ -393,6 +400,6 @@ def _records(rules: RuleSet, among: ColumnElement[bool]) -> Select[*tuple[Any, .
 
 
 def uploads(session: Session, ids: Sequence[int]) -> dict[int, dict[str, object]]:
-    """Returns what a board shows of each submission itself."""
+    """Returns the user, the public id and the time of arrival of each submission, by its id."""
     rows = session.execute(select(Submission.id, *_UPLOAD).join(User).where(Submission.id.in_(ids)))
     return {id: {"user": user, "submission_id": public, "submitted_at": at} for id, user, public, at in rows}

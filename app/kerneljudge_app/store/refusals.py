@@ -1,4 +1,4 @@
-"""Why the store will not do something. Each message is a sentence for whoever asked."""
+"""The exceptions by which the store and the use cases refuse a request. Each message is a sentence for the user."""
 
 from kerneljudge.contract.phrases import Phrase, as_phrase
 
@@ -6,7 +6,10 @@ _NEEDS_A_TOKEN = Phrase("This needs a token, in the header `Authorization: Beare
 
 
 class Refusal(Exception):
-    """As in `NotFound("There is no problem {slug}.", slug=slug)`. With an f-string the site could not translate it."""
+    """A refused request.
+
+    Raise it as in `NotFound("There is no problem {slug}.", slug=slug)`. The site could not translate an f-string.
+    """
 
     def __init__(self, reason: str, /, **values: object) -> None:
         self.reason = as_phrase(reason, **values)
@@ -18,7 +21,7 @@ class Invalid(Refusal, ValueError):
 
 
 class Conflict(Refusal):
-    """It cannot be done as things stand."""
+    """The request cannot be carried out in the present state of things."""
 
 
 class Forbidden(Refusal):
@@ -26,7 +29,7 @@ class Forbidden(Refusal):
 
 
 class NotFound(Refusal):
-    """It does not exist, or whoever asked may not know of it."""
+    """The thing does not exist, or the user may not know that it does."""
 
 
 class Unauthenticated(Refusal):

@@ -1,7 +1,7 @@
-"""Keeps what an open rejudge would change in step with the results, so that reading it does not read them all.
+"""Keeps an open rejudge's counts, changes and boards up to date, so that reading it does not read all its results.
 
-That is its counts, its changes and its boards. Each function here locks the rejudge, and is called after the
-transaction's other writes: so two writers take turns, and neither waits for anything else while it holds that lock.
+Each function that writes here locks the rejudge, and is called after the transaction's other writes. So writers take
+turns, and none waits for another lock while it holds this one.
 """
 
 from collections import Counter
@@ -28,9 +28,10 @@ def open_rejudge(session: Session, problem_id: int) -> Rejudge | None:
 
 @lru_cache(maxsize=64)  # Building the statement takes longer than running it.
 def taken(rejudge_id: int, column: str, *, of_result: bool = False) -> Select[int]:
-    """Selects from the jobs that take effect. A fault of the judge costs nobody a result, and a cancellation stands.
+    """Selects one column of the rejudge's jobs that would take effect if it were applied.
 
-    With `of_result`, it is a subquery for the submission of a `StoredResult`, and reads no other's jobs.
+    A job that ended in a judge error takes no effect, and nor does that of a cancelled submission. With `of_result`,
+    the query is correlated to the submission of a `StoredResult`, and reads no other submission's jobs.
     """
     job, result, other = aliased(Job), aliased(StoredResult), aliased(Job)
     is_cancelled = select(other.id).where(
@@ -55,7 +56,11 @@ def after_result(session: Session, job: Job, verdict: Verdict) -> None:
 
 
 def after_cancelling(session: Session, rejudge_ids: Sequence[int], submission_ids: Collection[int]) -> None:
-    """`rejudge_ids` has an entry for each cancelled job of a rejudge. The submissions' own jobs were cancelled."""
+    """Updates the open rejudges after jobs were cancelled.
+
+    `rejudge_ids` has one entry for each cancelled job of a rejudge. `submission_ids` are the submissions whose current
+    jobs were cancelled.
+    """
     cancelled = Counter(rejudge_ids)
     for rejudge in session.scalars(_OPEN).all():
         if not ((cancelled[rejudge.id] or submission_ids) and _lock(session, rejudge)):
@@ -69,20 +74,20 @@ def after_cancelling(session: Session, rejudge_ids: Sequence[int], submission_id
 
 
 def after_change(session: Session, problem_id: int, user_id: int | None = None) -> None:
-    """For when an organizer has changed which results may be ranked: one user's, or anyone's."""
+    """Recomputes an open rejudge's boards after a change to which results may be ranked, for one user or for all."""
     if (rejudge := open_rejudge(session, problem_id)) and _lock(session, rejudge):
         _rank(session, rejudge, user_id)
 
 
 def _lock(session: Session, rejudge: Rejudge) -> bool:
-    """Returns whether it is still open."""
+    """Locks the rejudge until the transaction ends, and returns whether it is still open."""
     session.execute(update(Rejudge).filter_by(id=rejudge.id).values(done=Rejudge.done))
     session.refresh(rejudge)
     return rejudge.outcome is None
 
 
 def _compare(session: Session, rejudge: Rejudge, submission_id: int) -> None:
-    """Lists the submission among the changes, or takes it off them."""
+    """Compares a submission's old and new result, and adds it to the rejudge's changes or removes it from them."""
     its_results = select(StoredResult).join(Job).where(Job.submission_id == submission_id)
     old = session.scalar(its_results.where(Job.is_current))
     new = session.scalar(its_results.where(StoredResult.job_id.in_(taken(rejudge.id, "id", of_result=True))))

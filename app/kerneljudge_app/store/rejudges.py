@@ -42,7 +42,10 @@ _UNFINISHED = (State.QUEUED, State.RUNNING)
 
 
 def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
-    """A problem has one open rejudge. That is returned if it is by these rules, and `discard`ed if not."""
+    """Queues a rejudge of the problem's ranked submissions against this version.
+
+    A problem has at most one open rejudge. An open one with the same rules is returned, and any other is discarded.
+    """
     problems.lock(session, version.owner.slug)
     of_problem = ProblemVersion.problem_id == version.problem_id
     if open_one := open_rejudge(session, version.problem_id):
@@ -51,7 +54,8 @@ def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
         discard(session, open_one)
     session.add(rejudge := Rejudge(version=version, user_id=user.id))
     session.flush()
-    # On the model that it was timed on, so that it stays on its board, if a worker still has one.
+    # A submission is rejudged on the model that it was timed on, if a worker still has one, so that it stays on its
+    # board.
     known = devices.known_devices(session)
     choices = (StoredResult.device_name, Job.device, StoredResult.device_kind)
     columns = {
@@ -79,7 +83,7 @@ def start(session: Session, version: ProblemVersion, user: User) -> Rejudge:
 
 
 def toolchains(session: Session, version: ProblemVersion) -> list[tuple[str, str, int]]:
-    """What the times on top of its boards were taken with: each model of device and toolchain, and how many."""
+    """Counts the leading times on the version's boards by the model of device and the toolchain that they came from."""
     leading = select(Best.submission_id).filter_by(problem_id=version.problem_id, digest=version.digest)
     standing = select(StoredResult.body).join(Job).where(Job.is_current)
     bodies = session.scalars(standing.where(Job.submission_id.in_(leading.order_by(Best.time_us).limit(_SAMPLED))))
@@ -89,7 +93,10 @@ def toolchains(session: Session, version: ProblemVersion) -> list[tuple[str, str
 
 
 def apply(session: Session, rejudge: Rejudge) -> None:
-    """Old results are kept, and go on counting on the boards of other rules."""
+    """Makes a rejudge's results the current ones.
+
+    The old results are kept, and still count on boards of other rules.
+    """
     if (state := _lock(session, rejudge)) is not RejudgeState.READY:
         raise Conflict("The rejudge is {state}, so it cannot be applied.", state=state)
     current = problems.current_version(session, rejudge.version.owner.slug)
@@ -97,7 +104,8 @@ def apply(session: Session, rejudge: Rejudge) -> None:
         raise Conflict("The problem's rules have changed since the rejudge was started. Start another.")
     expect_many_rows(session)
     jobs, submissions = taken(rejudge.id, "id"), taken(rejudge.id, "submission_id")
-    # A worker stores a rejudge's result without the problem's lock, so it may have missed a refusal.
+    # A worker stores a rejudge's result without the problem's lock, so it may have missed an organizer's refusal of the
+    # time.
     refused = select(_EARLIER.submission_id).where(_EARLIER.review == Review.REFUSED)
     missed = update(StoredResult).where(StoredResult.job_id.in_(jobs), StoredResult.submission_id.in_(refused))
     session.execute(missed.values(review=Review.REFUSED))
@@ -111,7 +119,7 @@ def apply(session: Session, rejudge: Rejudge) -> None:
 
 
 def discard(session: Session, rejudge: Rejudge) -> bool:
-    """Returns False if it had been discarded already. Its jobs are left for `cancel_jobs`."""
+    """Discards a rejudge, and returns False if it already was. The caller cancels its jobs with `cancel_jobs`."""
     if (state := _lock(session, rejudge)) is RejudgeState.APPLIED:
         raise Conflict("The rejudge has been applied. To undo that, restore the old version.")
     rejudge.done = rejudge.total
@@ -131,7 +139,8 @@ def cancel_jobs(session: Session, rejudge: Rejudge, limit: int) -> bool:
 
 def status(session: Session, rejudge: Rejudge, *, limit: int = 100, offset: int = 0) -> RejudgeStatus:
     state = _state(session, rejudge)
-    session.refresh(rejudge)  # After the state, so that the counts of one that is ready are complete.
+    # The counts are read after the state, so that a rejudge that is ready shows complete counts.
+    session.refresh(rejudge)
     return RejudgeStatus(
         id=rejudge.id,
         problem=rejudge.version.owner.slug,

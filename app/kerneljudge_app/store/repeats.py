@@ -1,4 +1,4 @@
-"""Judges a submission again for its time, and pools what comes of it. Confirmations and a contest's finals use this."""
+"""Measures a submission again and pools the times, for confirmations and for a contest's final results."""
 
 import statistics
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def new_job(
     confirmation_id: int | None = None,
     priority: Priority = Priority.BATCH,
 ) -> Job:
-    """The job is charged to no user, and its result does not replace the submission's own."""
+    """Returns a job that is charged to no user, and whose result does not replace the submission's own."""
     return Job(
         submission_id=submission_id,
         version_id=version_id,
@@ -38,7 +38,7 @@ def new_job(
 
 
 def has_failed(result: StoredResult) -> bool:
-    """A fault of the judge says nothing about the submission, so it is not a failure."""
+    """Returns whether a repeat got no time through its own fault. A judge error says nothing about the submission."""
     return result.time_us is None and result.verdict is not Verdict.JUDGE_ERROR
 
 

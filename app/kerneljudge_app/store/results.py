@@ -1,4 +1,4 @@
-"""Writes results, and reads a submission's back."""
+"""Stores a job's result and passes it on to the boards, and reads a submission's results back."""
 
 from sqlalchemy.orm import Session
 
@@ -10,10 +10,11 @@ from kerneljudge_app.store.models import Job, StoredResult, Submission
 
 
 def store(session: Session, job: Job, result: Result, wanted_confirmations: int) -> None:
-    """With no confirmations wanted, a time is ranked as it was measured."""
+    """Stores a result, and starts its way to the boards. If no confirmations are wanted, its time is ranked at once."""
     assert job.submission is not None
     environment = result.environment
-    time_us = None if result.is_disturbed else result.time_us  # A disturbed time is kept in the body alone.
+    # A disturbed time is kept only in the body, where no board reads it.
+    time_us = None if result.is_disturbed else result.time_us
     session.add(
         stored := StoredResult(
             job_id=job.id,
@@ -41,11 +42,13 @@ def store(session: Session, job: Job, result: Result, wanted_confirmations: int)
         stored.ranked_us = time_us
         stored.ranked_margin_us = stored.margin_us
         stored.ranked_baseline_us = result.baseline_us
-    # A rejudge changes no board before it is applied, and discarding one takes this lock and its jobs' in reverse.
+    # A rejudge's results do not take the problem's lock. They change no board before it is applied, and discarding a
+    # rejudge locks the problem and then its jobs, which could deadlock with this.
     if job.contest_id and repeats.has_failed(stored):
         reviews.unrank_for_failed_repeat(session, job, stored.verdict)
     elif not confirmations.rejudge_of(job):
-        problems.hold(session, job.version.problem_id)  # else a reveal at this moment could leave it off its board
+        # Without this lock, a reveal at this moment could leave the result off its board.
+        problems.hold(session, job.version.problem_id)
     session.flush()
     if job.is_current:
         team_bests.count_sealed(session, job)
@@ -72,7 +75,7 @@ def history(submission: Submission) -> list[StoredResult]:
 
 
 def _describe_for_boards(session: Session, stored: StoredResult, submission: Submission, result: Result) -> None:
-    with session.no_autoflush:  # Reading the source must not store the row before it is whole.
+    with session.no_autoflush:  # Loading the source must not flush the row before it is complete.
         stored.language = language_of(submission.format, submission.code.files.values())
     if metrics := result.metrics:
         stored.roofline_share = metrics.rates.roofline_share if metrics.rates else None
@@ -80,7 +83,7 @@ def _describe_for_boards(session: Session, stored: StoredResult, submission: Sub
 
 
 def _review(submission: Submission, result: Result) -> Review | None:
-    """An organizer's decision is about the file, so it outlasts a rejudge."""
+    """Returns the review state of a rejudge's result. An organizer's decision is about the file, so it carries over."""
     earlier = (stored := submission.job.stored_result) and stored.review
     if earlier is Review.REFUSED:
         return earlier

@@ -1,4 +1,4 @@
-"""Organizers' decisions on submissions: on a time that was held for review, and to take one off the boards."""
+"""Organizers' decisions on submissions: reviewing a time that was held, and taking a submission off the boards."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from kerneljudge_app.store.refusals import Conflict
 
 
 def held(session: Session, limit: int) -> Sequence[Submission]:
-    """Oldest first."""
+    """Returns the submissions whose times are held for review, oldest first."""
     waiting = (
         select(StoredResult.submission_id)
         .join(Job)
@@ -25,9 +25,9 @@ def held(session: Session, limit: int) -> Sequence[Submission]:
 
 
 def decide(session: Session, submission: Submission, review: Review, seen: Review | None = None) -> bool:
-    """Returns whether that changed anything. `seen` is the review that was shown to whoever decides.
+    """Records a review, and returns whether that changed anything. `seen` is the review that the organizer was shown.
 
-    The decision is about the file, so it goes for the submission's results by other rules, and in an open rejudge.
+    The decision is about the file, so it also covers the submission's results by other rules, and in an open rejudge.
     """
     _lock(session, submission)
     standing = (stored := submission.job.stored_result) and stored.review
@@ -47,7 +47,7 @@ def decide(session: Session, submission: Submission, review: Review, seen: Revie
 
 
 def unrank(session: Session, submission: Submission, reason: str) -> bool:
-    """Returns whether that changed anything."""
+    """Takes a submission off the boards and out of contests. Returns False if it already was."""
     _lock(session, submission)
     if submission.mode is not Mode.RANKED or submission.job.version.is_inline:
         raise Conflict("This submission was not sent to be ranked, so it is on no board.")
@@ -61,7 +61,7 @@ def unrank(session: Session, submission: Submission, reason: str) -> bool:
 
 
 def unrank_all(session: Session, submissions: Sequence[Submission], reason: str) -> None:
-    """All are marked before any board follows, so that none takes another's place."""
+    """Unranks many submissions. All are marked before any board is updated, so that none takes another's place."""
     for slug in sorted({each.job.version.owner.slug for each in submissions}):
         problems.lock(session, slug)
     for each in submissions:
@@ -73,7 +73,7 @@ def unrank_all(session: Session, submissions: Sequence[Submission], reason: str)
 def unrank_for_failed_repeat(session: Session, repeat: Job, verdict: Verdict) -> None:
     """Unranks a solution that has failed one of a contest's final repeats, with its author's uploads of the same file.
 
-    Only its first failure does that, so that the later ones do not undo an organizer's restoring it.
+    Only the first failed repeat does this, so that a later one cannot undo an organizer's decision to restore it.
     """
     failed = repeat.submission
     assert failed is not None
@@ -94,12 +94,13 @@ def unrank_for_failed_repeat(session: Session, repeat: Job, verdict: Verdict) ->
     for copy in ranked:
         copy.unranking = Unranking(reason=reason)
         audit.record(session, None, "unrank", f"{audit.subject_of(copy)}: {reason}")
-    for each in {failed, *ranked}:  # Only now, so that no copy takes another's place.
+    # The boards are updated after all copies are marked, so that none takes another's place.
+    for each in {failed, *ranked}:
         _update_boards(session, each)
 
 
 def restore(session: Session, submission: Submission) -> bool:
-    """Returns whether that changed anything."""
+    """Puts an unranked submission back on the boards. Returns False if it was not unranked."""
     _lock(session, submission)
     if submission.unranking is None:
         return False
@@ -109,7 +110,8 @@ def restore(session: Session, submission: Submission) -> bool:
 
 
 def _lock(session: Session, submission: Submission) -> None:
-    problems.lock(session, submission.job.version.owner.slug)  # Workers too lock the problem before its results.
+    # Workers also lock the problem before its results, so this order cannot deadlock with them.
+    problems.lock(session, submission.job.version.owner.slug)
     session.expire_all()
 
 
@@ -119,7 +121,7 @@ def _follow_decision(session: Session, submission: Submission) -> None:
 
 
 def _update_boards(session: Session, submission: Submission) -> None:
-    """Those of earlier rules are included, since such rules can come back."""
+    """Updates every board that the submission was judged for, including those of old rules, which can come back."""
     session.flush()
     for version in {job.version.digest: job.version for job in submission.jobs}.values():
         ranking.rebuild_for(session, version, submission)

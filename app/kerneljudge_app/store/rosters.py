@@ -44,7 +44,8 @@ def describe(session: Session, contest: Contest) -> Roster:
         )
         for each in listed
     ]
-    # Someone's first sign-in with a listed address is no change that an organizer could overwrite.
+    # The revision ignores which account has claimed a listed address, so that a first sign-in does not refuse an
+    # organizer's edit.
     given = [(each.roster_id, each.full_name, each.email or each.user_id, each.team) for each in listed]
     return Roster(revision=hashlib.sha256(repr(given).encode()).hexdigest()[:16], people=people)
 
@@ -55,14 +56,16 @@ def ids_by_name(session: Session, contest: Contest) -> dict[str, str]:
 
 
 def replace(session: Session, contest: Contest, people: Sequence[Listed], *, makes_accounts: bool) -> list[User]:
-    """Enters those who have accounts, and returns the accounts that it made. The caller holds the contest's lock.
+    """Replaces the roster, enters the people who have accounts, and returns the accounts that it created.
+
+    The caller holds the contest's lock.
 
     Someone who is no longer listed stays in their team.
     """
     earlier = {each.roster_id: each for each in _entries(session, contest)}
     made: list[User] = []
     listed: dict[int, RosterEntry] = {}
-    spellings: dict[str, str] = {}  # of the teams' names
+    spellings: dict[str, str] = {}  # The first spelling of each team's name, by its folded form.
     lines: dict[User, int] = {}
     accounts = users.register(session, [each.user or each.full_name for each in people])
     verified = select(Identity.email, User).join(User).where(Identity.email.in_([each.email for each in people]))
@@ -115,7 +118,7 @@ def claim(session: Session, user: User, emails: Collection[str]) -> None:
             may_join = set(session.scalars(mates)) if entry.team else set()
             name = entry.team or user.name
             team = teams.place(session, contest, teams.register(session, contest, [name]), user, name, may_join)
-        except Refusal as refusal:  # They are still signed in, and can enter from the contest's page.
+        except Refusal as refusal:  # The user is still signed in, and can enter from the contest's page.
             log.warning("User %d was not entered in %s from its roster: %s", user.id, contest.slug, refusal)
             continue
         entries.refresh(session, contest, team)
@@ -135,7 +138,7 @@ def _waiting(emails: Collection[str]) -> Select[RosterEntry, Contest]:
 def _account_of(
     person: Listed, earlier: RosterEntry | None, accounts: names.Register[User], by_address: Mapping[str, User]
 ) -> User | None:
-    """A person's full name finds no account, since anyone may have signed up under it."""
+    """Returns a listed person's account, if any. A full name never matches one, since anyone may sign up under it."""
     if person.user:
         return accounts.find(person.user)
     if earlier and earlier.user and (earlier.email or earlier.full_name) == (person.email or person.full_name):
@@ -164,7 +167,10 @@ def _settled(session: Session, contest: Contest) -> set[int]:
 
 
 def _enter_all(session: Session, contest: Contest, listed: dict[int, RosterEntry]) -> None:
-    """`listed` is by line."""
+    """Puts each listed user who is not yet in the contest into their team.
+
+    `listed` is keyed by the line of the file.
+    """
     settled = _settled(session, contest)
     mates = defaultdict[str, list[int | None]](list)
     for line, entry in listed.items():

@@ -26,21 +26,22 @@ IS_WITHIN_CAP = Contest.max_ranked_uploads.is_(None) | ~_IS_EXCESS.correlate_exc
 
 
 def freeze_of(session: Session, problem_id: int) -> datetime | None:
-    """From when the problem's uploads are sealed, which may lie ahead.
+    """Returns the moment from which the problem's uploads are sealed, which may lie ahead, or None.
 
-    That goes for everyone's, and for those after the deadline: else a team's practice would give its last times away.
+    A freeze seals everyone's uploads, even those after the deadline. Otherwise a team's practice would give its last
+    times away.
     """
     row = session.execute(_FREEZE, {"problem": problem_id}).first()
     return row.at if row else None
 
 
 def freezes(session: Session) -> dict[int, datetime]:
-    """Those that have begun, by problem."""
+    """Returns the start of each freeze that has begun and is not yet lifted, by the problem's id."""
     return {problem_id: at for problem_id, at in session.execute(_FREEZES) if at and at <= now()}
 
 
 def sealed_by(freezes: Mapping[int, datetime]) -> ColumnElement[bool]:
-    """Of a `Submission` and its `ProblemVersion`."""
+    """Selects each `Submission`, joined to its `ProblemVersion`, that one of these freezes seals."""
     after = ((ProblemVersion.problem_id == id) & (Submission.created_at >= at) for id, at in freezes.items())
     return or_(false(), *after)
 
@@ -64,7 +65,7 @@ def contests_entered(problem_id: int) -> Select[int]:
 def is_sent_in_private(
     sender_id: SQLColumnExpression[int], problem_id: SQLColumnExpression[int], at: SQLColumnExpression[datetime]
 ) -> ColumnElement[bool]:
-    """Whether the sender is in a running contest by invitation that has this problem, and in no open one that has."""
+    """Selects whether the sender is in a running contest with this problem, and all such contests are by invitation."""
     entered = (
         select(Contest.by_invitation)
         .join(Member, Member.contest_id == Contest.id)
@@ -77,13 +78,13 @@ def is_sent_in_private(
 
 
 def is_private(problem_id: int) -> ColumnElement[bool]:
-    """Whether a `Submission` to this problem was sent in private, or now counts in restricted contests alone."""
+    """Selects each `Submission` to this problem that was sent in private, or now counts only in restricted contests."""
     entered = contests_entered(problem_id)
     counts_in_private = entered.where(IS_RESTRICTED).exists() & ~entered.where(~IS_RESTRICTED).exists()
     return Submission.is_private | counts_in_private
 
 
 def in_private_contests(session: Session, problem_ids: Collection[int]) -> set[int]:
-    """Returns those of these problems that a restricted contest has."""
+    """Returns the ids of those of these problems that belong to a restricted contest."""
     parts = select(Part.problem_id).join(Contest).where(IS_RESTRICTED, Part.problem_id.in_(problem_ids))
     return set(session.scalars(parts))

@@ -1,4 +1,4 @@
-"""The one place that ranks a contest, for its page, its route and its exports.
+"""Computes a contest's standings, for its page, its route and its exports.
 
 It reads each team's best results, which `team_bests` keeps. SQL puts the teams in order, and only those from the top
 to the end of the page are scored here.
@@ -20,8 +20,8 @@ from kerneljudge_app.store.database import dialect_of
 from kerneljudge_app.store.models import Contest, FinalRow, ProblemVersion, Submission, Team, TeamBest
 from kerneljudge_app.store.ties import Bound, shared_ranks
 
-_POINTS_DIGITS = 6  # Sums of points are rounded to these, so that their order of summing does not matter.
-_SAME_SCORE = 1e-9  # Sums of the same speedups in another order differ by less, and must sort as equal.
+_POINTS_DIGITS = 6  # Sums of points are rounded to this many digits, so that the order of adding them does not matter.
+_SAME_SCORE = 1e-9  # Sums of the same speedups in another order differ by less than this, and must sort as equal.
 
 
 class _Best(NamedTuple):
@@ -36,7 +36,7 @@ class _Best(NamedTuple):
 @dataclass(frozen=True)
 class _Scored:
     team_id: int
-    bests: Mapping[int, _Best]  # by problem
+    bests: Mapping[int, _Best]  # The keys are the problems' ids.
     score: float
     low: float
     high: float
@@ -49,7 +49,10 @@ class _Scored:
 def standings(
     session: Session, contest: Contest, *, is_live: bool = False, limit: int | None = None, offset: int = 0
 ) -> Standings:
-    """`is_live` is the organizers' view: with the problems before the start, and the uploads since the freeze."""
+    """Returns a page of the standings.
+
+    `is_live` gives the organizers' view, which shows the problems before the start, and the uploads since the freeze.
+    """
     is_frozen = contest.is_sealed and not is_live
     if contest.is_final and not is_frozen:
         return _final(session, contest, limit, offset)
@@ -63,7 +66,8 @@ def standings(
     device = _device(session, contest, in_view, can_rank & entries.by_rules_of(versions))
     in_view &= TeamBest.device_name == device
     terms = contests.terms_of(contest)
-    versions = [version for version in versions if version.problem_id in terms]  # One may have just been added.
+    # A problem may have been added since the contest was read.
+    versions = [version for version in versions if version.problem_id in terms]
     columns = {
         version.problem_id: _column(session, contest, version, terms[version.problem_id], in_view & can_rank)
         for version in versions
@@ -72,7 +76,7 @@ def standings(
     repeated = {} if is_frozen else entries.measured_again(session, contest, versions)
     pooled = {id: time for id, results in repeated.items() if (time := repeats.pool(results))}
 
-    # From the top, and one past the page, since a tie can reach beyond it on either side.
+    # The teams are read from the top to one past the page, since a tie can reach beyond the page on either side.
     end = None if limit is None else offset + limit
     wanted = None if end is None else end + 1 + len(out)
     bests = _bests(session, contest, in_view & entries.by_rules_of(versions), baselines_us, terms, pooled, out, wanted)
@@ -95,7 +99,7 @@ def standings(
 
 
 def problems_with_mixed_clocks(session: Session, contest: Contest) -> list[str]:
-    """Returns the slugs of those on which the teams' best times come from several versions of the clock."""
+    """Returns the slugs of the problems on which the teams' best times come from several versions of the clock."""
     versions = problems.versions_in(session, contest)
     in_view = _in_view(contest, is_frozen=False)
     in_view &= TeamBest.device_name == _device(session, contest, in_view, entries.by_rules_of(versions))
@@ -115,7 +119,7 @@ def _on_board_of(version: ProblemVersion) -> ColumnElement[bool]:
 
 
 def _varies(session: Session, column: InstrumentedAttribute[Any], which: ColumnElement[bool]) -> bool:
-    """Reads only the two ends of an index."""
+    """Returns whether a column has more than one value among these rows. It reads only the two ends of an index."""
     ends = (select(column).where(which).order_by(order).limit(1) for order in (column.asc(), column.desc()))
     least, greatest = session.execute(select(*(each.scalar_subquery() for each in ends))).one()
     return bool(least != greatest)
@@ -167,14 +171,18 @@ def _bests(
     out: Collection[int],
     limit: int | None,
 ) -> dict[int, dict[int, _Best]]:
-    """Returns the bests of the first teams that have any, in the order of the standings. Those that are `out` lead."""
+    """Returns the best results of the first `limit` teams that have any, in the order of the standings.
+
+    The disqualified teams in `out` come first, so that the limit never cuts them off.
+    """
     if not baselines_us:
         return {}
     time_us: ColumnElement[float] = TeamBest.time_us.expression
     if pooled:
         again = case({id: each.time_us for id, each in pooled.items()}, value=TeamBest.submission_id)
         time_us = case((TeamBest.submission_id.in_(pooled), again), else_=time_us)
-    # A team's score rises with the sum of the logarithms of how far its times beat those that count as unsolved.
+    # This sorts as the score does: by the sum of the logarithms of how far a team's times beat the time that an
+    # unsolved problem counts as.
     floors_us = {id: baseline_us / contest.unsolved_speedup for id, baseline_us in baselines_us.items()}
     greatest = func.max if dialect_of(session) == "sqlite" else func.greatest
     gain: ColumnElement[float] = func.ln(
@@ -202,7 +210,7 @@ def _bests(
     )
     found = defaultdict[int, dict[int, _Best]](dict)
     for row in rows:
-        if row.problem_id in baselines_us:  # Only a disqualified team can have solved a problem that has none.
+        if row.problem_id in baselines_us:  # A problem has no baseline if only disqualified teams have solved it.
             time = pooled.get(row.submission_id, row)
             speedup = baselines_us[row.problem_id] / time.time_us
             best = _Best(row.public_id, time.time_us, time.margin_us, speedup, row.submission_id in pooled, row.points)
@@ -211,7 +219,7 @@ def _bests(
 
 
 def points_for(terms: Terms, baseline_us: float, time_us: ColumnElement[float]) -> ColumnElement[float]:
-    """What a time earns on one problem."""
+    """Returns the SQL expression for the points that a time earns on one problem."""
     least = literal(float(terms.weight * terms.points))
     steps = [(baseline_us / time_us >= each.speedup, terms.weight * each.points) for each in reversed(terms.thresholds)]
     return case(*steps, else_=least) if steps else least
@@ -232,7 +240,9 @@ def _in_order(
 
 def _score(team_id: int, bests: Mapping[int, _Best], columns: Mapping[int, Column], floor: float) -> _Scored:
     def mean(side: int) -> float:
-        """With each time moved to one end of its interval, or with 0 left where it is."""
+        """Returns the score with every time at the slow end of its interval (+1), the fast end (-1), or as measured
+        (0).
+        """
         speedups = {id: best.speedup / (1 + side * best.margin_us / best.time_us) for id, best in bests.items()}
         return mean_speedup(speedups, columns, floor)
 
@@ -240,7 +250,7 @@ def _score(team_id: int, bests: Mapping[int, _Best], columns: Mapping[int, Colum
 
 
 def mean_speedup(speedups: Mapping[int, float], columns: Mapping[int, Column], floor: float) -> float:
-    """Both are by problem. One that is unsolved, or slower than that, counts as the `floor`."""
+    """Returns the weighted geometric mean of speedups by problem. An unsolved or slower problem counts as `floor`."""
     weighted = [(max(speedups.get(id, floor), floor), column.weight) for id, column in columns.items()]
     return _geometric_mean(weighted or [(floor, 1)])
 
@@ -265,7 +275,7 @@ def _rows(
         pending = entries.pending(session, contest, ids, is_frozen=is_frozen)
         lineups = teams.lineups(session, ids)
         for team, (rank, is_tied) in part:
-            if lineup := lineups.get(team.team_id):  # It may have been dissolved since it was scored.
+            if lineup := lineups.get(team.team_id):  # The team may have been dissolved since it was scored.
                 yield Standing(
                     rank=rank,
                     is_tied=is_tied,
@@ -300,6 +310,6 @@ def _cell(column: Column, best: _Best | None, pending: int, *, has_points: bool)
 
 
 def _geometric_mean(weighted: Sequence[tuple[float, float]]) -> float:
-    """Exactly summed, so that the same speedups on other problems give the same score."""
+    """Returns a weighted geometric mean. The sums are exact, so the same speedups in any order give the same score."""
     logarithms = math.fsum(weight * math.log(value) for value, weight in weighted)
     return math.exp(logarithms / math.fsum(weight for _, weight in weighted))

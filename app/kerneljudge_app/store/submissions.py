@@ -44,7 +44,7 @@ class Upload:
     filename: str = ""
     mode: Mode = Mode.RANKED
     entry: str | None = None
-    key: str | None = None  # by which a repeated upload is known
+    key: str | None = None  # The idempotency key, by which a repeated upload is recognised.
     sizes: Sizes | None = None
     format: SubmissionFormat = SubmissionFormat.PYTHON
     other_files: dict[str, str] = field(default_factory=dict)
@@ -76,9 +76,10 @@ def submit(
     at: datetime | None = None,
     admitted_in_private: bool = False,
 ) -> Receipt:
-    """Raises `IntegrityError` if the user has used the upload's key before. It goes past the ORM, for speed.
+    """Stores an upload and queues its job. Raises `IntegrityError` if the user has used the upload's key before.
 
-    An upload that was `admitted_in_private` stays private, even if its sender has since been removed from the contest.
+    It bypasses the ORM, for speed. An upload that was `admitted_in_private` stays private, even if its sender has since
+    been removed from the contest.
     """
     name = "".join(filter(str.isprintable, upload.filename.replace("\\", "/").rpartition("/")[2]))
     receipt = Receipt(secrets.token_hex(8), new_key(), at or now())
@@ -111,9 +112,12 @@ def past(
     *,
     among: ColumnElement[bool] | None = None,
 ) -> list[PastSubmission]:
-    """One user's or everyone's, newest first. Those of batches are left out, unless `among` chooses them."""
+    """Lists one user's submissions or everyone's, newest first.
+
+    Batches' items are left out unless `among` selects them.
+    """
     of_job = (Job.state, func.coalesce(StoredResult.device_name, Job.device).label("device"))
-    # With a user, this is the order of an index. By id alone, SQLite would read through everyone's.
+    # With a user, this is the order of an index. Sorting by id alone would make SQLite read everyone's submissions.
     newest_first = (Submission.created_at.desc(), Submission.id.desc()) if user else (Submission.id.desc(),)
     rows = (
         select(Submission.public_id.label("id"), Submission.created_at.label("submitted_at"), *of_job)
@@ -143,7 +147,7 @@ def past(
 
 
 def solved(session: Session, user: User) -> set[int]:
-    """The ids of the problems for which the user has an accepted submission."""
+    """Returns the ids of the problems for which the user has an accepted, ranked submission."""
     accepted = (
         select(ProblemVersion.problem_id)
         .join_from(Submission, Job, (Job.submission_id == Submission.id) & Job.is_current)

@@ -13,7 +13,7 @@ from kerneljudge_app.store import durations, seals
 from kerneljudge_app.store.durations import Durations
 from kerneljudge_app.store.models import Job, ProblemVersion, StoredResult, Submission, now
 
-# Workers commit out of order. Behind a result of this age, none with a lower id is still to come.
+# Workers commit out of order. Once a result is this old, no result with a lower id is still to come.
 _SETTLED_AFTER = timedelta(minutes=2)
 
 
@@ -21,12 +21,16 @@ _SETTLED_AFTER = timedelta(minutes=2)
 class _Settled:
     freezes: dict[int, datetime] = field(default_factory=dict)
     last_id: int = 0
-    counts: Counter[Verdict | None] = field(default_factory=Counter)  # None stands for those that a freeze seals.
+    # The key None counts the results that a freeze seals.
+    counts: Counter[Verdict | None] = field(default_factory=Counter)
     durations: Durations = field(default_factory=Durations)
 
 
 class Tallies:
-    """Old results are counted again only when the freezes change. Until then, those that were pruned still count."""
+    """Keeps the counts of old results between scrapes.
+
+    They are counted afresh only when the freezes change. Until then, results that were pruned still count.
+    """
 
     def __init__(self) -> None:
         self._settled = _Settled()
@@ -52,7 +56,7 @@ class Tallies:
 
 
 def _count_durations(session: Session, freezes: dict[int, datetime], which: ColumnElement[bool]) -> Durations:
-    """How long a judgement took says something of its verdict."""
+    """Counts the durations of unsealed results only, since how long a judgement took hints at its verdict."""
     if freezes:
         its_own = (Submission.id == StoredResult.submission_id) & (ProblemVersion.id == StoredResult.version_id)
         sealed = select(Submission.id).join(ProblemVersion, its_own).where(seals.sealed_by(freezes))
@@ -75,7 +79,7 @@ def _count_results(
 
 
 def _count_jobs(session: Session, results: int) -> dict[State, int]:
-    """A job that is done has stored one result, unless it was a problem's check."""
+    """Counts the jobs by state. The number that are done is derived: each stored one result, or checked a problem."""
     others = [state for state in State if state is not State.DONE]
     counts = session.execute(select(Job.state, func.count()).where(Job.state.in_(others)).group_by(Job.state))
     checks = session.scalar(select(func.count().filter(Job.state == State.DONE)).where(Job.submission_id.is_(None)))

@@ -28,7 +28,7 @@ from kerneljudge_app.store.models import (
 
 _NOW = bindparam("now", type_=UtcDateTime)
 _KEY = ("team_id", "is_frozen", "problem_id", "digest", "device_name")
-# What a team's best, and a row of a public board, copy from a result.
+# These are the columns that a team's best, and an entry of a public board, copy from a result.
 FIGURES = {
     "submission_id": StoredResult.submission_id,
     "time_us": StoredResult.ranked_us,
@@ -58,7 +58,7 @@ def in_contests(rows: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
 
 
 def uploads(*columns: Any) -> Select[*tuple[Any, ...]]:
-    """Selects from the uploads that count in contests, each with the `Job` that stands for it."""
+    """Selects `columns` from the uploads that count in contests, each joined to its current `Job`."""
     return in_contests(
         select(*columns)
         .select_from(Submission)
@@ -74,12 +74,12 @@ def sent_by(team_ids: Select[int] | list[int]) -> ColumnElement[bool]:
 
 
 def offering(dialect: str, ranked: ColumnElement[bool]) -> list[Insert]:
-    """Returns the statements that keep those of these results that are a team's best. They take the parameter `now`."""
+    """Returns the statements that store those of the `ranked` results that are a team's best. They take a `now`."""
     return [_offering(dialect, ranked, is_frozen=False), _offering(dialect, ranked & IS_BEFORE_FREEZE, is_frozen=True)]
 
 
 def reset(session: Session, rules: RuleSet) -> None:
-    """Forgets the bests by these rules, for the caller to offer the results again, and recounts the sealed uploads."""
+    """Deletes the teams' bests by these rules, which the caller then rebuilds, and recounts the sealed uploads."""
     session.execute(delete(TeamBest).filter_by(problem_id=rules.problem_id, digest=rules.digest))
     session.execute(delete(SealedCount).filter_by(problem_id=rules.problem_id))
     freezing = select(Part.contest_id).join(Contest).where(Contest.freezes_at.is_not(None))
@@ -89,7 +89,7 @@ def reset(session: Session, rules: RuleSet) -> None:
 
 
 def forget_submission(session: Session, rules: RuleSet, submission: Submission) -> set[int]:
-    """Forgets the bests that are this submission. Returns the users whose results the caller must offer again."""
+    """Deletes the teams' bests that are this submission. Returns the users whose bests the caller must rebuild."""
     teams = select(Member.team_id).filter_by(user_id=submission.user_id)
     its_own = delete(TeamBest).filter_by(problem_id=rules.problem_id, digest=rules.digest, submission_id=submission.id)
     team_ids = session.scalars(its_own.where(TeamBest.team_id.in_(teams)).returning(TeamBest.team_id)).all()
@@ -97,12 +97,12 @@ def forget_submission(session: Session, rules: RuleSet, submission: Submission) 
 
 
 def count_sealed(session: Session, job: Job) -> None:
-    """Adds a job that has just been judged, if it stands for an upload that a contest's freeze seals."""
+    """Adds a job that was just judged to its team's `SealedCount`, if a contest's freeze seals its upload."""
     session.connection().execute(_counting_one(dialect_of(session)), {"job": job.id, "now": now()})
 
 
 def add_sealed(session: Session, which: ColumnElement[bool]) -> None:
-    """Adds those of these uploads that have been judged, and that a contest's freeze seals."""
+    """Adds each of these uploads to its team's `SealedCount`, if it has been judged and a contest's freeze seals it."""
     session.connection().execute(_counting(dialect_of(session), which), {"now": now()})
 
 
@@ -120,7 +120,7 @@ def _offering(dialect: str, ranked: ColumnElement[bool], *, is_frozen: bool) -> 
     )
     found = in_contests(results).where(ranked).subquery()
     names = [name for name in found.c.keys() if name != "nth"]  # noqa: SIM118 (iterating gives the columns)
-    # In one order, so that the results of two teammates cannot wait for each other's rows.
+    # The rows are written in a fixed order, so that the results of two teammates cannot deadlock.
     rows = select(*found.c[*names], literal(is_frozen), _NOW).where(found.c.nth == 1).order_by(found.c.team_id)
     bests = upsert(dialect, TeamBest).from_select([*names, "is_frozen", "created_at"], rows)
     new = bests.excluded

@@ -13,7 +13,7 @@ from kerneljudge_app.store.database import insert_if_absent
 from kerneljudge_app.store.models import Contest, Exclusion, Member, Part, RosterEntry, Team, User, now
 from kerneljudge_app.store.refusals import Conflict, Forbidden, NotFound
 
-AT_ONCE = 500  # A statement takes only so many parameters.
+AT_ONCE = 500  # The database limits how many parameters a statement has.
 
 
 class Lineup(NamedTuple):
@@ -23,7 +23,7 @@ class Lineup(NamedTuple):
 
 
 class Running(NamedTuple):
-    """A contest, as the page of one of its problems tells a user of it."""
+    """A running contest, as the page of one of its problems shows it to a user."""
 
     contest: Contest
     team: Team | None
@@ -42,7 +42,7 @@ def count(session: Session, contest: Contest) -> int:
 
 
 def listed(session: Session, contest: Contest, search: str, limit: int | None, offset: int) -> Sequence[Team]:
-    """Those whose name, or a member's, holds `search`, in the order in which they entered."""
+    """Returns the teams whose name, or a member's name, contains `search`, in the order in which they entered."""
     rows = select(Team).filter_by(contest_id=contest.id).order_by(Team.id)
     if part := names.fold("".join(filter(str.isprintable, search)).strip()):
         named = select(Member.id).join(User).where(Member.team_id == Team.id)
@@ -52,7 +52,7 @@ def listed(session: Session, contest: Contest, search: str, limit: int | None, o
 
 
 def lineups(session: Session, team_ids: Collection[int]) -> dict[int, Lineup]:
-    """Takes up to `AT_ONCE` teams. One that has just been dissolved is left out."""
+    """Returns the name and members of up to `AT_ONCE` teams. A team that has just been dissolved is left out."""
     people = select(Team.id, Team.name, Team.disqualified, User.name).join_from(Team, Member).join(User)
     found: dict[int, Lineup] = {}
     for id, name, disqualified, member in session.execute(people.where(Team.id.in_(team_ids)).order_by(Member.id)):
@@ -66,13 +66,13 @@ def by_contest(session: Session, user: User) -> dict[int, Team]:
 
 
 def entered_by(session: Session, user: User) -> Sequence[tuple[Contest, str]]:
-    """Each with the team's name, the latest first."""
+    """Returns each contest that the user has entered, with their team's name, latest first."""
     rows = select(Contest, Team.name).join(Team).join(Member).where(Member.user_id == user.id)
     return [(contest, name) for contest, name in session.execute(rows.order_by(Contest.starts_at.desc()))]
 
 
 def running_contests(session: Session, problem_id: int, user: User | None) -> list[Running]:
-    """Those in which the problem's deadline has not passed, and that are open to the user."""
+    """Returns the running contests that are open to the user, and in which this problem's deadline has not passed."""
     running = select(Contest, Part.ends_at).join(Part).where(Contest.starts_at <= now(), now() < seals.DEADLINE)
     found = []
     for contest, ends_at in session.execute(running.where(Part.problem_id == problem_id)).all():
@@ -125,7 +125,7 @@ def place(
     name: str,
     may_join: Collection[int | None],
 ) -> Team:
-    """Puts a user in the team of that name, founding it if need be. One that exists must have one of `may_join`.
+    """Puts a user in the team of that name, founding it if need be. An existing team needs a member in `may_join`.
 
     The caller holds the contest's lock, and refreshes its standings and boards afterwards.
     """
@@ -147,20 +147,23 @@ def _add_member(contest: Contest, team: Team, user: User) -> None:
 
 
 def may_leave(session: Session, contest: Contest, team: Team) -> bool:
-    """After the start, only someone who is alone and has sent nothing may, so that a mistake at entering is undone."""
+    """Returns whether a member may leave the contest without an organizer.
+
+    After the start, only someone who is alone and has sent nothing may leave, which lets them undo a mistaken entry.
+    """
     if team.disqualified or now() >= contest.ends_at:
         return False
     return now() < contest.starts_at or (len(team.members) == 1 and not entries.has_uploads(session, team))
 
 
 def leave(session: Session, contest: Contest, user: User) -> None:
-    """The user's uploads stop counting. A team with nobody left is removed."""
+    """Takes a user out of the contest, so that their uploads stop counting. A team with nobody left is deleted."""
     contests.lock_unless_final(session, contest)
     if (team := team_of(session, contest, user)) is None:
         raise Conflict("{user!r} is not in this contest.", user=user.name)
     entries.lock_problems(session, [part.problem_id for part in contest.parts])
     team.members = [member for member in team.members if member.user_id != user.id]
-    team.code = contests.new_code()  # or whoever was removed could walk back in
+    team.code = contests.new_code()  # With the old code, whoever was removed could join again.
     if team.members:
         entries.refresh(session, contest, team)
     else:

@@ -14,7 +14,10 @@ _WINDOW = timedelta(minutes=15)
 
 
 def admit(session: Session, limits: Mapping[str, int]) -> list[int]:
-    """Counts an attempt against each subject, and commits before it is tried, so that parallel ones see each other."""
+    """Counts an attempt against each subject, and raises `TooMany` past a limit. Returns the attempts' ids.
+
+    It commits before the attempt is made, so that parallel attempts see each other.
+    """
     session.execute(delete(Attempt).where(Attempt.created_at < now() - _WINDOW))
     session.add_all(attempts := [Attempt(subject=users.digest(subject)) for subject in limits])
     session.commit()
@@ -22,7 +25,7 @@ def admit(session: Session, limits: Mapping[str, int]) -> list[int]:
     for attempt, limit in zip(attempts, limits.values(), strict=True):
         latest = select(Attempt.created_at).filter_by(subject=attempt.subject).order_by(Attempt.created_at.desc())
         if oldest := session.scalar(latest.offset(limit).limit(1)):
-            forgive(session, ids)  # else trying on would keep the door shut for ever
+            forgive(session, ids)  # A refused attempt does not count, or retrying would extend the wait for ever.
             session.commit()
             wait_s = (oldest + _WINDOW - now()).total_seconds()
             raise TooMany(

@@ -1,19 +1,20 @@
-"""Ranks, where measurements that cannot be told apart share one."""
+"""Assigns ranks, giving the same rank to measurements that cannot be told apart."""
 
 from collections import Counter
 from collections.abc import Iterable
 
-Bound = tuple[float, ...]  # compared in order; less is better, and only the last part is measured
+Bound = tuple[float, ...]  # Bounds are compared as tuples, and less is better. Only the last part is a measurement.
 
-_ALWAYS_ALLOWED = 0.02  # of a value
+_ALWAYS_ALLOWED = 0.02  # An entry's own interval always counts up to this share of its value.
 
 
 def shared_ranks(intervals: Iterable[tuple[Bound, Bound, Bound]]) -> list[tuple[int, bool]]:
-    """Each one's rank, and whether it is tied, from its best, measured and worst value. They come best first.
+    """Returns each entry's rank and whether it is tied, from its best, measured and worst value. Entries come best
+    first.
 
-    One is tied with the group above it if its interval overlaps that of the member who is surest to be fast. Were any
-    overlap to count, a chain of close times would tie the fastest with the slowest. Its own interval counts only as
-    far as that member's does, so that noise buys no tie with a faster kernel.
+    An entry is tied with the group above it if its interval overlaps that of the member who is surest to be fast. If
+    any overlap counted, a chain of close times would tie the fastest with the slowest. The entry's own interval counts
+    only as far as that member's does, so that noise buys no tie with a faster kernel.
     """
     ranks: list[int] = []
     reach: Bound = ()

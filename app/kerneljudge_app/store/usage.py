@@ -1,4 +1,4 @@
-"""Seconds on a device, for each user and for all, by the day, and the budgets that bound them."""
+"""Counts the device seconds that each user, and all users together, spend each day, and applies the daily budgets."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from kerneljudge_app.store.database import Now, dialect_of, upsert
 from kerneljudge_app.store.models import Job, Usage
 
-ALL = 0  # in place of a user's id
+ALL = 0  # This stands for all users in place of a user's id.
 DAY_S = 86400
 _TODAY = cast(Now(), BigInteger) // DAY_S
 
@@ -41,7 +41,10 @@ def spent_s(session: Session, user_id: int) -> float:
 
 
 def may_run(budgets: Budgets) -> ColumnElement[bool]:
-    """Whether a job's user, and all users, have time left today. Checks and rejudges are no user's."""
+    """Selects the jobs whose user and whose service both have budget left today.
+
+    Problem checks, confirmations, final re-measurements and rejudges are not charged to any user, so they always run.
+    """
     spent = select(Usage.id).where(Usage.day == _TODAY)
     limits = [
         ~spent.where(Usage.user_id == whose, Usage.device_s >= budget_s).exists()

@@ -35,7 +35,10 @@ def check_new_name(session: Session, typed: str) -> None:
 
 
 def new_user(taken: names.Register[User], typed: str, role: Role = Role.CONTESTANT) -> User:
-    """Returns one for the caller to add to its session."""
+    """Returns a new user for the caller to add to its session.
+
+    Refuses a name that equals or resembles one in `taken`.
+    """
     name = names.clean(typed)
     if taken.find(name):
         raise BadName("There is already a user named {name!r}.", name=name)
@@ -56,14 +59,14 @@ def add_user(session: Session, typed: str, role: Role = Role.CONTESTANT) -> User
 
 
 def find_user(session: Session, name: str) -> User | None:
-    """A name that is stored with a run of spaces goes before its tidy twin."""
+    """Finds a user by name. A stored name with the same run of spaces is preferred to one with single spaces."""
     spellings = [each for each in (names.fold(name.strip()), names.fold(names.tidy(name))) if each.isprintable()]
     found = select(User).where(User.folded_name.in_(spellings))
     return session.scalar(found.order_by(func.length(User.folded_name).desc()).limit(1))
 
 
 def search(session: Session, part: str, limit: int, offset: int) -> Sequence[User]:
-    """Those whose names hold `part`, in order."""
+    """Returns the users whose names contain `part`, sorted by name."""
     part = names.fold(names.tidy(part))
     found = select(User).where(User.folded_name.contains(part, autoescape=True)).order_by(User.folded_name)
     return session.scalars(found.limit(limit).offset(offset)).all() if part.isprintable() else []
@@ -81,7 +84,7 @@ def issue_token(
     by_password: bool = False,
     is_for_url: bool = False,
 ) -> str:
-    """The only time that the token is known: the database keeps its digest."""
+    """Makes a token and returns it. It cannot be read again, since the database keeps only its digest."""
     token = f"kj_{secrets.token_urlsafe(32)}"
     stored = digest(token, is_for_url=is_for_url)
     session.add(Token(user_id=user.id, digest=stored, ending=token[-4:], label=label, by_password=by_password))
@@ -93,7 +96,7 @@ def tokens(session: Session, user: User) -> Sequence[Token]:
 
 
 def authenticate(session: Session, token: str, *, is_for_url: bool = False) -> User | None:
-    """It may commit, to note the token's use."""
+    """Returns the token's user, or None. It may commit the session, to record when the token was last used."""
     if (found := session.execute(_BY_TOKEN, {"digest": digest(token, is_for_url=is_for_url)}).first()) is None:
         return None
     user: User = found.User
@@ -101,15 +104,15 @@ def authenticate(session: Session, token: str, *, is_for_url: bool = False) -> U
         try:
             session.execute(update(Token).filter_by(id=found.id).values(last_used_at=now()))
             session.commit()
-        except OperationalError as error:  # Reading goes on with a full disk.
+        except OperationalError as error:  # Requests that only read must still work when the disk is full.
             session.rollback()
             log.warning("A token's use was not noted: %s", error)
     return user
 
 
 def digest(token: str, *, is_for_url: bool = False) -> str:
-    """A token has 256 random bits, so unlike a password it needs no slow hash.
+    """Returns the digest under which a secret is stored. A secret is long and random, so it needs no slow hash.
 
-    One that is for a base URL has another kind of digest, so that it is never found where an ordinary one is needed.
+    A token for a base URL gets another kind of digest, so that it is never found where an ordinary token is needed.
     """
     return (hashlib.blake2s if is_for_url else hashlib.sha256)(token.encode(errors="surrogatepass")).hexdigest()

@@ -1,4 +1,4 @@
-"""What every table has."""
+"""The base class and the column types that all tables share."""
 
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -10,7 +10,7 @@ from sqlalchemy.types import TypeDecorator
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """SQLite forgets the time zone."""
+    """A timestamp that is always read back in UTC, although SQLite stores no time zone."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -40,7 +40,7 @@ class Base(DeclarativeBase):
         float: Double,
         datetime: UtcDateTime,
         dict[str, Any]: JSON,
-        # Plain strings, so that a new member needs no migration.
+        # Enumerations are stored as plain strings, so that a new member needs no migration.
         StrEnum: Enum(
             StrEnum, native_enum=False, length=32, values_callable=lambda kind: [each.value for each in kind]
         ),

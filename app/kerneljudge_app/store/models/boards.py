@@ -1,4 +1,4 @@
-"""What the ranking keeps, so that a page of a board need not read all of its results."""
+"""The tables behind the leaderboards, kept so that a page of a board need not read all of a problem's results."""
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
@@ -35,7 +35,10 @@ class Best(Base):
 
 
 class StoredRecord(Base):
-    """A result that no earlier upload had beaten when it was stored. One that is judged later still may."""
+    """A result that no earlier upload had beaten when it was stored.
+
+    An earlier upload that is judged late still may.
+    """
 
     __tablename__ = "records"
     __table_args__ = (Index("ix_records_in_order", "problem_id", "digest", "device_name", "submission_id"),)

@@ -15,7 +15,11 @@ from kerneljudge_app.store.models.problems import ProblemVersion, StoredProblem
 
 
 class Contest(Base):
-    """No upload names a contest. It counts by whose it is and when it arrived, so a moved deadline needs no repair."""
+    """A contest and its rules.
+
+    No upload refers to a contest. An upload counts according to who sent it and when, so moving a deadline changes no
+    upload's row.
+    """
 
     __tablename__ = "contests"
 
@@ -23,7 +27,8 @@ class Contest(Base):
     title: Mapped[str]
     description: Mapped[str]
     starts_at: Mapped[datetime]
-    ends_at: Mapped[datetime]  # `NO_DEADLINE` if it has none, so that every comparison holds
+    # A contest without a deadline stores `NO_DEADLINE`, so that comparisons need no case for null.
+    ends_at: Mapped[datetime]
     freezes_at: Mapped[datetime | None]
     hides_problems: Mapped[bool]
     by_invitation: Mapped[bool]
@@ -37,10 +42,11 @@ class Contest(Base):
     standings_for: Mapped[Audience] = mapped_column(server_default="everyone")
     rubric: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
     invitation: Mapped[str]
-    revision: Mapped[int] = mapped_column(default=0)  # rises with each change to the rules
+    revision: Mapped[int] = mapped_column(default=0)  # It rises with each change to the rules.
     is_revealed: Mapped[bool] = mapped_column(default=False)
     is_final: Mapped[bool] = mapped_column(default=False)
-    final_standings: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # The rows are `FinalRow`s.
+    # The final standings without their rows, which are stored as `FinalRow`s.
+    final_standings: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     parts: Mapped[list["Part"]] = relationship(order_by="Part.position", cascade="all, delete-orphan")
     teams: Mapped[list["Team"]] = relationship(order_by="Team.id", cascade="all, delete-orphan")
@@ -52,7 +58,7 @@ class Contest(Base):
 
     @property
     def is_restricted(self) -> bool:
-        """Whether its standings are kept from the public, and so its uploads off the public boards."""
+        """Whether the standings are kept from the public. Its uploads then stay off the public boards too."""
         return self.by_invitation or self.standings_for != Audience.EVERYONE
 
     @property
@@ -75,10 +81,11 @@ class Part(Base):
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"), index=True)
     problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
     position: Mapped[int]
-    # Whether the contest keeps the problem open after its deadline. Hiding the problem then ends that.
+    # Whether the problem stays open for practice after the contest. Hiding the problem turns this off.
     allows_practice: Mapped[bool] = mapped_column(default=True)
-    ends_at: Mapped[datetime | None]  # its own deadline, which is not after the contest's
-    worth: Mapped[dict[str, Any]] = mapped_column(server_default="{}")  # the rest of its `Terms`
+    ends_at: Mapped[datetime | None]  # The problem's own deadline, which is never after the contest's.
+    # The fields of its `Terms` other than the deadline.
+    worth: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
 
     problem: Mapped[StoredProblem] = relationship(lazy="joined")
 
@@ -104,9 +111,9 @@ class Team(Base):
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"))
     name: Mapped[str]
     folded_name: Mapped[str]
-    skeleton: Mapped[str]  # so that two names in a contest cannot look alike
+    skeleton: Mapped[str]  # The name with look-alike characters unified, so that two teams' names cannot be confused.
     code: Mapped[str] = mapped_column(unique=True)
-    disqualified: Mapped[str | None]  # the reason
+    disqualified: Mapped[str | None]  # The reason, or null if the team is not disqualified.
 
     members: Mapped[list["Member"]] = relationship(order_by="Member.id", cascade="all, delete-orphan", lazy="selectin")
 
@@ -133,7 +140,10 @@ class Exclusion(Base):
 
 
 class RosterEntry(Base):
-    """A person whom an organizer has listed for a contest. With no user, it waits for a sign-in with its address."""
+    """A person whom an organizer has listed for a contest.
+
+    An entry without a user waits for a sign-in with its email.
+    """
 
     __tablename__ = "roster_entries"
     __table_args__ = (UniqueConstraint("contest_id", "roster_id"), UniqueConstraint("user_id", "contest_id"))
@@ -141,7 +151,7 @@ class RosterEntry(Base):
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id", ondelete="CASCADE"))
     roster_id: Mapped[str]
     full_name: Mapped[str]
-    email: Mapped[str | None] = mapped_column(index=True)  # in lower case
+    email: Mapped[str | None] = mapped_column(index=True)  # It is stored in lower case.
     team: Mapped[str]
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
 
@@ -161,18 +171,22 @@ class Proposal(Base):
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"))
-    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))  # holds its files and its check
+    # That version holds the proposal's files and the report of its check.
+    version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
     title: Mapped[str]
     prompt: Mapped[str] = mapped_column(deferred=True)
-    outcome: Mapped[ProposalState | None]  # accepted or declined
+    outcome: Mapped[ProposalState | None]  # It is accepted or declined, and null until then.
     comment: Mapped[str] = mapped_column(default="")
-    problem_id: Mapped[int | None] = mapped_column(ForeignKey("problems.id"), index=True)  # that it became
-    operations: Mapped[str | None]  # a digest of what its reference computes, by which a repeat is found
-    counts: Mapped[bool] = mapped_column(default=False, server_default=false())  # It was accepted into its contest.
+    # The problem that the proposal became.
+    problem_id: Mapped[int | None] = mapped_column(ForeignKey("problems.id"), index=True)
+    operations: Mapped[str | None]  # A digest of what the reference computes, by which duplicates are found.
+    # Whether it was accepted as counting in its contest.
+    counts: Mapped[bool] = mapped_column(default=False, server_default=false())
     rubric: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
-    rubric_points: Mapped[float] = mapped_column(default=0, server_default="0")  # their sum, for SQL to rank by
+    # The sum of `rubric`, which SQL ranks by.
+    rubric_points: Mapped[float] = mapped_column(default=0, server_default="0")
     prompt_bonus: Mapped[float] = mapped_column(default=0, server_default="0")
-    revision: Mapped[int] = mapped_column(default=0, server_default="0")  # rises with each change to its marks
+    revision: Mapped[int] = mapped_column(default=0, server_default="0")  # It rises with each change to the marks.
 
     user: Mapped[User] = relationship()
     contest: Mapped[Contest | None] = relationship()

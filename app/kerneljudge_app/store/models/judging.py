@@ -24,18 +24,18 @@ class Batch(Base):
     public_id: Mapped[str] = mapped_column(unique=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     key: Mapped[str]
-    total: Mapped[int] = mapped_column(default=0, server_default="0")  # how many items it has
+    total: Mapped[int] = mapped_column(default=0, server_default="0")  # The number of items in the batch.
 
 
 class BatchTally(Base):
-    """How many of a batch's items have ended in one way."""
+    """The number of a batch's items that have ended with one outcome."""
 
     __tablename__ = "batch_tallies"
     __table_args__ = (UniqueConstraint("batch_id", "ending", "speedup"),)
 
     batch_id: Mapped[int] = mapped_column(ForeignKey("batches.id"))
-    ending: Mapped[str]  # a verdict, "cancelled" or "disturbed"
-    speedup: Mapped[float]  # rounded up to a threshold of fast_p
+    ending: Mapped[str]  # It is a verdict, "cancelled" or "disturbed".
+    speedup: Mapped[float]  # It is rounded up to the next threshold of fast_p.
     count: Mapped[int]
 
 
@@ -44,8 +44,8 @@ class Rejudge(Base):
 
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"), index=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
-    outcome: Mapped[RejudgeState | None]  # applied or discarded
-    total: Mapped[int] = mapped_column(default=0, server_default="0")  # how many jobs it has
+    outcome: Mapped[RejudgeState | None]  # It is applied or discarded, and null while the rejudge is open.
+    total: Mapped[int] = mapped_column(default=0, server_default="0")  # The number of jobs in the rejudge.
     done: Mapped[int] = mapped_column(default=0, server_default="0")
     faults: Mapped[int] = mapped_column(default=0, server_default="0")
     changed: Mapped[int] = mapped_column(default=0, server_default="0")
@@ -54,7 +54,7 @@ class Rejudge(Base):
 
     @property
     def preview(self) -> RuleSet:
-        """While it is open, the boards that it would make are kept under this name, which no rules can have."""
+        """The key under which an open rejudge keeps the boards that it would produce. No real digest looks like it."""
         return RuleSet(self.version.problem_id, f"rejudge {self.id}")
 
 
@@ -83,19 +83,20 @@ class Submission(Base):
     )
 
     public_id: Mapped[str] = mapped_column(unique=True)
-    view_key: Mapped[str]  # in the link that shows its source and log
+    view_key: Mapped[str]  # The secret in the link that shows the source and the log.
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"), index=True)
-    key: Mapped[str | None]  # by which a repeated upload is known
+    key: Mapped[str | None]  # The idempotency key, by which a repeated upload is recognised.
     filename: Mapped[str]
-    source: Mapped[str] = mapped_column(deferred=True, deferred_group="code")  # of the main file
+    source: Mapped[str] = mapped_column(deferred=True, deferred_group="code")  # The text of the main file.
     format: Mapped[SubmissionFormat] = mapped_column(server_default="python")
-    # JSON with sorted keys, kept as text so that every database can compare two of them.
+    # This is JSON with sorted keys. It is stored as text, so that every database can compare two values.
     other_files: Mapped[str] = mapped_column(deferred=True, deferred_group="code", server_default="{}")
     mode: Mapped[Mode]
     entry: Mapped[str | None]
-    sizes: Mapped[dict[str, Any] | None]  # its owner's own, for a run that is never ranked
-    # It was sent in contests by invitation alone. That is never changed, whatever becomes of them or of its sender.
+    sizes: Mapped[dict[str, Any] | None]  # The sizes that the owner chose for a scratch run, which is never ranked.
+    # Whether every contest that it was sent in was by invitation. This never changes, whatever becomes of those
+    # contests or of the sender.
     is_private: Mapped[bool] = mapped_column(server_default=false())
 
     user: Mapped[User] = relationship()
@@ -112,7 +113,7 @@ class Submission(Base):
 
     @classmethod
     def has_code_of(cls, other: "Submission | type[Submission]") -> ColumnElement[bool]:
-        """`other` is a row, or an alias of the table."""
+        """Selects the submissions with the same files and entry as `other`, which is a row or an alias of the table."""
         files = (cls.source == other.source) & (cls.other_files == other.other_files)
         return files & (cls.format == other.format) & cls.entry.is_not_distinct_from(other.entry)
 
@@ -127,12 +128,16 @@ class Unranking(Base):
 
 
 class StoredConfirmation(Base):
-    """The further judgements of one user's file on one board. Jobs measure for it, and results are ranked by it."""
+    """The further judgements that confirm the time of one user's file on one board.
+
+    The jobs that measure for it, and the results that are ranked by it, refer to it by `confirmation_id`.
+    """
 
     __tablename__ = "confirmations"
 
     state: Mapped[ConfirmationState] = mapped_column(index=True)
-    rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)  # that waits for it
+    # The rejudge that waits for this confirmation, if any.
+    rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"), index=True)
 
 
 class Priority(IntEnum):
@@ -142,15 +147,18 @@ class Priority(IntEnum):
 
 
 class JobKind(StrEnum):
-    CHECK = "check"  # of a problem's version or a proposal
-    SUBMISSION = "submission"  # the first judgement of an upload or of a batch's item
+    CHECK = "check"  # It checks a problem's version or a proposal.
+    SUBMISSION = "submission"  # It is the first judgement of an upload or of a batch's item.
     CONFIRMATION = "confirmation"
-    FINAL = "final"  # measures a contest's leader again
+    FINAL = "final"  # It measures a contest's leader again.
     REJUDGE = "rejudge"
 
 
 class Job(Base):
-    """One judging of a submission against one version of its problem or, with no submission, that version's check."""
+    """One judgement of a submission against one version of its problem.
+
+    A job without a submission checks the version.
+    """
 
     __tablename__ = "jobs"
     __table_args__ = (
@@ -163,29 +171,38 @@ class Job(Base):
     submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
     rejudge_id: Mapped[int | None] = mapped_column(ForeignKey("rejudges.id"))
-    contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"), index=True)  # measures a leader again
+    # It is set on the jobs that measure a contest's leaders again.
+    contest_id: Mapped[int | None] = mapped_column(ForeignKey("contests.id"), index=True)
     confirmation_id: Mapped[int | None] = mapped_column(ForeignKey("confirmations.id"), index=True)
-    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))  # of an item's first job, until replaced
+    # It is set on the first job of a batch's item, and cleared when the item is replaced.
+    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))
     # A submission's first job is its current one, until a rejudge is applied.
     is_current: Mapped[bool] = mapped_column(default=True)
     priority: Mapped[int] = mapped_column(default=Priority.INTERACTIVE)
-    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # whose turn and budget it takes, if anyone's
+    # The user whose turn and budget the job takes, or null if it is charged to nobody.
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     turn: Mapped[int] = mapped_column(default=0)
-    device: Mapped[str | None]  # a kind or a model; null for the best that there is
-    # Those that it needs, each between spaces. It is null until a worker that lacks one has passed the job over.
+    device: Mapped[str | None]  # A kind or a model of device, or null for the best one available.
+    # The languages that the job needs, each between spaces. It is null until a worker that lacks one passes the job
+    # over.
     languages: Mapped[str | None]
     state: Mapped[State] = mapped_column(default=State.QUEUED)
-    attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim, and only its holder may write
-    failures: Mapped[int] = mapped_column(default=0)  # attempts lost to the judge's faults
-    was_lost: Mapped[bool] = mapped_column(default=False)  # a worker has died with it
+    # It rises with each claim. Only the worker that holds the latest attempt may write.
+    attempt: Mapped[int] = mapped_column(default=0)
+    failures: Mapped[int] = mapped_column(default=0)  # The number of attempts that the judge's own faults cost.
+    was_lost: Mapped[bool] = mapped_column(default=False)  # Whether a worker has died while running the job.
     worker: Mapped[str | None]
     started_s: Mapped[float | None]
-    lease_ends_s: Mapped[float | None]  # both in Unix time, on the database's clock
+    lease_ends_s: Mapped[float | None]  # This and `started_s` are in Unix time, on the database's clock.
     phase: Mapped[Phase | None]
-    why_stock: Mapped[str | None]  # while it runs; it may quote the source
-    disturbances: Mapped[int] = mapped_column(default=0, server_default="0")  # attempts whose time was disturbed
-    not_before_s: Mapped[float | None]  # when it may be claimed again after the last of them, on the same clock
-    disturbed_body: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)  # its result
+    # Why the fast build is not used. It is set while the job runs, and may quote the source.
+    why_stock: Mapped[str | None]
+    # The number of attempts whose time was disturbed.
+    disturbances: Mapped[int] = mapped_column(default=0, server_default="0")
+    # When the job may be claimed again after a disturbed attempt, in Unix time on the database's clock.
+    not_before_s: Mapped[float | None]
+    # The result of the last disturbed attempt.
+    disturbed_body: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)
 
     submission: Mapped[Submission | None] = relationship(back_populates="jobs")
     version: Mapped[ProblemVersion] = relationship()
@@ -195,7 +212,7 @@ class Job(Base):
 
     @property
     def kind(self) -> JobKind:
-        """Follows from what the job is linked to, so the two cannot disagree."""
+        """What the job is for. It is derived from the job's links, so it cannot disagree with them."""
         if self.submission_id is None:
             return JobKind.CHECK
         if self.confirmation_id:
@@ -205,11 +222,16 @@ class Job(Base):
         return JobKind.REJUDGE if self.rejudge_id else JobKind.SUBMISSION
 
 
-IS_FIRST_JOB = Job.rejudge_id.is_(None) & Job.contest_id.is_(None) & Job.confirmation_id.is_(None)  # of its submission
+# Selects the jobs that are not a rejudge, a final re-measurement or a confirmation.
+IS_FIRST_JOB = Job.rejudge_id.is_(None) & Job.contest_id.is_(None) & Job.confirmation_id.is_(None)
 
 
 class StoredResult(Base):
-    """`body` can only lose text, to pruning or erasure. The columns from `review` on say how it ranks."""
+    """The result of one job.
+
+    `body` is the whole `Result`. Only pruning and erasure change it, by removing text. The columns from `review` on
+    decide how the result is ranked.
+    """
 
     __tablename__ = "results"
     __table_args__ = (
@@ -224,7 +246,7 @@ class StoredResult(Base):
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
-    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))  # as its job's
+    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))  # It is a copy of the job's `batch_id`.
     verdict: Mapped[Verdict]
     device_kind: Mapped[DeviceKind | None]
     device_name: Mapped[str | None]
@@ -232,15 +254,17 @@ class StoredResult(Base):
     margin_us: Mapped[float] = mapped_column(default=0)
     speedup: Mapped[float | None]
     clock_version: Mapped[int] = mapped_column(default=1)
-    # Boards show these three, which are null unless there is a time to rank.
+    # Boards show the next three columns, which are null unless there is a time to rank.
     language: Mapped[SourceLanguage | None]
     roofline_share: Mapped[float | None]
     compiled_us: Mapped[float | None]
     body: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     review: Mapped[Review | None] = mapped_column(index=True)
-    counts: Mapped[bool]  # on its board: not before its rejudge is applied, nor after a later one on the same board
+    # Whether the result counts on its board. A rejudge's results count once it is applied, and replace the earlier ones
+    # on the same board.
+    counts: Mapped[bool]
     confirmation_id: Mapped[int | None] = mapped_column(ForeignKey("confirmations.id"), index=True)
-    # Boards and contests read these three, which are null until the time is confirmed.
+    # Boards and contests rank by the next three columns, which are null until the time is confirmed.
     ranked_us: Mapped[float | None]
     ranked_margin_us: Mapped[float | None]
     ranked_baseline_us: Mapped[float | None]
@@ -254,11 +278,11 @@ class StoredResult(Base):
 
 
 class WriteProbe(Base):
-    """One row, which is written to learn whether the database takes writes."""
+    """A table of one row, which the health check writes to learn whether the database accepts writes."""
 
     __tablename__ = "write_probes"
 
-    written_s: Mapped[float]  # Unix time, on the database's clock
+    written_s: Mapped[float]  # It is in Unix time, on the database's clock.
 
 
 class WorkerDevice(Base):
@@ -268,6 +292,6 @@ class WorkerDevice(Base):
     worker: Mapped[str]
     kind: Mapped[DeviceKind]
     name: Mapped[str]
-    fault: Mapped[str | None]  # why its worker has stopped claiming
-    languages: Mapped[list[Any] | None] = mapped_column(JSON)  # each a `LanguageStatus`
-    seen_s: Mapped[float]  # Unix time, on the database's clock
+    fault: Mapped[str | None]  # Why the worker has stopped claiming jobs, if it has.
+    languages: Mapped[list[Any] | None] = mapped_column(JSON)  # Each element is a `LanguageStatus`.
+    seen_s: Mapped[float]  # When the worker was last heard from, in Unix time on the database's clock.

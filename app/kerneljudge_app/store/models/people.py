@@ -1,4 +1,4 @@
-"""Users, the ways in which they are known, and what they have done."""
+"""Users, their credentials, their usage and the audit log."""
 
 from datetime import datetime
 from typing import Any
@@ -14,8 +14,9 @@ class User(Base):
     __tablename__ = "users"
 
     name: Mapped[str]
-    folded_name: Mapped[str] = mapped_column(unique=True)  # so that two names cannot differ only in case or form
-    # So that two names cannot look alike. It is null for the later of two that were made before this was checked.
+    # It keeps two names from differing only in case or in Unicode form.
+    folded_name: Mapped[str] = mapped_column(unique=True)
+    # It keeps two names from looking alike. Where an older database has two such names, the later one has null here.
     skeleton: Mapped[str | None] = mapped_column(index=True, unique=True)
     role: Mapped[Role]
     may_send_references: Mapped[bool] = mapped_column(default=False)
@@ -34,7 +35,7 @@ class Token(Base):
     digest: Mapped[str] = mapped_column(unique=True)
     ending: Mapped[str]
     label: Mapped[str]
-    by_password: Mapped[bool]  # Its user made it while they had a password, and it ends with that password.
+    by_password: Mapped[bool]  # Whether its user had a password when they made it. Changing that password revokes it.
     last_used_at: Mapped[datetime | None]
 
     user: Mapped[User] = relationship()
@@ -56,21 +57,24 @@ class Identity(Base):
     __table_args__ = (UniqueConstraint("issuer", "subject"),)
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
-    issuer: Mapped[str]  # the provider's address, so that another provider's subjects are never taken for these
+    issuer: Mapped[str]  # The provider's address. It keeps the subjects of different providers apart.
     subject: Mapped[str]
-    handle: Mapped[str]  # how the provider names it, to be shown to its user
-    email: Mapped[str | None] = mapped_column(index=True)  # verified by the provider, and in lower case
-    by_password: Mapped[bool]  # It was connected with a password, and ends with that password.
+    handle: Mapped[str]  # The account's name at the provider, which is shown to its user.
+    email: Mapped[str | None] = mapped_column(index=True)  # An address that the provider has verified, in lower case.
+    # Whether its user had a password when they connected it. Changing that password disconnects it.
+    by_password: Mapped[bool]
 
     user: Mapped[User] = relationship()
 
 
 class PendingIdentity(Base):
-    """One that a browser has just proved, until it is given a new account or is connected to an old one."""
+    """An identity that a browser has just proved, kept until it gets a new account or is connected to an
+    existing one.
+    """
 
     __tablename__ = "pending_identities"
 
-    digest: Mapped[str] = mapped_column(unique=True)  # of the browser's cookie
+    digest: Mapped[str] = mapped_column(unique=True)  # The digest of the browser's cookie.
     profile: Mapped[dict[str, Any]]
 
 
@@ -79,21 +83,23 @@ class CliLogin(Base):
 
     __tablename__ = "cli_logins"
 
-    digest: Mapped[str] = mapped_column(unique=True)  # of the secret that collects the token
-    code: Mapped[str] = mapped_column(unique=True)  # that the user types
+    digest: Mapped[str] = mapped_column(unique=True)  # The digest of the secret that collects the token.
+    code: Mapped[str] = mapped_column(unique=True)  # The code that the user types on the site.
     label: Mapped[str]
-    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))  # who has approved it
+    # The user who approved the request, or null until then.
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
 
 
 class OneTimeLink(Base):
-    """The secret of a link: to set one user's password, or to sign up with a role."""
+    """A secret link that either sets the password of `user`, or lets people sign up with `role`."""
 
     __tablename__ = "passes"
 
     digest: Mapped[str] = mapped_column(unique=True)
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     role: Mapped[Role | None]
-    author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # null if it was made on the host
+    # It is null for a link that was made on the host.
+    author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     uses_left: Mapped[int]
     expires_at: Mapped[datetime]
 
@@ -102,7 +108,7 @@ class OneTimeLink(Base):
 
 
 class Attempt(Base):
-    """At logging in or signing up, kept for as long as it counts towards a limit."""
+    """An attempt to log in or to sign up, kept for as long as it counts towards a limit."""
 
     __tablename__ = "attempts"
     __table_args__ = (Index(None, "subject", "created_at"),)
@@ -111,7 +117,7 @@ class Attempt(Base):
 
 
 class SentForm(Base):
-    """A form that was acted on, or is being."""
+    """A form that has been acted on, or is being acted on now."""
 
     __tablename__ = "sent_forms"
     __table_args__ = (Index(None, "created_at"),)
@@ -124,8 +130,8 @@ class Usage(Base):
     __tablename__ = "usage"
     __table_args__ = (UniqueConstraint("user_id", "day"),)
 
-    user_id: Mapped[int]  # 0 for all users together
-    day: Mapped[int]  # since 1970, in UTC
+    user_id: Mapped[int]  # The id 0 stands for all users together.
+    day: Mapped[int]  # It is counted from 1970, in UTC.
     device_s: Mapped[float]
 
 

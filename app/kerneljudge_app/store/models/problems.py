@@ -13,7 +13,7 @@ from kerneljudge_app.store.models.people import User
 
 
 class RuleSet(NamedTuple):
-    """What the versions that share their boards have in common."""
+    """Identifies a problem's rules. Versions with the same `RuleSet` share their leaderboards."""
 
     problem_id: int
     digest: str
@@ -23,12 +23,16 @@ class StoredProblem(Base):
     __tablename__ = "problems"
 
     slug: Mapped[str] = mapped_column(unique=True)
-    current_number: Mapped[int | None]  # null until a version has passed its check
-    is_hidden: Mapped[bool] = mapped_column(default=False)  # from all but organizers and its contests
+    current_number: Mapped[int | None]  # It is null until a version has passed its check.
+    # A hidden problem is shown only to organizers, and through its contests.
+    is_hidden: Mapped[bool] = mapped_column(default=False)
 
 
 class ProblemVersion(Base):
-    """Never changed, but for its check. Workers read problems from here, so they share no folder with the API."""
+    """One version of a problem. Only the state and the report of its check change after it is stored.
+
+    Workers read problems from this table, so they need no folder in common with the API.
+    """
 
     __tablename__ = "problem_versions"
     __table_args__ = (UniqueConstraint("problem_id", "number"),)
@@ -36,13 +40,14 @@ class ProblemVersion(Base):
     problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
     number: Mapped[int]
     digest: Mapped[str]
-    # What contestants are shown in its place. Hidden sizes could be found from the real one, by trying them all.
+    # Contestants are shown this in place of `digest`, from which hidden sizes could be found by trying them all.
     public_digest: Mapped[str]
-    hides: Mapped[bool] = mapped_column(default=False)  # its problem, once it has passed its check
+    # Whether the problem is to be hidden once this version passes its check.
+    hides: Mapped[bool] = mapped_column(default=False)
     definition: Mapped[dict[str, Any]]
     solutions: Mapped[list[Any]] = mapped_column(JSON, deferred=True)
-    author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # null if it is bundled
-    view_key: Mapped[str]  # in the link that shows its check
+    author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # It is null for a bundled problem.
+    view_key: Mapped[str]  # The secret in the link that shows the version's check.
     state: Mapped[VersionState]
     report: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
@@ -52,7 +57,7 @@ class ProblemVersion(Base):
 
     @property
     def is_inline(self) -> bool:
-        """It came with a batch or a proposal, and has no page and no board."""
+        """Whether the version came with a batch or a proposal. Such a version has no page and no board."""
         return self.number == 0
 
     @property
@@ -61,7 +66,7 @@ class ProblemVersion(Base):
 
     @property
     def title(self) -> str:
-        """A page shows it in its reader's language, if the problem has it in that."""
+        """The problem's title, which a page shows in its reader's language if the problem has that translation."""
         translations = self.definition.get("translations", {})
         titles = {tag: each["title"] for tag, each in translations.items() if each["title"]}
         return Multilingual(self.definition["manifest"]["title"], titles)
@@ -77,11 +82,14 @@ class ProblemVersion(Base):
 
 
 class Picture(Base):
-    """One that a version's statement shows. It is kept apart, since every list of problems reads their definitions."""
+    """A picture in a version's statement.
+
+    Pictures have their own table, since every list of problems reads definitions.
+    """
 
     __tablename__ = "pictures"
     __table_args__ = (UniqueConstraint("version_id", "path"),)
 
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
     path: Mapped[str]
-    content: Mapped[str]  # in base64
+    content: Mapped[str]  # It is encoded in base64.

@@ -1,4 +1,4 @@
-"""What a contest's standings keep, so that a page of them need not read the contest's uploads."""
+"""The tables behind a contest's standings, kept so that a page of them need not read the contest's uploads."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ class TeamBest(Base):
     )
 
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"))
-    is_frozen: Mapped[bool]  # A second set of rows leaves out the uploads since the contest's freeze, if it has one.
+    is_frozen: Mapped[bool]  # A second set of rows, with this true, leaves out the uploads since the contest's freeze.
     team_id: Mapped[int] = mapped_column(ForeignKey("teams.id", ondelete="CASCADE"))
     problem_id: Mapped[int] = mapped_column(ForeignKey("problems.id"))
     digest: Mapped[str]
@@ -43,7 +43,7 @@ class TeamBest(Base):
 
 
 class SealedCount(Base):
-    """How many of a team's uploads between the freeze and the deadline have been judged."""
+    """The number of a team's judged uploads to one problem that were sent between the freeze and the deadline."""
 
     __tablename__ = "sealed_counts"
     __table_args__ = (UniqueConstraint("team_id", "problem_id"),)
