@@ -1,4 +1,4 @@
-"""The engine, the Python API and the CLI. Knows no web, database or queue.
+"""The engine, the Python API and the CLI. This package knows no web framework, database or queue.
 
 result = kerneljudge.judge("softmax", Path("my_kernel.py"))
 """

@@ -1,4 +1,4 @@
-"""A forward and a backward pass as one call, for a manifest that sets `backward`. The same in referee and player."""
+"""Runs a forward and a backward pass as one call, in both referee and player, for a manifest that sets `backward`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ import torch
 from kerneljudge.contract.messages import Message
 from kerneljudge.devices.tensors import Named, Tensors, flatten
 
-GRADIENT = ".grad"  # ends the name of a tensor's gradient
+GRADIENT = ".grad"  # This suffix turns a tensor's name into that of its gradient.
 
 
 class NoGradient(Exception):
@@ -16,13 +16,13 @@ class NoGradient(Exception):
 
 
 def weights_of(model: object) -> Tensors:
-    """Those whose gradients are checked."""
+    """Returns the model's weights whose gradients are checked."""
     parameters = model.named_parameters() if isinstance(model, torch.nn.Module) else ()
     return {name: weight for name, weight in parameters if weight.requires_grad}
 
 
 def ask_for_gradients(inputs: list[Any]) -> None:
-    """Of all the floating-point inputs, unless `get_inputs` has said which."""
+    """Makes all floating-point inputs require gradients, unless `get_inputs` has already marked some."""
     tensors = flatten(inputs, "input")[1].values()
     if not any(tensor.requires_grad for tensor in tensors):
         for tensor in tensors:
@@ -30,7 +30,7 @@ def ask_for_gradients(inputs: list[Any]) -> None:
 
 
 def forward_and_backward(model: Callable[..., Any], weights: Tensors, *given: Any) -> Named:
-    """The last of `given` holds the gradients of the outputs. Returns the output, and the gradients that follow."""
+    """Returns the model's output and gradients. `given` is its arguments, followed by the gradients of its outputs."""
     *arguments, upstream = given
     leaves = {name: tensor for name, tensor in flatten(arguments, "input")[1].items() if tensor.requires_grad}
     leaves |= weights
@@ -44,7 +44,7 @@ def forward_and_backward(model: Callable[..., Any], weights: Tensors, *given: An
 
 
 def output_gradients(output: object) -> Named:
-    """Random ones, for those of the output's tensors that have a gradient."""
+    """Returns a random gradient for each of the output's tensors that requires one."""
     returned = flatten(output, "output")[1]
     return Named({name + GRADIENT: torch.randn_like(each) for name, each in returned.items() if each.requires_grad})
 

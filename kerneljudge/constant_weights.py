@@ -19,7 +19,10 @@ _STATISTICS = ("running_mean", "running_var")
 
 
 class WeightVariation:
-    """A submission's has `only` those constants that the reference has, since any other is no weight of the problem."""
+    """Varies one model's constant weights.
+
+    For a submission, `only` lists the reference's constants, since any other constant is not a weight of the problem.
+    """
 
     def __init__(self, seed: int, only: Collection[Constant] | None = None) -> None:
         self._seed, self._only = seed, only
@@ -28,7 +31,9 @@ class WeightVariation:
 
     @contextmanager
     def while_constructing(self, arguments: Sequence[object]) -> Iterator[None]:
-        """Varies PyTorch's own layers as they are made, for the constructors that work something out from them."""
+        """Varies PyTorch's own layers as they are created, for constructors that compute something from their
+        weights.
+        """
         self._given = {(each.numel(), _constant_of(each)) for each in arguments if isinstance(each, torch.Tensor)}
         stock = {kind: kind.reset_parameters for kind in _LAYERS}
         for kind, reset in stock.items():
@@ -43,7 +48,8 @@ class WeightVariation:
         statistics = [(name, tensor) for name, tensor in model.named_buffers() if name.endswith(_STATISTICS)]
         for name, tensor in (*model.named_parameters(), *statistics):
             value = _constant_of(tensor)
-            # A constant that the constructor is given is the author's choice, and a plain function is given it too.
+            # A constant that is passed to the constructor is the author's choice, and a plain function is given it
+            # unvaried too.
             if value is None or (tensor.numel(), value) in self._given:
                 continue
             constant = ("statistic" if name.endswith(_STATISTICS) else "weight", tensor.numel(), value)
@@ -59,14 +65,19 @@ class WeightVariation:
         return reset_and_vary
 
     def _values(self, constant: Constant) -> torch.Tensor:
-        """Within half the constant of it, so that a variance stays positive. Around zero, within a half."""
+        """Returns random values within 50% of the constant, so that a variance stays positive, or within 0.5
+        of a zero.
+        """
         _, count, value = constant
         own = torch.Generator().manual_seed(random.Random(repr((self._seed, constant))).getrandbits(63))
         return value + (value or 1) * (torch.rand(count, generator=own, dtype=torch.float32, device="cpu") - 0.5)
 
 
 def _constant_of(tensor: torch.Tensor) -> float | None:
-    """None for a single value too: it is often an argument of the constructor, which a kernel may take as it is."""
+    """Returns the value that fills a tensor, or None if it has several.
+
+    A tensor of one element gives None too. It is often an argument of the constructor, which a kernel may use directly.
+    """
     if nn.parameter.is_lazy(tensor) or tensor.is_meta or tensor.layout is not torch.strided:
         return None
     if not tensor.is_floating_point() or tensor.itemsize == 1 or tensor.numel() < 2:

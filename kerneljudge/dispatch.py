@@ -8,7 +8,7 @@ from kerneljudge.compat.torch import DispatchMode, tree_leaves
 
 
 class OperatorWatcher(DispatchMode):
-    """While it is entered, `after` is called for each operator."""
+    """Calls `after` for each operator that PyTorch runs within its `with` block."""
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -23,12 +23,12 @@ class OperatorWatcher(DispatchMode):
 
 
 def name_of(operator: Any) -> str:
-    """Such as `add`, for each of its overloads and for `add_`."""
+    """Returns an operator's plain name: `add` for every overload of `add`, and for `add_`."""
     return str(operator.overloadpacket.__name__).strip("_")
 
 
 def tensors_in(*nests: object) -> list[torch.Tensor]:
-    """Those that have memory of their own."""
+    """Returns the ordinary, strided tensors in these nested containers."""
     return [
         leaf
         for leaf in tree_leaves(nests)

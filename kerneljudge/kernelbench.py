@@ -54,7 +54,9 @@ def eval_kernel_against_ref(
     *,
     client: Client | None = None,
 ) -> KernelExecResult:
-    """Judges here or, with `client`, on a service that lets you send references. Raises `JudgeError`.
+    """Judges a kernel on this machine or, with `client`, on a service that lets you send references.
+
+    Raises `JudgeError` if the judge could not reach a verdict on the kernel.
 
     The judge chooses its own seeds, numbers of calls, clock and folders, and finds the backend by itself, so those
     arguments have no effect.
@@ -74,14 +76,14 @@ def eval_kernel_against_ref(
 def build_compile_cache(
     custom_model_src: str, verbose: bool = False, build_dir: object = None
 ) -> tuple[bool, str, str | None]:
-    """Caches what importing the file builds. Returns whether it could be imported, the log and the error."""
+    """Builds and caches what importing the file builds. Returns whether it could be imported, the log and the error."""
     source = f"{custom_model_src}\n\n\nModelNew = __import__('reference').Model\n"
     found = eval_kernel_against_ref(_ANY_REFERENCE, source, verbose=verbose)
     return bool(found.compiled), found.result.log if found.result else "", found.metadata.get("compilation_error")
 
 
 def check_metadata_serializable_all_types(metadata: dict[str, Any]) -> Any:
-    """With text in place of whatever JSON cannot hold."""
+    """Returns the metadata with a string in place of each value that JSON cannot hold."""
     return json.loads(json.dumps(metadata, default=str))
 
 
@@ -109,9 +111,9 @@ def _judge(
         if client is None:
             (line,) = run_locally([item], device)
             return line.result
-        kind = device and device.partition(":")[0]  # a service chooses among its GPUs itself
+        kind = device and device.partition(":")[0]  # A service chooses among its GPUs itself.
         result = client.wait(_queue(client, item, kind)).result
-    except Exception as error:  # Whatever a kernel does ends in a verdict, so this is no fault of its own.
+    except Exception as error:  # Whatever a kernel does ends in a verdict, so an exception is not the kernel's fault.
         raise JudgeError(str(error)) from error
     if result is None:
         raise JudgeError("The submission was cancelled.")
@@ -119,7 +121,7 @@ def _judge(
 
 
 def _queue(client: Client, item: Item, device: str | None) -> str:
-    """Waits out the service's limits."""
+    """Queues an item on the service, waiting out its rate limits, and returns the submission's id."""
     while True:
         try:
             return patiently(lambda: client.queue_item(item, device, "kernelbench"))

@@ -15,17 +15,17 @@ from kerneljudge.devices.tensors import dtype_name, flatten
 from kerneljudge.protocol import Task
 
 _NUMBER_TYPES = {bool: "bool", int: "int64", float: "float64"}
-# The words of C++ and CUDA that are likely as names in Python.
+# These reserved words of C++ and CUDA are likely to be used as names in Python.
 _RESERVED = {FUNCTION, "auto", "bool", "char", "const", "default", "double", "float", "int", "long", "new", "short"}
 _RESERVED |= {"signed", "static", "switch", "template", "this", "union", "operator", "register", "case", "linux"}
 
 
 class NoSignature(Exception):
-    """The message says why the problem cannot be solved by such a function."""
+    """The problem cannot be solved by a bare function. The message says why."""
 
 
 class Arguments(NamedTuple):
-    """Those that are the same in every call."""
+    """A bare function's signature, and those of its arguments that are the same in every call."""
 
     signature: Signature
     weights: list[torch.Tensor]
@@ -35,7 +35,10 @@ class Arguments(NamedTuple):
 def arguments_of(
     task: Task, reference: ModuleType, model: Any, inputs: Sequence[Any], changed: Collection[str], outputs: BufferSet
 ) -> Arguments:
-    """`changed` has the names that `flatten` gives the inputs which the reference writes to. Raises `NoSignature`."""
+    """Works out a bare function's signature and fixed arguments. Raises `NoSignature`.
+
+    `changed` names the inputs that the reference writes to, as `flatten` names them.
+    """
     if task.manifest.backward:
         raise NoSignature(Phrase("It checks gradients, and a C function has no backward pass."))
     parameters: list[Parameter] = []
@@ -70,7 +73,7 @@ def arguments_of(
 
 
 def leaves(value: Any) -> Iterator[Any]:
-    """What is passed for an input: the items of a list, a tuple or a dict in order, and nothing for None."""
+    """Yields the arguments for one input: the items of a list, a tuple or a dict in order, and nothing for None."""
     if isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from leaves(item)
@@ -79,7 +82,7 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 def all_weights(model: object) -> dict[str, torch.Tensor]:
-    """Its parameters, its buffers, and the tensors that it keeps as plain attributes."""
+    """Returns a model's parameters, its buffers, and the tensors that it keeps as plain attributes."""
     if not isinstance(model, torch.nn.Module):
         return {}
     plain = {
@@ -98,7 +101,7 @@ def _input_names(reference: ModuleType, count: int) -> list[str]:
 
 
 def _sizes(task: Task, reference: ModuleType) -> Iterator[tuple[str, float]]:
-    """The numbers that the reference defines at its top level, in that order. A tuple of them is taken apart."""
+    """Yields the numbers that the reference defines at its top level, in order. A tuple yields each of its numbers."""
     for name, value in vars(reference).items():
         if name.startswith("_") and name not in task.sizes:
             continue

@@ -1,4 +1,4 @@
-"""The messages between the processes of one judgement. Private: both ends always run the same release."""
+"""The messages between the processes of one judgement. They are private, since both ends run the same release."""
 
 from enum import StrEnum
 from typing import Literal, Self
@@ -17,9 +17,10 @@ _MAX_MESSAGE_LENGTH = 4000
 MAX_PROFILE_ROWS = 200
 MAX_FALLBACK_LENGTH = 500
 MAX_COMPILED_KERNELS = 24
-MAX_LISTING_LENGTH = 128 << 10  # so that all of them fit in one message
+MAX_LISTING_LENGTH = 128 << 10  # This is small enough for all the listings to fit in one message.
 
-Constant = tuple[str, int, float]  # a weight that starts as a constant: its role, its number of elements and the value
+# A weight that starts as a constant: its role, its number of elements, and the value.
+Constant = tuple[str, int, float]
 
 
 class _WithBytes(Frozen):
@@ -32,14 +33,14 @@ class Probe(Frozen):
 
 class Probed(_WithBytes):
     name: str
-    identity: str  # tells two devices of one model apart
+    identity: str  # It tells two devices of one model apart.
     versions: dict[str, str]
-    cxx_standard: int  # that PyTorch's headers need
+    cxx_standard: int  # The C++ standard that PyTorch's headers need.
     driver: str | None = None
     capability: tuple[int, int] | None = None
     is_under_mps: bool = False
-    memory_bytes: int = 0  # of a GPU
-    kernels: bytes = b""  # the referee's own, compiled for this device
+    memory_bytes: int = 0  # The size of a GPU's memory.
+    kernels: bytes = b""  # The referee's own kernels, compiled for this device.
 
 
 class Task(Frozen):
@@ -50,11 +51,11 @@ class Task(Frozen):
     sizes: dict[str, JsonValue]
     device: DeviceKind
     weight_seed: int
-    dropped: tuple[str, ...] = ()  # the families of varied inputs that are known to break the reference
-    is_audited: bool = False  # an earlier referee found the reference sound
+    dropped: tuple[str, ...] = ()  # The families of varied inputs that are known to break the reference.
+    is_audited: bool = False  # Whether an earlier referee has found the reference sound.
 
 
-# One request to a process of its own, and one reply.
+# Requests to a one-shot process, and their replies.
 
 
 class Audit(_WithBytes):
@@ -66,8 +67,8 @@ class Audited(Frozen):
     flaws: tuple[Remark, ...] = ()
     warnings: tuple[Remark, ...] = ()
     families: tuple[str, ...] = ()
-    broken_by: str | None = None  # a family, without which the audit must be made again
-    time_us: float | None = None  # of the reference, roughly
+    broken_by: str | None = None  # A family that broke the reference. The audit must be repeated without it.
+    time_us: float | None = None  # A rough time of the reference.
 
 
 class Health(Frozen):
@@ -75,8 +76,9 @@ class Health(Frozen):
 
 
 class SelfChecked(Frozen):
-    self_tests: dict[str, str]  # the languages' submissions, by name
-    private_parts: dict[str, str | None]  # of PyTorch and the compilers, with what is wrong with each
+    self_tests: dict[str, str]  # Each language's self-test submission, by the language's name.
+    # Each private part of PyTorch or a compiler that is patched, with its fault if any.
+    private_parts: dict[str, str | None]
 
 
 class Describe(Frozen):
@@ -86,7 +88,7 @@ class Describe(Frozen):
 
 
 class Disassemble(Frozen):
-    """Comes with an extension's library, or with the archive that precompiling made."""
+    """Asks for the kernels in the attached file: an extension's library, or the archive that precompiling made."""
 
     origin: str = ""
     is_archive: bool = False
@@ -99,38 +101,38 @@ class Disassembled(Frozen):
 
 class Shrink(Frozen):
     reference: str
-    max_bytes: int  # of the inputs, the weights and the largest tensor that a call makes
+    max_bytes: int  # The limit on the inputs, the weights and the largest tensor that a call makes, together.
     max_operations: float | None
     only_measures: bool = False
 
 
 class Shrunk(Frozen):
     sizes: dict[str, JsonValue] = {}
-    shortfall: Text | None = None  # why they are still too large
-    excess: float | None = None  # how many times what is allowed it was at its own sizes
+    shortfall: Text | None = None  # Why the sizes are still too large, if they are.
+    excess: float | None = None  # The cost at the reference's own sizes, as a multiple of what is allowed.
 
 
 # Supervisor to referee.
 
 
 class Prepare(_WithBytes):
-    """The first. The referee then serves one player after another."""
+    """The referee's first request. Once it is prepared, it serves one player after another."""
 
     task: Task
     kernels: bytes
-    is_alone: bool  # so the memory that is free now will stay so
+    is_alone: bool  # Whether the referee has the device to itself, so that the memory that is free now stays free.
 
 
 class Attach(Frozen):
-    """Comes with a new player's link and its brake. The last player is gone."""
+    """Introduces a new player, whose link and brake are attached. The previous player has ended."""
 
 
 class WarmUpBaseline(Frozen):
-    has_own_player: bool  # it then comes with that player's link and its brake
+    has_own_player: bool  # If it is true, that player's link and brake are attached.
 
 
 class TimeBaseline(Frozen):
-    """Only for a baseline with no player of its own."""
+    """Asks for the reference's time. It is sent only for a baseline without a player of its own."""
 
     may_capture: bool
 
@@ -140,7 +142,7 @@ class CheckSubmission(Frozen):
 
 
 class DrawAhead(Frozen):
-    """Comes before `TimeSubmission`, while the device is still shared."""
+    """Asks the referee to draw inputs while the device is still shared. It comes before `TimeSubmission`."""
 
 
 class TimeSubmission(Frozen):
@@ -148,77 +150,77 @@ class TimeSubmission(Frozen):
 
 
 class CatchUp(Frozen):
-    """Comes after it. A time counts only once this has found the remaining calls right."""
+    """Asks the referee to judge the remaining calls after `TimeSubmission`. The time counts only if they are right."""
 
 
 class LookAtDevice(Frozen):
-    """Comes once the player is gone. Asks whether the device is still disturbed."""
+    """Asks, after the player has ended, whether the device is still disturbed."""
 
 
 # Referee to supervisor.
 
 
 class Turn(Frozen):
-    """Whose time is passing, so that the referee's own work is not charged to the submission."""
+    """Says whose time is passing, so that the referee's own work is not charged to the submission."""
 
     of_player: bool
 
 
 class CallWork(Frozen):
-    """Of one call."""
+    """The amount of work in one call."""
 
     elements: int
     bytes: float
     operations: float | None
-    precision: Precision  # whose peak rate its operations are set against
+    precision: Precision  # The precision whose peak rate the operations are compared with.
 
 
 class Ruling(Frozen):
-    """The answer to each of the supervisor's requests. At most one of those from `is_crowded_out` on is set."""
+    """The answer to each of the supervisor's requests. At most one of the fields from `is_crowded_out` on is set."""
 
     checks: tuple[Check, ...] = ()
     calls_checked: int = 0
     timing: Timing | None = None
     baseline: Timing | None = None
     work: CallWork | None = None
-    fastest_us: float = 0  # what moving the call's inputs and outputs takes, at the memory's peak rate
+    fastest_us: float = 0  # The time that moving a call's inputs and outputs takes at the memory's peak rate.
     has_copied_weights: bool = False
     families: tuple[str, ...] = ()
     warnings: tuple[Sent, ...] = ()
-    memory_bytes: int = 0  # that the referee and one player need on the device
-    call_s: float = 0  # of the reference, roughly
-    lacked_memory: bool = False  # an allocation failed since the last ruling, though that may have been got round
-    is_last: bool = False  # the referee can serve no other player
-    is_crowded_out: bool = False  # the submission left the referee too little of the device's memory
+    memory_bytes: int = 0  # The device memory that the referee and one player need.
+    call_s: float = 0  # A rough time for one call of the reference.
+    lacked_memory: bool = False  # Whether an allocation has failed since the last ruling, even if it was worked around.
+    is_last: bool = False  # Whether the referee is unable to serve another player.
+    is_crowded_out: bool = False  # Whether the submission left the referee too little of the device's memory.
     is_still_disturbed: bool = False
-    has_failed_capture: bool = False  # the first call that ran as a graph was wrong
+    has_failed_capture: bool = False  # Whether the first call that ran as a graph was wrong.
     wrong: Sent | None = None
     player_lost: Text | None = None
-    flaw: Remark | None = None  # why nothing can be judged against the reference
-    broken_by: str | None = None  # a family, without which the case must be judged again
-    fault: Text | None = None  # of the problem, or of the judge
+    flaw: Remark | None = None  # Why nothing can be judged against the reference.
+    broken_by: str | None = None  # A family that broke the reference. The case must be judged again without it.
+    fault: Text | None = None  # A failure of the problem's code or of the judge.
 
 
 # Supervisor to player.
 
 
 class Play(Frozen):
-    """Comes with the link to the referee."""
+    """A player's first message. Its link to the referee is attached."""
 
     task: Task
-    runs_baseline: bool  # it is likely to, and so makes that model at once
-    heap: str | None  # the library of the arena's allocator
+    runs_baseline: bool  # Whether the player will probably run the reference, and so should build that model at once.
+    heap: str | None  # The path of the library that allocates in the arena.
 
 
 class Load(Frozen):
-    """Follows the baseline. Comes with a file that holds the `Submission`, and then with the artifacts, if any."""
+    """Hands over the submission. Attached are a file that holds the `Submission`, and then the artifacts, if any."""
 
-    prebuilt: dict[str, str]  # a folder for each language that has one
+    prebuilt: dict[str, str]  # The folder of each language that has a prebuilt library.
     has_artifacts: bool
 
 
 class Precompile(Frozen):
-    """Runs the file without a device, to have its compiling done before the device is taken."""
+    """Asks a player to run the submission without a device, so that it is compiled before the device is taken."""
 
     task: Task
     submission: Submission
@@ -226,12 +228,12 @@ class Precompile(Frozen):
 
 
 class Built(Frozen):
-    """Comes with the library, unless there is an `error` or the file is being precompiled."""
+    """Answers `BuildExtension`. The library is attached, unless there is an `error` or the player is precompiling."""
 
     error: str | None = None
 
 
-# Player to supervisor. Once `Loading` is sent, none of it is believed to the submission's advantage.
+# Player to supervisor. After `Loading`, none of these is trusted where it would favour the submission.
 
 
 class Loading(Frozen):
@@ -243,19 +245,19 @@ class BuildExtension(Frozen):
 
 
 class Compiling(Frozen):
-    """Sent as any compiler starts and ends. The time between counts as building, and not as running."""
+    """Says that a compiler has started or ended. The time between counts as building, and not as running."""
 
     active: bool
 
 
 class Precompiled(Frozen):
-    """Ends precompiling. Comes with an archive of the artifacts, which has a folder for each language."""
+    """Ends precompiling. An archive of the artifacts is attached, with a folder for each language."""
 
 
 class Launched(Frozen):
-    """The first of the submission's kernels that are compiled in its own process is being run."""
+    """Says that a kernel which was compiled in the player's own process is being run for the first time."""
 
-    is_interpreted: bool  # its time then says nothing of the kernel's speed
+    is_interpreted: bool  # If it is true, the time says nothing about the kernel's speed.
 
 
 class Fallback(Frozen):
@@ -283,11 +285,11 @@ class Failure(Frozen):
     ]
     message: Sent
     line: int | None = Field(default=None, ge=1, lt=1 << 31)
-    from_build: bool = False  # the supervisor knows better than the player what went wrong
+    from_build: bool = False  # Whether a failed build caused it. The supervisor then has the better account.
 
     @model_validator(mode="after")
     def _is_its_own_to_say(self) -> Self:
-        """The submission runs in the player, and can send whatever it likes."""
+        """Refuses what a real player would not send, since the submission runs there and can send anything."""
         if len(self.message) > _MAX_MESSAGE_LENGTH:
             raise ValueError("the message is too long")
         if isinstance(self.message, Message) and not may_be_reported(self.message, self.verdict):
@@ -299,15 +301,16 @@ class Failure(Frozen):
 
 
 class Setup(Frozen):
-    """Comes with the arena and the control page."""
+    """The referee's first message to a player. The arena and the control page are attached."""
 
     layout: Layout
-    constants: tuple[Constant, ...]  # those of the reference's weights that were given other values
+    constants: tuple[Constant, ...]  # The reference's constant weights that were given other values.
 
 
 class Style(StrEnum):
-    WARM_UP = "warm_up"  # blocking, and allocating outside the arena, so that lasting buffers stay out of it
-    CAPTURE_WARM_UP = "capture_warm_up"  # the same on the stream that is captured, since libraries keep some for each
+    WARM_UP = "warm_up"  # The calls block, and allocate outside the arena so that lasting buffers stay out of it.
+    # A warm-up on the stream that will be captured, since libraries keep buffers for each stream.
+    CAPTURE_WARM_UP = "capture_warm_up"
     BLOCKING = "blocking"
     QUEUED = "queued"
     CAPTURED = "captured"
@@ -318,10 +321,10 @@ class Style(StrEnum):
 
 
 class Watch(StrEnum):
-    """What the player tells the supervisor about a call."""
+    """What the player should observe during a call, and report to the supervisor."""
 
-    OWN_KERNELS = "own_kernels"  # and its memory
-    OVERRUNS = "overruns"  # writes past the end of an output
+    OWN_KERNELS = "own_kernels"  # Whether the submission's own kernels ran, and its peak memory.
+    OVERRUNS = "overruns"  # Writes past the end of an output.
     PROFILE = "profile"
 
 
@@ -329,24 +332,24 @@ class Round(Frozen):
     number: int
     calls: int
     style: Style
-    is_baseline: bool  # the player loads the submission at the first round that is not
-    is_empty: bool = False  # no call is made, which shows what a round of that many costs by itself
+    is_baseline: bool  # The player loads the submission at the first round in which this is false.
+    is_empty: bool = False  # An empty round makes no calls, and so measures the overhead of a round of that length.
     watch: Watch | None = None
 
 
 class CopyWeights(Frozen):
-    """The first call was wrong. Asks for a new model with the reference's weights."""
+    """Asks for a new model with the reference's weights, after the first call was wrong."""
 
 
 # Player to referee.
 
 
 class Attached(Frozen):
-    """The player has its context, and has mapped the arena."""
+    """Says that the player has its device context, and has mapped the arena."""
 
 
 class Ready(Frozen):
-    """The gate may open."""
+    """Says that the player is ready for the gate to open."""
 
 
 class Finished(Frozen):

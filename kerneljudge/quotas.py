@@ -7,12 +7,12 @@ from pathlib import Path
 
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _MOUNTS = Path("/sys/fs/cgroup")
-_BYTES_PER_JUDGEMENT = 2 << 30  # an allowance for a compiler, or for a referee and a player
+_BYTES_PER_JUDGEMENT = 2 << 30  # This allows for a compiler, or for a referee and a player.
 _TASKS_PER_JUDGEMENT = 64
 
 
 def cores() -> int:
-    """How many it can keep busy: those that it may run on, or its CPU quota if that is less."""
+    """Returns how many cores this process can keep busy: those that it may run on, or its CPU quota if that is less."""
     shares = [_numbers(group / "cpu.max") for group in own_cgroups("")]
     shares += [
         _numbers(each / "cpu.cfs_quota_us") + _numbers(each / "cpu.cfs_period_us") for each in own_cgroups("cpu")
@@ -27,27 +27,31 @@ def memory_bytes() -> int:
 
 
 def tasks() -> int | None:
-    """The most processes and threads together, if there is a limit."""
+    """Returns the limit on processes and threads together, or None if there is none."""
     return min([*_limits("", "pids.max"), *_limits("pids", "pids.max")], default=None)
 
 
 def judgements() -> int:
-    """How many can compile at once within the quotas."""
+    """Returns how many judgements can compile at once within the quotas."""
     by_tasks = [most // _TASKS_PER_JUDGEMENT] if (most := tasks()) else []
     return max(min([cores(), memory_bytes() // _BYTES_PER_JUDGEMENT, *by_tasks]), 1)
 
 
 def threads_each() -> int | None:
-    """For one process's pool, where a library's own choice of one for each visible core would pass a quota."""
-    by_tasks = [max(most // judgements() // 4, 1)] if (most := tasks()) else []  # two processes, with two pools each
+    """Returns the size for a thread pool, or None if a library's default of one thread a core stays within
+    the quotas.
+    """
+    # A judgement has two processes, with two pools each.
+    by_tasks = [max(most // judgements() // 4, 1)] if (most := tasks()) else []
     threads = min([cores(), *by_tasks])
     return threads if threads < len(os.sched_getaffinity(0)) else None
 
 
 def own_cgroups(controller: str) -> list[Path]:
-    """This process's, and then each above it. `controller` is one of version 1, or empty for version 2.
+    """Returns the folder of this process's cgroup, and then of each cgroup above it.
 
-    In a container the first few may not exist, since its own cgroup is mounted as the top.
+    `controller` names a controller of version 1, or is empty for version 2. In a container the first few folders may
+    not exist, since its own cgroup is mounted as the top.
     """
     with suppress(FileNotFoundError):
         for line in _MEMBERSHIP.read_text().splitlines():
@@ -63,7 +67,7 @@ def _limits(controller: str, name: str) -> list[int]:
 
 
 def _numbers(file: Path) -> list[int]:
-    """Leaves out `max` and -1, which both mean that there is no limit."""
+    """Returns the numbers in a cgroup's file, without `max` and -1, which both mean that there is no limit."""
     try:
         return [int(word) for word in file.read_text().split() if word.isdecimal()]
     except OSError:

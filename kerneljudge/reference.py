@@ -19,13 +19,14 @@ from kerneljudge.contract import Family, Precision
 from kerneljudge.protocol import Task
 
 REFERENCE_FILE = "reference.py"
-_CASTS = {"fp16": "half", "bf16": "bfloat16"}  # methods of tensors and of modules
+_CASTS = {"fp16": "half", "bf16": "bfloat16"}  # These are the names of methods that both tensors and modules have.
 
 
 def run_as_module(filename: str, source: str, names: Mapping[str, object] = {}) -> ModuleType:
-    """Saves the source in the scratch folder first, since Triton and tracebacks read it from there."""
+    """Runs source as a new module. It is saved in the scratch folder first, where Triton and tracebacks read it."""
     path = Path(filename).resolve()
-    # Python would decode the file by a coding comment, which no longer describes it. Keep the line numbers.
+    # A coding comment would make Python decode the saved file wrongly, so it is blanked. The line numbers stay the
+    # same.
     lines = source.split("\n")
     lines[:2] = ["#" if line.lstrip().startswith("#") else line for line in lines[:2]]
     path.write_text("\n".join(lines), encoding="utf-8")
@@ -42,7 +43,7 @@ def load_reference(task: Task) -> ModuleType:
         if name is not None and name not in vars(reference):
             raise NameError(f"the reference does not define {name}")
     for name, value in task.sizes.items():
-        was_tuple = isinstance(vars(reference)[name], tuple)  # a manifest has only lists
+        was_tuple = isinstance(vars(reference)[name], tuple)  # A manifest cannot hold a tuple, only a list.
         vars(reference)[name] = tuple(value) if was_tuple and isinstance(value, list) else value
     if task.manifest.cast:
         for name in {"get_inputs", "get_init_inputs", *task.manifest.generators} & vars(reference).keys():
@@ -55,7 +56,7 @@ def load_reference(task: Task) -> ModuleType:
 
 
 def _call_and_cast(function: Callable[[], Any], method: str) -> Any:
-    """Indices and masks keep their types."""
+    """Calls `function`, and casts the floating-point tensors that it returns. Indices and masks keep their types."""
 
     def cast(tensor: torch.Tensor) -> Any:
         return getattr(tensor, method)() if tensor.is_floating_point() else tensor
@@ -64,7 +65,7 @@ def _call_and_cast(function: Callable[[], Any], method: str) -> Any:
 
 
 def account_of(error: Exception) -> str:
-    """For an exception in a process that runs only the judge's and the problem's code."""
+    """Describes an exception in a process that runs only the judge's and the problem's code."""
     ending = f"/scratch/{REFERENCE_FILE}"
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(ending)]
     if isinstance(error, SyntaxError):
@@ -88,7 +89,7 @@ def init_inputs(reference: ModuleType, task: Task, device: str) -> list[Any]:
 
 
 def weight_variation(task: Task) -> WeightVariation | None:
-    """For the reference's model."""
+    """Returns the variation of the reference's constant weights, or None if this problem does not vary them."""
     is_varied = Family.WEIGHTS in task.manifest.families and Family.WEIGHTS not in task.dropped
     return WeightVariation(task.weight_seed) if is_varied else None
 
@@ -96,7 +97,7 @@ def weight_variation(task: Task) -> WeightVariation | None:
 def construct(
     kind: Callable[..., Any], arguments: list[Any], task: Task, device: str, variation: WeightVariation | None = None
 ) -> Any:
-    """Both models are built from one seed, so that layers made in the same order get the same weights."""
+    """Builds the reference or the submission from one seed, so that layers made in the same order get equal weights."""
     seed_everything(task.weight_seed)
     with variation.while_constructing(arguments) if variation else nullcontext():
         model = kind(*arguments)

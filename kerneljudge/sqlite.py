@@ -1,6 +1,6 @@
-"""The SQLite that the embedded service needs. The service refuses an older one, and `doctor` reports it."""
+"""Checks that this Python's SQLite is new enough. The service refuses an older one, and `doctor` reports it."""
 
-_LEAST = (3, 35)  # the first with RETURNING
+_LEAST = (3, 35)  # This is the first version with RETURNING.
 
 
 def sqlite_fault() -> str | None:

@@ -24,10 +24,10 @@ from kerneljudge.contract.wording import spelled_out
 # The converter is native code that recurses at each level, and a stack that overflows would end the process.
 MAX_FORMULA_LENGTH, MAX_FORMULA_GROUPS = 2000, 300
 _DEFINITION = re.compile(r"\\(?:[a-z]*command|[gex]?def|let|Declare[A-Za-z]*)(?![A-Za-z])")
-_ROW_SPACING = re.compile(r"(?<=\\\\)\[[-\d. ]+[a-z]{2}\]")  # The converter would print it.
+_ROW_SPACING = re.compile(r"(?<=\\\\)\[[-\d. ]+[a-z]{2}\]")  # The converter would print a row's spacing as text.
 _MAX_FAULTS = 20
 
-# These leave prices and a shell's variables alone: "$5 or $10", "US$5", "$HOME/$USER", "${A}:${B}".
+# These patterns leave prices and shell variables alone: "$5 or $10", "US$5", "$HOME/$USER", "${A}:${B}".
 _INLINE = re.compile(r"(?<![A-Za-z0-9$])\$(?!\s)((?:\\.|[^\\$`])+)(?<!\s)\$(?![A-Za-z0-9_{($])", re.DOTALL)
 _DISPLAYED = re.compile(r"(?<![A-Za-z0-9$])\$\$((?:\\.|[^\\$`])+)\$\$(?![A-Za-z0-9$])", re.DOTALL)
 _IN_PARENTHESES = re.compile(r"\\\(.{1,200}?\\\)")
@@ -58,10 +58,10 @@ class _Rewriting:
             elif token.type == "inline":
                 self.visit(token.children or ())
             elif token.tag == "h1":
-                token.tag = "h2"  # The page has its own.
+                token.tag = "h2"  # The page has its own top heading.
 
     def _typeset(self, token: Token) -> None:
-        """A formula that cannot be typeset is shown as it was written."""
+        """Converts a formula to MathML. One that cannot be converted is shown as it was written."""
         is_displayed = token.markup != "$"
         try:
             mathml = _to_mathml(token.content, is_displayed=is_displayed)
@@ -73,7 +73,7 @@ class _Rewriting:
             if token.type != "fence":
                 _become_html(token, f"<code>{escape(token.markup + token.content + token.markup)}</code>")
             return
-        # One that is wider than the page scrolls, which a keyboard must be able to do too.
+        # A formula that is wider than the page scrolls, and `tabindex` lets a keyboard scroll it too.
         _become_html(token, f'<span class="formula" tabindex="0">{mathml}</span>' if is_displayed else mathml)
 
     def _place_picture(self, token: Token) -> None:
@@ -114,7 +114,7 @@ class _Rewriting:
 
 
 def render(text: str, pictures: Mapping[str, str] | None = None) -> Rendered:
-    """`pictures` gives each picture's address, by its path in the problem's folder. HTML in the text stays text."""
+    """Renders a statement, in which HTML stays text. `pictures` maps paths in the problem's folder to addresses."""
     rewriting = _Rewriting(pictures or {})
     tokens = _markdown.parse(spelled_out(text), {"faults": rewriting.faults})
     rewriting.visit(tokens)
@@ -171,7 +171,9 @@ def _read_inline_formula(state: StateInline, silent: bool) -> bool:
 
 
 def _read_formula_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Reads lines from `$$` to `$$` before other rules do, to which `+ x` would be a list and `=` a heading."""
+    """Reads the lines from `$$` to `$$` before Markdown's other rules can take `+ x` for a list, or `=` for a
+    heading.
+    """
     if state.is_code_block(start) or not state.src.startswith("$$", state.bMarks[start] + state.tShift[start]):
         return False
     lines = []

@@ -1,4 +1,4 @@
-"""Whether one call's results are right for its inputs."""
+"""Decides whether one call's results are right for its inputs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,22 +15,23 @@ from kerneljudge.referee.limits import CaseLimits, Tolerances
 from kerneljudge.referee.models import Models
 from kerneljudge.referee.tolerance import Finding
 
-_NUDGES = 4  # one could leave the few elements that matter almost where they were
+# The inputs are nudged several times, since one nudge could leave the few elements that matter almost unmoved.
+_NUDGES = 4
 
 
 class CheckCrashed(Exception):
-    """A wrong answer, after which the referee cannot use its device again."""
+    """The problem's `check` crashed the device on an output. The output is wrong, and the referee cannot go on."""
 
 
 class Answers:
-    """Every call that a player makes must be passed to `judge`, in order, since a reference may keep state."""
+    """Checks a player's outputs. Pass every call to `judge` in order, since the reference may keep state."""
 
     def __init__(self, models: Models, limits: CaseLimits) -> None:
         self.models, self.limits = models, limits
         self.restart()
 
     def restart(self) -> None:
-        """For a model that has not been called yet: the reference's, and then the submission's."""
+        """Starts again with a fresh reference, for a player's model that has not been called yet."""
         self.calls_checked = 0
         self._closest: dict[tuple[str, str], Check] = {}
         self._model = self.models.new_reference()
@@ -40,7 +41,7 @@ class Answers:
         return tuple(self._closest.values())
 
     def judge(self, inputs: Inputs, results: Tensors, variation: Variation | None) -> str | None:
-        """What is wrong with one call's results, if anything."""
+        """Returns what is wrong with one call's results, or None if they are right."""
         self.calls_checked += 1
         with blaming(family_of(variation)):
             reference = self.models.by_reference(self._model, inputs)
@@ -53,7 +54,10 @@ class Answers:
         return wrong
 
     def would_pass(self, inputs: Inputs, results: Tensors, reference: Tensors, variation: Variation | None) -> bool:
-        """Quickly, against the reference's compared tensors alone, and without counting as a call."""
+        """Returns whether results are within the limits of `reference`.
+
+        It asks no oracle, and does not count as a call.
+        """
         if isinstance(got := self._by_check(inputs, results), str) or _form(got) != _form(reference):
             return False
         tolerances = self.limits.tolerances[variation]
@@ -61,14 +65,17 @@ class Answers:
 
     @contextmanager
     def forgiving(self) -> Iterator[None]:
-        """Leaves no trace in `checks` of calls whose errors may not be the submission's fault."""
+        """Drops the block's checks if one fails, for calls whose errors may not be the submission's fault."""
         before = dict(self._closest)
         yield
         if not all(check.passed for check in self.checks):
             self._closest = before
 
     def _by_check(self, inputs: Inputs, results: Tensors) -> Tensors | str:
-        """The problem's check has passed the reference's output, so whatever it raises now is about this one."""
+        """Returns the tensors to compare, or a message if the problem's `check` refuses the results.
+
+        `check` accepts the reference's output, so whatever it raises here is blamed on these results.
+        """
         try:
             got: Tensors | str = self.models.compared(results, inputs)
         except torch.OutOfMemoryError:
@@ -81,7 +88,10 @@ class Answers:
         return got
 
     def _find_fault(self, inputs: Inputs, got: Tensors, reference: Tensors, variation: Variation | None) -> str | None:
-        """Float64 is slow, so the oracle is asked only about calls that fail, or that may have been truncated."""
+        """Returns what is wrong with `got`.
+
+        The oracle is slow, so it is asked only if `got` fails or looks truncated.
+        """
         if _form(got) != _form(reference):
             return Message("check_shape")
         findings = _compare(self.limits.tolerances[variation], got, reference, None)
@@ -98,7 +108,10 @@ class Answers:
     def _appeal(
         self, inputs: Inputs, got: Tensors, reference: Tensors, variation: Variation | None
     ) -> list[Finding] | None:
-        """None if nothing more can be learnt. There is no finding on an output that varied inputs have left open."""
+        """Compares again with the oracle's help. Returns None if that can show nothing new.
+
+        An output whose right value these varied inputs leave undecided gets no finding.
+        """
         limits, models = self.limits, self.models
         tolerances, family = limits.tolerances[variation], family_of(variation)
         if family and not limits.is_in_range(reference):
@@ -120,7 +133,10 @@ class Answers:
         return _compare(tolerances, got, reference, oracle)
 
     def _is_repeatable(self, tolerances: Tolerances, inputs: Inputs, reference: Tensors, oracle: Tensors) -> bool:
-        """A new model has seen none of the earlier calls, so it can speak only if they made no difference."""
+        """Returns whether a fresh reference repeats this call's output.
+
+        If not, it keeps state, and an oracle cannot help.
+        """
         if self.calls_checked == 1:
             return True
         again = self.models.by_reference(self.models.new_reference(), inputs)

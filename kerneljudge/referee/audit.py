@@ -1,7 +1,7 @@
 """Looks for flaws in one case of a problem, by running its reference.
 
-`problem check` does all of it, in a sandboxed process of its own. The first referee of each reference looks for the
-flaws that leave nothing to judge.
+`problem check` runs the whole audit, in a sandbox of its own. The first referee of each reference looks only for the
+flaws that make judging impossible.
 """
 
 import math
@@ -26,7 +26,7 @@ from kerneljudge.referee.work import count_work
 from kerneljudge.reference import account_of
 from kerneljudge.sandbox import Channel
 
-_DRAWS = 16  # before an output of a few integers is taken never to change
+_DRAWS = 16  # An output is taken to be constant only after this many draws, since a few integers can repeat by chance.
 
 
 def main(supervisor: Channel) -> None:
@@ -41,9 +41,10 @@ def main(supervisor: Channel) -> None:
 
 
 def prepare_answers(task: Task) -> Answers:
-    """Raises `UnsoundProblem` if nothing can be judged against the reference, or `BrokenByFamily`."""
+    """Returns the checker for a case. Raises `UnsoundProblem` if it cannot be judged, or `BrokenByFamily`."""
     answers, trivial = _study(task)
-    # A copy or a change of layout is a real kernel, and returning the input for it is a matter for held times.
+    # A copy or a change of layout is a real kernel, so a problem is not unsound just because its input passes as its
+    # output. A submission that returns the input is caught by being held for review.
     if len(trivial) == len(answers.models.results) and not any(shortcuts.ECHO in each for each in trivial.values()):
         raise UnsoundProblem(f"the output is all but constant, and {_trivial_words(trivial)}", RemarkKind.TRIVIAL)
     return answers
@@ -51,7 +52,7 @@ def prepare_answers(task: Task) -> Answers:
 
 def _study(task: Task) -> tuple[Answers, dict[str, str]]:
     models = Models(task)
-    # A problem that seems unsound with other weights may be sound with its own.
+    # A problem that seems unsound with varied weights may be sound with its own.
     with blaming(Family.WEIGHTS if models.constants else None):
         models.study()
         if not any(math.prod(spec.shape) for spec in models.results):
@@ -79,7 +80,7 @@ def _remark_on(error: Exception) -> Remark:
 def _audit(task: Task) -> Audited:
     answers, trivial = _study(task)
     models = answers.models
-    count_work(models, task.manifest)  # for its errors
+    count_work(models, task.manifest)  # This is called only for the errors that it may raise.
     warnings = [Remark(kind=RemarkKind.NOTE, message=warning) for warning in answers.limits.warnings]
     flaws = []
     if len(trivial) == len(models.results):
@@ -103,7 +104,10 @@ def _trivial_words(trivial: dict[str, str]) -> str:
 
 
 def _asks_for_float32(answers: Answers) -> bool:
-    """Of some output: half precision is no shortcut to one that is narrower, or that the reference has from TF32."""
+    """Returns whether some output needs float32.
+
+    A narrower one, or one that the reference computes in TF32, does not.
+    """
     if answers.models.task.manifest.precision not in (Precision.FP32, Precision.PYTORCH):
         return False
     return any(
@@ -113,7 +117,10 @@ def _asks_for_float32(answers: Answers) -> bool:
 
 
 def _require_fresh_inputs_and_no_chance(models: Models) -> None:
-    """Where the problem has its own check, only what that compares has to be the same from run to run."""
+    """Raises `UnsoundProblem` if the inputs never change, or if the reference is random.
+
+    Where the problem has its own `check`, only the tensors that it returns must be the same from run to run.
+    """
     inputs = models.draw()
     if all(_equal(inputs.tensors, models.draw().tensors) for _ in range(_DRAWS)):
         raise UnsoundProblem(
@@ -123,7 +130,7 @@ def _require_fresh_inputs_and_no_chance(models: Models) -> None:
     first = models.by_reference(models.new_reference(), inputs)
     second = models.by_reference(models.new_reference(), inputs)
     precision = models.task.manifest.precision
-    # TF32 rounds again at each layer, and so magnifies the differences between sums that are made in any order.
+    # TF32 rounds again at each layer, which magnifies the differences between sums that are added in a varying order.
     precision = Precision.TF32 if precision is Precision.PYTORCH and inputs.memory.is_cuda else precision
     if any(_differ(first[name], second[name], precision) for name in first):
         reason = f"the reference differs from itself on the same inputs, so it is random. {_cause(models)}"
@@ -143,7 +150,7 @@ def _require_an_output_that_changes(answers: Answers) -> None:
 
 
 def _equal(first: Tensors, second: Tensors) -> bool:
-    """By value, so that a zero whose sign follows the input is still a zero."""
+    """Compares by value and not by bits, so that a zero whose sign follows the input still counts as constant."""
     return all(
         same_bits(tensor, second[name]) or not compare.unequal(*map(formats.decoded, (tensor, second[name]))).mismatches
         for name, tensor in first.items()
@@ -151,7 +158,7 @@ def _equal(first: Tensors, second: Tensors) -> bool:
 
 
 def _differ(first: torch.Tensor, second: torch.Tensor, precision: Precision) -> bool:
-    """By more than a sum in another order does."""
+    """Returns whether two outputs differ by more than summing in another order could explain."""
     if first.shape != second.shape or not is_inexact(first):
         return not torch.equal(first, second)
     limit = floors(Precision.BF16 if first.itemsize == 1 else precision, first.dtype)[0]

@@ -1,4 +1,4 @@
-"""Inputs that are drawn before a player is timed, and results that are judged afterwards.
+"""Holds inputs that are drawn before a player is timed, and results that are judged afterwards.
 
 Drawing and comparing take far longer than a short kernel does, and unlike timing they can share the device.
 """
@@ -13,14 +13,14 @@ from kerneljudge.referee.flaws import blaming
 from kerneljudge.referee.inputs import GUARD_PATTERN, Inputs
 from kerneljudge.referee.models import Models
 
-_BURSTS, _SINGLES = 10, 64  # what a steady kernel's timing takes, with some to spare
-_EACH_VARIATION = 6  # once in each of three stretches, of bursts and of single calls
+_BURSTS, _SINGLES = 10, 64  # Timing a steady kernel takes fewer bursts and single calls than these.
+_EACH_VARIATION = 6  # Each variation is played once in each of three stretches of bursts, and of single calls.
 
 
 class Backlog:
-    """Holds as many calls as fit in `most_bytes`, or none if that is less than two bursts.
+    """Room for as many calls as fit in `most_bytes`, or for none if fewer than two bursts fit.
 
-    Each draw is given to one call only. Those that a player never got are kept for the next.
+    Each draw of inputs is given to one call only. Draws that a player never got are kept for the next player.
     """
 
     def __init__(self, side: RefereeSide, models: Models, variations: Sequence[Variation], most_bytes: int) -> None:
@@ -44,7 +44,7 @@ class Backlog:
         self._used = list(range(len(self._kinds)))
 
     def refill(self) -> None:
-        """Draws afresh what was used. No call may be waiting to be judged."""
+        """Draws new inputs in place of those that were used. No call may still be waiting to be judged."""
         for row in self._used:
             with blaming(family_of(kind := self._kinds[row])):
                 self._models.draw(kind, into=self._inputs[row])
@@ -52,11 +52,14 @@ class Backlog:
         self._used.clear()
 
     def has_room(self, calls: int) -> bool:
-        """It does not ask which inputs the round wants, or a longer pause would tell the player of varied ones."""
+        """Returns whether a round of this many calls can be served, whichever inputs it wants.
+
+        If the answer depended on the inputs, a longer pause would tell the player that varied ones are coming.
+        """
         return len(self._unused[None]) >= calls and all(self._unused.values())
 
     def stage(self, kinds: Sequence[Variation | None]) -> list[Inputs]:
-        """Puts a draw for each call where the round takes its inputs from."""
+        """Copies one draw for each call into the memory that the round takes its inputs from."""
         rows = [self._unused[kind].pop() for kind in kinds]
         self._used += rows
         fresh = self._side.fresh.view(-1, self._memory.shape[1])
@@ -64,7 +67,7 @@ class Backlog:
         return [self._inputs[row] for row in rows]
 
     def keep(self, calls: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """Copies of the snapshot and the changed inputs, of the round that was staged last."""
+        """Saves and returns copies of the outputs and the changed inputs of the round that was staged last."""
         rows = slice(len(self._used) - calls, len(self._used))
         outputs, changed = self._outputs[rows].flatten(), self._changed[rows].flatten()
         outputs.copy_(self._side.snapshot[: len(outputs)])

@@ -15,13 +15,17 @@ from kerneljudge.sandbox import ChannelClosed, ProtocolError
 
 
 class BaselineFailed(Exception):
-    """The submission is not to blame. It may have been by chance, unlike the flaws that make a problem unsound."""
+    """Timing the reference failed.
+
+    The submission is not to blame, and unlike an unsound problem, this may not recur.
+    """
 
 
 class Baseline:
-    """In a submission's own player it is timed once, before any of the submission's code is there to slow it.
+    """The timing of the reference.
 
-    A player of its own stays. Its rounds then alternate with each submission's, so that a host whose speed drifts
+    In the submission's own player, the reference is timed once, before the submission is loaded and could slow it. With
+    a player of its own, the reference's rounds alternate with each submission's, so that a host whose speed drifts
     moves both times alike. Each player is stopped while the other is timed.
     """
 
@@ -46,7 +50,7 @@ class Baseline:
         return self._timing
 
     def start_beside(self, lookout: Lookout) -> None:
-        """Comes before a submission's timed rounds."""
+        """Gets a baseline with its own player ready to be timed. Call it before a submission's timed rounds."""
         if self._has_own_player:
             with self._failing_alone():
                 self._set_up(lookout, may_capture=False)
@@ -60,7 +64,10 @@ class Baseline:
         )
 
     def keep_pace(self, is_burst: bool, round_s: float) -> None:
-        """Follows one of the submission's rounds. A slow reference sits some out, so as to take no longer in all."""
+        """Times a round of the reference after one of the submission's.
+
+        A slow reference skips some, to take no longer.
+        """
         self._owed_s += round_s
         if self._has_own_player and self._owed_s > 0:
             began = time.monotonic()
@@ -80,5 +87,5 @@ class Baseline:
             raise BaselineFailed(f"The problem is unsound: the reference fails its own check, in {error}") from None
         except (ChannelClosed, ProtocolError):
             if not self._has_own_player:
-                raise  # the supervisor watches that player, and can say why it ended
+                raise  # The supervisor watches that player, and can say why it ended.
             raise BaselineFailed("The process that times the reference ended before it was done") from None

@@ -1,4 +1,4 @@
-"""Measures what a round costs by itself, which is taken off every time."""
+"""Measures how long a round takes with no calls in it. That overhead is subtracted from every time."""
 
 import statistics
 import time
@@ -11,22 +11,29 @@ from kerneljudge.referee.samples import FEWEST, Lookout, Samples
 
 _SINGLES_PER_PASS, _QUEUED_PER_PASS, _MOST_PASSES = 10, 2, 10
 _BUDGET_S, _HOST_BUDGET_S = 0.2, 0.05
-_HELD_UP = 1.5  # an empty round over this many times the shortest had to wait for another program
+_HELD_UP = 1.5  # An empty round that takes over this many times the shortest was held up by another program.
 
 
 @dataclass(frozen=True)
 class EmptyRounds:
-    bursts_us: Mapping[int, float]  # for each length of burst, as a graph where the device can capture
-    stream_us: float = 0  # what a launch on a stream adds to that
+    # The empty round's time for each length of burst, run as a graph where the device can capture one.
+    bursts_us: Mapping[int, float]
+    stream_us: float = 0  # The extra time that launching on a stream takes.
     disturbance: str | None = None
 
     def length_us(self, calls: int, style: Style) -> float:
-        """Blocking rounds are set against the queued one, or claiming to block would earn time."""
+        """Returns the overhead to subtract.
+
+        Blocking rounds get that of queued ones, or claiming to block would gain time.
+        """
         return self.bursts_us[calls] + (0 if style is Style.CAPTURED else self.stream_us)
 
 
 def calibrate(rounds: Rounds, lookout: Lookout) -> EmptyRounds:
-    """No submission is loaded yet. The kinds of round take turns, since their lengths wander by a microsecond."""
+    """Measures the empty rounds, before any submission is loaded.
+
+    The kinds of round take turns, since their lengths drift by about a microsecond.
+    """
     side = rounds.side
     usual = Style.CAPTURED if side.can_queue else Style.QUEUED
     lengths = [1 << step for step in range(side.layout.max_calls.bit_length())]
@@ -61,6 +68,6 @@ def calibrate(rounds: Rounds, lookout: Lookout) -> EmptyRounds:
 
 
 def _not_held_up(empty_us: Sequence[float]) -> float:
-    """The median of those that were not held up. What is counted too much here is taken off every time."""
+    """Returns the median of the rounds that were not held up. An overhead that is too high would shorten every time."""
     limit_us = _HELD_UP * min(empty_us)
     return statistics.median(each for each in empty_us if each <= limit_us)

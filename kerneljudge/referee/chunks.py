@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import torch
 
-_CHUNK = 1 << 26  # elements
+_CHUNK = 1 << 26  # A piece has at most this many elements.
 
 
 def blocks(*tensors: torch.Tensor) -> Iterator[tuple[int, list[torch.Tensor]]]:
-    """Views of tensors of one shape, in row-major order, each with the flat index of its first element."""
+    """Yields matching views of tensors of one shape, in row-major order, with the flat index at which each starts."""
     shape = tensors[0].shape
     if math.prod(shape) <= _CHUNK:
         yield 0, list(tensors)
@@ -28,7 +28,7 @@ def flat(*tensors: torch.Tensor) -> Iterator[tuple[int, list[torch.Tensor]]]:
 
 
 def finite(*tensors: torch.Tensor) -> Iterator[tuple[int, list[torch.Tensor]]]:
-    """Widened copies, with zeros wherever any of them is not finite."""
+    """Yields widened copies of the pieces, with zeros wherever any of the tensors is not finite."""
     for start, block in flat(*tensors):
         parts = [widened(part) for part in block]
         skipped = ~torch.stack([part.isfinite() for part in parts]).all(0)
@@ -36,9 +36,9 @@ def finite(*tensors: torch.Tensor) -> Iterator[tuple[int, list[torch.Tensor]]]:
 
 
 def sample(count: int, *tensors: torch.Tensor) -> list[torch.Tensor]:
-    """About so many elements from across the first piece, on the host."""
+    """Returns about `count` elements from across the first piece of each tensor, copied to the host."""
     _, piece = next(flat(*tensors))
-    step = len(piece[0]) // count | 1  # odd, so as not to keep to one column
+    step = len(piece[0]) // count | 1  # The step is odd, so that the sample does not stay in one column.
     return [part[::step].cpu() for part in piece]
 
 
@@ -47,7 +47,10 @@ def is_inexact(tensor: torch.Tensor) -> bool:
 
 
 def widened(tensor: torch.Tensor) -> torch.Tensor:
-    """A copy, in float64 or complex128 unless it holds integers, or codes of one byte that an operator may need."""
+    """Returns a copy in float64 or complex128.
+
+    Integers and one-byte floats, which operators may need, keep their type.
+    """
     if not is_inexact(tensor) or tensor.itemsize == 1:
         return tensor.clone()
     return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64, copy=True)

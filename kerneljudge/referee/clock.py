@@ -25,32 +25,40 @@ from kerneljudge.referee.rounds import Played, Rounds, WrongAnswer
 from kerneljudge.referee.samples import FEWEST, Lookout, Samples
 
 _BURST_US = 5000
-_MAX_CALLS = 32  # each is drawn and checked, which takes far longer than a short kernel does
-_FEWEST_BURSTS, _FEWEST_SINGLES = 5, 15  # both give way to the budget
-_FINEST_US = 0.2  # for single calls: the switch between contexts differs by more from one judgement to the next
+# A burst has at most this many calls, since drawing and checking each takes far longer than a short kernel does.
+_MAX_CALLS = 32
+_FEWEST_BURSTS, _FEWEST_SINGLES = 5, 15  # Fewer rounds are taken if the sampling budget runs out.
+# Single calls are not measured more finely than this, since the switch between contexts varies by more from one
+# judgement to the next.
+_FINEST_US = 0.2
 _FINEST_BURST_US = 0.02
-# The share by which judgements of one kernel differ, beyond the error within each. A launch on a stream costs more in
-# some contexts than in others, and on the CPU and in blocking mode the host's own speed counts.
+# Judgements of one kernel differ by about this share, beyond the error within each. A launch on a stream costs more in
+# some contexts than in others, and the host's own speed counts on a CPU and in blocking mode.
 _DRIFT = {Style.CAPTURED: 0.004, Style.QUEUED: 0.03, Style.BLOCKING: 0.05}
 _DISTURBED_DRIFT = 0.25
-_EMPTY_ERROR_US = 1  # of the empty round, which a burst shares out among its calls
+_EMPTY_ERROR_US = 1  # This is the error of the empty round's time, which a burst spreads over its calls.
 _RETRIES = 3
 _GRACE_S = {Style.QUEUED: 0.05, Style.CAPTURED: 0.5}
 _RESOLUTION_US = 0.1
-_SLOW_CALL_US = 1e6  # a call that takes longer gets one variation a stretch, since each counts against its limit
+# A slower call gets only one variation in each stretch, since every call counts against its time limit.
+_SLOW_CALL_US = 1e6
 
 
 class CaptureFailed(Exception):
-    """The calls were right on a stream and wrong as a graph. That may have spoilt the model, so its process must go."""
+    """The calls were right on a stream and wrong as a graph.
+
+    The model may be corrupted, so its player must be replaced.
+    """
 
 
 @dataclass(frozen=True)
 class Effort:
-    """Rounds go on until the time's standard error is `precision` of it, or until their budget is spent."""
+    """How long to measure: until the standard error is `precision` of the time, or the sampling budget is spent."""
 
     precision: float
     fewest_bursts: int
-    long_call_us: float  # beside which the microsecond that single calls vary by needs no more of them than of bursts
+    # A call longer than this needs no more single calls than bursts, since their microsecond of noise hardly matters.
+    long_call_us: float
 
 
 FOR_SUBMISSION = Effort(precision=0.0025, fewest_bursts=_FEWEST_BURSTS, long_call_us=400)
@@ -58,7 +66,7 @@ FOR_BASELINE = Effort(precision=0.005, fewest_bursts=FEWEST, long_call_us=120)
 
 
 def plan_layout(models: Models, kind: type[RefereeSide], *, is_alone: bool) -> Layout:
-    """Room for the longest burst. Each call's inputs are held twice, and its outputs three and a half times."""
+    """Lays out the arena for the longest burst that fits. A call's inputs are held twice, and its outputs 3.5 times."""
     inputs, outputs = models.inputs, models.outputs
     call_bytes, free_bytes = inputs.nbytes + outputs.nbytes, kind.free_bytes(is_alone=is_alone)
     fitting = min(kind.max_burst_bytes, free_bytes // 7) // call_bytes
@@ -71,9 +79,9 @@ def plan_layout(models: Models, kind: type[RefereeSide], *, is_alone: bool) -> L
 
 
 def fastest_us(side: RefereeSide, timing: Timing) -> float:
-    """For one call of a burst that reads each input and writes each output once.
+    """Returns the least time in which one call of a burst could read each input and write each output once.
 
-    An input that the reference changes is left out, as it may be only written, or only in part.
+    An input that the reference changes is left out, since it may be only written, or only in part.
     """
     layout = side.layout
     read = set(range(len(layout.inputs.buffers))) - set(layout.changed_buffers)
@@ -86,13 +94,16 @@ def _lower_quartile(samples: Sequence[float]) -> float:
 
 
 def _standard_error(samples: Sequence[float]) -> float:
-    """Of a median or a quartile, to within a tenth if the samples are near normal. Outliers do not move it."""
+    """Estimates the standard error of a median or a quartile, in a way that outliers do not move.
+
+    The estimate is within a tenth if the samples are close to normal.
+    """
     lower, _, upper = statistics.quantiles(samples, method="inclusive")
     return (upper - lower) / math.sqrt(len(samples))
 
 
 class _VariedRounds:
-    """Says which rounds with varied inputs come before each timed one of the same length.
+    """Plans where the untimed rounds with varied inputs go among the timed rounds of one length.
 
     Timed rounds come in stretches, each three times as long as the last, and every variation is played at a random
     place in each stretch. So there is no round after which a shortcut is safe, and the cost stays small.
@@ -125,9 +136,9 @@ class _VariedRounds:
 
 
 class Clock:
-    """Times one player. Queueing a call cannot take it much longer than its last warm-up round did.
+    """Times one player. `warm_up_us`, the length of its last warm-up round, bounds how long queueing a call may take.
 
-    Its times count only once `Rounds.catch_up` has found every call right.
+    The times count only once `Rounds.catch_up` has found every call right.
     """
 
     def __init__(
@@ -143,17 +154,21 @@ class Clock:
     ) -> None:
         self._rounds, self._lookout, self._empty, self._effort = rounds, lookout, empty, effort
         self._may_capture = may_capture
-        self._has_style = False  # until then, each round's outputs decide what comes next
+        # Until the style is chosen, each round is judged at once, since its outputs decide what comes next.
+        self._has_style = False
         self._retries, self._copied_bytes = _RETRIES, 0
         self._style = Style.BLOCKING
-        self._queueing_s = warm_up_us / 1e6  # for one call
-        self._calls = 1  # in a burst
+        self._queueing_s = warm_up_us / 1e6  # The time that the player needs to queue one call.
+        self._calls = 1  # The number of calls in a burst.
         self._bursts, self._singles = Samples(), Samples()
         most = 1 if warm_up_us > _SLOW_CALL_US else len(variations)
         self._varied = {calls: _VariedRounds(variations, calls, most) for calls in empty.bursts_us}
 
     def measure(self, between: Callable[[bool, float], None] = lambda *_: None) -> Timing:
-        """`between` is called after each timed round, with whether it was a burst and the seconds that it took."""
+        """Takes rounds until the time is precise enough, and returns it.
+
+        `between` is called after each timed round, with whether it was a burst and how many seconds it took.
+        """
         effort = self._effort
         self.start()
         self._sample(self._bursts, effort.fewest_bursts, self._is_precise, between)
@@ -175,7 +190,9 @@ class Clock:
         return self.timing()
 
     def start(self, *, is_counted: bool = True) -> None:
-        """Chooses the style and the length of a burst. The first call to use the player's heap takes longer."""
+        """Chooses the style and the length of a burst, after a first call that is slow because it uses the player's
+        heap.
+        """
         if self._rounds.side.can_queue:
             self._choose_style()
         else:
@@ -192,11 +209,11 @@ class Clock:
             self._bursts = self._singles
 
     def take(self, *, is_burst: bool) -> None:
-        """One more timed round."""
+        """Takes one more timed round."""
         self._take(self._calls if is_burst else 1, self._bursts if is_burst else self._singles)
 
     def timing(self) -> Timing:
-        """Of the rounds so far, after more if there are too few."""
+        """Returns the timing from the rounds so far, taking more first if there are too few."""
         side, bursts, singles = self._rounds.side, self._bursts, self._singles
         while len(bursts) < FEWEST or len(singles) < FEWEST:
             self.take(is_burst=len(bursts) < FEWEST)
@@ -223,7 +240,11 @@ class Clock:
         )
 
     def _choose_style(self) -> None:
-        """Only calls that can be queued are captured. The others would fail there, and many exit on a failure."""
+        """Chooses between blocking, queued and captured calls.
+
+        Only calls that can be queued are captured. Others would fail under capture, and many programs exit on such a
+        failure.
+        """
         if not self._can_be_queued():
             self._style = Style.BLOCKING
         elif self._may_capture:
@@ -235,17 +256,23 @@ class Clock:
                 raise CaptureFailed from error
 
     def _can_be_queued(self) -> bool:
-        """Calls that synchronise stall behind the gate, and those on other streams run ahead of their inputs."""
+        """Tries a queued call.
+
+        One that synchronises stalls at the gate, and one on another stream runs before its inputs.
+        """
         self._style = Style.QUEUED
         with self._rounds.answers.forgiving(), suppress(WrongAnswer):
-            for _ in range(2):  # a busy host can look like a stall once
+            for _ in range(2):  # It is tried twice, since a busy host can look like a stall once.
                 if not (played := self._play(1)).stalled:
                     self._queueing_s = played.queueing_s
                     return True
         return False
 
     def _choose_calls(self, call_us: float) -> int:
-        """The trial burst also fills the player's heap, so that timed ones reuse its memory."""
+        """Returns the number of calls in a burst.
+
+        The trial burst also fills the player's heap, for timed ones to reuse.
+        """
         calls = min(self._empty.bursts_us, key=lambda calls: abs(math.log(calls * call_us / _BURST_US)))
         while calls > 1 and self._play(calls).stalled:
             calls //= 2
@@ -258,7 +285,7 @@ class Clock:
         is_precise: Callable[[Sequence[float]], bool],
         between: Callable[[bool, float], None],
     ) -> None:
-        """Adds to the bursts or to the single calls. Only their own rounds count against the budget."""
+        """Takes bursts or single calls until there are enough. Only these rounds count against the sampling budget."""
         is_burst, lookout, spent_s = samples is self._bursts, self._lookout, 0.0
 
         def take() -> float:
@@ -278,7 +305,10 @@ class Clock:
             lookout.repeat_while_disturbed([samples], take)
 
     def _take(self, calls: int, samples: Samples) -> float:
-        """Adds the time for one call, unless the round is to be repeated. Returns the seconds that the round took."""
+        """Plays a timed round and adds its time per call, unless it stalled and is to be retried.
+
+        Returns its seconds.
+        """
         for variations in self._varied[calls].before_next():
             self._play(calls, variations)
         began = time.monotonic()

@@ -1,4 +1,4 @@
-"""How far one tensor is from another, by the measures that every problem has."""
+"""Measures how far one tensor is from another, by the measures that every problem uses."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -10,23 +10,23 @@ from kerneljudge.devices import cuda_kernels
 from kerneljudge.referee import chunks
 from kerneljudge.referee.chunks import is_inexact, widened
 
-_SMALLEST_SAFE_RMS = 1e-10  # below this, squared errors underflow in float32
+_SMALLEST_SAFE_RMS = 1e-10  # Below this, squared errors underflow in float32.
 TINY, _HUGE = 1e-300, 1e300
 
 
 @dataclass(frozen=True)
 class Distance:
-    """With `b` the expected tensor and `e` the other. Indexes are into the flattened tensor."""
+    """The distance of a tensor `e` from the expected tensor `b`. Indexes are into the flattened tensor."""
 
     diff2: float = 0  # ‖e - b‖₂ / ‖b‖₂
     worst: float = 0  # max |e - b| / (|b| + rms(b))
     worst_index: int = 0
-    mismatches: int = 0  # unequal elements, or a NaN or an infinity that the other does not have
+    mismatches: int = 0  # The number of unequal elements, or for floats of NaNs and infinities that the other lacks.
     mismatch_index: int = 0
 
 
 def rms(tensor: torch.Tensor) -> float:
-    """Over the finite elements. Integers are compared exactly, and have no use for it."""
+    """Returns the root mean square of the finite elements, or 0 for integers, which are compared exactly."""
     if not is_inexact(tensor):
         return 0
     sums = _sums(tensor, tensor, 1)
@@ -36,7 +36,10 @@ def rms(tensor: torch.Tensor) -> float:
 
 
 def quick_distance(got: torch.Tensor, want: torch.Tensor, usual_rms: float) -> Distance:
-    """In one pass if it can be. It has no indexes then, and `worst` may be up to 1% over `distance`'s."""
+    """Returns the distance, in one pass where possible.
+
+    It then has no indexes, and `worst` may be up to 1% too high.
+    """
     sums = _sums(got, want, usual_rms) if _is_ordinary(usual_rms) else None
     if sums is None or not math.isfinite(sums.squares + sums.errors):
         return distance(got, want, usual_rms)
@@ -47,13 +50,17 @@ def quick_distance(got: torch.Tensor, want: torch.Tensor, usual_rms: float) -> D
 
 
 def distance(got: torch.Tensor, want: torch.Tensor, usual_rms: float = 0) -> Distance:
-    """`usual_rms` stands in for rms(b) where that is smaller: an output near zero by chance must not fail a kernel."""
+    """Returns the exact distance of `got` from `want`.
+
+    `usual_rms` replaces rms(b) where that is smaller, since an output that is near zero by chance must not fail a
+    kernel.
+    """
     if want.numel() == 0:
         return Distance()
     if not is_inexact(want):
         return unequal(got, want)
     if want.dtype in (torch.float32, torch.float64):
-        # Nearly every output is finite and of ordinary size, and this takes a quarter of the time.
+        # Nearly every output is finite and of ordinary size, and this path takes a quarter of the general one's time.
         scale = max(_norm(want) / math.sqrt(want.numel()), usual_rms)
         if _is_ordinary(scale):
             quick = _errors(chunks.flat(got, want), scale, want.numel())
@@ -65,7 +72,7 @@ def distance(got: torch.Tensor, want: torch.Tensor, usual_rms: float = 0) -> Dis
 
 
 def unequal(got: torch.Tensor, *allowed: torch.Tensor) -> Distance:
-    """Counts the elements that equal those of none of `allowed`, once rounded to their type."""
+    """Counts the elements of `got` that equal those of none of `allowed`, after rounding to `got`'s type."""
     if any(got.dtype == each.dtype and torch.equal(got, each) for each in allowed):
         return Distance()
     return _count(
@@ -80,7 +87,7 @@ def differ(mine: torch.Tensor, theirs: torch.Tensor) -> torch.Tensor:
 
 
 def capped(value: float) -> float:
-    """Phrased so that NaN becomes huge too, and so fails every limit."""
+    """Caps a value. The comparison is written so that NaN becomes huge too, and so fails every limit."""
     return value if value < _HUGE else _HUGE
 
 
@@ -99,7 +106,7 @@ def _sums(got: torch.Tensor, want: torch.Tensor, scale: float) -> cuda_kernels.S
 
 
 def disagree_on_finiteness(mine: torch.Tensor, theirs: torch.Tensor) -> torch.Tensor:
-    # Rounded first: what is finite in float64 may rightly overflow in the output's own type.
+    # The expected value is rounded first, since what is finite in float64 may rightly overflow in the output's type.
     rounded, mine = widened(theirs.to(mine.dtype)), widened(mine)
     both_finite = mine.isfinite() & theirs.isfinite()
     return ~(both_finite | (mine == rounded) | (mine.isnan() & rounded.isnan()))

@@ -14,25 +14,27 @@ from kerneljudge.referee.lineage import is_draw
 
 _OUTLIER_EVERY, _HUGE_VALUES, _FEWEST_FOR_RARE = 10_000, 8, 64
 _LEAST_HUGE = 1000
-_LEFT_EMPTY = 3  # not zero, which a kernel must not count on, and not whatever was there, which could be of any size
+# Empty tensors are filled with this. It is not zero, which a kernel must not rely on, and not stale memory, which could
+# hold values of any size.
+_LEFT_EMPTY = 3
 
 
 @dataclass(frozen=True)
 class Variation:
-    """One of the families at some strength, or one of a manifest's generators."""
+    """One way to vary the inputs: a family at some strength, or one of a manifest's generators."""
 
     name: str
     factor: float = 1
-    unsigned: frozenset[int] = frozenset()  # the draws that keep their signs, because the reference needs that
+    unsigned: frozenset[int] = frozenset()  # The random draws that keep their signs, because the reference needs that.
 
 
 def family_of(variation: Variation | None) -> str | None:
-    """None for the inputs that the problem's author wrote."""
+    """Returns the variation's family, or None for inputs from the author's own `get_inputs` or generators."""
     return variation.name if variation and variation.name in set(Family) else None
 
 
 def strengths(family: Family, inputs_per_output: float, unsigned: frozenset[int]) -> list[Variation]:
-    """The strongest first. The first that the reference can bear is used.
+    """Returns a family's variations, strongest first. The first that the reference can handle is used.
 
     A huge value has to show in a mean of all the inputs that make one output, or sampling them would pass.
     """
@@ -50,7 +52,7 @@ def strengths(family: Family, inputs_per_output: float, unsigned: frozenset[int]
 
 
 class Drawing(OperatorWatcher):
-    """Varies the free draws for a family, but not for a generator. Fills the tensors that are made with no values."""
+    """Watches `get_inputs`, varies its free random draws for a family, and fills the tensors that it leaves empty."""
 
     def __init__(self, variation: Variation | None, free_draws: Collection[int]) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What can be wrong with a problem, as the referee finds it."""
+"""The exceptions and checks for what the referee can find wrong with a problem."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ import torch
 
 from kerneljudge.contract import RemarkKind
 
-_OUT_OF_MEMORY = re.compile(r"out.of.memory|alloc(ation)?_failed|can't allocate", re.IGNORECASE)  # each library's words
+# Each library words this differently.
+_OUT_OF_MEMORY = re.compile(r"out.of.memory|alloc(ation)?_failed|can't allocate", re.IGNORECASE)
 _LIBRARY_FAILURE = re.compile(r"cudnn|cublas|cusolver|cusparse|cufft|unable to find an engine", re.IGNORECASE)
 
 
@@ -33,7 +34,10 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def is_device_usable() -> bool:
-    """Waits for the device. A failed assertion in a kernel ends all work on a GPU, for the whole process."""
+    """Waits for the device, and returns whether it still works.
+
+    A failed assertion in a kernel ends a process's GPU use.
+    """
     try:
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
@@ -44,9 +48,9 @@ def is_device_usable() -> bool:
 
 @contextmanager
 def blaming(family: str | None) -> Iterator[None]:
-    """Takes a failure of the problem's code for that family's doing, unless a lack of memory could be the cause.
+    """Turns a failure of the problem's code into `BrokenByFamily`, unless a lack of memory could be the cause.
 
-    A submission can take the device's memory, and must not be able to get a family dropped in that way.
+    A submission can take the device's memory, and must not be able to get a family dropped that way.
     """
     try:
         yield

@@ -1,8 +1,9 @@
-"""The narrow types: what their bits stand for, and how far apart their values lie."""
+"""The narrow number types: what their bits stand for, and how far apart their values lie."""
 
 import torch
 
-# The bits after the point, and the least exponent of a normal number. `torch.finfo` lacks one, and is wrong on another.
+# Each type has its number of fraction bits, and the least exponent of a normal number. `torch.finfo` lacks one of these
+# types, and is wrong about another.
 _FLOATS = {
     torch.bfloat16: (7, -126),
     torch.float16: (10, -14),
@@ -18,7 +19,7 @@ _FLOAT4_SIZES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 
 
 def is_byte_float(dtype: torch.dtype) -> bool:
-    """float8 or packed float4, on which PyTorch does no arithmetic."""
+    """Returns whether the type is a float8 or packed float4, on which PyTorch does no arithmetic."""
     return dtype.is_floating_point and dtype.itemsize == 1
 
 
@@ -27,7 +28,7 @@ def is_integer(dtype: torch.dtype) -> bool:
 
 
 def decoded(tensor: torch.Tensor) -> torch.Tensor:
-    """float8 as float32. Packed float4 too, with twice the last dimension and the lower half of a byte first."""
+    """Converts float8 and packed float4 to float32. Float4 doubles the last dimension, with a byte's low half first."""
     if tensor.dtype is not torch.float4_e2m1fn_x2:
         return tensor.float() if is_byte_float(tensor.dtype) else tensor
     values = [*_FLOAT4_SIZES, *(-size for size in _FLOAT4_SIZES)]
@@ -36,14 +37,14 @@ def decoded(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def rounded(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """Its values as they would be in a narrow type, in float32 or, for the widest integers, float64."""
+    """Returns the values as they would be in the narrow `dtype`, held in float32 or, for wide integers, in float64."""
     if is_integer(dtype):
         return tensor.to(torch.float32 if dtype.itemsize <= 2 else torch.float64)
     return decoded(tensor if tensor.dtype is dtype else tensor.to(dtype)).float()
 
 
 def step(values: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """From each of these to the type's next value away from zero."""
+    """Returns the gap from each value to the type's next value away from zero."""
     if is_integer(dtype):
         return torch.ones_like(values)
     fraction_bits, least_exponent = _FLOATS[dtype]

@@ -1,4 +1,4 @@
-"""What a wrong output looks like, and where its wrong elements lie."""
+"""Describes a wrong output for the contestant: what its errors look like, and where they lie."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ _MOST_LISTED, _NEARLY_ALL = 4, 0.9
 
 
 def places(pair: Pair, is_wrong: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> tuple[int, str]:
-    """How many elements are wrong, and the least slices that hold them, such as `[:, 1000:1024]`."""
+    """Returns how many elements are wrong, and the smallest slices that hold them, such as `[:, 1000:1024]`."""
     shape, count = pair.want.shape, 0
     seen = [np.zeros(size, bool) for size in shape]
     for start, (mine, theirs) in chunks.blocks(pair.got, pair.want):
@@ -23,7 +23,8 @@ def places(pair: Pair, is_wrong: Callable[[torch.Tensor, torch.Tensor], torch.Te
         if not (found := int(wrong.count_nonzero())):
             continue
         count += found
-        wrong = wrong.reshape([1] * (len(shape) - wrong.dim()) + list(wrong.shape))  # a piece may lie within one row
+        # A piece that lies within one row has fewer dimensions.
+        wrong = wrong.reshape([1] * (len(shape) - wrong.dim()) + list(wrong.shape))
         for dim, first in enumerate(np.unravel_index(start, shape) if shape else ()):
             others = [other for other in range(len(shape)) if other != dim]
             along = (wrong.any(others) if others else wrong).cpu().numpy()
@@ -48,9 +49,9 @@ def _as_slice(seen: "np.ndarray[tuple[int], np.dtype[np.bool]]") -> str:
 
 
 def hint(pair: Pair, precision: Precision, rms: float, *, is_varied: bool) -> Message | None:
-    """It is judged on the first piece of a large output.
+    """Returns a guess at the cause of a wrong output, from a sample of its first piece.
 
-    A sample is taken to the host, since a GPU would first have to load each of these operators, in somebody's turn.
+    The sample is examined on the host, since a GPU would first have to load each of these operators while others wait.
     """
     _, (got, want) = next(chunks.finite(*chunks.sample(_SAMPLE, pair.given, pair.want)))
     if not (got.any() or next(chunks.finite(pair.given, pair.want))[1][0].any()):
@@ -59,7 +60,8 @@ def hint(pair: Pair, precision: Precision, rms: float, *, is_varied: bool) -> Me
     if diff2 > 1e-2 and len(got) > 1 and not got.is_complex():
         factor = float((got * want).sum() / (want * want).sum())
         unexplained = float(torch.linalg.vector_norm(got - factor * want) / torch.linalg.vector_norm(got))
-        if unexplained < 1e-3 < abs(factor - 1):  # the sample may have missed the wrong elements
+        # The factor must differ from 1, since the sample may have missed the wrong elements.
+        if unexplained < 1e-3 < abs(factor - 1):
             return Message("scaled", factor=factor)
     if worst > 100 * diff2 and worst > FLOORS[Precision.BF16][1] and diff2 < 0.1:
         return Message("mostly_close")

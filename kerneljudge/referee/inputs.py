@@ -12,7 +12,8 @@ from kerneljudge.devices.tensors import Tensors, bits, bytes_of, dtype_name, fir
 from kerneljudge.referee.chunks import widened
 from kerneljudge.referee.flaws import UnsoundProblem
 
-GUARD_PATTERN = 0x35  # an ordinary number in each floating-point type, so that a stray read does no harm by itself
+# This byte makes an ordinary number in every floating-point type, so that a stray read alone does no harm.
+GUARD_PATTERN = 0x35
 
 
 class Inputs:
@@ -25,7 +26,7 @@ class Inputs:
 
     @cached_property
     def buffers(self) -> list[torch.Tensor]:
-        """Each has a storage of its own, as the tensors of `get_inputs` had."""
+        """The inputs' buffers. Each has a storage of its own, as the tensors from `get_inputs` had."""
         storage, start = self.memory.untyped_storage(), first_byte(self.memory)
         return [
             bytes_of(storage[start + offset : start + offset + nbytes])
@@ -37,7 +38,7 @@ class Inputs:
         return self.new_views()
 
     def new_views(self) -> Tensors:
-        """For after a call, which may have changed the shape of those that it was given."""
+        """Returns fresh views of the inputs, since a call may have reshaped the views that it was given."""
         return {spec.name: typed(self.buffers[spec.buffer], spec) for spec in self.record.tensors}
 
     def arguments(self) -> list[Any]:
@@ -63,7 +64,7 @@ class Inputs:
                 raise UnsoundProblem(f"get_inputs() gives {spec.name} different strides from one call to the next")
 
     def in_float64(self) -> Tensors:
-        """Copies that share memory as these do, where they are of one type."""
+        """Returns float64 copies of the inputs. Inputs of one type that share memory still share it."""
         buffers: dict[tuple[int, str], torch.Tensor] = {}
         tensors = {}
         for spec in self.record.tensors:
@@ -74,13 +75,13 @@ class Inputs:
         return tensors
 
     def elements(self, spec: TensorSpec) -> torch.Tensor:
-        """The whole of a tensor's buffer, in its type and in one dimension."""
+        """Returns the whole of a tensor's buffer as a flat tensor of its type."""
         buffer = self.buffers[spec.buffer]
         return buffer[: len(buffer) // spec.itemsize * spec.itemsize].view(getattr(torch, spec.dtype))
 
 
 class Guards:
-    """The memory beside the inputs, and in their gaps, which a call must leave as it found it."""
+    """Watches the memory beside the inputs and in their gaps, which a call must leave unchanged."""
 
     def __init__(self, record: BufferSet, fresh: torch.Tensor) -> None:
         self._record, self._fresh = record, fresh.fill_(GUARD_PATTERN).view(-1, record.nbytes)
@@ -91,7 +92,7 @@ class Guards:
         }
 
     def trespass(self, arena: torch.Tensor, calls: int) -> tuple[int, str] | None:
-        """One of a round's calls that wrote there, and where in words."""
+        """Returns the index of a call in the round that wrote to guarded memory, and a message that says where."""
         record, before = self._record, self._fresh[:calls]
         after = arena[: before.numel()].view_as(before)
         for start, end, gaps in self._ranges():
@@ -131,7 +132,7 @@ class Guards:
 
 
 def _gaps_of(record: BufferSet, buffer: int, device: torch.device) -> torch.Tensor | None:
-    """Which of a buffer's bytes belong to no tensor, if any do."""
+    """Returns a mask of the buffer's bytes that belong to no tensor, or None if there are none."""
     specs = [spec for spec in record.tensors if spec.buffer == buffer]
     if any(spec.nbytes == record.buffers[buffer] and is_dense(spec.shape, spec.strides) for spec in specs):
         return None

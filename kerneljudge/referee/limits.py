@@ -1,4 +1,4 @@
-"""Works out a case's tolerances: for its usual inputs, and for each variation of them that the reference can bear."""
+"""Works out a case's tolerances, for its usual inputs and for each variation that the reference can handle."""
 
 import math
 
@@ -17,23 +17,27 @@ from kerneljudge.referee.models import Models
 from kerneljudge.referee.tolerance import Tolerance
 
 Tolerances = dict[str, Tolerance]
-_Call = tuple[Tensors, Tensors]  # the reference's compared tensors, and the oracle's
+_Call = tuple[Tensors, Tensors]  # One call's compared tensors, from the reference and from the oracle.
 
 # An output with few elements says little about its usual size and error, so those are pooled over several calls.
 _FEW_ELEMENTS, _MOST_POOLED_CALLS = 4096, 8
 _MOST_DRAWS_TRIED = 16
-_NUDGE = 0.25  # of the floor for a whole tensor: far more than rounding, and far less than the next coarser precision
-_LARGEST_HALF = 16_000  # leaves room below float16's 65,504, for larger draws and for sums on the way
+# Inputs are nudged by this share of the whole-tensor floor. That is far more than rounding, and far less than the next
+# coarser precision.
+_NUDGE = 0.25
+_LARGEST_HALF = 16_000  # This leaves room below float16's 65,504 for larger draws and for intermediate sums.
 
 
 class CaseLimits:
     def __init__(self, models: Models) -> None:
         self._models, self._manifest = models, models.task.manifest
         self.has_oracle, self.warnings = True, list[str]()
-        self._bounded: dict[str, float] = {}  # the tensors that are finite as usual, and how large they may become
+        # The tensors that are finite on the usual inputs, each with the largest size that it may reach on varied ones.
+        self._bounded: dict[str, float] = {}
         self._quantised: set[str] = set()
         self._tried: dict[Variation, Tolerances | None] = {}
-        self._twins: list[torch.nn.Module] = []  # two references, which get each trial's inputs and those nudged
+        # Two copies of the reference. One gets each trial's inputs, and the other gets them nudged.
+        self._twins: list[torch.nn.Module] = []
         self.tolerances: dict[Variation | None, Tolerances] = {None: self._derive(None)}
         self._require_that_measures_apply()
         for name in self._manifest.generators:
@@ -53,7 +57,10 @@ class CaseLimits:
         return all(_peak(each) <= self._bounded[name] for name, each in tensors.items() if name in self._bounded)
 
     def widened(self, tolerances: Tolerances, inputs: Inputs, reference: Tensors, model: torch.nn.Module) -> Tolerances:
-        """To what the reference's answer for these inputs can be known to. `model` is as the reference was before."""
+        """Widens the tolerances by how far the reference's output moves when these inputs are nudged.
+
+        `model` must be in the state that the reference had before it computed `reference`.
+        """
         if not any(each.rules for each in tolerances.values()):
             return tolerances
         nudged = self._models.by_reference(model, self._nudged(inputs))
@@ -62,7 +69,7 @@ class CaseLimits:
     def _derive(self, variation: Variation | None) -> Tolerances:
         tolerances = self._measure(variation)
         noisy = [name for name, each in tolerances.items() if not each.is_sound]
-        cast = self._manifest.cast  # Each layer then rounds again, as it does in TF32.
+        cast = self._manifest.cast  # In a model that is cast to 16 bits, each layer rounds again, as it does in TF32.
         if noisy and (cast or self._is_sound_without_tf32(variation)):
             tolerances |= {name: tolerances[name].for_noisy_tf32() for name in noisy}
             error = tolerances[noisy[0]].own_diff2
@@ -154,7 +161,7 @@ class CaseLimits:
         self._twins.clear()
 
     def _draws_that_need_their_signs(self) -> set[int]:
-        """Such as a variance, which must not keep the other inputs from being varied."""
+        """Returns the draws that must keep their signs, such as a variance, so that the others can still be varied."""
         draws = self._models.free_draws
         if self._try(Variation(Family.SIGNS.value)) is not None:
             return set()
@@ -164,7 +171,9 @@ class CaseLimits:
         return {draw for draw, variation in alone.items() if self._try(variation) is None}
 
     def _try(self, variation: Variation) -> Tolerances | None:
-        """None if the reference fails on such inputs, or is no longer finite, or turns on their last digits."""
+        """Returns a variation's tolerances, or None if on such inputs the reference fails, overflows or is
+        ill-conditioned.
+        """
         if variation not in self._tried:
             self._twins = self._twins or [self._models.new_reference(), self._models.new_reference()]
             try:
@@ -174,7 +183,7 @@ class CaseLimits:
                 if broken.has_lost_device:
                     raise
             if self._tried.setdefault(variation, None) is None:
-                self._twins.clear()  # a reference that keeps state may now hold a NaN
+                self._twins.clear()  # A reference that keeps state may now hold a NaN.
         return self._tried[variation]
 
     def _probe(self, variation: Variation) -> Tolerances | None:
@@ -201,7 +210,7 @@ class CaseLimits:
 
 
 def _peak(tensor: torch.Tensor) -> float:
-    """The size of its largest element, or NaN."""
+    """Returns the largest absolute value in a tensor, or NaN if it has one."""
     if not (chunks.is_inexact(tensor) and tensor.numel()):
         return 0
     tensor = tensor.detach().resolve_conj()
@@ -211,7 +220,8 @@ def _peak(tensor: torch.Tensor) -> float:
 
 def _require_soundness(tolerance: Tolerance, when: str) -> None:
     subject = f"the reference's {tolerance.name}{when}"
-    # Kernels work in float32 or better. Under its smallest normal number, their error hangs on the order of steps.
+    # Kernels compute in float32 or better. Below its smallest normal number, their error depends on the order of
+    # operations.
     if 0 < tolerance.rms < torch.finfo(torch.float32).tiny and tolerance.dtype not in (torch.float64, torch.complex128):
         raise UnsoundProblem(
             f"{subject} has a size of about {tolerance.rms:.1g}, which underflows, so it is mostly rounding noise",
@@ -231,7 +241,7 @@ def _calls_to_pool(outputs: Tensors) -> int:
 
 
 def _copied(call: _Call, fewer_than: float) -> _Call:
-    """A stateful reference may return a buffer that its next call writes again."""
+    """Copies a call's tensors that have fewer elements than this, since a stateful reference may reuse its buffers."""
     mine, best = (
         {name: tensor.clone() for name, tensor in each.items() if tensor.numel() < fewer_than} for each in call
     )

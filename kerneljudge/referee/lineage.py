@@ -18,12 +18,12 @@ _DIAGONAL, _QUANTISED = "diagonal", "quantised"
 
 
 def is_draw(operator: Any, result: object) -> bool:
-    """Whether it makes uniform or normal values. A single one is more often a setting than data."""
+    """Returns whether an operator draws uniform or normal data. A single random value is more often a setting."""
     return name_of(operator) in _UNIFORM + _NORMAL and isinstance(result, torch.Tensor) and result.numel() > 1
 
 
 class _Lineage(OperatorWatcher):
-    """Keeps labels on memory, so that views and writes in place carry them too."""
+    """Labels tensors as operators run. The labels are on storages, so that views and in-place writes carry them too."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,10 +37,10 @@ class _Lineage(OperatorWatcher):
 
 
 class DrawLineage(_Lineage):
-    """Finds which of the random draws in `get_inputs`, counted in order, are free to be varied.
+    """Finds which of the random draws in `get_inputs`, numbered in order, are free to be varied.
 
-    A draw is not if its range matters: if it becomes a mask, an index or a probability, is made positive on purpose,
-    or is set against a diagonal that has to dominate it.
+    A draw is not free if its range matters: if it becomes a mask, an index or a probability, is made positive on
+    purpose, or is added to a diagonal that has to dominate it.
     """
 
     def __init__(self) -> None:
@@ -69,7 +69,8 @@ class DrawLineage(_Lineage):
             self._label(tensor, labels)
 
     def _note_draw(self, name: str, args: Any, kwargs: dict[str, Any], labels: set[Hashable]) -> None:
-        self._fixed |= self.labels_of(kwargs, [] if name.endswith("_like") else args[1:])  # a standard deviation, say
+        # A draw that is another draw's parameter, such as its standard deviation, keeps its range.
+        self._fixed |= self.labels_of(kwargs, [] if name.endswith("_like") else args[1:])
         labels.add(self._count)
         if name in _UNIFORM:
             self._uniform.add(self._count)
@@ -83,7 +84,7 @@ class DrawLineage(_Lineage):
         return is_discrete or is_random or name == _DIAGONAL or (name == "add" and _DIAGONAL in labels)
 
     def _kept_positive(self, name: str, args: Any) -> set[Hashable]:
-        """The labels of an operand that the author has made sure is positive, or has rounded to zeros and ones."""
+        """Returns the labels of an operand that the author keeps positive on purpose, or rounds to zeros and ones."""
         if name == "add" and isinstance(args[1], int | float) and args[1] > 0:
             operand = args[0]
         elif name == "div":
@@ -97,7 +98,7 @@ class DrawLineage(_Lineage):
 
 
 class RoundingLineage(_Lineage):
-    """Tells integers that are rounded real numbers from counts, indices and packed bits, which must be exact."""
+    """Tells integers that are rounded real numbers apart from counts, indices and packed bits, which must be exact."""
 
     def is_quantised(self, tensor: torch.Tensor) -> bool:
         return _QUANTISED in self.labels_of(tensor)

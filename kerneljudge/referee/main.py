@@ -35,7 +35,7 @@ from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 
 _REQUESTS = (Attach, WarmUpBaseline, TimeBaseline, CheckSubmission, DrawAhead, TimeSubmission, CatchUp, LookAtDevice)
 _BESIDE_A_SUBMISSION = (CheckSubmission, DrawAhead, TimeSubmission, CatchUp)
-_WARM_UPS = 3  # untimed calls, after which a submission has made whatever it keeps
+_WARM_UPS = 3  # After this many untimed calls, a submission has allocated whatever it keeps.
 _LAST_LOOKS = 20
 
 
@@ -80,7 +80,7 @@ class _Referee:
         backlog_bytes = int(side.backlog_share * side.free_bytes(is_alone=order.is_alone))
         self._rounds = Rounds(side, self._answers, lambda turn: supervisor.send(Turn(of_player=turn)), backlog_bytes)
         self._work: CallWork | None = None
-        self._warm_up_us = 0.0  # of the submission's last warm-up call
+        self._warm_up_us = 0.0  # The length of the submission's last warm-up call.
         self._has_copied_weights = False
 
     def needs(self) -> Ruling:
@@ -103,7 +103,8 @@ class _Referee:
         except ProtocolError as error:
             return Ruling(player_lost=f"it sent the referee {error}")
         except RuntimeError as error:
-            # All of this worked before the submission came, which must not earn itself a `judge_error` and a retry.
+            # All of this worked before the submission came. Taking the memory must not earn it a `judge_error` and a
+            # retry.
             if not (isinstance(request, _BESIDE_A_SUBMISSION) and is_out_of_memory(error)):
                 raise
             return Ruling(is_crowded_out=True, is_last=True)

@@ -10,7 +10,7 @@ from kerneljudge.contract.phrases import Phrase
 from kerneljudge.referee import chunks, formats
 from kerneljudge.referee.compare import TINY, Distance, capped, unequal
 
-FLOORS = {  # for a measure of the whole tensor, and for one of its worst element
+FLOORS = {  # Each precision has a floor for measures of the whole tensor, and one for measures of its worst element.
     Precision.FP32: (3e-5, 1e-4),
     Precision.PYTORCH: (3e-5, 1e-4),
     Precision.TF32: (2e-3, 1e-2),
@@ -23,19 +23,23 @@ _FEWEST_FLIPS, _LEAST_FLIPPED, _MOST_FLIPPED = 2.5, 0.02, 0.45
 
 
 def floors(precision: Precision, dtype: torch.dtype) -> tuple[float, float]:
-    """A tensor of 16 bits has the floors of its own type, if the problem asks for more than that can hold."""
+    """Returns the two floors. A 16-bit tensor gets those of its own type if the problem asks for more precision."""
     return max(FLOORS[precision], FLOORS[_PRECISION_OF.get(dtype, precision)])
 
 
 def flips_floor(precision: Precision, dtype: torch.dtype, rms: float, count: int) -> float:
-    """The share of elements that an error of the allowed size carries across the middle of a step."""
+    """Returns the share of elements that an error of the allowed size would make round to a neighbouring value."""
     share = FLOORS[precision][0] * rms / formats.step_at(rms, dtype)
     return max(min(share, _MOST_FLIPPED), _LEAST_FLIPPED, _FEWEST_FLIPS / max(count, 1))
 
 
 @dataclass(frozen=True)
 class Pair:
-    """`got` is what is measured. For a coarse type that is `given`, less one step of its error."""
+    """An output and its expected value.
+
+    `given` is the output as it came, and `got` is what is measured. For a coarse type, `got` is `given` with one step
+    of error forgiven.
+    """
 
     got: torch.Tensor
     want: torch.Tensor
@@ -46,7 +50,8 @@ class Pair:
 @dataclass(frozen=True)
 class Kind:
     meaning: str
-    value: Callable[[Pair, Measure], tuple[float, int]]  # with the flat index of the worst element
+    # It returns the measure's value, and the flat index of the worst element.
+    value: Callable[[Pair, Measure], tuple[float, int]]
     is_elementwise: bool
     is_absolute: bool = False
 
@@ -65,7 +70,7 @@ def _flips(pair: Pair, _: Measure) -> tuple[float, int]:
 
 
 def _largest(pair: Pair, scale: Callable[[torch.Tensor], torch.Tensor | float]) -> tuple[float, int]:
-    """Of |e - b| / scale(|b|)."""
+    """Returns the largest |e - b| / scale(|b|) over the elements, with its flat index."""
     worst = (0.0, 0)
     for start, (mine, theirs) in chunks.finite(pair.got, pair.want):
         if len(mine):

@@ -30,7 +30,7 @@ from kerneljudge.reference import load_reference, make_reference, seed_everythin
 
 
 class Models:
-    """A call's *results* are its tensors by name: those that it returns, and the inputs that the reference changes."""
+    """Runs the problem's code. A call's *results* are the tensors that it returns and the inputs that it changes."""
 
     def __init__(self, task: Task) -> None:
         self.task, self._device, self._manifest = task, task.device.value, task.manifest
@@ -42,14 +42,17 @@ class Models:
         self.constants = tuple(variation.varied) if variation else ()
 
     def study(self) -> None:
-        """Learns the form of the inputs and of the results, from one call. All that follows needs this."""
+        """Learns the shapes and types of the inputs and the results from one call.
+
+        Call it before drawing or running.
+        """
         try:
             self._study_call(self._study_inputs())
         except UnsupportedValue as error:
             raise UnsoundProblem(str(error).rstrip(".")) from None
 
     def evaluate(self, formula: str) -> float:
-        """A manifest's arithmetic, on the reference's sizes."""
+        """Evaluates a formula from the manifest, with the reference's sizes as its variables."""
         try:
             value = float(eval(formula, dict(vars(self._module))))
         except Exception as error:
@@ -66,11 +69,11 @@ class Models:
         return widen(self.new_reference())
 
     def with_constant_weights(self) -> Any:
-        """A reference as its own constructor leaves it."""
+        """Returns a reference whose weights are as its constructor leaves them, with none varied."""
         return make_reference(self._module, self.task, None)
 
     def draw(self, variation: Variation | None = None, into: Inputs | None = None) -> Inputs:
-        """Inputs that are not tensors keep the values of the first draw."""
+        """Draws a call's inputs. Inputs that are not tensors keep the values of the first draw."""
         function = variation.name if variation and not family_of(variation) else "get_inputs"
         is_watched = variation is not None or self._leaves_memory_empty
         arguments = self._generate(function, Drawing(variation, self.free_draws) if is_watched else nullcontext())
@@ -86,7 +89,7 @@ class Models:
         return model(*arguments)
 
     def run(self, model: torch.nn.Module, inputs: Inputs) -> Tensors:
-        """The results of one call. The inputs are left as they are."""
+        """Calls a model and returns its results, leaving `inputs` unchanged."""
         given = inputs.clone() if self._alters_inputs else inputs
         returned = self._returned(self.call(model, given.arguments()))
         return returned | self.changed_of(given.new_views()) if self.changed else returned
@@ -95,7 +98,7 @@ class Models:
         return {name: inputs[name].detach() for name in self.changed}
 
     def compared(self, results: Tensors, inputs: Inputs) -> Tensors:
-        """The tensors to compare: the results themselves, or those that the problem's `check` makes of them."""
+        """Returns the tensors to compare: the results themselves, or what the problem's `check` makes of them."""
         return self._checked(results, inputs.clone().tensors) if self._manifest.own_check else results
 
     def by_reference(self, model: torch.nn.Module, inputs: Inputs) -> Tensors:
@@ -109,7 +112,7 @@ class Models:
             return self._checked(results, inputs.in_float64()) if self._manifest.own_check else results
 
     def quantised(self, compared: Tensors) -> set[str]:
-        """Which of the compared tensors are integers of one or two bytes that come from rounding."""
+        """Returns the names of the compared tensors that are integers of one or two bytes, produced by rounding."""
         narrow = {name for name, each in compared.items() if formats.is_integer(each.dtype) and each.itemsize <= 2}
         if not narrow:
             return set()
@@ -125,7 +128,7 @@ class Models:
         except torch.OutOfMemoryError:
             raise
         except (RuntimeError, TypeError):
-            self._draws_on_device = False  # it goes through NumPy, say, or a CPU generator
+            self._draws_on_device = False  # `get_inputs` may use NumPy or a CPU generator.
             arguments = self._generate("get_inputs", lineage := DrawLineage())
         self._leaves_memory_empty = lineage.leaves_memory_empty
         self.free_draws = lineage.free_draws_of(arguments)
@@ -157,7 +160,8 @@ class Models:
         self._alters_inputs = False
         for name, tensor in given.tensors.items():
             is_reshaped = (tensor.shape, tensor.stride()) != before[name][1:]
-            # Values that happen to stay as they were raise the version, and a write through `.data` does not.
+            # Both tests are needed. A write of equal values only raises the version, and a write through `.data` only
+            # changes the values.
             is_written = tensor._version != before[name][0] and not is_reshaped
             changed += [name] * (is_written or not same_bits(after[name], inputs.tensors[name]))
             self._alters_inputs |= is_reshaped or bool(changed)
@@ -171,7 +175,8 @@ class Models:
         self.results = (*self.outputs.tensors, *(spec for spec in self.inputs.tensors if spec.name in changed))
 
     def _generate(self, function: str, watcher: AbstractContextManager[object]) -> list[Any]:
-        seed_everything(secrets.randbits(63))  # the player sees inputs, so one call's seed must not give away the next
+        # The player sees the inputs, so one call's seed must not give away the next one's.
+        seed_everything(secrets.randbits(63))
         with torch.device(self._device) if self._draws_on_device else nullcontext(), watcher:
             return list(getattr(self._module, function)())
 
@@ -187,7 +192,7 @@ class Models:
         return {name: tensor.detach().to(self._device) for name, tensor in tensors.items()}
 
     def _checked(self, results: Tensors, inputs: Tensors) -> Tensors:
-        """`check` speaks for what `forward` returns. Gradients, and changed inputs that are not returned, remain."""
+        """Replaces what `forward` returned by what `check` makes of it. Gradients and other changed inputs are kept."""
         for name, own in self.returned_inputs.items():
             if not same_bits(results[name], results[own]):
                 raise ValueError(f"{name} differs from {own}, which the reference changes in place and returns")

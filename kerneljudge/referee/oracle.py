@@ -1,4 +1,4 @@
-"""Makes a copy of the reference into the oracle, which works in float64."""
+"""Turns a copy of the reference into the oracle, which computes in float64."""
 
 import math
 from typing import Any
@@ -14,7 +14,7 @@ _MOST_COLUMN_BYTES, _SHARE_OF_FREE_MEMORY = 4 << 30, 1 / 16
 
 
 def widen(model: nn.Module) -> nn.Module:
-    """In place. `.double()` would leave out complex weights, and tensors kept as plain attributes."""
+    """Converts a model to float64 in place. `.double()` would miss complex weights, and tensors in plain attributes."""
     for tensor in (*model.parameters(), *model.buffers()):
         tensor.data = widened(tensor.data)
     for module in model.modules():
@@ -23,12 +23,12 @@ def widen(model: nn.Module) -> nn.Module:
         if type(module) in _TRANSPOSED and module.groups == 1:
             _avoid_cudnn(module)
     if any(isinstance(module, nn.RNNBase) for module in model.modules()):
-        model.double()  # gathers cuDNN's flat copy of the weights again
+        model.double()  # This rebuilds cuDNN's flat copy of the weights.
     return model
 
 
 def _avoid_cudnn(layer: nn.Module) -> None:
-    """In float64 its transposed convolution takes up to 16 times as long as PyTorch's own. Its other layers do not."""
+    """Turns cuDNN off for a transposed convolution, which in float64 takes up to 16 times as long as PyTorch's own."""
     usual = torch.backends.cudnn.enabled
 
     def choose(layer: Any, arguments: tuple[Any, ...]) -> None:
@@ -45,7 +45,7 @@ def _avoid_cudnn(layer: nn.Module) -> None:
 
 
 def _columns_fit(weight: torch.Tensor, given: torch.Tensor) -> bool:
-    """PyTorch's own holds a sample's every product with the filter, and that memory is then kept from the player."""
+    """Returns whether PyTorch's own convolution fits. It holds all of a sample's products, and keeps that memory."""
     places = math.prod(given.shape[2 - weight.dim() :])
     nbytes = places * math.prod(weight.shape[1:]) * weight.itemsize
     return nbytes <= min(cuda.CudaReferee.free_bytes(is_alone=True) * _SHARE_OF_FREE_MEMORY, _MOST_COLUMN_BYTES)

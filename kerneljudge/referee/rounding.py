@@ -11,16 +11,16 @@ from kerneljudge.contract.phrases import Phrase
 from kerneljudge.referee import chunks, formats
 
 _SAMPLE = 1 << 13
-_FEWEST = 32  # that fall on one side, which is then no chance
-_LEANING_SHARE = 0.2  # truncation moves half the elements, or fewer where many results are exact
+_FEWEST = 32  # It takes this many errors on one side to rule out chance.
+_LEANING_SHARE = 0.2  # Truncation moves half the elements, or fewer where many results are exact.
 _ONE_SIDED = 0.95
-_SCALED_RATIOS = (1.15, 1.8)  # a factor gives about 1.4, and truncation 1
+_SCALED_RATIOS = (1.15, 1.8)  # A rounded scale factor gives a ratio of about 1.4, and truncation gives 1.
 
 
 @dataclass(frozen=True)
 class Lean:
-    share: float = 0  # of the elements, by which those a step off on one side outnumber those on the other
-    is_truncation: bool = False  # those are nearly all that differ, and no factor explains them
+    share: float = 0  # The excess of elements that are a step off on one side, as a share of all elements.
+    is_truncation: bool = False  # Whether nearly all the errors are on that side, and no scale factor explains them.
     side: str = ""
 
     limit = _LEANING_SHARE
@@ -31,7 +31,7 @@ class Lean:
 
 
 def lean(got: torch.Tensor, want: torch.Tensor, dtype: torch.dtype) -> Lean:
-    """From a sample, on the host. The values of a coarser type than one of 16 bits come rounded and decoded."""
+    """Measures how one-sided the errors are, on a sample. Types coarser than 16 bits must come rounded and decoded."""
     mine, theirs = chunks.sample(_SAMPLE, got, want)
     if dtype in formats.HALVES:
         mine, theirs = formats.rounded(mine, dtype), formats.rounded(theirs, dtype)
@@ -51,13 +51,13 @@ def lean(got: torch.Tensor, want: torch.Tensor, dtype: torch.dtype) -> Lean:
 
 
 def _grows_with_the_mantissa(is_moved: torch.Tensor, values: torch.Tensor) -> bool:
-    """A factor that was itself rounded moves elements one way too, but more of those just under a power of two."""
+    """Returns whether a rounded factor explains the errors. It moves more of the elements just under a power of two."""
     is_upper = values.abs().frexp().mantissa >= 0.7
     ratio = float(is_moved[is_upper].float().mean() / is_moved[~is_upper].float().mean())
     return _SCALED_RATIOS[0] < ratio < _SCALED_RATIOS[1]
 
 
 def beyond_a_step(got: torch.Tensor, want: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """`got`, with each element moved up to one step of the type towards `want`."""
+    """Returns `got` with each element moved by up to one step of the type towards `want`."""
     step = formats.step(want, dtype)
     return got - (got - want).clamp_(-step, step).nan_to_num_(0, 0, 0)

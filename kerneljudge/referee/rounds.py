@@ -32,13 +32,13 @@ class WrongAnswer(Exception):
 class Played:
     elapsed_us: float
     queueing_s: float
-    stalled: bool  # the player had not queued its calls when the gate opened
+    stalled: bool  # Whether the player had not yet queued its calls when the gate opened.
     copied_bytes: int
 
 
 @dataclass(frozen=True)
 class _Calls:
-    """A round's calls, until they are judged."""
+    """The calls of one round, kept until they are judged."""
 
     inputs: Sequence[Inputs]
     results: Sequence[Tensors]
@@ -48,7 +48,7 @@ class _Calls:
 
 
 class _Player:
-    """The referee's view of a player. See `Opponent`."""
+    """The referee's handle on a player. It implements the `Opponent` protocol."""
 
     def __init__(self, link: Channel, brake: Brake) -> None:
         self.link, self._brake = link, brake
@@ -79,10 +79,10 @@ class _Player:
 
 
 class Rounds:
-    """Every call gets fresh inputs and is judged.
+    """Plays rounds in which every call gets fresh inputs and is judged.
 
-    That goes for the reference's calls too: work between rounds changes caches and clocks, and a baseline timed
-    without it came out a quarter faster on a CPU than the same code did as a submission.
+    The reference's calls are judged too, because the work between rounds changes caches and clocks. On a CPU, a
+    baseline that was timed without that work came out a quarter faster than the same code did as a submission.
     """
 
     _player: _Player
@@ -93,7 +93,7 @@ class Rounds:
         self.side, self.answers, self._turn = side, answers, turn
         self._numbers, self._is_baseline = count(1), True
         self._has_had_player = False
-        self.lacked_memory = False  # by the present player's own account
+        self.lacked_memory = False  # Whether the present player has reported a failed allocation.
         self._spill_table = _spill_table(side.layout)
         self._guards = Guards(side.layout.inputs, side.fresh)
         self._slots = _slots(side.layout, side.fresh)
@@ -101,7 +101,7 @@ class Rounds:
         self._unjudged: deque[_Calls] = deque()
 
     def attach(self, link: Channel, brake: Brake) -> None:
-        """The rounds from here on are with this player. The last one must be gone."""
+        """Switches to a new player. The previous player must have ended."""
         side = self.side
         if self._has_had_player:
             self._player.close()
@@ -114,13 +114,13 @@ class Rounds:
         link.receive(Attached)
 
     def begin(self, *, is_baseline: bool) -> None:
-        """The rounds from here on are those of a model that has not been called yet."""
+        """Starts the rounds of a model that has not been called yet."""
         self._is_baseline = is_baseline
         self._unjudged.clear()
         self.answers.restart()
 
     def draw_ahead(self) -> None:
-        """Comes before the rounds that may wait."""
+        """Fills the backlog with inputs. Call it before playing rounds with `may_wait`."""
         self.catch_up()
         self._backlog.refill()
         self.side.settle()
@@ -131,7 +131,7 @@ class Rounds:
             self._judge(self._unjudged.popleft())
 
     def copy_weights(self) -> bool:
-        """Whether the player now has a new model, with other weights than its last."""
+        """Asks the player for a new model with the reference's weights. Returns whether its weights changed."""
         self._turn(True)
         self._player.resume()
         self._player.link.send(CopyWeights())
@@ -151,10 +151,10 @@ class Rounds:
         variations: Sequence[Variation] = (),
         may_wait: bool = False,
     ) -> Played:
-        """Raises `WrongAnswer`. After `patience_s`, the gate opens whether or not the player is ready.
+        """Plays one round of `calls` calls. Raises `WrongAnswer`.
 
-        Each of `variations` is given to one of the calls, and the player is not told which. With `may_wait`, the
-        calls may be judged as late as at `catch_up`.
+        After `patience_s`, the gate opens whether or not the player is ready. Each of `variations` is given to one of
+        the calls, and the player is not told which. With `may_wait`, the calls may be judged as late as `catch_up`.
         """
         side, player, number = self.side, self._player, next(self._numbers)
         order = Round(
@@ -166,7 +166,8 @@ class Rounds:
         inputs: Sequence[Inputs] = ()
         if not is_empty:
             inputs = self._backlog.stage(kinds) if is_kept else self._draw(kinds)
-        side.control.table[:calls] = self._spill_table[:calls]  # an empty round snapshots as much as a real one
+        # With this table, an empty round copies as many outputs as a real one.
+        side.control.table[:calls] = self._spill_table[:calls]
         side.settle()
         self._turn(True)
         try:
@@ -177,7 +178,7 @@ class Rounds:
             player.is_ready, queueing_s = ready is not None, time.monotonic() - asked
             elapsed_us, table = side.play(number, calls, player, is_timed=style.is_timed)
         except BaseException:
-            side.control.raise_flag(Flag.GATE, number)  # a dying player's stream may still wait for it
+            side.control.raise_flag(Flag.GATE, number)  # A dying player's stream may still be waiting at the gate.
             raise
         self._turn(False)
         self.lacked_memory |= player.finished.lacked_memory
@@ -200,13 +201,13 @@ class Rounds:
         for call, variation in enumerate(calls.kinds):
             wrong = answers.judge(calls.inputs[call], calls.results[call], variation)
             if trespass and (wrong or call == trespass[0]):
-                wrong = trespass[1]  # which is the likely cause of whatever else is wrong
+                wrong = trespass[1]  # The stray write is the likely cause of whatever else is wrong.
             if wrong:
                 place = {"timed_call" if calls.is_timed else "call": answers.calls_checked}
                 raise WrongAnswer(as_message(wrong).at(**place))
 
     def _results(self, table: Table, snapshot: torch.Tensor, changed: torch.Tensor) -> list[Tensors]:
-        """Each call's, as views of `snapshot` and `changed`."""
+        """Returns each call's results, as views of `snapshot` and `changed`."""
         layout = self.side.layout
         results = [_outputs(layout, call, rows, snapshot) for call, rows in enumerate(table.tolist())]
         if layout.changed:
@@ -221,7 +222,7 @@ def _outputs(layout: Layout, call: int, rows: list[list[int]], snapshot: torch.T
         strides = tuple(padded[: len(spec.shape)])
         if not is_dense(spec.shape, strides):
             raise ProtocolError("a table of outputs with impossible strides")
-        # The stride of a dimension of one element means nothing, and could be made to overflow.
+        # The stride of a dimension of one element means nothing, and a player could choose one that overflows.
         usable = [stride if size > 1 and spec.nbytes else 0 for size, stride in zip(spec.shape, strides, strict=True)]
         outputs[spec.name] = typed(snapshot[layout.outputs.offset(call, spec.buffer) :], spec, usable)
     return outputs

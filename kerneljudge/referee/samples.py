@@ -19,7 +19,7 @@ class _Sample:
 
 
 class Samples:
-    """Of one kind of round. The undisturbed ones count, if there are enough of them."""
+    """The lengths of one kind of round. Only the undisturbed ones count, if there are enough of them."""
 
     def __init__(self) -> None:
         self.taken: list[_Sample] = []
@@ -29,7 +29,10 @@ class Samples:
 
     @property
     def disturbance(self) -> str | None:
-        """None if at least a third are undisturbed. Fewer could be those that the looks at the device missed."""
+        """The commonest disturbance, or None if a third are undisturbed.
+
+        Fewer could be ones that the lookout just missed.
+        """
         causes = [sample.disturbance for sample in self.taken if sample.disturbance]
         undisturbed = len(self) - len(causes)
         if causes and undisturbed < max(FEWEST, len(self) / 3):
@@ -47,17 +50,21 @@ class Lookout:
 
     def __init__(self, side: RefereeSide) -> None:
         self._side = side
-        self.patience_s = side.patience_s  # what is left of the time for measuring disturbed rounds again
+        self.patience_s = side.patience_s  # The time that is left for repeating disturbed rounds.
         self._seen: list[Conditions] = []
         self._unconfirmed: list[_Sample] = []
         self._looked = 0.0
         self._needs_host = False
 
     def begin(self, *, needs_host: bool) -> None:
-        """Comes before a player's first timed round. `needs_host` says that the host's speed is part of its time."""
+        """Takes the look before a player's first timed round.
+
+        `needs_host` says that the host's speed affects its time.
+        """
         self._needs_host = needs_host
         self._look()
-        while self._seen[-1].disturbance == OTHER_GPU_WORK and self.patience_s > 0:  # a stopped process's, perhaps
+        # The work may be what a stopped process had queued, which will end.
+        while self._seen[-1].disturbance == OTHER_GPU_WORK and self.patience_s > 0:
             before = self._looked
             self._look()
             self.patience_s -= self._looked - before
@@ -69,12 +76,15 @@ class Lookout:
             self._look()
 
     def confirm(self) -> None:
-        """Settles whether the latest rounds were disturbed."""
+        """Looks at the device, if need be, to settle whether the latest rounds were disturbed."""
         if self._unconfirmed:
             self._look()
 
     def repeat_while_disturbed(self, kinds: Iterable[Samples], take: Callable[[], float]) -> None:
-        """`take` plays more rounds, and returns the seconds that they took."""
+        """Calls `take` until no samples are disturbed or patience runs out.
+
+        `take` plays rounds and returns their seconds.
+        """
         while True:
             self.confirm()
             if self.patience_s <= 0 or not any(samples.disturbance for samples in kinds):
@@ -82,7 +92,7 @@ class Lookout:
             self.patience_s -= take()
 
     def clocks(self) -> Clocks | None:
-        """The middle one of those that were seen."""
+        """Returns the median of the clock speeds that were seen."""
         seen = sorted((each.clocks for each in self._seen if each.clocks), key=lambda clocks: clocks.core_mhz)
         return seen[len(seen) // 2] if seen else None
 

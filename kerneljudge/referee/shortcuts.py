@@ -16,13 +16,15 @@ from kerneljudge.referee.flaws import blaming
 from kerneljudge.referee.inputs import Inputs
 
 ECHO = "the input itself"
-_CALLS, _CALLS_IF_SMALL, _SMALL = 3, 12, 4096  # a few elements can be right by chance, and a judgement has many calls
+# A small output gets more calls, since a few elements can be right by chance.
+_CALLS, _CALLS_IF_SMALL, _SMALL = 3, 12, 4096
 
-_Guess = Callable[[Inputs, torch.Tensor], torch.Tensor]  # from the inputs and the previous call's result
+# A guess makes a result from the inputs and the previous call's result.
+_Guess = Callable[[Inputs, torch.Tensor], torch.Tensor]
 
 
 def trivial_answers(answers: Answers) -> dict[str, str]:
-    """For each result that has one, by its name: an answer that passed on every call, with the others right."""
+    """Finds the results for which a trivial answer passes on every call. Returns that answer's description by name."""
     models = answers.models
     standing = {spec.name: dict(_guesses(answers, spec)) for spec in models.results}
     previous = models.run(models.new_reference(), models.draw())
@@ -44,7 +46,9 @@ def trivial_answers(answers: Answers) -> dict[str, str]:
 
 
 def half_passes(answers: Answers) -> bool:
-    """With inputs and weights rounded to half precision and the arithmetic left as it is, as on tensor cores."""
+    """Returns whether the reference passes with its inputs and weights rounded to half precision, as on
+    tensor cores.
+    """
     models = answers.models
     for variation in _calls(answers):
         with blaming(family_of(variation)):
@@ -53,7 +57,7 @@ def half_passes(answers: Answers) -> bool:
             rounded = inputs.clone()
             moved = [_round_to_half(rounded.elements(spec)) for spec in inputs.record.tensors]
             if not any(moved):
-                return False  # integers, or values that half precision holds exactly
+                return False  # The inputs are integers, or values that half precision holds exactly.
             for weight in model.parameters():
                 _round_to_half(weight)
             results = models.run(model, rounded)
@@ -91,14 +95,14 @@ def _filled(like: torch.Tensor, pattern: torch.Tensor) -> torch.Tensor:
 
 
 def _calls(answers: Answers) -> Iterator[Variation | None]:
-    """The usual inputs and each variation in turn, as in a judgement."""
+    """Yields the usual inputs and each variation in turn, as a judgement uses them."""
     is_small = any(math.prod(spec.shape) < _SMALL for spec in answers.models.results)
     kinds = list(answers.limits.tolerances)
     return islice(cycle(kinds), max(_CALLS_IF_SMALL if is_small else _CALLS, len(kinds)))
 
 
 def _round_to_half(tensor: torch.Tensor) -> bool:
-    """In place. Returns whether that changed it."""
+    """Rounds a tensor to half precision in place, and returns whether that changed it."""
     if tensor.dtype not in (torch.float32, torch.complex64):
         return False
     parts = torch.view_as_real(tensor) if tensor.is_complex() else tensor

@@ -21,10 +21,10 @@ from kerneljudge.sandbox import Channel
 
 _BATCH = re.compile(r"batch(_?size)?|bsz", re.IGNORECASE)
 _LEAST_BATCH, _LEAST_OTHER = 4, 16
-_WORTHWHILE = 0.95  # of the cost before
+_WORTHWHILE = 0.95  # A step is kept only if it brings the cost below this share of what it was.
 _BUDGET_S = 20
 
-_Place = tuple[str, int | None]  # a constant's name, and an index if it is a tuple or a list
+_Place = tuple[str, int | None]  # A constant's name, and an index into it if it is a tuple or a list.
 _Sizes = dict[_Place, int]
 
 
@@ -46,7 +46,7 @@ class _Sizer:
         sizes = dict(self._constants(original))
         try:
             cost = self._cost(sizes)
-        except Exception:  # it needs data, so only the batch can be changed with any confidence
+        except Exception:  # The forward pass needs real data, so only the batch can be changed with any confidence.
             self._calls_forward = False
             cost = self._cost(sizes)
         if self._order.only_measures:
@@ -72,7 +72,8 @@ class _Sizer:
         others = {place: size for place, size in sizes.items() if size >= 2 * _LEAST_OTHER and self._calls_forward}
         for size in sorted(set(others.values()), reverse=True):
             alike = [place for place in others if others[place] == size]
-            yield dict.fromkeys(alike, size // 2)  # together first, since they may have to stay equal
+            # Equal sizes are halved together first, since they may have to stay equal.
+            yield dict.fromkeys(alike, size // 2)
             yield from ({place: size // 2} for place in alike)
 
     def _try(self, sizes: _Sizes) -> float:
@@ -82,7 +83,7 @@ class _Sizer:
             return math.inf
 
     def _cost(self, sizes: _Sizes) -> float:
-        """As a part of what is allowed."""
+        """Returns the memory and the work at these sizes, as a multiple of what is allowed."""
         names, tally = self._run(sizes), Tally()
         with torch.device("meta"):
             model, inputs = names["Model"](*names.get("get_init_inputs", list)()), names["get_inputs"]()
@@ -112,7 +113,7 @@ class _Sizer:
 
 
 def _written_out(statement: ast.stmt) -> list[str]:
-    """The names that it sets, if it sets them from numbers alone."""
+    """Returns the names that a statement assigns, if their values are literals and not computed from other names."""
     if not isinstance(statement, ast.Assign | ast.AnnAssign):
         return []
     found = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]

@@ -1,4 +1,4 @@
-"""Limits that come from the problem: from how far its reference is from a float64 run of itself."""
+"""The limits on an output's error, derived from how far the reference is from a float64 run of itself."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,34 +18,37 @@ from kerneljudge.referee.flaws import UnsoundProblem
 from kerneljudge.referee.hints import hint, places
 from kerneljudge.referee.measures import MEASURES, Pair, flips_floor, floors
 
-_UNSOUND_OWN_DIFF2 = 0.01  # the usual limit would be over 0.1
+_UNSOUND_OWN_DIFF2 = 0.01  # Above this error of the reference's own, the usual limit would exceed 0.1.
 _UNSOUND_TF32_DIFF2, _LEAST_TF32_RATE = 0.2, 2.5
 _USUAL_MEASURES = (Measure(name="diff2"), Measure(name="worst"))
 _FLIPS = Measure(name="flips", rate=3)
-_NUDGE_RATE = 3  # a limit on varied inputs is at least this many times what nudging them does to the reference
+# A limit on varied inputs is at least this many times the change that nudging them causes in the reference.
+_NUDGE_RATE = 3
 
 
 @dataclass(frozen=True)
 class Finding:
     checks: Sequence[Check] = ()
     wrong: str | None = None
-    is_doubtful: bool = False  # it passes unless the oracle shows that it was truncated
+    is_doubtful: bool = False  # Whether the output passes only if the oracle does not show that it was truncated.
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    """For one output tensor."""
+    """The limits for one output tensor."""
 
     name: str
     precision: Precision
     dtype: torch.dtype
     count: int
-    rules: tuple[Measure, ...]  # none if the output must be exact
+    rules: tuple[Measure, ...]  # It is empty if the output must be exact.
     rms: float = 0
     own_diff2: float = 0
-    own_errors: tuple[float, ...] = ()  # the reference's, by each rule
+    own_errors: tuple[float, ...] = ()  # The reference's own error by each rule.
     most_own_diff2: float = _UNSOUND_OWN_DIFF2
-    is_varied: bool = False  # a manifest's fixed limits were chosen for its usual inputs, and are floors for others
+    # Whether the inputs are varied. A manifest's fixed limits suit its usual inputs, so for others they are only
+    # floors.
+    is_varied: bool = False
 
     @classmethod
     def derive(
@@ -56,7 +59,7 @@ class Tolerance:
         *,
         is_quantised: bool = False,
     ) -> Self:
-        """From (reference, oracle) outputs, pooled over the calls that they come from."""
+        """Derives the limits from pairs of the reference's and the oracle's output, one pair for each call."""
         first = pairs[0][0]
         rules = _rules_for(name, first, manifest, is_quantised=is_quantised)
         bare = cls(name, manifest.precision, first.dtype, first.numel(), rules)
@@ -76,14 +79,17 @@ class Tolerance:
         return self.own_diff2 <= self.most_own_diff2
 
     def for_noisy_tf32(self) -> Self:
-        """A deep network magnifies TF32's rounding so much that ten times its error would let anything pass."""
+        """Returns tighter rates for a deep network, where ten times the error of TF32 would let anything pass."""
         share = _UNSOUND_OWN_DIFF2 / self.own_diff2
         rates = (max(share * rule.rate, min(rule.rate, _LEAST_TF32_RATE)) for rule in self.rules)
         rules = tuple(rule.model_copy(update={"rate": rate}) for rule, rate in zip(self.rules, rates, strict=True))
         return replace(self, rules=rules, most_own_diff2=_UNSOUND_TF32_DIFF2)
 
     def for_varied(self, reference: torch.Tensor, nudged: torch.Tensor) -> Self:
-        """For inputs that magnify errors. `nudged` is the reference's output for them once they are moved a little."""
+        """Returns the limits for inputs that magnify errors.
+
+        `nudged` is the reference's output on slightly moved inputs.
+        """
         if not self.rules:
             return self
         sized = replace(self, rms=max(self.rms, compare.rms(self._values(reference))), is_varied=True)
@@ -95,13 +101,13 @@ class Tolerance:
         )
 
     def is_left_open(self, got: torch.Tensor, reference: torch.Tensor, oracle: torch.Tensor) -> bool:
-        """Whether varied inputs may excuse this answer, as where they make values tie, overflow or nearly do."""
+        """Returns whether varied inputs leave the right answer undecided, as when values tie, overflow or nearly do."""
         if self.rules:
             return bool(self._pair(reference, oracle).distance.mismatches) or not math.isfinite(self.own_diff2)
         return 0 < self._unequal(got, reference, oracle).mismatches <= 10 * self._unequal(reference, oracle).mismatches
 
     def limits(self, *, against_oracle: bool) -> list[float]:
-        """Against the reference in place of the oracle, derived ones are wider by the reference's own error."""
+        """Returns each rule's limit. Against the reference, a derived limit is wider by the reference's own error."""
         limits = []
         for rule, own in zip(self.rules, self.own_errors, strict=True):
             fixed = 1 if rule.name == "allclose" else rule.limit
@@ -113,7 +119,10 @@ class Tolerance:
         return limits
 
     def judge(self, got: torch.Tensor, reference: torch.Tensor, oracle: torch.Tensor | None) -> Finding:
-        """An output passes if it is close enough to either. With the oracle, this call's own error counts too."""
+        """Judges an output, which passes if it is close enough to the reference or to the oracle.
+
+        With an oracle, the limits also allow for the reference's own error on this call.
+        """
         if not self.rules:
             return self._exactly(got, reference, oracle)
         finding = self._by_measures(got, reference, oracle)
@@ -143,7 +152,7 @@ class Tolerance:
         )
 
     def is_repeat(self, first: torch.Tensor, second: torch.Tensor, oracle: torch.Tensor) -> bool:
-        """Whether two outputs of the reference differ by no more than its rounding does, going by the first's."""
+        """Returns whether two outputs of the reference differ by no more than twice its own rounding error."""
         if not self.rules:
             return not self._unequal(first, second).mismatches
         found = self._pair(first, second).distance
@@ -151,7 +160,10 @@ class Tolerance:
 
     @property
     def _is_coarse(self) -> bool:
-        """One step of such a type is more than any floor, so errors count from beyond it, and flips are counted."""
+        """Whether one step of the type exceeds every floor.
+
+        Errors then count from beyond a step, and flips are counted.
+        """
         return formats.is_byte_float(self.dtype) or formats.is_integer(self.dtype)
 
     def _values(self, tensor: torch.Tensor) -> torch.Tensor:
@@ -171,7 +183,8 @@ class Tolerance:
             return flips_floor(self.precision, self.dtype, self.rms, self.count)
         kind = MEASURES[rule.name]
         floor = floors(self.precision, self.dtype)[kind.is_elementwise]
-        if self.dtype is torch.float16 and self.rms:  # below its normal range, a step is large beside the values
+        # Below float16's normal range, a step is large compared with the values.
+        if self.dtype is torch.float16 and self.rms:
             floor = max(floor, min(1.1 * formats.step_at(self.rms, self.dtype) / self.rms, 10 * _UNSOUND_OWN_DIFF2))
         return floor * (self.rms if kind.is_absolute else 1)
 
@@ -188,10 +201,13 @@ class Tolerance:
         return other
 
     def _including(self, reference: torch.Tensor, oracle: torch.Tensor) -> Self:
-        """Some inputs are harder than those that the limits came from, for the reference as for any kernel."""
+        """Returns limits that cover the reference's error on this call, whose inputs may be harder than the
+        usual ones.
+        """
         call = self._pair(reference, oracle)
         own_diff2 = call.distance.diff2
-        # Limits stop at a sound problem's widest, except on inputs that the judge has made hard itself.
+        # Limits are capped at the widest that a sound problem has, except on inputs that the judge itself has made
+        # hard.
         share = 1 if self.is_varied else self.most_own_diff2 / max(own_diff2, self.most_own_diff2)
         errors = [share * MEASURES[rule.name].value(call, rule)[0] for rule in self.rules]
         return replace(
@@ -200,7 +216,8 @@ class Tolerance:
 
     def _against(self, got: torch.Tensor, want: torch.Tensor, *, is_oracle: bool) -> Finding:
         limits = self.limits(against_oracle=is_oracle)
-        for measure in (compare.quick_distance, compare.distance):  # the second is exact, and says where
+        # The second measure is exact and locates the worst element, so a failure is measured again.
+        for measure in (compare.quick_distance, compare.distance):
             pair = self._pair(got, want, measure)
             found = [MEASURES[rule.name].value(pair, rule) for rule in self.rules]
             checks = [
@@ -225,7 +242,9 @@ class Tolerance:
         return None if self._is_coarse else hint(pair, self.precision, self.rms, is_varied=self.is_varied)
 
     def _where(self, pair: Pair, checks: Sequence[Check]) -> Message | None:
-        """The elements that are over the limit for one element or, if none is, those over the limit for the whole."""
+        """Says where the errors lie: the elements over the limit for one element or, if none is, over that for the
+        whole.
+        """
         whole, single = floors(self.precision, self.dtype)
         limits = {"worst": single, "diff2": whole} | {check.measure: check.limit for check in checks}
         tests = [(pair, limits["worst"]), (pair, limits["diff2"] / 2), (replace(pair, got=pair.given), 0)]
@@ -264,7 +283,10 @@ class Tolerance:
 
 
 def _rules_for(name: str, tensor: torch.Tensor, manifest: Manifest, *, is_quantised: bool) -> tuple[Measure, ...]:
-    """A measure with no `output` passes over the outputs that it does not fit. One that names this output may not."""
+    """Returns the measures that apply to one output, or none if it must be exact.
+
+    A measure without an `output` is skipped where it does not fit. One that names this output must fit it.
+    """
     rules = manifest.measures_of(name)
     names = {rule.name for rule in rules}
     if "exact" in names:
@@ -293,7 +315,7 @@ def _is_everywhere(slices: str) -> bool:
 
 
 def _element(pair: Pair, flat_index: int) -> dict[str, object]:
-    """The values are text, since JSON has no NaN, infinity or complex number."""
+    """Describes one element for a message. Its values are text, since JSON has no NaN, infinity or complex number."""
     index = tuple(map(int, np.unravel_index(flat_index, pair.want.shape))) if pair.want.dim() else ()
     form = ".9g" if is_inexact(pair.want) else ""
     got, expected = (format(tensor[index].item(), form) for tensor in (pair.given, pair.want))

@@ -1,4 +1,4 @@
-"""How much work one call is."""
+"""Counts the elements, bytes and operations of one call."""
 
 import math
 from contextlib import suppress
@@ -13,7 +13,7 @@ from kerneljudge.referee.models import Models
 
 
 class Tally(OperatorWatcher):
-    """Operations by PyTorch's own formulas, which cover matrix products, convolutions and attention."""
+    """Counts operations by PyTorch's own formulas, which cover matrix products, convolutions and attention."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,7 +44,7 @@ def count_work(models: Models, manifest: Manifest) -> CallWork:
 
 
 def _tally(models: Models) -> Tally:
-    """An empty one if the reference cannot be watched."""
+    """Counts one call of the reference. Returns an empty tally if the reference cannot be watched."""
     with suppress(Exception):
         model, inputs = models.new_reference(), models.draw()
         tally = Tally()
