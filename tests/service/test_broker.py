@@ -92,4 +92,37 @@ def test_celery_lists_running_judgements_and_the_poll_judges_while_redis_is_down
             server.stop()
             gate.touch()
             assert judged_by(ids) == ["task", "task", "poll"]
+            assert worker.poll() is None
+        assert worker.returncode == 0
+
+
+# Celery's consumer fails once, as the first task arrives.
+FAILING_ONCE = """
+from celery.worker import WorkController
+stock, failures = WorkController._process_task, [1]
+
+def process(*arguments):
+    if failures:
+        raise SystemExit(failures.pop())
+    stock(*arguments)
+
+WorkController._process_task = process
+"""
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_worker_outlives_a_failure_of_celery_and_ends_when_celery_is_told_to(settings, store, monkeypatch):
+    with redis_server() as server:
+        for name, value in {"DATA": settings.data, "REDIS_URL": server.url, "POLL_S": 9999}.items():
+            monkeypatch.setenv(f"KERNELJUDGE_{name}", str(value))
+        dispatcher = broker.Dispatcher(server.url, store.sessions, usage.NO_BUDGETS)
+
+        def a_task_judges():
+            id = store.submit(source=str(settings.data)).public_id
+            return eventually(lambda: dispatcher.wake() or store.job(id)[1]).log == "task"
+
+        with running([sys.executable, "-c", FAILING_ONCE + WORKER], stderr=subprocess.PIPE, text=True) as worker:
+            eventually(a_task_judges)
+            make_celery(server.url).control.shutdown()
+            assert "Celery has failed, and is started again" in worker.communicate(timeout=120)[1]
         assert worker.returncode == 0

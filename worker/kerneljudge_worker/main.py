@@ -70,7 +70,7 @@ def run_worker(
                 click.echo("ready")
                 threading.Thread(target=_follow_parent, args=(worker, stop), daemon=True).start()
             if settings.redis_url:
-                consume_tasks(worker, settings.redis_url, on_end=lambda: stop.ask(1))
+                consume_tasks(worker, settings.redis_url, on_shutdown=stop.ask)
             sys.exit(stop.wait())
 
 
