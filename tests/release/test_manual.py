@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from kerneljudge.runtime import device_host
+from tests.engine import test_new_language
 from tests.release.surface import PUBLIC_NAMES, surface
 
 ROOT = Path(__file__).parents[2]
@@ -10,6 +12,7 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md"))
 }
+ARCHITECTURE = PAGES[ROOT / "docs/architecture.md"]
 
 
 def prose(text):
@@ -44,3 +47,23 @@ def test_every_option_in_the_manual_exists():
         if verb := max((each for each in verbs if f"{line} ".startswith(f"{each} ")), key=len, default=None):
             for option in re.findall(r"--(?!help)[a-z-]+", line):
                 assert any(fact.startswith(f"kerneljudge {verb} takes {option}") for fact in facts), (verb, option)
+
+
+def test_every_source_file_that_the_architecture_names_exists():
+    sources = [path for folder in ("kerneljudge", "app", "worker", "tests") for path in (ROOT / folder).rglob("*.py")]
+    named = set(re.findall(r"`([\w/]+\.py)`", ARCHITECTURE)) - {"languages/toy.py"}
+    assert named and [name for name in named if not any(path.match(name) for path in sources)] == []
+
+
+def test_the_table_of_processes_has_every_kind_of_sandbox():
+    constants = (each for each in vars(device_host).values() if isinstance(each, str))
+    modules = {found[1] for each in constants if (found := re.fullmatch(r"(kerneljudge[\w.]+):\w+", each))}
+    assert modules and [each for each in modules if f"`{each.replace('.', '/')}.py` |" not in ARCHITECTURE] == []
+
+
+def test_the_example_of_a_language_is_the_one_that_is_tested():
+    _, *steps, row = re.findall(r"^```python\n(.*?)^```", ARCHITECTURE, re.M | re.S)
+    tested = test_new_language.MODULE[test_new_language.MODULE.index("class Toy") :]
+    shown = "".join(steps).replace("class Toy(Language):  # continued", "")
+    assert sorted(filter(None, shown.splitlines())) == sorted(filter(None, tested.splitlines()))
+    assert row.strip() in test_new_language.ROW
