@@ -9,7 +9,7 @@ from kerneljudge.authoring.shrinking import COPIES, call_bytes, shrink_for_cpu, 
 from kerneljudge.batches.sources import BatchError, Work
 from kerneljudge.contract import Case, DeviceKind, Problem
 from kerneljudge.contract.batch import Item
-from kerneljudge.runtime.device_host import open_host
+from kerneljudge.contract.service import Device
 
 T = TypeVar("T")
 
@@ -18,11 +18,10 @@ _GIB = 1 << 30
 _MOST_NAMED = 20
 
 
-def require_fit(
-    items: Sequence[Item], places: Mapping[str, str], device: str | None, note: Callable[[str], None]
-) -> None:
+def require_fit(items: Sequence[Item], places: Mapping[str, str], device: Device, note: Callable[[str], None]) -> None:
     """Raises `BatchError` if the device cannot hold some item's own reference, and notes those that it may not."""
-    kind, memory_bytes = _memory_of(device)
+    assert device.memory_bytes
+    kind, memory_bytes = device.kind, device.memory_bytes
     sizes = _for_each_reference(items, lambda problem: call_bytes(problem, kind))
 
     def beyond(copies: int) -> list[str]:
@@ -40,11 +39,10 @@ def require_fit(
         note("\n  ".join([reason, *doubtful[:_MOST_NAMED]]))
 
 
-def resizer(
-    work: Work, device: str | None, gpu_gib: float | None, note: Callable[[str], None]
-) -> Callable[[Item], Item]:
-    """Returns what gives an item sizes that fit a card of `gpu_gib`, or else this host's device."""
-    kind, memory_bytes = (DeviceKind.CUDA, gpu_gib * _GIB) if gpu_gib else _memory_of(device)
+def resizer(work: Work, device: Device, note: Callable[[str], None]) -> Callable[[Item], Item]:
+    """Returns a function that gives an item sizes which fit the device."""
+    assert device.memory_bytes
+    kind, memory_bytes = device.kind, device.memory_bytes
 
     def fitted(problem: Problem) -> tuple[Case, ...] | None:
         cases = problem.manifest.cases
@@ -68,11 +66,6 @@ def resizer(
         return item
 
     return resize
-
-
-def _memory_of(device: str | None) -> tuple[DeviceKind, float]:
-    host = open_host(device)
-    return host.kind, host.facts.memory_bytes or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def _for_each_reference(items: Sequence[Item], work: Callable[[Problem], T]) -> dict[str, tuple[str, T]]:

@@ -12,6 +12,10 @@ from kerneljudge.contract.submission import MAX_FILES, is_plain_path
 
 MAX_LOG_LENGTH = 24_000
 
+# PyTorch's build switches off the operators of CUDA's own half types. Code that is not written for PyTorch needs them.
+_HALF_SWITCHES = ("HALF_OPERATORS", "HALF_CONVERSIONS", "BFLOAT16_CONVERSIONS", "HALF2_OPERATORS")
+WITH_HALF_OPERATORS = tuple(f"-U__CUDA_NO_{name}__" for name in _HALF_SWITCHES)
+
 _FileName = Annotated[str, Field(max_length=200), Matching(r"^\w[\w.+-]*$", "a plain file name")]
 _UnitPath = Annotated[  # it goes into the compiler's command, which a header's path does not
     str, Field(max_length=200), Matching(r"^\w[\w.+-]*(/\w[\w.+-]*)*$", "a path of letters, digits and _.+-")

@@ -22,6 +22,7 @@ from kerneljudge.cli.connection import connect
 from kerneljudge.cli.escape import allow_own_escape
 from kerneljudge.cli.extras import needs_extra
 from kerneljudge.cli.results import show_summary
+from kerneljudge.cli.sizing import Sizing
 from kerneljudge.cli.terminal import bad_argument, plain, say, show_json
 from kerneljudge.contract import DeviceKind, Mode, Precision, ProblemError
 
@@ -62,7 +63,7 @@ from kerneljudge.contract import DeviceKind, Mode, Precision, ProblemError
     help="The limit on a submission's running time, in seconds.",
 )
 @click.option("--memory-mib", type=click.IntRange(256), help="The limit on host memory, in MiB.")
-@click.option("--fit", is_flag=True, help="With --local: shrink the references that are too large for the device.")
+@click.option("--fit", is_flag=True, help="Shrink the references that are too large for the device.")
 @click.option(
     "--gpu-gib", type=click.FloatRange(0.1, 1e4), help="Shrink the references to fit a GPU with this much memory."
 )
@@ -100,8 +101,6 @@ def batch(
     read = partial(read_batch, source, references=references, mode=Mode(mode), rules=rules)
     if jobs and not local:
         raise click.UsageError("--jobs needs --local.")
-    if fit and not (local or gpu_gib):
-        raise click.UsageError("--fit needs --local. For a service, give the memory of its cards with --gpu-gib.")
     if eval_results and eval_results.resolve() in (out.resolve(), source.resolve()):
         raise click.BadParameter("That is the batch, or its results file.", param_hint="--eval-results")
     if local:
@@ -110,19 +109,16 @@ def batch(
         work = read()
         if eval_results:
             kernelbench.number_samples(work)
-        if fit or gpu_gib:
-            with needs_extra("worker"):
-                from kerneljudge.batches.fitting import resizer
-            work = read(resize=resizer(work, device, gpu_gib, lambda note: console.print(plain(note))))
-        journal = Journal(out, work)
         with ExitStack() as stack:
-            if local:
-                from kerneljudge.batches.fitting import require_fit
-
-                require_fit(journal.remaining, work.places, device, lambda note: console.print(plain(note)))
+            client = None if local else stack.enter_context(connect())
+            sizing = Sizing(client, device, lambda note: console.print(plain(note)))
+            if fit or gpu_gib:
+                work = read(resize=sizing.resizer(work, gpu_gib))
+            journal = Journal(out, work)
+            sizing.require_fit(journal.remaining, work.places)
+            if client is None:
                 lines = run_locally(journal.remaining, device, places=work.places, jobs=jobs)
             else:
-                client = stack.enter_context(connect())
                 # One results file has one batch, so that running this again sends only what has changed.
                 identity = json.dumps([socket.gethostname(), str(out.resolve()), device])
                 id = client.open_batch(hashlib.sha256(identity.encode()).hexdigest()).id
@@ -135,7 +131,7 @@ def batch(
             for line in stack.enter_context(closing(lines)):
                 journal.add(line)
                 bar.update(task, completed=journal.done)
-            if not local and journal.has_held_times:
+            if client and journal.has_held_times:
                 for line in held_on_service(client, id):
                     journal.note_review(line)
         if eval_results:

@@ -16,6 +16,7 @@ from kerneljudge.contract import Mode, Problem, Result, UnusableSubmission
 from kerneljudge.contract.batch import BatchStatus, Item, ItemResult, PastBatch
 from kerneljudge.contract.service import (
     FINAL_STATES,
+    Device,
     Leaderboard,
     PastSubmission,
     ProblemSummary,
@@ -36,6 +37,9 @@ class Judging(Transport):
 
     def signature(self, slug: str) -> Signature:
         return self._call(Signature, "GET", route("problems", slug, "signature"))
+
+    def devices(self) -> list[Device]:
+        return self._call(list[Device], "GET", "devices")
 
     def leaderboard(self, problem: str, device: str | None = None, limit: int = 100, offset: int = 0) -> Leaderboard:
         query = {"limit": limit, "offset": offset} | ({"device": device} if device else {})

@@ -1,5 +1,6 @@
 """The private parts of the compilers that run in a submission's own process, each as `module:attribute`."""
 
+import functools
 import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -55,9 +56,13 @@ CUTE = Hooks(
 
 CUTE_ERRORS = "cutlass.base_dsl.common"
 
+TVM_FFI_BUILD = "tvm_ffi.cpp.extension:_build_impl"
+TVM_FFI_LOAD = "tvm_ffi.module:load_module"
+
 ALL_PARTS = (
     *(name for hooks in (NVRTC, CUPY, HELION, TILELANG, CUTE) for name in (*hooks.compiling, *hooks.launching)),
     *(NVRTC_LOAD, CUPY_ARCHITECTURE, CUPY_TARGET, GLUON_LAUNCH, HELION_KERNEL, TILELANG_ARCHITECTURE),
+    *(TVM_FFI_BUILD, TVM_FFI_LOAD),
 )
 
 
@@ -71,6 +76,21 @@ def holder_of(part: str) -> tuple[Any, str]:
 def when_imported(part: str, hook: Callable[[Any, str], None]) -> None:
     """Calls `hook` with the part's holder and its name."""
     after_import(part.partition(":")[0], lambda _: hook(*holder_of(part)))
+
+
+def wrap(part: str, wrapper: Callable[..., Any]) -> None:
+    """Once the part's module is imported, its calls go to `wrapper`, with the stock function first."""
+    when_imported(part, lambda holder, name: setattr(holder, name, through(wrapper, getattr(holder, name))))
+
+
+def through(wrapper: Callable[..., Any], stock: Callable[..., Any]) -> Callable[..., Any]:
+    """Returns a plain function, so that a class binds it, which calls `wrapper` with `stock` first."""
+
+    @functools.wraps(stock)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(stock, *args, **kwargs)
+
+    return call
 
 
 def compile_for_cupy(

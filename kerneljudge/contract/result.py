@@ -227,6 +227,7 @@ class Build(Frozen):
 class Environment(Frozen):
     device: DeviceKind
     device_name: str = Field(description="The device's model, which names its leaderboards")
+    memory_bytes: int | None = Field(default=None, description="The device's memory")
     driver: str | None = None
     versions: dict[str, str] = Field(default={}, description="Of the judge, Python, PyTorch, Triton and the compilers")
     sandbox: tuple[str, ...] = Field(default=(), description="The layers of confinement that were in force")

@@ -123,6 +123,12 @@ class LanguageStatus(Frozen):
     reason: str = Field(default="", description="Why it is absent or failed. For organizers")
 
 
+class Device(Frozen):
+    kind: DeviceKind
+    name: str = Field(description="The device's model. A submission's `device` is a kind or a name")
+    memory_bytes: int | None = Field(description="Of the smallest such device, or null if no worker has said")
+
+
 class WorkerStatus(Frozen):
     name: str
     devices: list[str]

@@ -44,7 +44,7 @@ _SIGNS = {
     SourceLanguage.CUTE: r"\b(?:import|from) cutlass\b",
     SourceLanguage.TRITON: r"\b(?:import|from) triton\b",
     SourceLanguage.CUPY: r"\b(?:import|from) cupy\b",
-    SourceLanguage.CPP: r"\bcpp_extension\b",
+    SourceLanguage.CPP: r"\b(?:cpp_extension|tvm_ffi)\b",
     SourceLanguage.JAX: r"\b(?:import|from) jax\b",
 }
 

@@ -37,7 +37,10 @@ LANGUAGES = (
     LanguageRow(
         "load_inline",
         "kerneljudge.languages.load_inline:LoadInline",
-        signs={"cpp": "cpp_extension", "cuda": r"(?s)\A(?=.*cpp_extension).*(?:__global__|cuda_sources|\.cu\b)"},
+        signs={
+            "cpp": r"cpp_extension|tvm_ffi\.cpp",
+            "cuda": r"(?s)\A(?=.*cpp_extension).*(?:__global__|cuda_sources|\.cu\b)",
+        },
     ),
     LanguageRow(
         "triton",
@@ -65,6 +68,7 @@ LANGUAGES = (
         distribution="nvidia-cutlass-dsl",
         signs={"cute": r"(?:import|from) cutlass\b"},
     ),
+    LanguageRow("tvm_ffi", "kerneljudge.languages.tvm_ffi:TvmFfi", distribution="apache-tvm-ffi"),
     LanguageRow(
         "pytorch",
         "kerneljudge.languages.pytorch:PyTorch",

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from kerneljudge.build.request import BuildRequest, included_by
+from kerneljudge.build.request import WITH_HALF_OPERATORS, BuildRequest, included_by
 from kerneljudge.contract import DeviceKind, Verdict
 from kerneljudge.contract.messages import Message
 from kerneljudge.contract.signature import C_TYPES, FUNCTION, Parameter
@@ -55,9 +55,6 @@ _AFTER = """#include "{file}"
 extern "C" void* kerneljudge_function(int* kj_count, int* kj_rows, int kj_room) {{ auto kj_entry = &{name}; \
 *kj_count = kerneljudge_call::describe(kj_entry, kj_rows, kj_room); return (void*)kj_entry; }}
 """
-# PyTorch's build switches off the operators of CUDA's own half types.
-_HALF_SWITCHES = ("HALF_OPERATORS", "HALF_CONVERSIONS", "BFLOAT16_CONVERSIONS", "HALF2_OPERATORS")
-_CUDA_FLAGS = ("-O3", *(f"-U__CUDA_NO_{name}__" for name in _HALF_SWITCHES))
 _NUMBERS: dict[tuple[str, int], Any] = {
     ("f", 4): ctypes.c_float,
     ("f", 8): ctypes.c_double,
@@ -163,7 +160,7 @@ class Bare(Language):
             units={f"kerneljudge_call{submission.format.suffix}": unit},
             headers=included_by([unit], submission.files),
             cflags=("-O3", *openmp),
-            cuda_cflags=_CUDA_FLAGS if is_cuda else (),
+            cuda_cflags=("-O3", *WITH_HALF_OPERATORS) if is_cuda else (),
             ldflags=openmp,
             include_paths=(".",),
             with_cuda=is_cuda,

@@ -39,8 +39,10 @@ class CuPy(JitLanguage):
         after_import("cupy", self._subclass_kernels)
         super().install()
         if self.lacks_device:
-            self.wrap(compilers.CUPY_ARCHITECTURE, lambda _: "{}{}".format(*self.capability))
-            self.wrap(compilers.CUPY_TARGET, lambda _, arch=None: ("-arch=sm_{}{}".format(*self.capability), "cubin"))
+            compilers.wrap(compilers.CUPY_ARCHITECTURE, lambda _: "{}{}".format(*self.capability))
+            compilers.wrap(
+                compilers.CUPY_TARGET, lambda _, arch=None: ("-arch=sm_{}{}".format(*self.capability), "cubin")
+            )
 
     def _subclass_kernels(self, cupy: ModuleType) -> None:
         """CuPy's own classes are compiled, and cannot be patched. Its library goes on using them."""

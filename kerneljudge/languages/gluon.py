@@ -28,7 +28,7 @@ class Gluon(JitLanguage):
 
     def install(self) -> None:
         if self.is_on_cpu:  # Triton's interpreter does not run it
-            self.wrap(compilers.GLUON_LAUNCH, self.launch_without_device)
+            compilers.wrap(compilers.GLUON_LAUNCH, self.launch_without_device)
 
     def detect(self, tree: ast.Module) -> bool:
         return False  # the file imports Triton, which is all that precompiling needs to know

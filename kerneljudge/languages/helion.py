@@ -52,7 +52,7 @@ class Helion(JitLanguage):
         os.environ.update(_SETTINGS)
         after_import("helion", _keep_tritons_cache)
         if self.is_on_cpu:
-            self.wrap(compilers.HELION_KERNEL, _with_first_config)
+            compilers.wrap(compilers.HELION_KERNEL, _with_first_config)
 
     def is_compile_error(self, error: BaseException) -> bool:
         return "helion.exc" in sys.modules and isinstance(error, sys.modules["helion.exc"].Base)

@@ -4,7 +4,6 @@ With no GPU they compile all the same. A launch is then skipped while precompili
 """
 
 import ast
-import functools
 import re
 import shutil
 import traceback
@@ -15,7 +14,7 @@ from typing import Any, ClassVar
 from unittest import mock
 
 from kerneljudge.build.diagnostics import SourceMap, error_report, first_error
-from kerneljudge.compat.compilers import Hooks, when_imported
+from kerneljudge.compat.compilers import Hooks, through, when_imported, wrap
 from kerneljudge.compat.imports import during_import
 from kerneljudge.contract import DeviceKind, Verdict
 from kerneljudge.contract.messages import Message
@@ -53,20 +52,12 @@ class JitLanguage(Language):
     def install(self) -> None:
         during_import(self.package, self.host.compiling)  # loading a compiler takes seconds
         for part in self.hooks.compiling:
-            self.wrap(part, self._compile)
+            wrap(part, self._compile)
         for part in self.hooks.launching:
             if self.lacks_device:
-                self.wrap(part, self.launch_without_device)
+                wrap(part, self.launch_without_device)
             else:
                 when_imported(part, lambda holder, name: self._launchers.append((holder, name)))
-
-    def wrap(self, part: str, wrapper: Callable[..., Any]) -> None:
-        """Once the part's module is imported, its calls go to `wrapper`, with the stock function first."""
-
-        def replace(holder: Any, name: str) -> None:
-            setattr(holder, name, _through(wrapper, getattr(holder, name)))
-
-        when_imported(part, replace)
 
     def _compile(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         self._has_compiled = True
@@ -125,7 +116,7 @@ class JitLanguage(Language):
 
         with ExitStack() as patches:
             for holder, name in self._launchers:
-                patches.enter_context(mock.patch.object(holder, name, _through(marked, getattr(holder, name))))
+                patches.enter_context(mock.patch.object(holder, name, through(marked, getattr(holder, name))))
             yield
 
     def may_launch_unobserved(self) -> bool:
@@ -169,13 +160,3 @@ class JitLanguage(Language):
 def passes_through(error: BaseException, package: str) -> bool:
     modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__))
     return any(f"{module}.".startswith(f"{package}.") for module in modules)
-
-
-def _through(wrapper: Callable[..., Any], stock: Callable[..., Any]) -> Callable[..., Any]:
-    """A plain function, so that a class binds it."""
-
-    @functools.wraps(stock)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        return wrapper(stock, *args, **kwargs)
-
-    return call

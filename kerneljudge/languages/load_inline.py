@@ -74,7 +74,7 @@ class LoadInline(Language):
         replace_compiler(self._compile_and_load)
 
     def _compile_and_load(self, arguments: Mapping[str, Any]) -> Any:
-        request = _request(arguments, self.host.submission.other_files)
+        request = build_request(arguments, self.host.submission.other_files)
         # As in PyTorch, a name used again for other sources gets a suffix, and the same sources are loaded once.
         known = self._variants[request.name]
         if request not in known:
@@ -142,7 +142,8 @@ class LoadInline(Language):
         )
 
 
-def _request(arguments: Mapping[str, Any], submitted: Mapping[str, str]) -> BuildRequest:
+def build_request(arguments: Mapping[str, Any], submitted: Mapping[str, str]) -> BuildRequest:
+    """`arguments` are those of PyTorch's `load`, and `submitted` has the submission's other files."""
     sources = [Path(redirected(source)).resolve() for source in arguments["sources"]]
     includes = [Path(redirected(path.strip())).resolve() for path in arguments["extra_include_paths"] or ()]
     # The builder has a scratch folder of its own, so headers that the submission wrote must travel with the request.

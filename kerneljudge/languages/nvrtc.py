@@ -39,11 +39,11 @@ class Nvrtc(JitLanguage):
 
     def install(self) -> None:
         super().install()
-        self.wrap(compilers.NVRTC_COMPILE, self._compile_once)
-        self.wrap(compilers.NVRTC_BY_BINDINGS, self._compile_by_bindings)
+        compilers.wrap(compilers.NVRTC_COMPILE, self._compile_once)
+        compilers.wrap(compilers.NVRTC_BY_BINDINGS, self._compile_by_bindings)
         if self.lacks_device:
             kernel = pkgutil.resolve_name(compilers.NVRTC_KERNEL)
-            self.wrap(compilers.NVRTC_LOAD, lambda _, binary, names: {name: kernel(None, None) for name in names})
+            compilers.wrap(compilers.NVRTC_LOAD, lambda _, binary, names: {name: kernel(None, None) for name in names})
 
     def _compile_once(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         arguments = inspect.signature(stock).bind(*args, **kwargs).arguments

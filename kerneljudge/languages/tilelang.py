@@ -39,7 +39,7 @@ class TileLang(JitLanguage):
         os.environ["TILELANG_PRINT_ON_COMPILATION"] = "0"
         if self.is_on_cpu:  # while precompiling, PyTorch claims the GPU, and TileLang asks PyTorch
             os.environ["TILELANG_DEFAULT_TARGET"] = "cuda"
-            self.wrap(compilers.TILELANG_ARCHITECTURE, lambda _: "sm_{}{}a".format(*self.capability))
+            compilers.wrap(compilers.TILELANG_ARCHITECTURE, lambda _: "sm_{}{}a".format(*self.capability))
 
     def made_up_outputs(self, kernel: Any) -> Any:
         """A size that is a symbol raises here, which ends precompiling with this kernel done."""

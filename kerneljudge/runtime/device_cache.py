@@ -31,7 +31,7 @@ def once(kind: type[M], name: str, environment: Environment, stopwatch: Stopwatc
 
 
 def path_of(name: str, environment: Environment) -> Path:
-    identity = f"{name} {environment.model_dump_json(exclude={'sandbox'})}"
+    identity = f"{name} {environment.model_dump_json(exclude={'sandbox', 'memory_bytes'})}"
     return cache_folder() / "figures" / hashlib.sha256(identity.encode()).hexdigest()[:32]
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from kerneljudge import quotas
 from kerneljudge.build.cache import BuildCache
 from kerneljudge.build.request import Prebuilt
 from kerneljudge.build.toolchain import cuda_architecture, find_toolchain, nvcc_knows
@@ -116,6 +117,7 @@ class DeviceHost:
         self.environment = Environment(
             device=kind,
             device_name=self.facts.name,
+            memory_bytes=self.facts.memory_bytes or quotas.memory_bytes(),
             driver=self.facts.driver,
             versions=self.facts.versions,
             sandbox=in_force,

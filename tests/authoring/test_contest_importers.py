@@ -180,17 +180,40 @@ def test_a_trace_sets_saved_tensors_scalars_and_solutions_are_judged(tmp_path, d
     write(tmp_path / "definitions/gather", {"scaled_rows.json": json.dumps(DEFINITION)})
     write(tmp_path / "workloads/gather", {"scaled_rows.jsonl": f"{workload('./a.st')}\r\n\r\n{workload('absent.st')}"})
     write(tmp_path / "solutions", {"a.json": solution("given", "main.py::go", sources, language="python")})
-    write(tmp_path / "solutions", {"b.json": solution("ffi", "k.cu::go", {"k.cu": ""}, language="cuda")})
+    write(tmp_path / "solutions", {"b.json": solution("lost", "k.cu::go", {"other.cu": ""}, language="cuda")})
     safetensors.numpy.save_file({"order": np.array([2, 0, 1], np.int32)}, tmp_path / "a.st")
     found = imported(tmp_path)
     assert "1 of 2 workloads were left out. The first: Workload 2: It needs absent.st" in found.notes[0]
-    assert "b.json was left out. It is bound through TVM's FFI" in found.notes[1]
+    assert "b.json was left out. It has no source k.cu" in found.notes[1]
     (given,), problem = found.package.solutions, found.package.problem
     wrong = "def run(table, order, scale):\n    return table * scale"
     assert (problem.manifest.precision, verdicts(problem, device, given.source, wrong)) == (
         "bf16",
         ["accepted", "wrong_answer"],
     )
+
+
+@pytest.mark.slow
+def test_a_cpp_solution_is_bound_through_tvm_ffi_by_default(tmp_path):
+    pytest.importorskip("tvm_ffi")
+    row = {"shape": ["n"], "dtype": "float32"}
+    definition = DEFINITION | {"axes": {"n": {"type": "var"}}, "inputs": {"x": row}, "outputs": {"y": row}}
+    definition["reference"] = "def run(x):\n    return 2 * x"
+    sources = {
+        "src/main.cc": dedent("""
+            #include <tvm/ffi/container/tensor.h>
+            #include <tvm/ffi/function.h>
+            #include "factor.h"
+            void twice(tvm::ffi::TensorView x, tvm::ffi::TensorView y) {
+              for (int i = 0; i < x.numel(); ++i) ((float*)y.data_ptr())[i] = FACTOR * ((float*)x.data_ptr())[i];
+            }
+            TVM_FFI_DLL_EXPORT_TYPED_FUNC(go, twice);"""),
+        "factor.h": "#define FACTOR 2",
+    }
+    write(tmp_path / "definitions", {"scaled_rows.json": json.dumps(definition)})
+    write(tmp_path / "solutions", {"a.json": solution("ffi", "src/main.cc::go", sources, language="cpp")})
+    package = imported(tmp_path).package
+    assert verdicts(package.problem, "cpu", package.solutions[0].source) == ["accepted"]
 
 
 def test_sol_execbenchs_expressions_custom_inputs_and_named_draws(tmp_path):

@@ -108,6 +108,7 @@ RULES = {
     "GET /submissions/{id}": ANYONE,
     "GET /submissions/{id}/compare": ANYONE,
     "GET /workers": ANYONE,
+    "GET /api/v1/devices": ANYONE,
     "GET /publish": ORGANIZERS,
     "POST /publish": ORGANIZERS,
     "GET /api/v1/me": USERS,

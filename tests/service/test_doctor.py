@@ -19,7 +19,7 @@ def test_the_doctor_reports_the_device_each_promise_and_each_language(device):
     states = {row["name"]: row["state"] for row in report["languages"]}
     if device == "cuda":
         assert {states.pop(name) for name in ("gluon", "nvrtc")} == {"ok"}
-        assert {states.pop(name) for name in ("cupy", "cute", "helion", "tilelang")} <= {"ok", "absent"}
+        assert {states.pop(name) for name in ("cupy", "cute", "helion", "tilelang", "tvm_ffi")} <= {"ok", "absent"}
     assert states == dict.fromkeys(["cpp", "jax", "pytorch", "triton"], "ok") | {
         **dict.fromkeys(["cuda", "bare.cu"], "ok" if device == "cuda" else "absent"),
         "bare.cpp": "ok" if device == "cpu" else "absent",

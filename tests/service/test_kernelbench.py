@@ -8,7 +8,7 @@ import torch
 from kerneljudge import judge
 from kerneljudge.batches import eval_results
 from kerneljudge.batches.sources import BatchError, read_batch
-from kerneljudge.contract import CustomKernels, Package, save_package
+from kerneljudge.contract import CustomKernels, Environment, Package, save_package
 from kerneljudge.contract.batch import Item, ItemResult
 from kerneljudge.contract.messages import Message
 from kerneljudge.kernelbench import (
@@ -20,9 +20,11 @@ from kerneljudge.kernelbench import (
     get_error_name,
     get_torch_dtype_from_string,
 )
+from kerneljudge_app.store import devices
 from tests.authoring.test_importers import write
 from tests.processes import cli_in_process
 from tests.samples import problem, submission
+from tests.service.hosting import hosted
 from tests.service.store import result
 from tests.service.test_batches import REFERENCE, jsonl
 from tests.service.world import timed
@@ -147,6 +149,27 @@ def test_sizes_that_the_device_cannot_hold_are_refused_before_anything_is_judged
     fitted = cli_in_process(*command, "--fit")
     assert (fitted.returncode, "was shrunk to ROWS = 16384" in fitted.stderr) == (0, True), fitted.stderr
     assert "asks for a custom kernel" in json.loads(theirs.read_text())["1"][0]["metadata"]["runtime_error"]
+
+
+def test_a_batch_for_a_service_is_set_against_its_smallest_device_before_anything_is_sent(tmp_path, monkeypatch):
+    large = {"source": submission(), "reference": REFERENCE.replace("ROWS = 64", "ROWS = 1 << 20")}
+    command = ["batch", jsonl(tmp_path / "batch.jsonl", large), "--out", tmp_path / "out.jsonl"]
+    sent = []
+    monkeypatch.setattr(
+        "kerneljudge.cli.batch.run_on_service",
+        lambda _, id, items, *__, **___: (None for _ in sent.extend(items) or ()),
+    )
+    with hosted(tmp_path / "data") as (url, store):
+        login = {"KERNELJUDGE_URL": url, "KERNELJUDGE_TOKEN": store.token("boss", "organizer")}
+        assert "Give that with --gpu-gib" in " ".join(cli_in_process(*command, "--fit", **login).stderr.split())
+        for name, gib in {"Small": 4, "Large": 80}.items():
+            store.do(devices.announce, name, [Environment(device="cuda", device_name=name, memory_bytes=gib << 30)])
+        refused = cli_in_process(*command, **login)
+        assert (refused.returncode, sent) == (2, [])
+        assert "The device has 4 GiB" in " ".join(refused.stderr.split())
+        cli_in_process(*command, "--device", "Large", **login)
+        cli_in_process(*command, "--fit", **login)
+    assert [item.own_problem.manifest.cases[0].gpu for item in sent] == [{}, {"ROWS": 1 << 17}]
 
 
 def test_a_service_judges_by_an_items_rules_and_lists_batches(http, store, boss):

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contract.service import AuditEntry, WorkerStatus
+from kerneljudge.contract.service import AuditEntry, Device, WorkerStatus
 from kerneljudge_app.services import visibility
 from kerneljudge_app.services.rights import require_organizer
 from kerneljudge_app.settings import Settings
@@ -94,6 +94,10 @@ def workers(db: Session, viewer: User | None, settings: Settings) -> list[Worker
     if viewer and viewer.organizes:
         return found
     return [_without_host(each) for each in found]
+
+
+def device_models(db: Session) -> list[Device]:
+    return devices.models(db)
 
 
 def _without_host(worker: WorkerStatus) -> WorkerStatus:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.contract import DeviceKind, Environment
-from kerneljudge.contract.service import LanguageStatus, State, WorkerStatus
+from kerneljudge.contract.service import Device, LanguageStatus, State, WorkerStatus
 from kerneljudge_app.store.database import Now
 from kerneljudge_app.store.models import Job, WorkerDevice
 from kerneljudge_app.store.refusals import Invalid
@@ -41,6 +41,7 @@ def announce(
             worker=worker,
             kind=each.device,
             name=each.device_name,
+            memory_bytes=each.memory_bytes,
             fault=fault,
             seen_s=Now(),
             languages=[one.model_dump(mode="json") for one in languages if one.device is each.device],
@@ -107,10 +108,18 @@ def workers(session: Session, lease_s: float) -> list[WorkerStatus]:
     return sorted(found.values(), key=lambda worker: worker.state == "gone")
 
 
+def models(session: Session) -> list[Device]:
+    """Returns each model of device that a worker has had in the last day, in order of name."""
+    model = (WorkerDevice.kind, WorkerDevice.name)
+    found = select(*model, func.min(WorkerDevice.memory_bytes)).where(_is_remembered()).group_by(*model)
+    devices = [Device(kind=kind, name=name, memory_bytes=memory) for kind, name, memory in session.execute(found)]
+    return sorted(devices, key=lambda device: device.name)
+
+
 def known_devices(session: Session) -> list[str]:
     """Returns the devices that a submission may ask for: first the kinds, then the models."""
-    rows = session.execute(select(WorkerDevice.kind, WorkerDevice.name).where(_is_remembered()).distinct()).all()
-    return [*sorted({kind.value for kind, _ in rows}), *sorted({name for _, name in rows})]
+    found = models(session)
+    return [*sorted({each.kind.value for each in found}), *(each.name for each in found)]
 
 
 def check_device(session: Session, device: str | None) -> str | None:

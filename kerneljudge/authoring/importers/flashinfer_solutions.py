@@ -9,6 +9,7 @@ from kerneljudge.contract.submission import is_plain_path
 
 _COMPILED = (".cu", ".cpp", ".cc", ".cxx", ".c")
 _SOL_FLAGS = {"cuda_cflags": ["-O3", "--use_fast_math"], "ld_flags": ["-lcuda"]}
+_TVM_LIBRARIES = {"-lcuda": "<cuda.h>", "-lcublas": "cublas", "-lcublasLt": "cublasLt"}  # each with a sign of its use
 _SAVING = """from pathlib import Path
 
 FILES = {{
@@ -34,6 +35,15 @@ _entry = load(
     extra_include_paths=["solution"],
 ).{function}
 """
+_BUILDING_FOR_TVM = """import tvm_ffi.cpp
+
+_entry = tvm_ffi.cpp.load(
+    "solution",
+    sources={sources!r},
+    extra_ldflags={ld_flags!r},
+    extra_include_paths=["solution"],
+).{function}
+"""
 _RETURNING = """def run(*inputs):
     return as_outputs(_entry(*inputs))
 """
@@ -55,12 +65,7 @@ def convert(solution: SolutionFile, folder: Path) -> Solution:
         raise ProblemError(f"It has no source {main}.")
     saving = _SAVING.format(files="".join(f"    {path!r}: {text!r},\n" for path, text in files.items()))
     if not main.endswith(".py"):
-        if (spec.binding or ("tvm-ffi" if spec.language else "torch")) != "torch":
-            raise ProblemError("It is bound through TVM's FFI, and the judge builds only PyTorch's extensions.")
-        flags: dict[str, list[str]] = {"cflags": [], "cuda_cflags": [], "ld_flags": []}
-        flags |= ({} if spec.language else _SOL_FLAGS) | (spec.compile_options or {})
-        sources = [f"solution/{path}" for path in files if path.endswith(_COMPILED)]
-        loading = f"{saving}\n{_BUILDING.format_map({**flags, 'sources': sources, 'function': function})}"
+        loading = f"{saving}\n{_building(solution, files, function)}"
     elif len(files) == 1:
         loading = f"{files[main].rstrip()}\n\n\n_entry = {function}\n"
     else:
@@ -68,3 +73,15 @@ def convert(solution: SolutionFile, folder: Path) -> Solution:
         loading = f"{saving}\n{_IMPORTING.format(module=module, function=function)}"
     source = f"{loading}\n\n{_PASSING_OUTPUTS if spec.destination_passing_style else _RETURNING}"
     return Solution(path=f"submissions/accepted/{to_slug(solution.name)}.py", verdict=Verdict.ACCEPTED, source=source)
+
+
+def _building(solution: SolutionFile, files: dict[str, str], function: str) -> str:
+    """Returns the code that builds C++ or CUDA. FlashInfer-Bench binds it through TVM FFI unless told otherwise."""
+    spec = solution.spec
+    sources = [f"solution/{path}" for path in files if path.endswith(_COMPILED)]
+    if (spec.binding or ("tvm-ffi" if spec.language else "torch")) == "tvm-ffi":
+        libraries = [flag for flag, sign in _TVM_LIBRARIES.items() if any(sign in text for text in files.values())]
+        return _BUILDING_FOR_TVM.format(sources=sources, ld_flags=libraries, function=function)
+    flags: dict[str, list[str]] = {"cflags": [], "cuda_cflags": [], "ld_flags": []}
+    flags |= ({} if spec.language else _SOL_FLAGS) | (spec.compile_options or {})
+    return _BUILDING.format_map({**flags, "sources": sources, "function": function})

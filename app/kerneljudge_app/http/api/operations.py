@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from kerneljudge.contract.service import AuditEntry, WorkerStatus
+from kerneljudge.contract.service import AuditEntry, Device, WorkerStatus
 from kerneljudge_app.http.dependencies import Credentials, Db, Organizer, find_viewer, require_caller, require_organizer
 from kerneljudge_app.http.lookup import Limit, Offset
 from kerneljudge_app.services import operations
@@ -46,6 +46,12 @@ def get_metrics(request: Request, db: Db, viewer: Annotated[User | None, Depends
 def list_workers(request: Request, db: Db, organizer: Organizer) -> list[WorkerStatus]:
     """For organizers. Lists the workers, with their devices, states and languages."""
     return operations.workers(db, organizer, request.app.state.settings)
+
+
+@router.get("/api/v1/devices")
+def list_devices(db: Db) -> list[Device]:
+    """Lists the devices that a submission may ask for, with their memory."""
+    return operations.device_models(db)
 
 
 @router.get("/api/v1/audit")

@@ -4,7 +4,7 @@ import json
 from enum import IntEnum, StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, UniqueConstraint, false
+from sqlalchemy import JSON, BigInteger, ColumnElement, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contract import DeviceKind, Mode, Phase, Result, Verdict
@@ -292,6 +292,7 @@ class WorkerDevice(Base):
     worker: Mapped[str]
     kind: Mapped[DeviceKind]
     name: Mapped[str]
+    memory_bytes: Mapped[int | None] = mapped_column(BigInteger)
     fault: Mapped[str | None]  # Why the worker has stopped claiming jobs, if it has.
     languages: Mapped[list[Any] | None] = mapped_column(JSON)  # Each element is a `LanguageStatus`.
     seen_s: Mapped[float]  # When the worker was last heard from, in Unix time on the database's clock.
