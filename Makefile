@@ -37,10 +37,14 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# In a terminal pip shows its progress bars, and from 25.1 it has one for unpacking too. A log gets only the steps.
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	@echo "Installing into .venv. With PyTorch that is about 5 GB, and takes a few minutes."
-	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	@echo "[1/3] Making .venv"
+	@$(PYTHON) -m venv .venv
+	@echo "[2/3] Installing into .venv. With PyTorch that is about 5 GB, and takes a few minutes."
+	@if [ -t 1 ]; then $(BIN)/pip install --quiet 'pip>=25.1'; else export PIP_QUIET=1; fi; \
+		$(BIN)/pip install --no-compile --editable '.[dev]'
+	@echo "[3/3] Compiling the installed Python files, so that they start faster"
 	@# On all cores, where pip would use one. A few packages ship files for other Pythons, which do not compile.
-	$(BIN)/python -W ignore -m compileall -qq -j0 -x '/tests?/' .venv/lib || true
-	touch $@
+	@$(BIN)/python -W ignore -m compileall -qq -j0 -x '/tests?/' .venv/lib || true
+	@touch $@

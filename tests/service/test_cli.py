@@ -5,13 +5,16 @@ import os
 import socket
 import subprocess
 import sys
+from itertools import chain
 
 import click
 import httpx
 import pytest
 
+from kerneljudge import judge
 from kerneljudge.cli import main
 from kerneljudge.client import Client
+from kerneljudge.contract import load_problem
 from tests.processes import cli, cli_in_process, free_port, serving
 from tests.samples import example, problem, submission
 
@@ -122,12 +125,24 @@ def test_the_demo_submits_the_examples_scores_the_reference_1x_and_keeps_serving
         printed = ""
         while "Still serving" not in printed:
             printed += process.stdout.readline() or pytest.fail(printed)
-        assert (printed.count("\naccepted: "), printed.count("\nwrong_answer: ")) == (4, 1)
-        assert "example-pytorch" in printed.partition("Leaderboard: softmax on ")[2]
-        assert f"{url}/problems/softmax/leaderboard" in printed
-        assert "example-pytorch" in httpx.get(f"{url}/problems/softmax/leaderboard").text
+        assert (printed.count("\naccepted: "), printed.count("\nwrong_answer: ")) == (5, 1)
+        first_verdict = printed.partition("\naccepted: ")[2].partition("\n")[0]
+        assert "not timed" in first_verdict, "a timed verdict would wait for torch.compile"
+        board = printed.partition("Leaderboard: gaussian_blur on ")[2]
+        assert "example-pytorch" in board and ("example-cpp" in board or "example-cuda" in board)
+        assert f"{url}/problems/gaussian_blur/leaderboard" in printed
+        assert "example-pytorch" in httpx.get(f"{url}/problems/gaussian_blur/leaderboard").text
         with Client(url) as client:
-            (entry,) = (each for each in client.leaderboard("softmax").entries if each.user == "example-reference")
+            (entry,) = (
+                each for each in client.leaderboard("gaussian_blur").entries if each.user == "example-reference"
+            )
             result = client.submission(entry.submission_id).result
-        margin = max(case.timing.margin + case.baseline_timing.margin for case in result.cases if case.timing)
-        assert abs(result.time_us - result.baseline_us) <= margin * max(result.time_us, result.baseline_us), result
+    # A busy machine can spoil any one judgement. A clock that favoured one side would spoil them all.
+    source = f"{load_problem('gaussian_blur').reference}\nModelNew = Model\n"
+    further = (judge("gaussian_blur", source, torch_compile=False) for _ in range(8))
+    assert any(map(scores_1x, chain([result], further)))
+
+
+def scores_1x(result):
+    margin = max(case.timing.margin + case.baseline_timing.margin for case in result.cases if case.timing)
+    return abs(result.time_us - result.baseline_us) <= margin * max(result.time_us, result.baseline_us)

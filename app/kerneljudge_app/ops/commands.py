@@ -172,7 +172,7 @@ def backup(file: Path, data: Path | None, as_json: bool) -> None:
     with needs_extra("server"):
         from kerneljudge_app.ops import backups, startup
     count = backups.back_up(startup.read_settings(data), file)
-    answer({"submissions": count}, f"Saved {count:,} submissions in {file}.", as_json)
+    answer({"submissions": count}, f"Saved {_submissions(count)} in {file}.", as_json)
 
 
 @click.command()
@@ -184,4 +184,8 @@ def restore(file: Path, data: Path | None, as_json: bool) -> None:
     with needs_extra("server"):
         from kerneljudge_app.ops import backups, startup
     count = backups.restore(startup.read_settings(data), file)
-    answer({"submissions": count}, f"Restored {count:,} submissions.", as_json)
+    answer({"submissions": count}, f"Restored {_submissions(count)}.", as_json)
+
+
+def _submissions(count: int) -> str:
+    return "1 submission" if count == 1 else f"{count:,} submissions"
