@@ -3,7 +3,6 @@
 import logging
 import os
 import socket
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -71,7 +70,7 @@ def run_worker(
                 threading.Thread(target=_follow_parent, args=(worker, stop), daemon=True).start()
             if settings.redis_url:
                 consume_tasks(worker, settings.redis_url, on_shutdown=stop.ask)
-            sys.exit(stop.wait())
+            stop.wait()
 
 
 def check_host(data: Path | None) -> None:

@@ -15,7 +15,7 @@ class Stop:
     """
 
     def __init__(self) -> None:
-        self._statuses: SimpleQueue[int] = SimpleQueue()  # unlike an Event, it is safe in a signal's handler
+        self._requests: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it is safe in a signal's handler
         self._interrupts = True
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
@@ -25,22 +25,22 @@ class Stop:
         if self._interrupts:
             raise KeyboardInterrupt
 
-    def ask(self, status: int = 0) -> None:
-        self._statuses.put(status)
+    def ask(self) -> None:
+        self._requests.put(None)
 
     def interrupt_no_more(self) -> None:
         """Call before starting threads: an exception at the wrong moment would leave them running."""
         self._interrupts = False
 
-    def wait(self) -> int:
-        """Returns the exit status.
+    def wait(self) -> None:
+        """Returns once a stop has been asked for.
 
         The kernel may give a signal to another thread, often one that is just starting. Python then runs its handler
         only when the main thread next wakes.
         """
         while True:
             with suppress(Empty):
-                return self._statuses.get(timeout=_WAKE_S)
+                return self._requests.get(timeout=_WAKE_S)
 
 
 @contextmanager
