@@ -23,6 +23,7 @@ from benchmarks.pairs import find_pairs, folder_argument
 from kerneljudge.build.request import BuildRequest, Prebuilt
 from kerneljudge.contract import DeviceKind, Frozen, Limits, load_problem
 from kerneljudge.contract.submission import Submission
+from kerneljudge.pipeline.flags import adapt
 from kerneljudge.protocol import (
     BuildExtension,
     Built,
@@ -37,6 +38,8 @@ from kerneljudge.protocol import (
 from kerneljudge.runtime.device_host import BUILDER_MEMORY_MIB, PRECOMPILER, DeviceHost, open_host
 from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import Channel, ChannelClosed
+
+_HOPPER = (9, 0)
 
 
 class Trial(Frozen):
@@ -67,7 +70,7 @@ def try_build(channel: Channel) -> None:
         tried = Tried(outcome="falls back", detail=(errors or [str(reason)])[0], seconds=time.monotonic() - began)
     except stock.CompileFailed as error:
         tried = Tried(outcome="fast error", detail=str(error)[:300], seconds=time.monotonic() - began)
-    if trial.with_stock:
+    if trial.with_stock or tried.outcome == "falls back":
         try:
             slow = stock.build(trial.request, Path("stock"))
             found = {"stock_compiles": True, "is_same_code": fast and machine_code(fast) == machine_code(slow)}
@@ -100,13 +103,24 @@ def requests_of(host: DeviceHost, pair: Path) -> list[BuildRequest]:
     submission = Submission.from_upload((pair / "submission.py").read_bytes())
     messages = (Loading, BuildExtension, Compiling, Precompiled, Fallback, Failure)
     with host.launch(PRECOMPILER, with_device=False, memory_mib=8192) as player:
-        player.channel.send(Precompile(task=task, submission=submission, capability=(9, 0)))
+        player.channel.send(Precompile(task=task, submission=submission, capability=_HOPPER))
         with suppress(ChannelClosed):
             while message := player.channel.poll(*messages, timeout_s=60):
                 if isinstance(message, BuildExtension):
-                    requests.append(message.request)
+                    requests.append(adapt(message.request, host.facts.cxx_standard, _HOPPER)[0])
                     player.channel.send(Built())
     return requests
+
+
+def outcome_of(tries: list[Tried]) -> str:
+    """A file's outcome is that of its worst build."""
+    if any(each.outcome == "falls back" and not each.stock_compiles for each in tries):
+        return "error in the stock build"
+    if any(each.outcome == "fast error" for each in tries):
+        return "error in the fast build"
+    if any(each.outcome == "falls back" for each in tries):
+        return "stock"
+    return "fast" if tries else "no build"
 
 
 @click.command(help=__doc__)
@@ -135,11 +149,7 @@ def main(folder: Path, compare: int, seed: int) -> None:
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         files = list(pool.map(try_pair, pairs))
-    outcomes = Counter(
-        next((each.outcome for each in tries if each.outcome != "fast"), "fast") if tries else "no build"
-        for tries in files
-    )
-    click.echo(f"\n{len(files)} files: {dict(outcomes)}")
+    click.echo(f"\n{len(files)} files: {dict(Counter(map(outcome_of, files)))}")
     builds = [tried for tries in files for tried in tries]
     click.echo(f"Median fast build: {statistics.median(tried.seconds for tried in builds):.2f} s")
     both = [tried for tried in builds if tried.stock_compiles is not None and tried.outcome != "falls back"]

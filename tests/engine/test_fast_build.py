@@ -36,6 +36,7 @@ void bump(Tensor& x) { x += 1; x.mul_(2.5); }
 double first(const Tensor& x) { return x.data_ptr<float>()[0]; }
 float corner(Tensor x) { auto a = x.accessor<float, 2>(); return a[a.size(0) - 1][1]; }
 int64_t extent(Tensor x, int d) { return x.size(d) * 100 + x.stride(d); }
+std::vector<int64_t> sliced_sizes(Tensor x, int d) { return x.sizes().slice(d).slice(0, 1).vec(); }
 double only(Tensor x) { return x.item<double>(); }
 std::tuple<Tensor, Tensor> peak(Tensor x) { return x.max(1); }
 std::vector<Tensor> many(Tensor x) {
@@ -95,6 +96,7 @@ calls = [(name, value) for name in NAMES if name.startswith(("as_", "is_", "same
 calls += [("as_int",), ("as_int", 1, 2), ("nothing",), ("bump", x.clone()), ("peak", x), ("many", x)]
 calls += [(name, v) for name in ("first", "corner", "only", "width") for v in (x, x.double(), x.int(), x[0], x[0, 1])]
 calls += [("edited", v, row) for v in (x, x.int(), x[0]) for row in (0, 1, 2)]
+calls += [("sliced_sizes", x, d) for d in range(4)]
 calls += [("extent", x, d) for d in (0, -1, 2)] + [("checks", x, n) for n in range(6)] + [("checks", x.int(), 9)]
 types = (torch.half, torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2, torch.int8)
 calls += [("narrow_sum", x.to(each)) for each in types] + [(name, x) for name in ("halved", "literals", "rectified")]
@@ -325,12 +327,20 @@ def test_cutlass_is_on_the_include_path_and_readable(tmp_path, monkeypatch):
     assert find_toolchain().cutlass_version != toolchain.cutlass_version
 
 
+WANTS_FLOATS = 'is incompatible with parameter of type "const float *"'
+
+
 @pytest.mark.parametrize(
     ("error", "is_believed"),
     [
         ('identifier "widht" is undefined', True),
         ('identifier "width" is undefined', True),
         ('expected a ";"', True),
+        ('class "uint3" has no member "w"', True),
+        ("‘blockIdx’ was not declared in this scope", True),
+        ("invalid initialization of reference of type ‘kj::Tensor (&)()’ from expression of type ‘int(...)’", True),
+        ('argument of type "kj::ElementOf<kj::ScalarType::Double>::type *" (aka "double *") ' + WANTS_FLOATS, True),
+        ('argument of type "kj::Tensor" ' + WANTS_FLOATS, False),
         ('identifier "relu" is undefined', False),
         ('identifier "cublasHandle_t" is undefined', False),
         ('namespace "std" has no member "map"', False),
@@ -343,3 +353,9 @@ def test_an_error_is_believed_only_if_pytorchs_headers_could_not_mend_it(coverag
         pytest.skip("needs nvcc and a CUDA build of PyTorch")
     request = BuildRequest(name="a", units={"cuda.cu": "f(width, widht, relu(x));"})
     assert coverage.is_contestants_error(f"cuda.cu(1): error: {error}\n", request) == is_believed
+
+
+def test_a_missing_stream_is_believed_only_if_the_file_includes_none_of_pytorchs_headers_for_cuda(coverage):
+    log = 'cuda.cu(1): error: namespace "at::cuda" has no member "getCurrentCUDAStream"\n'
+    requests = [BuildRequest(name="a", units={"cuda.cu": code}) for code in ("", "#include <ATen/cuda/Exceptions.h>")]
+    assert [coverage.is_contestants_error(log, request) for request in requests] == [True, False]

@@ -30,7 +30,17 @@ _KNOWN_MISTAKE = re.compile(
     r"calling a __host__ function.*kj::Tensor::"
     r'|no suitable conversion function from "(?:const )?kj::(?:Tensor|TypeProperties)" to "(?:kj::ScalarType|[\w *]+)"'
     r"|.__(?:global|device)__. does not name a type"
+    r"|.(?:threadIdx|blockIdx|blockDim|gridDim). was not declared"
+    r'|class "(?:u?int|float|double|dim)[1-4]" has no member'
+    # A function is declared with `...` for its parameters, which pybind11 cannot bind.
+    r"|invalid initialization of reference of type .*\(&\).* from expression of type .*\.\.\.\)"
+    # A dispatch macro also instantiates the kernel for a type that it was not written for.
+    r'|argument of type "(?:const )?kj::ElementOf<[\w:]+>::type \*" \(aka "[\w ]+\*"\) '
+    r'is incompatible with parameter of type "[\w ]+\*"'
 )
+# torch/extension.h does not declare this. Only PyTorch's headers for CUDA do.
+_NO_STREAM = re.compile(r'namespace "at::cuda" has no member "getCurrentCUDAStream"')
+_CUDA_HEADER = re.compile(r"(?:ATen|c10)/cuda/")
 # The compilers quote the source with our macros expanded, and name the function that a module is defined in.
 _NOT_ABOUT_THE_ERROR = re.compile(r"^\s*\d* \|.*|^.*\n\s*\^\s*$|^.*In function.*", re.MULTILINE)
 
@@ -92,6 +102,8 @@ class Coverage(Frozen):
         error = report[0].partition("error")[2].partition("; did you mean")[0]
         if _KNOWN_MISTAKE.search(error):
             return True
+        if _NO_STREAM.search(error):
+            return not any(map(_CUDA_HEADER.search, (request.units | request.headers).values()))
         if _LOOKUP_FAILED.search(error):
             return self._is_unknown_to_pytorch(error, request)
         return not re.search(r"\bkj(?:::|/|_)|KJ_", _NOT_ABOUT_THE_ERROR.sub("", "\n".join(report)))

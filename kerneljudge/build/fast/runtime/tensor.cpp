@@ -26,6 +26,9 @@ std::string replaced(std::string text, const std::string& from, const std::strin
 
 Device::Device(DeviceType type, int8_t index) : type_(type), index_(index) {}
 
+void kj_check_slice(size_t count, size_t start) { (void)c10::ArrayRef<char>("", count).slice(start); }
+void kj_check_slice(size_t count, size_t start, size_t length) { (void)c10::ArrayRef<char>("", count).slice(start, length); }
+
 TensorOptions::TensorOptions() { assign(*this, {}); }
 TensorOptions::TensorOptions(ScalarType type) { assign(*this, real(type)); }
 TensorOptions::TensorOptions(TypeMeta type) : TensorOptions(type.kj_type) {}

@@ -143,6 +143,10 @@ class kj_Unoffered {
   explicit kj_Unoffered(kj_Unoffered*, kj_Unoffered*, kj_Unoffered*);
 };
 
+// Each throws what PyTorch's ArrayRef of `count` items would for the slice.
+void kj_check_slice(size_t count, size_t start);
+void kj_check_slice(size_t count, size_t start, size_t length);
+
 template <typename T>
 class ArrayRef {
  public:
@@ -162,6 +166,10 @@ class ArrayRef {
   size_t size() const { return count_; }
   bool empty() const { return count_ == 0; }
   const T& operator[](size_t index) const { return items_[index]; }
+  ArrayRef slice(size_t start) const { return kj_check_slice(count_, start), ArrayRef(items_ + start, count_ - start); }
+  ArrayRef slice(size_t start, size_t length) const {
+    return kj_check_slice(count_, start, length), ArrayRef(items_ + start, length);
+  }
 
  private:
   const T* items_ = nullptr;
