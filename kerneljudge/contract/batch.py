@@ -171,7 +171,7 @@ class Score(Frozen):
             unsupported=verdicts[Verdict.UNSUPPORTED],
             held=sum(count for each, count in judged.items() if each.is_held and not each.is_disturbed),
             disturbed=sum(count for each, count in judged.items() if each.is_disturbed),
-            verdicts=dict(verdicts),
+            verdicts=dict(sorted(verdicts.items())),
             fast_p={f"{p:g}": _fast_share(trusted if p > 0 else judged, p) for p in THRESHOLDS},
         )
 
