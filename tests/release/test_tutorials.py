@@ -1,4 +1,6 @@
-"""The README's example and the tutorials do what they show. Each page is followed in order, in an empty folder.
+"""The README's example, the tutorials and earlier releases' programs do what they show.
+
+Each page is followed from top to bottom, in an empty folder.
 
 - A block after a paragraph that says "Save this as `NAME`" is written to that file.
 - In a `console` block, each line that starts with `$ ` is run, and the lines up to the next one are what it prints.
@@ -21,7 +23,7 @@ import pytest
 from tests.processes import eventually, program, running
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/tutorials/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/tutorials/*.md")), *sorted(ROOT.glob("tests/release/*.md"))]
 
 BLOCK = re.compile(r"(?P<before>(?:^.+\n)+)\n```(?P<kind>[\w +]*)\n(?P<text>(?s:.*?))^```$", re.M)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
