@@ -137,8 +137,12 @@ def test_inputs_that_magnify_errors_widen_the_limits_for_an_honest_kernel(device
 
 
 def test_ties_that_varied_inputs_make_excuse_an_index_and_nothing_else():
-    """In float32, `x + 1` loses the small values that decide the order, and wide inputs make them."""
-    forward = "return (1 + (-x.abs()).exp().amax(1, keepdim=True) * (-x.abs() / 8).exp()).argmin(1), x.relu()"
+    """In float32, `x + 1` loses the small values that decide the order, and wide inputs make them.
+
+    Adding each element's rank keeps ordinary inputs from tying by chance.
+    """
+    apart = "y = x.abs() + x.abs().argsort(1).argsort(1)\n"
+    forward = apart + "return (1 + (-y).exp().amax(1, keepdim=True) * (-y / 8).exp()).argmin(1), x.relu()"
     task = problem(forward, inputs="torch.rand(ROWS, 4)", manifest={"families": ["wide"]})
     other_tie = forward.replace("return (", "return 3 - (").replace(").argmin", ").flip(1).argmin")
     right, wrong = judged(task, "cpu", other_tie, other_tie.replace("x.relu()", "x.abs()"))

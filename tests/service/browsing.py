@@ -52,6 +52,11 @@ def press(page, button):
         page.get_by_role("main").get_by_role("button", name=button, exact=True).click()
 
 
+def table_rows(page):
+    """The text of each cell, read in one step, because a live page may replace its table between two."""
+    return page.evaluate("[...document.querySelectorAll('tbody tr')].map(r => [...r.cells].map(c => c.innerText))")
+
+
 def serious_faults(page):
     """By axe-core."""
     from axe_playwright_python.sync_playwright import Axe

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from kerneljudge.contract import CheckReport, Trial
 from kerneljudge_app.store import credentials, queue
-from tests.service.browsing import PHONE, chromium, fill, press, serious_faults, visitor
+from tests.service.browsing import PHONE, chromium, fill, press, serious_faults, table_rows, visitor
 from tests.service.hosting import hosted
 from tests.service.provider import providing
 from tests.service.store import hours
@@ -128,7 +128,7 @@ def test_contributions_are_ranked_from_sign_in_to_the_export(tmp_path):
         assert [name for _, name, *_ in exported] == ["bo", "chen", "an", "du", "e"]
 
         entrant.goto("/contests/s1/standings")
-        shown = [row.locator("td").all_inner_texts() for row in entrant.locator("tbody tr").all()]
+        shown = table_rows(entrant)
         assert shown == [[str(rank), name, *map(str, totals)] for rank, name, _, *totals in expected_ranking()]
         assert (entrant.get_attribute("html", "lang"), "0071" in entrant.inner_text("main")) == ("zh", False)
         assert entrant.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

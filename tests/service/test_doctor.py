@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -33,7 +34,7 @@ def test_a_worker_starts_on_a_broken_sandbox_only_if_told_of_the_risk(monkeypatc
     monkeypatch.setattr(worker_main, "keep_private", lambda *paths: kept.extend(paths))
     monkeypatch.setattr(worker_main, "Languages", lambda _: None)
     monkeypatch.setattr(worker_main, "Stop", lambda: None)
-    monkeypatch.setattr(worker_main, "_await_schema", lambda _: worker_main.sys.exit(7))
+    monkeypatch.setattr(worker_main, "_await_schema", lambda _: sys.exit(7))
     done = CliRunner().invoke(main, ["worker", "--quiet", "--device", "cpu", "--data", str(tmp_path), *flags])
     assert done.exit_code == (7 if flags else 1)
     assert ("(No network: it reached a TCP port). To judge anyway" in done.output) != bool(flags)

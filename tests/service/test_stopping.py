@@ -44,21 +44,21 @@ commands.serve(["--no-worker", "--port=0"])
 
 
 @pytest.mark.parametrize(
-    ("moment", "status"),
+    "moment",
     [
-        ("after(main, '_await_schema', Finalized)", 0),
-        ("after(main.Worker, '__enter__', lambda: signal.raise_signal(signal.SIGTERM))", 0),
-        ("after(main, 'consume_tasks', to_another_thread)", 0),
-        ("WorkController.start = lambda _: 1 / 0", 1),
+        "after(main, '_await_schema', Finalized)",
+        "after(main.Worker, '__enter__', lambda: signal.raise_signal(signal.SIGTERM))",
+        "after(main, 'consume_tasks', to_another_thread)",
+        "WorkController.start = lambda _: (to_another_thread(), 1 / 0)",
     ],
-    ids=["in-a-finalizer", "as-its-threads-start", "to-another-thread", "celery-gives-up"],
+    ids=["in-a-finalizer", "as-its-threads-start", "to-another-thread", "while-celery-fails"],
 )
-def test_a_worker_stops_whenever_it_is_told_to(tmp_path, moment, status):
+def test_a_worker_stops_whenever_it_is_told_to(tmp_path, moment):
     settings = {"KERNELJUDGE_DATA": str(tmp_path), "KERNELJUDGE_REDIS_URL": f"redis://127.0.0.1:{free_port()}/0"}
     with Store(Settings(data=tmp_path)):
         command = [sys.executable, "-c", PRELUDE + WORKER.format(moment=moment)]
         done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, timeout=90)
-    assert (done.returncode, "ZeroDivisionError" in done.stderr) == (status, bool(status)), done.stderr
+    assert (done.returncode, "ZeroDivisionError" in done.stderr) == (0, "1 / 0" in moment), done.stderr
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from kerneljudge.cli import main
 from kerneljudge.contract import Package, save_package
 from tests.processes import serving
 from tests.samples import problem, submission
-from tests.service.browsing import chromium, fill, press, visitor
+from tests.service.browsing import chromium, fill, press, table_rows, visitor
 from tests.service.store import hours
 
 PASSWORD = "a long enough one"
@@ -26,8 +26,7 @@ def taking(seconds):
 def table(page):
     """Each row's rank, team and score."""
     page.goto("/contests/cup/standings")
-    cells = [row.locator("td").all_inner_texts()[:3] for row in page.locator("tbody tr").all()]
-    return [[cell.partition("\n")[0] for cell in row] for row in cells]
+    return [[cell.partition("\n")[0] for cell in row[:3]] for row in table_rows(page)]
 
 
 def verdict_by_page(page, source):
