@@ -44,7 +44,7 @@ from kerneljudge.runtime.prepared import PreparedProblem
 from kerneljudge.runtime.private_paths import private_paths
 from kerneljudge.runtime.scheduler import Visit
 from kerneljudge.runtime.stopwatch import Budget, OutOfTime
-from kerneljudge.sandbox import Sandbox
+from kerneljudge.sandbox import Sandbox, SandboxError
 
 _UNKNOWN_SHARE = 0.2  # This share of the device's memory is set aside for a problem that has never been prepared.
 _AS_IF_CROWDED = (Verdict.MEMORY_LIMIT, Verdict.JUDGE_ERROR)
@@ -100,7 +100,7 @@ class CaseRun:
         Without `artifacts` it stops before the submission, and leaves the problem prepared for the next call.
         """
         self._artifacts = artifacts
-        with self._host.scheduler.visit(self._request(), self._stopwatch) as self._visit:
+        with self._host.scheduler.visit(self._request(), self._stopwatch) as self._visit, self._retrying_if_stale():
             self._stopwatch.start_case()
             try:
                 self._prepare()
@@ -123,6 +123,16 @@ class CaseRun:
         if flaw and flaw.kind in LASTING_FLAWS and not self.setback:
             self._audit.update(flaw=flaw)
         return self._outcome
+
+    @contextmanager
+    def _retrying_if_stale(self) -> Iterator[None]:
+        """A prepared problem's sandboxes may have been killed while it was idle, which is no reason to give up."""
+        try:
+            yield
+        except SandboxError:
+            if not self._was_prepared or self._attempt.is_alone:
+                raise
+            self.setback = Setback.NEIGHBOURS
 
     def _request(self) -> Request:
         """Returns the request for the device.

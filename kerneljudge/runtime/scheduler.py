@@ -11,6 +11,7 @@ A process has contexts on the device only while it holds the device's lock file.
 problems, when another process asks.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -28,6 +29,8 @@ _RENEWAL_S = 600  # After this long a problem is prepared again, with other weig
 # Idle problems that hold this share of the GPU's memory are closed after this long, since the caller may need it.
 _LARGE_SHARE, _LARGE_IDLE_S = 0.3, 5
 _CROWDED_SHARE = 0.1  # With less than this share of the memory free, a neighbour may be why an allocation failed.
+
+logger = logging.getLogger(__name__)
 
 
 class Resident(Protocol):
@@ -250,7 +253,11 @@ class Scheduler(Generic[R]):
         if not self._lock.is_mine:
             if not self._lock.try_take():
                 return
-            threading.Thread(target=self._watch, daemon=True).start()
+            try:
+                threading.Thread(target=self._watch, daemon=True).start()
+            except RuntimeError:
+                self._lock.release()  # Only the watcher would have given the device up.
+                raise
         elif self._lock.is_wanted():
             return
         now = time.monotonic()
@@ -302,7 +309,7 @@ class Scheduler(Generic[R]):
         resident = visit.resident
         if resident and time.monotonic() - resident.made > _RENEWAL_S:
             with visit.shared():
-                resident.close()
+                _close_all([resident])
             resident = None
         with self._changed:
             if visit in self._present:
@@ -360,8 +367,12 @@ class Scheduler(Generic[R]):
 
 
 def _close_all(residents: list[R]) -> None:
+    """Never raises, since a failure here would cost an unrelated judgement its verdict, or keep the device held."""
     for resident in residents:
         for sandbox in resident.sandboxes:
             sandbox.kill()
     for resident in residents:
-        resident.close()
+        try:
+            resident.close()
+        except Exception as error:
+            logger.warning("A prepared problem did not close cleanly: %s", error)

@@ -2,12 +2,13 @@
 
 import os
 import secrets
+import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -15,15 +16,17 @@ import pytest
 from kerneljudge import judge
 from kerneljudge.batches import local
 from kerneljudge.batches.local import run_locally
-from kerneljudge.contract import Phase
+from kerneljudge.contract import Limits, Phase
 from kerneljudge.contract.batch import Item
 from kerneljudge.devices import backends
 from kerneljudge.pipeline import Cancelled, api, builds, cases
 from kerneljudge.pipeline.case_run import CaseAttempt
 from kerneljudge.runtime import fallbacks, scheduler
 from kerneljudge.runtime.device_host import open_host
+from kerneljudge.runtime.policy import Request
+from kerneljudge.runtime.stopwatch import Stopwatch
 from kerneljudge.sandbox import usage
-from tests.processes import eventually
+from tests.processes import children_of, eventually
 from tests.samples import bare_extension, problem, slow_extension, submission
 
 ENDLESS = submission("while True: pass")
@@ -110,6 +113,40 @@ def test_a_referee_that_died_meanwhile_costs_no_verdict():
     check(submission(), task)
     open_host("cpu").scheduler._parked[-1].resident.referee.finish()
     assert check(submission(), task).verdict == "accepted"
+
+
+def kill_the_wardens():
+    for warden in children_of(open_host("cpu")._launcher._server._process.pid):
+        with suppress(ProcessLookupError):
+            os.kill(warden, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("owner", ["ada", "bo"], ids=["reused", "evicted"])
+def test_an_idle_problem_whose_wardens_were_killed_costs_no_verdict(owner):
+    task = fresh()
+    check(submission(), task, owner="ada")
+    kill_the_wardens()
+    assert check(submission(), task, owner=owner).verdict == "accepted"
+
+
+def test_a_problem_whose_wardens_are_killed_as_it_is_renewed_leaves_the_device_free(monkeypatch):
+    leave = scheduler.Scheduler._leave
+    monkeypatch.setattr(scheduler.Scheduler, "_leave", lambda *given: kill_the_wardens() or leave(*given))
+    monkeypatch.setattr(scheduler, "_RENEWAL_S", 0)
+    assert check(submission(), fresh()).verdict == "accepted"
+    assert open_host("cpu").scheduler.is_idle
+
+
+def test_a_device_is_not_kept_by_a_process_that_cannot_start_its_watcher(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    device = scheduler.Scheduler("unwatched", open_host("cpu").scheduler.room)
+    request = Request(owner="ada", problem=None, memory_bytes=0)
+    with pytest.raises(RuntimeError, match="new thread"), device.visit(request, Stopwatch(Limits(), None, None)):
+        pass
+    assert not device._lock.is_mine
 
 
 def test_one_owners_submissions_are_checked_side_by_side_and_another_owner_waits():
@@ -216,8 +253,10 @@ def test_a_neighbour_changes_no_verdict_and_no_time(init):
     assert beside.time_us == pytest.approx(alone.time_us, rel=0.03)
 
 
-def test_another_process_gets_the_device_from_one_that_keeps_a_problem_prepared():
+@pytest.mark.parametrize("mishap", [lambda: None, kill_the_wardens], ids=["sound", "killed"])
+def test_another_process_gets_the_device_from_one_that_keeps_a_problem_prepared(mishap):
     check(submission(), fresh())
+    mishap()
     code = "from kerneljudge.runtime.locks import DeviceLock\nimport time\nlock = DeviceLock('cpu')\n"
     code += "while not lock.try_take(): time.sleep(0.01)"
     subprocess.run([sys.executable, "-c", code], check=True, timeout=60, cwd=Path(__file__).parents[2])

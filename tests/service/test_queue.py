@@ -136,6 +136,22 @@ def test_a_worker_suspects_its_device_after_a_judge_error_unless_the_problem_is_
     assert (store.job(id)[0].attempt, len(suspected)) == (attempts, suspicions)
 
 
+def test_a_worker_goes_on_after_its_poll_has_failed(settings, store, monkeypatch, caplog):
+    failures = [RuntimeError("can't start new thread")]
+
+    def check_disks(_):
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(loop, "judge", lambda *_, **__: result())
+    monkeypatch.setattr(health, "check_device", lambda *_: None)
+    monkeypatch.setattr(health, "check_disks", check_disks)
+    id = store.submit().public_id
+    with loop.Worker(settings, store.sessions, [GPU], 1):
+        assert eventually(lambda: store.job(id)[1]).verdict == "accepted"
+    assert "can't start new thread" in caplog.text
+
+
 def test_a_job_handed_back_at_shutdown_loses_no_attempt(store):
     submission = store.submit()
     for _ in range(5):

@@ -77,9 +77,10 @@ class Worker:
         self._languages = languages
         self._announced: tuple[str | None, list[LanguageStatus]] = (None, [])
         self._avoided = None if languages else Avoided()  # None until the database has been asked
-        self._threads = [threading.Thread(target=self._poll), threading.Thread(target=self._beat)]
+        duties = [self._poll, self._beat]
         if languages:
-            self._threads.append(threading.Thread(target=languages.prove, args=[self._beat_now.set]))
+            duties.append(lambda: languages.prove(self._beat_now.set))
+        self._threads = [threading.Thread(target=self._keep_up, args=[duty]) for duty in duties]
 
     def __enter__(self) -> Self:
         self._try(self._announce_and_sweep)
@@ -169,6 +170,17 @@ class Worker:
         if self._stopping.is_set():
             raise Cancelled
         return self._running[lease]
+
+    def _keep_up(self, duty: Callable[[], None]) -> None:
+        """A worker that had lost one of its threads would look alive and judge nothing."""
+        while True:
+            try:
+                duty()
+                return
+            except Exception:
+                log.exception("One of the worker's threads failed, and is started again.")
+            if self._stopping.wait(_RETRY_S):
+                return
 
     def _poll(self) -> None:
         """Starts every job when there is no Redis, and otherwise those that no Celery task comes for."""
