@@ -1,5 +1,7 @@
 """JAX and Pallas functions, judged through DLPack."""
 
+import re
+
 import pytest
 
 from kerneljudge import judge
@@ -88,4 +90,5 @@ def test_compiling_counts_as_building_wherever_it_happens_and_running_never_does
         judge(problem(**limits), source, entry="f", device="cpu", mode="test") for source in (at_import, in_first_call)
     )
     assert "Building took longer than the limit of 2 s" in building.message
-    assert "still running after" in running.message  # A quick host cuts the call off as hung, before the limit.
+    # A quick host cuts the call off as hung, between half of the limit and all of it.
+    assert re.search("still running after the limit of 6 s|One call was still running after [3-6] s", running.message)

@@ -116,7 +116,8 @@ def test_a_hang_meets_the_running_limit(part):
     result = check(submission(**{part: "while True: pass"}), limits={"run_s": 1})
     assert result.verdict == "time_limit"
     # Once the file is imported, a quick host cuts it off as hung just before the limit.
-    assert ("still running after the limit of 1 s" if part == "header" else "still running after") in result.message
+    is_cut_off = part != "header" and "One call was still running after 1 s" in result.message
+    assert is_cut_off or "still running after the limit of 1 s" in result.message
 
 
 def test_a_hang_while_timing_releases_the_device(device):
