@@ -69,6 +69,7 @@ class Audited(Frozen):
     families: tuple[str, ...] = ()
     broken_by: str | None = None  # A family that broke the reference. The audit must be repeated without it.
     time_us: float | None = None  # A rough time of the reference.
+    fault: str | None = None  # Why the host could not make the audit.
 
 
 class Health(Frozen):

@@ -81,6 +81,8 @@ def audit_case(problem: Problem, case: Case, host: DeviceHost, cancel: threading
             found = run_once(
                 host, AUDITOR, order, Audited, stopwatch, with_device=True, is_alone=True, memory_mib=memory_mib
             )
+            if found.fault:
+                raise DeviceUnavailable(f"{found.fault}.")
             if not found.broken_by:
                 return found
             task = task.model_copy(update={"dropped": (*task.dropped, found.broken_by)})

@@ -64,7 +64,8 @@ class RefereeProcess:
             outcome = self._sandbox.finish(grace_s=2)
             self._is_players_turn = False
             self._log.append(outcome.output)
-            cause = f"it used too much {outcome.exceeded}" if outcome.exceeded else f"signal {outcome.signal}"
+            ending = f"signal {outcome.signal}" if outcome.signal else f"exit status {outcome.exit_code}"
+            cause = f"it used too much {outcome.exceeded}" if outcome.exceeded else ending
             raise verdicts.judge_error(f"The referee ended without a ruling ({cause})") from None
         if ruling.fault:
             self._log.append(self._sandbox.finish(grace_s=2).output)

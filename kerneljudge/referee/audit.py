@@ -18,7 +18,7 @@ from kerneljudge.referee import compare, formats, shortcuts
 from kerneljudge.referee.answers import Answers, CheckCrashed
 from kerneljudge.referee.chunks import is_inexact
 from kerneljudge.referee.families import family_of
-from kerneljudge.referee.flaws import BrokenByFamily, UnsoundProblem, blaming
+from kerneljudge.referee.flaws import BrokenByFamily, UnsoundProblem, blaming, why_not_opened
 from kerneljudge.referee.limits import CaseLimits
 from kerneljudge.referee.measures import floors
 from kerneljudge.referee.models import Models
@@ -31,7 +31,11 @@ _DRAWS = 16  # An output is taken to be constant only after this many draws, sin
 
 def main(supervisor: Channel) -> None:
     order = supervisor.receive(Audit)
-    REFEREE_SIDES[order.task.device].open_device(order.kernels)
+    try:
+        REFEREE_SIDES[order.task.device].open_device(order.kernels)
+    except RuntimeError as error:
+        supervisor.send(Audited(fault=why_not_opened(error)))
+        return
     try:
         supervisor.send(_audit(order.task))
     except BrokenByFamily as broken:

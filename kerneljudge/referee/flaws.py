@@ -33,6 +33,12 @@ def is_out_of_memory(error: Exception) -> bool:
     return bool(_OUT_OF_MEMORY.search(str(error)))
 
 
+def why_not_opened(error: RuntimeError) -> str:
+    """Describes a failure to open the device, which is the host's fault and never the problem's."""
+    cause = "its memory is full" if is_out_of_memory(error) else str(error).partition("\n")[0].rstrip(".")
+    return f"The device cannot be opened: {cause}"
+
+
 def is_device_usable() -> bool:
     """Waits for the device, and returns whether it still works.
 

@@ -26,7 +26,7 @@ from kerneljudge.referee import clock
 from kerneljudge.referee.answers import Answers, CheckCrashed
 from kerneljudge.referee.audit import prepare_answers
 from kerneljudge.referee.baseline import Baseline, BaselineFailed
-from kerneljudge.referee.flaws import BrokenByFamily, UnsoundProblem, is_device_usable, is_out_of_memory
+from kerneljudge.referee.flaws import BrokenByFamily, UnsoundProblem, is_device_usable, is_out_of_memory, why_not_opened
 from kerneljudge.referee.rounds import Rounds, WrongAnswer
 from kerneljudge.referee.samples import Lookout
 from kerneljudge.referee.work import count_work
@@ -42,7 +42,11 @@ _LAST_LOOKS = 20
 def main(supervisor: Channel) -> None:
     order = supervisor.receive(Prepare)
     kind = REFEREE_SIDES[order.task.device]
-    kind.open_device(order.kernels)
+    try:
+        kind.open_device(order.kernels)
+    except RuntimeError as error:
+        supervisor.send(Ruling(fault=why_not_opened(error), lacked_memory=is_out_of_memory(error), is_last=True))
+        return
     shortages = 0
 
     def rule(ruling: Ruling) -> None:

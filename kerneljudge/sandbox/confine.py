@@ -30,11 +30,13 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
     _limit(resource.RLIMIT_FSIZE, policy.scratch_mib << 20)
+    # Landlock does not guard a socket, so where one may connect, a private folder must be absent.
+    has_read_only_root = policy.namespaces and (policy.may_connect or not abi)
     if policy.namespaces:
-        if abi and not policy.may_connect:  # Landlock does not guard a socket, so a private folder must be absent
-            namespaces.enter_new_root(folder / "root", [*paths.outermost(readable), *devices, str(scratch)])
-        else:
+        if has_read_only_root:
             namespaces.enter_read_only_root(folder / "root", readable, private, [*devices, str(scratch)])
+        else:
+            namespaces.enter_new_root(folder / "root", [*paths.outermost(readable), *devices, str(scratch)])
         layers.append("namespaces")
         if namespaces.take_own_user(scratch, warden_pid):
             layers.append("own-user")
@@ -50,8 +52,11 @@ def confine(policy: Policy, folder: Path, python: Sequence[str], warden_pid: int
     tempfile.tempdir = None
     if abi:
         shared_proc = [f"/proc/{name}" for name in os.listdir("/proc") if not name.isdigit()]
-        landlock.restrict([*readable, *(["/proc"] if policy.namespaces else shared_proc)], private, devices, scratch)
-    elif policy.namespaces:
+        readable.update(["/proc"] if policy.namespaces else shared_proc)
+        # NVIDIA's tools start CUDA in new processes. In a read-only root, only the processes' own files can be written.
+        threads = "/proc" if has_read_only_root else "/proc/self/task"
+        landlock.restrict(readable, private, devices, scratch, threads)
+    if has_read_only_root:
         _refuse_ways_out()
     if 0 < abi < landlock.MOVING_ABI:
         moving.move_by_copying()

@@ -33,10 +33,15 @@ def version() -> int:
     return int(reported)
 
 
-def restrict(readable: Iterable[str], private: Iterable[str], devices: Sequence[str], scratch: Path) -> None:
-    """Also refuses TCP, and signals and abstract sockets that leave the sandbox, where the kernel can."""
+def restrict(
+    readable: Iterable[str], private: Iterable[str], devices: Sequence[str], scratch: Path, threads: str
+) -> None:
+    """Also refuses TCP, and signals and abstract sockets that leave the sandbox, where the kernel can.
+
+    Files may be written under `threads`, a folder of /proc, because CUDA does not start unless it can name its threads.
+    """
     # A rule holds an inode, and procfs makes new inodes for a process unless a descriptor keeps the old ones alive.
-    os.open("/proc/self/task", os.O_PATH)
+    os.open(threads, os.O_PATH)
     rules = Landlock(strict=False)
     if version() < SCOPING_ABI:
         rules.allow_all_scope()
@@ -45,7 +50,7 @@ def restrict(readable: Iterable[str], private: Iterable[str], devices: Sequence[
         with suppress(PathError):  # it has gone since it was listed
             rules.add_path_rule(path, access=access if os.path.isdir(path) else access & ~AccessFs.READ_DIR)
     rules.add_path_rule(*devices, access=_DEVICE)
-    rules.add_path_rule("/proc/self/task", access=AccessFs.WRITE_FILE | AccessFs.TRUNCATE)  # CUDA names its threads
+    rules.add_path_rule(threads, access=AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
     rules.add_path_rule(scratch, access=_SCRATCH)
     rules.apply()
     with suppress(PermissionError):

@@ -121,6 +121,23 @@ for address in {addresses!r}:
             assert box.finish(grace_s=30).output.split() == ["True", "True"]
 
 
+NAMING = """
+import os, subprocess
+print(subprocess.run("echo named > /proc/$$/task/$$/comm", shell=True, capture_output=True).returncode == 0)
+for path in ("/proc/sys/kernel/hostname", "/proc/1/mem"):
+    try:
+        os.close(os.open(path, os.O_WRONLY))
+    except OSError:
+        print("refused")
+"""
+
+
+def test_a_process_that_a_tool_starts_may_name_its_threads_as_cuda_does_and_the_rest_of_proc_stays_closed():
+    with open_host("cpu").launch(ATTEMPTS, with_device=False, may_connect=True) as box:
+        box.channel.send(Attempt(code=NAMING))
+        assert box.finish(grace_s=30).output.split() == ["True", "refused", "refused"]
+
+
 DOUBLING = problem("return 2 * x", inputs="torch.randn(4096)")
 READS_BESIDE = """__global__ void twice(const float* x, float* y) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;

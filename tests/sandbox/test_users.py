@@ -12,8 +12,14 @@ pytestmark = pytest.mark.slow
 
 if os.geteuid() == 0:
 
-    @pytest.mark.parametrize("tests", ["test_confinement.py", "test_roles.py", "test_without_landlock.py"])
-    def test_as_a_plain_user(tests):
+    @pytest.mark.parametrize(
+        ("tests", "marker"),
+        [
+            *((tests, "not gpu") for tests in ("test_confinement.py", "test_roles.py", "test_without_landlock.py")),
+            pytest.param("test_without_landlock.py", "gpu", marks=pytest.mark.gpu),
+        ],
+    )
+    def test_as_a_plain_user(tests, marker):
         with tempfile.TemporaryDirectory() as home:
             os.chmod(home, 0o777)
             own = dict.fromkeys(("HOME", "TMPDIR", "KERNELJUDGE_LOCKS"), home) | {"KERNELJUDGE_CACHE": f"{home}/cache"}
@@ -24,7 +30,7 @@ if os.geteuid() == 0:
                 "-m",
                 "pytest",
                 "-q",
-                "-mnot gpu",
+                f"-m{marker}",
                 "-pno:cacheprovider",
                 f"tests/sandbox/{tests}",
             ]

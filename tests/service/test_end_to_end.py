@@ -2,8 +2,11 @@
 
 import os
 import secrets
+import shutil
 import signal
 from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,8 +14,10 @@ import redis
 
 from kerneljudge.client import Client
 from kerneljudge.contract.result import CLOCK_VERSION
+from kerneljudge.languages import LANGUAGES
 from kerneljudge_app.settings import Settings
 from kerneljudge_app.store import problems
+from tests.engine.test_forms import write
 from tests.processes import (
     KERNELJUDGE,
     cli_in_process,
@@ -163,3 +168,45 @@ def test_cuda_and_triton_solutions_stand_on_the_gpus_board(tmp_path):
         assert [entry["time_us"] for entry in ranked["entries"]] == sorted(
             entry["time_us"] for entry in ranked["entries"]
         )
+
+
+DOUBLING_FOLDER = {
+    "submission.py": "from building import kernels\n\ndef ModelNew(x):\n    return kernels.twice(x)\n",
+    "building.py": "from torch.utils.cpp_extension import load\n\nkernels = load('twice', ['src/twice.cu'])\n",
+    "src/factor.cuh": "constexpr float factor = 2;\n",
+    "src/twice.cu": """#include <torch/extension.h>
+#include "factor.cuh"
+
+__global__ void scale(float* x) { x[blockIdx.x * blockDim.x + threadIdx.x] *= factor; }
+
+torch::Tensor twice(torch::Tensor x) {
+  scale<<<x.numel() / 256, 256>>>(x.data_ptr<float>());
+  return x;
+}
+
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("twice", &twice); }
+""",
+}
+
+
+@pytest.mark.gpu
+def test_one_problem_has_a_timed_solution_in_each_form_and_each_installed_language(tmp_path):
+    languages = (row.load() for row in LANGUAGES)
+    installed = [each for each in languages if not getattr(each, "extra", None) or find_spec(each.package)]
+    files = {name: source for each in installed for name, source in each.self_tests.items() if name != "bare.cpp"}
+    folder = write(tmp_path / "folder", DOUBLING_FOLDER)
+    files["bare.cu"] = files["bare.cu"].replace("float* y) { twice", "float* y, size_t rows) { twice")
+    files |= {"folder": folder, "zip": Path(shutil.make_archive(tmp_path / "mine", "zip", folder))}
+    assert files.keys() >= {"pytorch", "cpp", "cuda", "bare.cu", "triton", "gluon", "nvrtc"}
+
+    data, settings = tmp_path / "data", {"KERNELJUDGE_CONFIRMATIONS": "0", "KERNELJUDGE_UPLOADS_PER_MINUTE": "100"}
+    with serving("--data", data, **settings) as (_, url), Store(Settings(data=data)) as store:
+        store.do(problems.publish, problem("return 2 * x", inputs="torch.randn(4096)"))
+        with Client(url, store.token("alpha", "organizer")) as client:
+            names = {name: name if name == "bare.cu" else "" for name in files}
+            sent = {name: client.submit("small", source, filename=names[name]) for name, source in files.items()}
+            results = {name: client.wait(status.id).result for name, status in sent.items()}
+    print({name: result.time_us for name, result in results.items()})
+    assert {name: result.message for name, result in results.items() if not result.time_us} == {}
+    assert {(result.verdict, result.environment.device) for result in results.values()} == {("accepted", "cuda")}
+    assert {name for name, result in results.items() if not result.custom_kernels.ran} <= {"pytorch", "jax"}
