@@ -2,11 +2,13 @@
 
 import json
 import multiprocessing
+import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import click
 
@@ -16,6 +18,7 @@ from benchmarks.service import service
 from kerneljudge import load_problem
 from kerneljudge.client import Client
 from kerneljudge.contract import Frozen, bundled_folder
+from kerneljudge.pipeline import Proofs
 
 _FORKS = multiprocessing.get_context("forkserver")
 _BASELINE_LIMIT_S = 600
@@ -29,6 +32,7 @@ class Run(Frozen):
     verdict: str
     seconds: float
     phases_s: dict[str, float] = {}
+    error: str = ""
 
 
 def list_phases(phases_s: Mapping[str, float]) -> str:
@@ -43,6 +47,10 @@ def judge_for(pairs: Sequence[Path], device: str) -> Iterator[Client]:
     softmax = load_problem("softmax")
     plain = softmax.manifest.model_copy(update={"torch_compile": False})
     first = softmax.model_copy(update={"slug": "first", "manifest": plain})
+    proofs = Proofs(device)  # The worker would else judge its self-tests beside the files that are being timed.
+    for name in proofs.names():
+        if not proofs.remembered(name):
+            proofs.prove(name)
     with service([first, *problems], device) as (client, _):
         client.wait(client.submit(first.slug, FIRST_FILES[device]).id)
         click.echo(f"One-off start, with a first judgement: {time.monotonic() - began:.1f} s")
@@ -63,9 +71,14 @@ def run_judge(client: Client, pair: Path) -> Run:
 
 def start_baseline() -> None:
     """Starts the process whose forks run the baseline, and waits for its imports."""
-    _FORKS.set_forkserver_preload(["torch.utils.cpp_extension", "triton", "benchmarks.stock_flow"])
+    # Each fork runs the main module again, so what that imports is loaded ahead too.
+    _FORKS.set_forkserver_preload(
+        ["torch.utils.cpp_extension", "triton", "benchmarks.throughput", "benchmarks.verdicts"]
+    )
     first = _FORKS.Process(target=int)
-    first.start()
+    # Without this setting the imports would start CUDA, which does not survive a fork.
+    with mock.patch.dict(os.environ, PYTORCH_NVML_BASED_CUDA_CHECK="1"):
+        first.start()
     first.join()
 
 
@@ -79,7 +92,16 @@ def run_baseline(device: str, pair: Path) -> Run:
         process.join()
         seconds = time.monotonic() - began
         said = Path(folder, stock_flow.RESULT_FILE)
-        return Run(seconds=seconds, **json.loads(said.read_text()) if said.exists() else {"verdict": "failed"})
+        if said.exists():
+            return Run(seconds=seconds, **json.loads(said.read_text()))
+        last_line = Path(folder, stock_flow.LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
+        return Run(seconds=seconds, verdict="failed", error=last_line)
+
+
+def require_working(baseline: Sequence[Run]) -> None:
+    """A baseline that cannot run fails quickly, and would give a ratio that means nothing."""
+    if all(run.verdict == "failed" for run in baseline):
+        raise click.ClickException(f"The baseline failed on every file, the first with: {baseline[0].error}")
 
 
 def _slug(pair: Path) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 RESULT_FILE = "result.json"
+LOG_FILE = "log"
 _CHECKS, _WARM_UPS, _TIMED = 5, 3, 100
 
 
@@ -19,7 +20,7 @@ def run(pair: Path, device: str, folder: Path) -> None:
     os.chdir(folder)
     os.environ.update(dict.fromkeys(("TORCH_EXTENSIONS_DIR", "TRITON_HOME", "TRITON_CACHE_DIR"), str(folder)))
     for stream in (1, 2):
-        os.dup2(os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
+        os.dup2(os.open(LOG_FILE, os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
     marks = [("start", time.monotonic())]
     import torch
 

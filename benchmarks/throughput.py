@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import tee
 from pathlib import Path
 
 import click
@@ -22,7 +23,7 @@ from benchmarks.cache import forget_builds
 from benchmarks.memory import peak_memory
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import FIRST_FILES, list_phases, run_baseline, start_baseline
+from benchmarks.runs import FIRST_FILES, list_phases, require_working, run_baseline, start_baseline
 from kerneljudge.batches.local import run_locally
 from kerneljudge.contract import Result
 from kerneljudge.contract.batch import Item
@@ -94,7 +95,9 @@ def main(folder: Path, device: str, paired: int | None, alone: int) -> None:
     if chosen := random.Random(0).sample(pairs, len(pairs))[:paired]:
         open_host(device).scheduler.close_idle()  # so that the baseline has all of the memory
         with ThreadPoolExecutor(_BASELINE_AT_ONCE) as pool:
-            stock_rate = hourly("Baseline", (run.verdict for run in pool.map(partial(run_baseline, device), chosen)))
+            runs, kept = tee(pool.map(partial(run_baseline, device), chosen))
+            stock_rate = hourly("Baseline", (run.verdict for run in runs))
+        require_working(list(kept))
         click.echo(f"The judge does {judge_rate / stock_rate:.2f} times as many.")
 
 

@@ -15,7 +15,7 @@ import click
 from benchmarks.logs import append_to_log, read_log
 from benchmarks.options import device_option
 from benchmarks.pairs import find_pairs, folder_argument
-from benchmarks.runs import Run, judge_for, list_phases, run_baseline, run_judge, start_baseline
+from benchmarks.runs import Run, judge_for, list_phases, require_working, run_baseline, run_judge, start_baseline
 from kerneljudge.client import Client
 from kerneljudge.contract import Frozen
 
@@ -66,6 +66,7 @@ def main(folder: Path, device: str, log: Path, paired: int) -> None:
         rows = one_at_a_time(client, pairs, random.Random(0).sample(pairs, min(paired, len(pairs))), device, log)
         summarise("Judge", [row.judge for row in rows])
         if stock := [row.baseline for row in rows if row.baseline]:
+            require_working(stock)
             judge_s = summarise("Judge, on the paired files", [row.judge for row in rows if row.baseline])
             click.echo(f"The judge is {summarise('Baseline', stock) / judge_s:.1f} times as fast.")
             ratios = [row.baseline.seconds / row.judge.seconds for row in rows if row.baseline]

@@ -154,7 +154,8 @@ class _Check:
             if result.verdict is not Verdict.ACCEPTED:
                 break
         cases = [*result.cases, *(result.withheld.cases if result.withheld else ())]
-        self.times_us += [(case.time_us, case.name, example.path) for case in cases if case.time_us]
+        if not result.is_disturbed:  # A disturbed time can be far too short, as well as too long.
+            self.times_us += [(case.time_us, case.name, example.path) for case in cases if case.time_us]
         return Trial(
             **known,
             verdict=result.verdict,

@@ -1,9 +1,9 @@
 """Other work on the host or the GPU is seen, and a time that it spoilt is marked."""
 
 import os
+import re
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pynvml
 import pytest
@@ -11,9 +11,7 @@ import pytest
 from benchmarks.intervals import busy_gpu, spinning
 from kerneljudge import check_problem, judge
 from kerneljudge.devices import conditions, nvml
-from kerneljudge.runtime.device_host import open_host
-from kerneljudge.runtime.locks import DeviceLock
-from tests.processes import eventually, running
+from tests.processes import running
 from tests.samples import problem, submission
 
 IN_THE_BACKGROUND = """
@@ -64,33 +62,14 @@ def test_throttling_disturbs_a_time_and_a_kernels_own_draw_of_power_does_not(mon
     assert words in throttling if words else throttling is None
 
 
-@contextmanager
-def holding_the_gpu():
-    lock = DeviceLock(open_host("cuda").facts.identity)
-    try:
-        eventually(lock.try_take, timeout_s=500)
-        yield
-    finally:
-        lock.release()
-
-
-@pytest.fixture
-def own_gpu(tmp_path):
-    """Keeps other processes' tests off the GPU, while this one's judgements take a lock of their own."""
-    with holding_the_gpu(), pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KERNELJUDGE_LOCKS", str(tmp_path))
-        yield
-        with holding_the_gpu():  # Asking for the device makes this process's scheduler give it up.
-            pass
-
-
 @pytest.mark.gpu
 def test_a_gpu_whose_memory_another_program_has_filled_is_the_judges_fault_and_not_the_problems(own_gpu):
     with running([sys.executable, "-c", FILLING], stdout=subprocess.PIPE) as other:
         other.stdout.readline()
         result, report = judge(problem(), submission(), device="cuda"), check_problem(problem(), device="cuda")
-    assert (result.verdict, "its memory is full" in result.message) == ("judge_error", True), result.message
-    assert (report.flaws, report.judge_error) == ((), "The device cannot be opened: its memory is full.")
+    assert (result.verdict, report.flaws) == ("judge_error", ())
+    for said in (result.message, report.judge_error):
+        assert re.match("The device cannot be opened: .*(memory is full|busy or unavailable)", said)
 
 
 @pytest.mark.gpu

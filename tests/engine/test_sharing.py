@@ -65,7 +65,7 @@ def on_the_device(source, device="cpu", task=None, **options):
             cancel.set()
 
 
-def test_a_problem_is_prepared_once_whatever_its_submissions_do(device):
+def test_a_problem_is_prepared_once_whatever_its_submissions_do(device, own_gpu):
     task = fresh()
     forwards = {
         "return x.tanh()": "accepted",
@@ -76,12 +76,11 @@ def test_a_problem_is_prepared_once_whatever_its_submissions_do(device):
     }
     judged = [phases_of(task, submission(forward), device=device, mode="ranked") for forward in forwards]
     assert [result.verdict for result, _ in judged] == list(forwards.values())
-    if device == "cpu" or "PYTEST_XDIST_WORKER" not in os.environ:  # another process takes a GPU's problems away
-        later = {phase for _, phases in judged[2:] for phase in phases}  # the first also measures the device
-        assert Phase.PREPARING not in later
+    later = {phase for _, phases in judged[2:] for phase in phases}  # the first also measures the device
+    assert Phase.PREPARING not in later
 
 
-def test_a_submission_finds_nothing_of_the_last_one_in_the_arena(device):
+def test_a_submission_finds_nothing_of_the_last_one_in_the_arena(device, own_gpu):
     arena = "import gc\nfrom kerneljudge.player.calls import Caller\n"
     arena += "(side,) = (each._side for each in gc.get_objects() if type(each) is Caller)\n"
     arena += "print(int(side.arena[-64:].sum()))\nside.arena[-64:] = 7"
@@ -223,7 +222,7 @@ def test_a_referee_that_crashes_changes_no_other_verdict():
         assert (neighbour.result().verdict, crashed.result().verdict) == ("accepted", "judge_error")
 
 
-def test_a_lack_of_memory_beside_a_neighbour_is_judged_again_alone(device):
+def test_a_lack_of_memory_beside_a_neighbour_is_judged_again_alone(device, own_gpu):
     check(submission(), fresh(), device)
     with on_the_device(submission(init="import time; time.sleep(2)"), device) as neighbour:
         short = check(submission("raise torch.OutOfMemoryError('out of memory')"), fresh(), device)
@@ -243,7 +242,7 @@ torch.cuda.empty_cache()
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("init", [SPINNING, HOARDING], ids=["leaves work", "takes the memory"])
-def test_a_neighbour_changes_no_verdict_and_no_time(init):
+def test_a_neighbour_changes_no_verdict_and_no_time(init, own_gpu):
     task = fresh(inputs="torch.randn(32768, 1024)")
     alone = check(submission(), task, "cuda", mode="ranked")
     with on_the_device(submission(init=init), "cuda"):
