@@ -84,6 +84,7 @@ def start_baseline() -> None:
 
 def run_baseline(device: str, pair: Path) -> Run:
     with tempfile.TemporaryDirectory() as folder:
+        (log := Path(folder, stock_flow.LOG_FILE)).touch()
         began = time.monotonic()
         process = _FORKS.Process(target=stock_flow.run, args=[pair, device, Path(folder)])
         process.start()
@@ -94,7 +95,7 @@ def run_baseline(device: str, pair: Path) -> Run:
         said = Path(folder, stock_flow.RESULT_FILE)
         if said.exists():
             return Run(seconds=seconds, **json.loads(said.read_text()))
-        last_line = Path(folder, stock_flow.LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
+        last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
         return Run(seconds=seconds, verdict="failed", error=last_line)
 
 

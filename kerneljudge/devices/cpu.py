@@ -89,7 +89,7 @@ class CpuReferee(_Side, RefereeSide):
                 self.changed[start:end].copy_(self.arena[start:end])
         return elapsed_us, table
 
-    def conditions(self, *, needs_host: bool) -> Conditions:
+    def conditions(self, *, needs_host: bool, span_us: float) -> Conditions:
         return Conditions(BUSY_CORES if are_cores_busy(torch.get_num_threads()) else None)
 
     def copy_us(self, nbytes: int) -> float:

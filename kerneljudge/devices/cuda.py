@@ -22,7 +22,9 @@ _MOST_CACHED_MEMORY = 0.05
 _CONTEXT_BYTES = 800 << 20  # with the usual libraries loaded
 _HEAD_START_CYCLES = 10_000_000  # about 5 ms
 _WATCH_US = 3000  # a context's time slice is about 2 ms
+_LONGEST_WATCH_US = 500_000
 _PAUSE_US = 50  # a switch to another context and back takes longer
+_HARMLESS_SHARE = 0.005  # of a watch, for which it may be paused
 
 
 def _words(nbytes: int) -> int:
@@ -131,8 +133,9 @@ class CudaReferee(_Side, RefereeSide):
         self._take_snapshot(calls)
         return elapsed_us, self._table[:calls].cpu().numpy()
 
-    def conditions(self, *, needs_host: bool) -> Conditions:
-        if cuda_kernels.longest_pause_us(_WATCH_US) > _PAUSE_US:
+    def conditions(self, *, needs_host: bool, span_us: float) -> Conditions:
+        watch_us = int(min(max(span_us, _WATCH_US), _LONGEST_WATCH_US))
+        if cuda_kernels.total_pause_us(watch_us, _PAUSE_US) > _HARMLESS_SHARE * watch_us:
             disturbance: str | None = OTHER_GPU_WORK
         elif needs_host and are_cores_busy(1):
             disturbance = BUSY_CORES

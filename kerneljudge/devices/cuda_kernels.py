@@ -49,10 +49,10 @@ def gather(calls: int, arguments: list[int], words: int) -> None:
         _module().launch("gather", (_blocks(words), calls), _THREADS, [*arguments, words])
 
 
-def longest_pause_us(span_us: int) -> float:
-    """The longest time for which another context had the GPU, within the next `span_us`."""
+def total_pause_us(span_us: int, shortest_us: int) -> float:
+    """How long other contexts had the GPU within the next `span_us`, in stretches of over `shortest_us`."""
     found = _found()
-    _module().launch("longest_pause", (1, 1), 1, [span_us * 1000, found.data_ptr()])
+    _module().launch("total_pause", (1, 1), 1, [span_us * 1000, shortest_us * 1000, found.data_ptr()])
     torch.cuda.synchronize()
     return float(found.numpy()[0, 0]) / 1000
 

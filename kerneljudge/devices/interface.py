@@ -96,8 +96,11 @@ class RefereeSide(Side):
         """Plays one round. Returns its length in microseconds, and the table as it was in the snapshot."""
 
     @abstractmethod
-    def conditions(self, *, needs_host: bool) -> Conditions:
-        """Takes a few milliseconds, between rounds. With `needs_host`, busy cores disturb a GPU's time too."""
+    def conditions(self, *, needs_host: bool, span_us: float) -> Conditions:
+        """Looks for other work, between rounds. That takes a few milliseconds, or on a GPU `span_us` if it is longer.
+
+        With `needs_host`, busy cores disturb a GPU's time too.
+        """
 
     @abstractmethod
     def copy_us(self, nbytes: int) -> float:

@@ -15,21 +15,21 @@ extern "C" __global__ void gather(const uint4* from, long long from_words, const
   for (int i = 0; i < PER_THREAD; ++i) if (at + i * THREADS < words) to[at + i * THREADS] = held[i];
 }
 
-// Watches the GPU's own clock for `span_ns`, and writes the longest time for which it was not running. It is taken
+// Watches the GPU's own clock for `span_ns`, and adds up its pauses of over `shortest_ns`. It is taken
 // off the GPU only when its time slice ends and another context has work.
-extern "C" __global__ void longest_pause(long long span_ns, double* pause_ns) {
+extern "C" __global__ void total_pause(long long span_ns, long long shortest_ns, double* pause_ns) {
   auto now_ns = [] {
     long long time;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
     return time;
   };
-  long long began = now_ns(), last = began, longest = 0;
+  long long began = now_ns(), last = began, total = 0;
   while (last - began < span_ns) {
     long long now = now_ns();
-    longest = max(longest, now - last);
+    if (now - last > shortest_ns) total += now - last;
     last = now;
   }
-  *pause_ns = longest;
+  *pause_ns = total;
 }
 
 using float32 = float;

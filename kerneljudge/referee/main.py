@@ -36,7 +36,8 @@ from kerneljudge.sandbox import Brake, Channel, ChannelClosed, ProtocolError
 _REQUESTS = (Attach, WarmUpBaseline, TimeBaseline, CheckSubmission, DrawAhead, TimeSubmission, CatchUp, LookAtDevice)
 _BESIDE_A_SUBMISSION = (CheckSubmission, DrawAhead, TimeSubmission, CatchUp)
 _WARM_UPS = 3  # After this many untimed calls, a submission has allocated whatever it keeps.
-_LAST_LOOKS = 20
+# A disturbance has ended with the player only if a second passes without it, since other programs pause too.
+_LAST_LOOKS, _LAST_LOOK_US = 20, 50_000
 
 
 def main(supervisor: Channel) -> None:
@@ -135,7 +136,7 @@ class _Referee:
             case CatchUp():
                 self._rounds.catch_up()
                 return self._on_outputs()
-        looks = (self._rounds.side.conditions(needs_host=True) for _ in range(_LAST_LOOKS))
+        looks = (self._rounds.side.conditions(needs_host=True, span_us=_LAST_LOOK_US) for _ in range(_LAST_LOOKS))
         return Ruling(is_still_disturbed=any(found.disturbance for found in looks))
 
     def _take_player(self) -> tuple[Channel, Brake]:

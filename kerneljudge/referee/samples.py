@@ -10,6 +10,7 @@ from kerneljudge.devices.conditions import OTHER_GPU_WORK, Conditions
 from kerneljudge.devices.interface import RefereeSide
 
 FEWEST = 3
+_LONG_US = 10_000
 
 
 @dataclass
@@ -46,13 +47,18 @@ class Samples:
 
 
 class Lookout:
-    """Looks at the device between rounds. A round is undisturbed if the looks before and after it found nothing."""
+    """Looks at the device between rounds. A round is undisturbed if the looks before and after it found nothing.
+
+    A program that works in short spells can hit most long rounds and few looks. So a look lasts twice as long as the
+    call before it, and other work on the GPU counts against every long call that came earlier.
+    """
 
     def __init__(self, side: RefereeSide) -> None:
         self._side = side
         self.patience_s = side.patience_s  # The time that is left for repeating disturbed rounds.
         self._seen: list[Conditions] = []
         self._unconfirmed: list[_Sample] = []
+        self._long: list[_Sample] = []
         self._looked = 0.0
         self._needs_host = False
 
@@ -72,6 +78,8 @@ class Lookout:
     def add(self, samples: Samples, length_us: float) -> None:
         samples.taken.append(sample := _Sample(length_us, self._seen[-1].disturbance))
         self._unconfirmed.append(sample)
+        if length_us > _LONG_US:
+            self._long.append(sample)
         if time.monotonic() - self._looked >= self._side.look_interval_s:
             self._look()
 
@@ -97,8 +105,9 @@ class Lookout:
         return seen[len(seen) // 2] if seen else None
 
     def _look(self) -> None:
-        self._seen.append(found := self._side.conditions(needs_host=self._needs_host))
-        for sample in self._unconfirmed:
+        span_us = 2 * max((sample.length_us for sample in self._unconfirmed), default=0)
+        self._seen.append(found := self._side.conditions(needs_host=self._needs_host, span_us=span_us))
+        for sample in self._unconfirmed + (self._long if found.disturbance == OTHER_GPU_WORK else []):
             sample.disturbance = sample.disturbance or found.disturbance
         self._unconfirmed.clear()
         self._looked = time.monotonic()

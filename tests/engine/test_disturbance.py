@@ -80,6 +80,15 @@ def test_another_program_on_the_gpu_is_seen(own_gpu):
 
 
 @pytest.mark.gpu
+def test_a_program_that_works_in_short_spells_is_seen_beside_a_long_call(own_gpu):
+    long_call = submission("torch.cuda._sleep(100_000_000)\nreturn x.tanh()")  # about 50 ms
+    alone = judge(problem(), long_call, device="cuda")
+    with busy_gpu(1024, 0.03):
+        beside = judge(problem(), long_call, device="cuda")
+    assert (alone.disturbance, beside.disturbance) == (None, conditions.OTHER_GPU_WORK)
+
+
+@pytest.mark.gpu
 def test_work_that_a_submission_leaves_on_the_gpu_earns_it_no_second_judgement():
     result = judge(problem(), submission(header=IN_THE_BACKGROUND), device="cuda")
     assert (result.verdict, result.disturbance) == ("accepted", None)

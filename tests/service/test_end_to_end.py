@@ -5,7 +5,7 @@ import secrets
 import shutil
 import signal
 from contextlib import contextmanager
-from importlib.util import find_spec
+from importlib.metadata import distributions
 from pathlib import Path
 
 import httpx
@@ -191,8 +191,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("twice", &twice); }
 
 @pytest.mark.gpu
 def test_one_problem_has_a_timed_solution_in_each_form_and_each_installed_language(tmp_path):
-    languages = (row.load() for row in LANGUAGES)
-    installed = [each for each in languages if not getattr(each, "extra", None) or find_spec(each.package)]
+    installed = [row.load() for row in LANGUAGES if not row.distribution or any(distributions(name=row.distribution))]
     files = {name: source for each in installed for name, source in each.self_tests.items() if name != "bare.cpp"}
     folder = write(tmp_path / "folder", DOUBLING_FOLDER)
     files["bare.cu"] = files["bare.cu"].replace("float* y) { twice", "float* y, size_t rows) { twice")

@@ -7,11 +7,12 @@ from collections import Counter
 from contextlib import nullcontext
 from itertools import cycle
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
 from kerneljudge.contract import Clocks
-from kerneljudge.devices.conditions import Conditions
+from kerneljudge.devices.conditions import OTHER_GPU_WORK, Conditions
 from kerneljudge.protocol import Style
 from kerneljudge.referee.calibration import EmptyRounds, calibrate
 from kerneljudge.referee.clock import FOR_BASELINE, FOR_SUBMISSION, CaptureFailed, Clock
@@ -27,7 +28,7 @@ def device(play, **traits):
         "sampling_budget_s": 60,
         "patience_s": 60,
         "look_interval_s": 0,
-        "conditions": lambda needs_host: Conditions(),
+        "conditions": lambda **_: Conditions(),
         "layout": SimpleNamespace(max_calls=4, outputs=SimpleNamespace(nbytes=0)),
     }
     side = SimpleNamespace(**usual | traits)
@@ -150,7 +151,7 @@ def measure_beside(is_busy_at, **traits):
         time.sleep(1e-4)
         return played(300 + calls * (2000 if is_busy_at(state.number) else 200))
 
-    def conditions(needs_host):
+    def conditions(**_):
         return Conditions("Busy." if is_busy_at(state.number) else None, Clocks(core_mhz=1980, memory_mhz=2619))
 
     return Clock(*device(play, conditions=conditions, **traits), EmptyRounds({1: 300}), FOR_SUBMISSION, 500).measure()
@@ -170,6 +171,43 @@ def test_a_time_that_stays_disturbed_says_why_and_has_a_wide_interval(is_busy_at
 
 
 def test_a_disturbed_empty_round_spoils_the_times_that_it_is_taken_off():
-    busy = device(lambda *_, **__: played(2400), conditions=lambda needs_host: Conditions("Busy."), patience_s=0)
+    busy = device(lambda *_, **__: played(2400), conditions=lambda **_: Conditions("Busy."), patience_s=0)
     quiet = device(lambda calls, *_, **__: played(300 + calls * 3000))
     assert Clock(*quiet, calibrate(*busy), FOR_SUBMISSION, 500).measure().disturbance == "Busy."
+
+
+def beside_spells_of_work(call_us, spell_us, pause_us, start_us):
+    """Times a call on a simulated GPU, of which another program takes `spell_us` after each `pause_us`."""
+    state = SimpleNamespace(now_us=0, next_spell_us=start_us)
+
+    def run(length_us):
+        began_us = state.now_us
+        state.now_us += length_us
+        while state.next_spell_us < state.now_us:
+            state.now_us += spell_us
+            state.next_spell_us += spell_us + pause_us
+        return state.now_us - began_us
+
+    def play(calls, *_, **__):
+        return played(300 + run(call_us))
+
+    def conditions(needs_host, span_us):
+        watch_us = max(span_us, 3000)
+        return Conditions(OTHER_GPU_WORK if run(watch_us) > watch_us + 50 else None)
+
+    parts = device(play, conditions=conditions, sampling_budget_s=0.4, patience_s=1)
+    with mock.patch("time.monotonic", lambda: state.now_us / 1e6):
+        return Clock(*parts, EmptyRounds({1: 300}), FOR_SUBMISSION, call_us).measure()
+
+
+def test_a_long_call_beside_a_program_that_works_in_spells_is_nearly_always_timed_truly_or_marked():
+    chance = random.Random(0)
+    timings = []
+    for _ in range(300):
+        pause_us = 100_000 * 10 ** chance.uniform(-1, 1.5)
+        timings.append(
+            beside_spells_of_work(100_000, chance.uniform(5000, 50_000), pause_us, chance.random() * pause_us)
+        )
+    ranked_us = [timing.burst_us for timing in timings if not timing.disturbance]
+    assert len(ranked_us) > 30
+    assert sum(time_us > 101_000 for time_us in ranked_us) <= 0.03 * len(timings)
