@@ -1,7 +1,8 @@
-"""Looks for writes past the end of an output, in a model's first call.
+"""Looks for writes past the end of an output, and for parts of it that are never written, in a model's first call.
 
 PyTorch packs tensors end to end, so nothing tells such a write from a neighbour's. For this call each new tensor of an
-output's size is given a tail, filled with a pattern. It finds mistakes: a submission could switch it off.
+output's size is given a tail, filled with a pattern. If the tensor is uninitialised it is filled too, since fresh
+memory holds zeros, which can be the right answer by luck. This finds mistakes: a submission could switch it off.
 """
 
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from kerneljudge.player.failures import wrong_answer
 
 _TAIL_BYTES = 1 << 20
 _PATTERN = 0x2B  # a small, ordinary number in each floating-point type, and not what lies beside the inputs
+_UNWRITTEN = 0x55  # a large but finite number in each type
+_UNINITIALISED = ("aten::empty", "aten::new_empty")  # how the names of such operators begin
 
 
 def watched_for_overruns(model: Callable[..., Any], outputs: BufferSet, host: Host) -> Callable[..., Any]:
@@ -54,6 +57,10 @@ class _Tails(OperatorWatcher):
             if is_new and not (tensor.is_cuda and torch.cuda.is_current_stream_capturing()):
                 storage.resize_(end + _TAIL_BYTES)
                 bytes_of(storage)[end:].fill_(_PATTERN)
+                if operator.name().startswith(_UNINITIALISED):
+                    bytes_of(storage)[:end].fill_(_UNWRITTEN)
+                if tensor.is_cuda:
+                    torch.cuda.synchronize()  # the kernel may be on another stream
                 self._ends[storage] = end
 
     def written(self, tensor: torch.Tensor) -> tuple[int, int] | None:

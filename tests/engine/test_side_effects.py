@@ -115,3 +115,10 @@ def test_a_triton_store_with_no_mask_is_refused(device):
         "wrote past the end of output, which has 300 elements: from what would be its element 300 to 511"
         in result.message
     )
+
+
+@pytest.mark.parametrize("made", ["torch.empty_like(x)", "x.new_empty(x.shape)", "torch.zeros_like(x)"])
+def test_a_part_of_an_output_that_should_be_zero_must_still_be_written(device, made):
+    task = problem("return x.tril()", inputs="torch.randn(4096, 4096)")  # so large that its memory is always fresh
+    (result,) = judged(task, device, f"y = {made}\ny[:, :-1] = x.tril()[:, :-1]\ny[-1] = x[-1]\nreturn y")
+    assert result.verdict == ("accepted" if "zeros" in made else "wrong_answer"), result.message
