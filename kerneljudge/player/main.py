@@ -17,7 +17,7 @@ from kerneljudge.player.calls import Caller
 from kerneljudge.player.observing import observing
 from kerneljudge.player.overruns import watched_for_overruns
 from kerneljudge.player.profiling import profiling
-from kerneljudge.player.weights import copy_weights, counterparts
+from kerneljudge.player.weights import copy_weights, counterparts, has_weights_of
 from kerneljudge.protocol import Load, Play, Setup, Task, Watch
 from kerneljudge.reference import init_inputs, load_reference, make_reference, weight_variation
 from kerneljudge.sandbox import Channel
@@ -66,6 +66,7 @@ class _SubmittedModels:
         self._reference = reference
         self._entry = entry
         self._constants = setup.constants
+        self._first: Any = None
         self._task = host.task
         self._device = host.task.device.value
         skeleton = setup.layout.inputs.skeleton
@@ -73,7 +74,8 @@ class _SubmittedModels:
         self._input_count = len(skeleton) - host.task.manifest.backward  # the last holds the output's gradients
 
     def first(self, arguments: list[Any]) -> Any:
-        return self._callable(self._make(arguments, is_varied=True))
+        self._first = self._make(arguments, is_varied=True)
+        return self._callable(self._first)
 
     def with_copied_weights(self) -> Any:
         """A model with the reference's weights, or None if the first one already had them.
@@ -81,11 +83,18 @@ class _SubmittedModels:
         The model is a new one, because the first may have kept something that it computed from its own weights.
         """
         try:
+            reference = _make_reference(self._reference, self._task)
+            if has_weights_of(reference, self._first):  # This is the usual case, and large models are slow to make.
+                return None
             model = self._make(self._arguments(), is_varied=False)
-            changed = copy_weights(_make_reference(self._reference, self._task), model)
+            changed = copy_weights(reference, model)
+            del reference
             if self._constants:
                 changed = copy_weights(model, self._make(self._arguments(), is_varied=True))
-            return self._callable(model) if changed else None
+            if not changed:
+                return None
+            self._first = None  # The caller drops it too, which frees its memory.
+            return self._callable(model)
         except Exception as error:
             self._host.log_fallback("the reference's weights were not copied in", error)
             return None

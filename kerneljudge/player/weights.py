@@ -23,6 +23,15 @@ def copy_weights(reference: object, model: object) -> int:
     return changed
 
 
+def has_weights_of(reference: object, model: object) -> bool:
+    """Returns whether each of the model's weights has a counterpart in the reference, and equals it."""
+    sources, targets = all_weights(reference), all_weights(model)
+    pairs = _match(sources, targets)
+    return len(pairs) == len(targets) and all(
+        same_bits(sources[name].reshape(target.shape).to(target), target) for name, target in pairs.items()
+    )
+
+
 def counterparts(reference: object, model: object) -> Tensors:
     """The model's weights, under the names of the reference's whose gradients are checked."""
     wanted = weights_of(reference)

@@ -267,3 +267,11 @@ def test_a_habit_on_the_gpu_is_timed(forward):
 def test_a_build_keeps_the_legacy_stream_where_another_could_change_its_order(code, flags, is_changed):
     request = BuildRequest(name="k", units={"k.cu": code}, cuda_cflags=flags, with_cuda=True)
     assert ("--default-stream=per-thread" in with_capturable_stream(request).cuda_cflags) is is_changed
+
+
+@pytest.mark.parametrize("layer", ["Linear(256, 8)", "LayerNorm(256)"])
+def test_a_wrong_model_that_has_the_references_weights_is_made_only_once(layer):
+    init = f"self.layer = torch.nn.{layer}"
+    wrong = submission("return self.layer(x) + 1", init=f"{init}\nprint('made')")
+    result = judge(problem("return self.layer(x)", init=init), wrong, device="cpu", mode="test")
+    assert (result.verdict, result.log.split()) == ("wrong_answer", ["made"])
