@@ -113,7 +113,9 @@ class Timing(Frozen):
     @property
     def margin(self) -> float:
         """How far another judgement's time may lie on either side, as a share of this one."""
-        drift_us = _SINGLE_DRIFT_US if self.single_us - SINGLE_ALLOWANCE_US > self.burst_us else 0
+        # Single calls may be slow in one judgement and not in the next, so the interval reaches down to the bursts.
+        excess_us = self.time_us - self.burst_us
+        drift_us = max(_SINGLE_DRIFT_US, excess_us) if excess_us else 0
         return min(max((2 * self.error_us + drift_us) / self.time_us + self.drift, LEAST_MARGIN), MOST_MARGIN)
 
 

@@ -11,7 +11,7 @@ from unittest import mock
 
 import pytest
 
-from kerneljudge.contract import Clocks
+from kerneljudge.contract import Clocks, Timing
 from kerneljudge.devices.conditions import OTHER_GPU_WORK, Conditions
 from kerneljudge.protocol import Style
 from kerneljudge.referee.calibration import EmptyRounds, calibrate
@@ -211,3 +211,9 @@ def test_a_long_call_beside_a_program_that_works_in_spells_is_nearly_always_time
     ranked_us = [timing.burst_us for timing in timings if not timing.disturbance]
     assert len(ranked_us) > 30
     assert sum(time_us > 101_000 for time_us in ranked_us) <= 0.03 * len(timings)
+
+
+@pytest.mark.parametrize(("single_us", "lowest_us"), [(33, 30), (34.5, 29.8), (100, 30)])
+def test_an_interval_reaches_down_to_the_bursts_when_single_calls_set_the_time(single_us, lowest_us):
+    timing = Timing(burst_us=30, single_us=single_us, calls_per_burst=32, bursts=5, singles=15, blocking=True)
+    assert timing.time_us * (1 - timing.margin) == pytest.approx(lowest_us, abs=0.1)
