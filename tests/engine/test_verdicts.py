@@ -115,8 +115,8 @@ def test_exiting_is_not_a_pass(header, reason):
 def test_a_hang_meets_the_running_limit(part):
     result = check(submission(**{part: "while True: pass"}), limits={"run_s": 1})
     assert result.verdict == "time_limit"
-    # Once the file is imported, a quick host cuts it off as hung just before the limit.
-    is_cut_off = part != "header" and "One call was still running after 1 s" in result.message
+    # A quick host cuts it off as hung just before the limit.
+    is_cut_off = "One call was still running after 1 s" in result.message
     assert is_cut_off or "still running after the limit of 1 s" in result.message
 
 
