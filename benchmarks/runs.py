@@ -47,10 +47,7 @@ def judge_for(pairs: Sequence[Path], device: str) -> Iterator[Client]:
     softmax = load_problem("softmax")
     plain = softmax.manifest.model_copy(update={"torch_compile": False})
     first = softmax.model_copy(update={"slug": "first", "manifest": plain})
-    proofs = Proofs(device)  # The worker would else judge its self-tests beside the files that are being timed.
-    for name in proofs.names():
-        if not proofs.remembered(name):
-            proofs.prove(name)
+    Proofs(device).prove_the_rest()  # The worker would else judge its self-tests beside the files that are timed.
     with service([first, *problems], device) as (client, _):
         client.wait(client.submit(first.slug, FIRST_FILES[device]).id)
         click.echo(f"One-off start, with a first judgement: {time.monotonic() - began:.1f} s")

@@ -27,6 +27,11 @@ def name_of(operator: Any) -> str:
     return str(operator.overloadpacket.__name__).strip("_")
 
 
+def leaves_empty(operator: Any) -> bool:
+    """Returns whether the operator makes a tensor without initialising it, as `empty` and `new_empty` do."""
+    return operator.namespace == "aten" and "empty" in name_of(operator)
+
+
 def tensors_in(*nests: object) -> list[torch.Tensor]:
     """Returns the ordinary, strided tensors in these nested containers."""
     return [

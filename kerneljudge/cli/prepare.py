@@ -24,11 +24,7 @@ def prepare(problems: tuple[str, ...], as_json: bool) -> None:
         with progress() as show:
             show(PHASE_WORDS[Phase.SETTING_UP])
             folder = pipeline.prepare(lambda part: show(f"building the judge's own libraries: {part} is done"))
-            proofs = pipeline.Proofs()
-            for name in proofs.names():
-                show(f"trying the language {name}")
-                if proofs.remembered(name) is None:
-                    proofs.prove(name)
+            pipeline.Proofs().prove_the_rest(lambda name: show(f"trying the language {name}"))
             for problem in map(load_problem, problems):
                 show(f"timing torch.compile on {problem.slug}")
                 pipeline.measure_compiled(problem)

@@ -5,6 +5,7 @@ import os
 import site
 import socket
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -91,6 +92,13 @@ class Proofs:
         else:
             self._remember(proof, name)
         return proof
+
+    def prove_the_rest(self, on_language: Callable[[str], None] = lambda _: None) -> None:
+        """Judges each self-test whose outcome is not remembered. `on_language` is told each language's name first."""
+        for name in self.names():
+            on_language(name)
+            if self.remembered(name) is None:
+                self.prove(name)
 
     def _remember(self, found: Proof | SelfChecked, name: str) -> None:
         try:

@@ -15,14 +15,13 @@ import torch
 from kerneljudge.contract.messages import Message
 from kerneljudge.devices.layout import BufferSet
 from kerneljudge.devices.tensors import bytes_of, flatten
-from kerneljudge.dispatch import OperatorWatcher, tensors_in
+from kerneljudge.dispatch import OperatorWatcher, leaves_empty, tensors_in
 from kerneljudge.languages.host import Host
 from kerneljudge.player.failures import wrong_answer
 
 _TAIL_BYTES = 1 << 20
 _PATTERN = 0x2B  # a small, ordinary number in each floating-point type, and not what lies beside the inputs
 _UNWRITTEN = 0x55  # a large but finite number in each type
-_UNINITIALISED = ("aten::empty", "aten::new_empty")  # how the names of such operators begin
 
 
 def watched_for_overruns(model: Callable[..., Any], outputs: BufferSet, host: Host) -> Callable[..., Any]:
@@ -57,7 +56,7 @@ class _Tails(OperatorWatcher):
             if is_new and not (tensor.is_cuda and torch.cuda.is_current_stream_capturing()):
                 storage.resize_(end + _TAIL_BYTES)
                 bytes_of(storage)[end:].fill_(_PATTERN)
-                if operator.name().startswith(_UNINITIALISED):
+                if leaves_empty(operator):
                     bytes_of(storage)[:end].fill_(_UNWRITTEN)
                 if tensor.is_cuda:
                     torch.cuda.synchronize()  # the kernel may be on another stream

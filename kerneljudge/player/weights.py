@@ -1,7 +1,7 @@
 """Pairs a submission's weights with the reference's, to copy them in or to name their gradients."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 
 import torch
 
@@ -15,11 +15,9 @@ def copy_weights(reference: object, model: object) -> int:
     """Copies the reference's weights into the model, and returns how many of its tensors changed."""
     changed = 0
     sources = all_weights(reference)
-    for name, target in _match(sources, all_weights(model)).items():
-        source = sources[name].reshape(target.shape).to(target)
-        if not same_bits(source, target):
-            target.data.copy_(source)
-            changed += 1
+    for source, target in _differing(sources, _match(sources, all_weights(model))):
+        target.data.copy_(source)
+        changed += 1
     return changed
 
 
@@ -27,9 +25,7 @@ def has_weights_of(reference: object, model: object) -> bool:
     """Returns whether each of the model's weights has a counterpart in the reference, and equals it."""
     sources, targets = all_weights(reference), all_weights(model)
     pairs = _match(sources, targets)
-    return len(pairs) == len(targets) and all(
-        same_bits(sources[name].reshape(target.shape).to(target), target) for name, target in pairs.items()
-    )
+    return len(pairs) == len(targets) and next(_differing(sources, pairs), None) is None
 
 
 def counterparts(reference: object, model: object) -> Tensors:
@@ -39,6 +35,14 @@ def counterparts(reference: object, model: object) -> Tensors:
     if missing := [name for name in wanted if name not in found]:
         raise NoGradient(Message("no_parameter", weight=missing[0], shape=list(wanted[missing[0]].shape)))
     return {name: found[name] for name in wanted}
+
+
+def _differing(sources: Tensors, pairs: Tensors) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """Yields each source that differs from its target, in the target's shape and type, with that target."""
+    for name, target in pairs.items():
+        source = sources[name].reshape(target.shape).to(target)
+        if not same_bits(source, target):
+            yield source, target
 
 
 def _match(sources: Tensors, targets: Tensors) -> Tensors:

@@ -9,7 +9,7 @@ import torch
 
 from kerneljudge.contract import Family
 from kerneljudge.devices.tensors import bits
-from kerneljudge.dispatch import OperatorWatcher, name_of
+from kerneljudge.dispatch import OperatorWatcher, leaves_empty
 from kerneljudge.referee.lineage import is_draw
 
 _OUTLIER_EVERY, _HUGE_VALUES, _FEWEST_FOR_RARE = 10_000, 8, 64
@@ -60,7 +60,7 @@ class Drawing(OperatorWatcher):
         self._count = 0
 
     def after(self, operator: Any, args: Any, kwargs: dict[str, Any], result: Any) -> None:
-        if "empty" in name_of(operator) and not result.is_meta:
+        if leaves_empty(operator) and not result.is_meta:
             (bits(result) if result.itemsize == 1 and result.dtype is not torch.bool else result).fill_(_LEFT_EMPTY)
         elif is_draw(operator, result):
             if self._variation and self._count in self._free_draws:

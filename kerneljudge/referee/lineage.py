@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from kerneljudge.dispatch import OperatorWatcher, name_of, tensors_in
+from kerneljudge.dispatch import OperatorWatcher, leaves_empty, name_of, tensors_in
 from kerneljudge.referee.chunks import is_inexact
 
 _UNIFORM, _NORMAL = ("rand", "rand_like", "uniform"), ("randn", "randn_like", "normal")
@@ -55,7 +55,7 @@ class DrawLineage(_Lineage):
 
     def after(self, operator: Any, args: Any, kwargs: dict[str, Any], result: Any) -> None:
         name, made = name_of(operator), tensors_in(result)
-        self.leaves_memory_empty |= "empty" in name
+        self.leaves_memory_empty |= leaves_empty(operator)
         labels = set() if name.endswith("_like") or name.startswith("new_") else self.labels_of(args, kwargs)
         if is_draw(operator, result):
             self._note_draw(name, args, kwargs, labels)
