@@ -131,6 +131,8 @@ def test_an_idle_problem_whose_wardens_were_killed_costs_no_verdict(owner):
 def test_a_problem_whose_wardens_are_killed_as_it_is_renewed_leaves_the_device_free(monkeypatch):
     leave = scheduler.Scheduler._leave
     monkeypatch.setattr(scheduler.Scheduler, "_leave", lambda *given: kill_the_wardens() or leave(*given))
+    # If the problem were prepared while the file compiles, the compiler's warden would be killed too.
+    monkeypatch.setattr("kerneljudge.pipeline.judgement.prepare_case", lambda *_, **__: None)
     monkeypatch.setattr(scheduler, "_RENEWAL_S", 0)
     assert check(submission(), fresh()).verdict == "accepted"
     assert open_host("cpu").scheduler.is_idle
