@@ -13,6 +13,7 @@ from kerneljudge.contract.signature import C_TYPES, FUNCTION, MAX_PARAMETERS, Pa
 from kerneljudge.devices.layout import BufferSet
 from kerneljudge.devices.tensors import dtype_name, flatten
 from kerneljudge.protocol import Task
+from kerneljudge.weights import all_weights
 
 _NUMBER_TYPES = {bool: "bool", int: "int64", float: "float64"}
 # These reserved words of C++ and CUDA are likely to be used as names in Python.
@@ -79,19 +80,6 @@ def leaves(value: Any) -> Iterator[Any]:
             yield from leaves(item)
     elif value is not None:
         yield value
-
-
-def all_weights(model: object) -> dict[str, torch.Tensor]:
-    """Returns a model's parameters, its buffers, and the tensors that it keeps as plain attributes."""
-    if not isinstance(model, torch.nn.Module):
-        return {}
-    plain = {
-        f"{path}.{name}".lstrip("."): value
-        for path, module in model.named_modules()
-        for name, value in vars(module).items()
-        if isinstance(value, torch.Tensor)
-    }
-    return {**dict(model.named_parameters()), **dict(model.named_buffers()), **plain}
 
 
 def _input_names(reference: ModuleType, count: int) -> list[str]:

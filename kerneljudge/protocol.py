@@ -341,6 +341,8 @@ class Round(Frozen):
 class CopyWeights(Frozen):
     """Asks for a new model with the reference's weights, after the first call was wrong."""
 
+    checksum: int  # The checksum of the reference's weights, by which a player can tell that it has them already.
+
 
 # Player to referee.
 

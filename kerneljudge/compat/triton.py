@@ -3,7 +3,7 @@
 import importlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -140,10 +140,15 @@ def defer_compiling(capability: tuple[int, int]) -> Callable[[], list[Job]]:
     stock_compile = triton.compiler.compile
     stock_run = triton.JITFunction.run
     kernels: list[Job] = []
-    launchers: dict[str, Job] = {}  # Triton 3.6 builds a C module for each signature, and only then misses the GPU
+    launchers: dict[str, Job] = {}
+
+    def build_launcher(source: Any) -> None:
+        # Triton 3.6 builds a C module for each signature. Only then does it miss the GPU and the kernel's metadata.
+        with suppress(AttributeError):
+            CudaLauncher(source, None)
 
     def note_kernel(source: Any, *args: Any, **kwargs: Any) -> object:
-        launchers[repr(source.signature)] = partial(CudaLauncher, source, None)
+        launchers[repr(source.signature)] = partial(build_launcher, source)
         kernels.append(partial(stock_compile, source, *args, **kwargs))
         return object()
 

@@ -38,6 +38,7 @@ class Backend(ABC):
     # The share of a problem's `run_s` after which a single call is taken to hang, if the reference is quick.
     hang_share: ClassVar[float]
     advice: ClassVar[str] = ""  # for when it does not start
+    torch_environment: ClassVar[dict[str, str]] = {}  # These variables are set before PyTorch is imported.
 
     def start_driver(self) -> None:
         """Does what a sandbox lacks the right to do."""
@@ -82,6 +83,7 @@ class NvidiaGpu(Backend):
     is_host = False
     hang_share = 1 / 6  # a judgement makes at least six calls
     advice = " To judge without the GPU, use the device `cpu`."
+    torch_environment = {"THP_MEM_ALLOC_ENABLE": "1"}  # Huge pages halve the time to make large weights on the host.
 
     def start_driver(self) -> None:
         """The first program to start CUDA after a boot makes /dev/nvidia-uvm."""

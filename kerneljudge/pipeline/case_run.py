@@ -100,29 +100,33 @@ class CaseRun:
         Without `artifacts` it stops before the submission, and leaves the problem prepared for the next call.
         """
         self._artifacts = artifacts
-        with self._host.scheduler.visit(self._request(), self._stopwatch) as self._visit, self._retrying_if_stale():
-            self._stopwatch.start_case()
-            try:
-                self._prepare()
-                if self._attempt.is_timed and not self._prepared.has_baseline:
-                    self._prepare_baseline()
-                if artifacts:
-                    self._check(artifacts)
-                    if self._attempt.is_timed and not self._outcome.is_interpreted:
-                        self._time()
-            except Rejection as rejection:
-                self._outcome.rejection = rejection
-            except OutOfTime as overrun:
-                self._outcome.rejection = verdicts.out_of_time(overrun, self._stopwatch.phase)
-            except _Interrupted as interruption:
-                self.setback = interruption.setback
-            finally:
-                self._end()
-        self.setback = self._setback()
-        flaw = self._outcome.rejection and self._outcome.rejection.flaw
-        if flaw and flaw.kind in LASTING_FLAWS and not self.setback:
-            self._audit.update(flaw=flaw)
+        with self._host.scheduler.visit(self._request(), self._stopwatch) as self._visit:
+            with self._retrying_if_stale():
+                self._take_steps(artifacts)
+            self.setback = self._setback()
+            flaw = self._outcome.rejection and self._outcome.rejection.flaw
+            if flaw and flaw.kind in LASTING_FLAWS and not self.setback:
+                self._audit.update(flaw=flaw)  # This is done before the next in line is admitted.
         return self._outcome
+
+    def _take_steps(self, artifacts: Artifacts | None) -> None:
+        self._stopwatch.start_case()
+        try:
+            self._prepare()
+            if self._attempt.is_timed and not self._prepared.has_baseline:
+                self._prepare_baseline()
+            if artifacts:
+                self._check(artifacts)
+                if self._attempt.is_timed and not self._outcome.is_interpreted:
+                    self._time()
+        except Rejection as rejection:
+            self._outcome.rejection = rejection
+        except OutOfTime as overrun:
+            self._outcome.rejection = verdicts.out_of_time(overrun, self._stopwatch.phase)
+        except _Interrupted as interruption:
+            self.setback = interruption.setback
+        finally:
+            self._end()
 
     @contextmanager
     def _retrying_if_stale(self) -> Iterator[None]:
@@ -169,11 +173,12 @@ class CaseRun:
         self._is_player_used = False
 
     def _start_referee(self) -> PreparedProblem:
+        known = self._audit.read()
+        if known.flaw or not set(known.dropped) <= set(self._attempt.dropped):
+            raise _Interrupted(Setback.OUTDATED)
         self._stopwatch.enter(Phase.PREPARING)
         request = self._visit.request
-        task = self._task.model_copy(
-            update={"is_audited": self._audit.read().is_sound, "dropped": self._attempt.dropped}
-        )
+        task = self._task.model_copy(update={"is_audited": known.is_sound, "dropped": self._attempt.dropped})
         # Sizes that a user chose must not get more memory than a submission may take.
         factor = 1 if self._job.sizes else REFEREE_MEMORY_FACTOR
         referee = self._launch(REFEREE, factor * self._limits.memory_mib)
@@ -359,6 +364,8 @@ class CaseRun:
             raise _Interrupted(Setback.NEIGHBOURS)
         if ruling.broken_by:
             self.broken_by = ruling.broken_by
+            if request is None and not self._audit.read().is_sound:  # Those who wait need not find this out again.
+                self._audit.update(dropped=(*self._attempt.dropped, ruling.broken_by))
             raise _Interrupted(Setback.FAMILY)
         if ruling.has_failed_capture:
             raise _Interrupted(Setback.BASELINE_CAPTURE if isinstance(request, TimeBaseline) else Setback.CAPTURE)

@@ -58,10 +58,13 @@ def _after(attempt: CaseAttempt, setback: Setback, family: str | None) -> CaseAt
     """Returns the settings of the attempt after a setback.
 
     Each change rules its setback out, except for compiling, which can recur until the limit on build time ends it.
+    An outdated attempt needs no change, since every attempt starts from the audit's record.
     """
     match setback:
         case Setback.FAMILY:
             return replace(attempt, dropped=(*attempt.dropped, str(family)))
+        case Setback.OUTDATED:
+            return attempt
         case Setback.BASELINE_CAPTURE:
             return replace(attempt, may_capture_baseline=False)
         case Setback.CAPTURE:

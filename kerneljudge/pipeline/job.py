@@ -38,6 +38,7 @@ class Setback(Enum):
     """Why an attempt at a case decides nothing, so that the case is tried again."""
 
     FAMILY = "The reference fails with one family of varied inputs, which is left out."
+    OUTDATED = "Another judgement has found a fault in the reference while this one waited."
     BASELINE_CAPTURE = "The reference cannot be captured, and is timed on a stream."
     CAPTURE = "The submission failed while it was being captured, and is timed on a stream."
     NEIGHBOURS = "Others on the device may have caused a failure, so the case is judged again alone."

@@ -51,7 +51,7 @@ class Caller:
         self,
         model: Callable[..., Any],
         first: Round,
-        with_weights: Callable[[], Callable[..., Any] | None],
+        with_weights: Callable[[int], Callable[..., Any] | None],
         watched: Callable[[Watch, Callable[..., Any]], Callable[..., Any]],
     ) -> NoReturn:
         """`with_weights` gives a new model with the reference's weights, or None if that would change nothing."""
@@ -60,7 +60,7 @@ class Caller:
             if isinstance(order, Round):
                 self._play(watched(order.watch, model) if order.watch else model, order)
             else:
-                renewed = with_weights()
+                renewed = with_weights(order.checksum)
                 model = model if renewed is None else renewed
                 self._referee.send(WeightsCopied(changed=renewed is not None))
             order = self._next_order(Round, CopyWeights)

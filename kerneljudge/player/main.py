@@ -17,10 +17,10 @@ from kerneljudge.player.calls import Caller
 from kerneljudge.player.observing import observing
 from kerneljudge.player.overruns import watched_for_overruns
 from kerneljudge.player.profiling import profiling
-from kerneljudge.player.weights import copy_weights, counterparts, has_weights_of
 from kerneljudge.protocol import Load, Play, Setup, Task, Watch
 from kerneljudge.reference import init_inputs, load_reference, make_reference, weight_variation
 from kerneljudge.sandbox import Channel
+from kerneljudge.weights import copy_weights, counterparts, has_weights_of, weights_checksum
 
 _WATCHERS = {Watch.OWN_KERNELS: observing, Watch.PROFILE: profiling}
 
@@ -77,14 +77,17 @@ class _SubmittedModels:
         self._first = self._make(arguments, is_varied=True)
         return self._callable(self._first)
 
-    def with_copied_weights(self) -> Any:
+    def with_copied_weights(self, checksum: int) -> Any:
         """A model with the reference's weights, or None if the first one already had them.
 
         The model is a new one, because the first may have kept something that it computed from its own weights.
         """
         try:
+            # Large models are slow to make, so none is made that is not needed.
+            if weights_checksum(self._first) == checksum:
+                return None
             reference = _make_reference(self._reference, self._task)
-            if has_weights_of(reference, self._first):  # This is the usual case, and large models are slow to make.
+            if has_weights_of(reference, self._first):
                 return None
             model = self._make(self._arguments(), is_varied=False)
             changed = copy_weights(reference, model)

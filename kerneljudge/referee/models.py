@@ -4,6 +4,7 @@ import copy
 import secrets
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -27,6 +28,7 @@ from kerneljudge.referee.inputs import Inputs
 from kerneljudge.referee.lineage import DrawLineage, RoundingLineage
 from kerneljudge.referee.oracle import widen
 from kerneljudge.reference import load_reference, make_reference, seed_everything, weight_variation
+from kerneljudge.weights import weights_checksum
 
 
 class Models:
@@ -60,6 +62,10 @@ class Models:
         if not 0 < value < 1e30:
             raise UnsoundProblem(f"the manifest's count {formula!r} comes to {value:g}")
         return value
+
+    @cached_property
+    def weights_checksum(self) -> int:
+        return weights_checksum(self._unused)
 
     def new_reference(self) -> torch.nn.Module:
         model: torch.nn.Module = copy.deepcopy(self._unused)

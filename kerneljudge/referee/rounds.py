@@ -134,7 +134,7 @@ class Rounds:
         """Asks the player for a new model with the reference's weights. Returns whether its weights changed."""
         self._turn(True)
         self._player.resume()
-        self._player.link.send(CopyWeights())
+        self._player.link.send(CopyWeights(checksum=self.answers.models.weights_checksum))
         is_changed = self._player.link.receive(WeightsCopied).changed
         self._player.stop()
         self._turn(False)

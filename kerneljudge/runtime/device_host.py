@@ -81,6 +81,7 @@ class DeviceHost:
             # Otherwise the referee's idle threads spin on the cores that the player is timed on.
             "OMP_WAIT_POLICY": "PASSIVE",
             "OPENBLAS_NUM_THREADS": "1",
+            **backend.torch_environment,
             **{name: value for row in LANGUAGES for name, value in row.environment.get(kind, {}).items()},
         }
         payloads = (

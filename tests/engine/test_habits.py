@@ -275,3 +275,17 @@ def test_a_wrong_model_that_has_the_references_weights_is_made_only_once(layer):
     wrong = submission("return self.layer(x) + 1", init=f"{init}\nprint('made')")
     result = judge(problem("return self.layer(x)", init=init), wrong, device="cpu", mode="test")
     assert (result.verdict, result.log.split()) == ("wrong_answer", ["made"])
+
+
+def test_a_wrong_model_with_the_references_names_and_weights_does_not_make_the_reference_again():
+    init = "self.layer = torch.nn.Linear(256, 8)"
+    task = problem("return self.layer(x)", init=f"{init}\nprint('made')")
+    result = judge(task, submission("return self.layer(x) + 1", init=init), device="cpu", mode="test")
+    assert (result.verdict, result.log.split()) == ("wrong_answer", [])
+
+
+def test_weights_that_differ_only_in_their_order_are_copied_in(device):
+    init, forward = "self.register_buffer('order', torch.randperm(256))", "return x[:, self.order]"
+    source = submission(forward, init=f"torch.rand(1)\n{init}")
+    result = judge(problem(forward, init=init), source, device=device, mode="test")
+    assert result.verdict == "accepted", result.message

@@ -107,6 +107,24 @@ def test_a_prepared_problem_is_renewed_in_time(monkeypatch):
     assert Phase.PREPARING in phases_of(task)[1]
 
 
+def test_only_the_first_of_those_who_wait_prepares_an_unsound_problem():
+    task = fresh("return x * 0", header="import time; time.sleep(1)")
+    with ThreadPoolExecutor(3) as pool:
+        found = list(pool.map(lambda _: phases_of(task), range(3)))
+    assert [(result.verdict, result.unsound) for result, _ in found] == [("judge_error", True)] * 3
+    assert sum(Phase.PREPARING in phases for _, phases in found) == 1
+
+
+@pytest.mark.gpu
+def test_only_the_first_of_those_who_wait_finds_out_that_a_family_breaks_the_reference():
+    forward = "return torch.nn.functional.binary_cross_entropy(x, x.flip(0), reduction='none')"
+    task = fresh(forward, inputs="torch.rand(1024, 256)", manifest={"families": ["signs"]})
+    before = fallbacks.counts().get("family", 0)
+    with ThreadPoolExecutor(3) as pool:
+        verdicts = list(pool.map(lambda _: check(submission(forward), task, "cuda").verdict, range(3)))
+    assert (verdicts, fallbacks.counts()["family"]) == (["accepted"] * 3, before + 1)
+
+
 def test_a_referee_that_died_meanwhile_costs_no_verdict():
     task = fresh()
     check(submission(), task)

@@ -1,5 +1,6 @@
-"""Pairs a submission's weights with the reference's, to copy them in or to name their gradients."""
+"""Finds a model's weights, and pairs a submission's with the reference's, to copy them in or name their gradients."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 
@@ -8,7 +9,35 @@ import torch
 from kerneljudge.backward import NoGradient, weights_of
 from kerneljudge.contract.messages import Message
 from kerneljudge.devices.tensors import Tensors, bits, same_bits
-from kerneljudge.parameters import all_weights
+
+_SUMMED_AT_ONCE = 1 << 22
+
+
+def all_weights(model: object) -> dict[str, torch.Tensor]:
+    """Returns a model's parameters, its buffers, and the tensors that it keeps as plain attributes."""
+    if not isinstance(model, torch.nn.Module):
+        return {}
+    plain = {
+        f"{path}.{name}".lstrip("."): value
+        for path, module in model.named_modules()
+        for name, value in vars(module).items()
+        if isinstance(value, torch.Tensor)
+    }
+    return {**dict(model.named_parameters()), **dict(model.named_buffers()), **plain}
+
+
+def weights_checksum(model: object) -> int:
+    """Returns a number that two models share if they have the same weights under the same names."""
+    sums = sorted((name, _sums(weight)) for name, weight in all_weights(model).items())
+    return int.from_bytes(hashlib.blake2b(repr(sums).encode(), digest_size=7).digest())
+
+
+def _sums(weight: torch.Tensor) -> list[int]:
+    """Sums a tensor's bits where the tensor is, part by part. Each is multiplied by its place, so that order counts."""
+    if torch.nn.parameter.is_lazy(weight) or weight.is_meta or weight.is_quantized or weight.layout != torch.strided:
+        return []
+    parts = bits(weight).reshape(-1).split(_SUMMED_AT_ONCE)
+    return [int((part * torch.arange(1, len(part) + 1, device=part.device)).sum()) for part in parts]
 
 
 def copy_weights(reference: object, model: object) -> int:
