@@ -1,6 +1,7 @@
 """Words an exception for the contestant."""
 
 import errno
+import re
 import traceback
 
 import torch
@@ -13,6 +14,9 @@ from kerneljudge.devices.tensors import UnsupportedValue
 from kerneljudge.languages.host import Host
 from kerneljudge.protocol import Failure
 from kerneljudge.sandbox import Policy
+
+# These failures have no type of their own: those of PyTorch on the host, and of CUDA's runtime, Triton and cuBLAS.
+_NO_MEMORY = re.compile(r"DefaultCPUAllocator: can't allocate|CUDA( error|\]): out of memory|_STATUS_ALLOC_FAILED")
 
 
 class FailureFound(Exception):
@@ -50,8 +54,7 @@ def explain(error: BaseException, host: Host) -> Failure:
     if isinstance(error, ModuleNotFoundError):
         message = Message("missing_module", module=str(error.name)[:200])
         return Failure(verdict=Verdict.UNSUPPORTED, message=message, line=line)
-    # PyTorch has no type of its own for running out of host memory.
-    if isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator: can't allocate" in said:
+    if isinstance(error, torch.OutOfMemoryError | MemoryError) or _NO_MEMORY.search(said):
         return Failure(verdict=Verdict.MEMORY_LIMIT, message=Message("out_of_memory", error=said), line=line)
     if isinstance(error, OSError) and error.errno == errno.EFBIG:
         message = Message("wrote_large_file", limit_mib=Policy().scratch_mib)

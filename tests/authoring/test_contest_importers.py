@@ -91,6 +91,11 @@ def test_gpu_modes_cases_keep_their_sizes_and_lose_their_seeds(tmp_path):
     assert [case.timed for case in geom.package.problem.manifest.cases] == [False, True, True]
 
 
+def test_gpu_modes_time_limit_is_kept(tmp_path):
+    found = [gpu_mode(tmp_path / f"{n}", TASK + text) for n, text in enumerate(["", "ranked_timeout: 900"])]
+    assert [each.package.problem.manifest.limits.run_s for each in found] == [60, 900]
+
+
 def test_a_check_of_properties_decides_and_a_test_with_constant_inputs_is_left_out(tmp_path):
     check = "def check_implementation(data, output):\n    return torch.allclose(output.abs(), data[0] ** 2), 'Not it.'"
     task = TASK.replace("seed: 2", "seed: 2, kind: ones")

@@ -147,6 +147,19 @@ def test_an_allocation_that_fails_is_a_memory_limit(device):
 
 
 @pytest.mark.parametrize(
+    ("error", "verdict"),
+    [
+        ("Triton Error [CUDA]: out of memory", "memory_limit"),
+        ("CUDA error: out of memory", "memory_limit"),
+        ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`", "memory_limit"),
+        ("Triton Error [CUDA]: invalid argument", "runtime_error"),
+    ],
+)
+def test_a_library_that_finds_no_memory_on_the_gpu_gives_a_memory_limit(error, verdict):
+    assert check(submission(f"raise RuntimeError({error!r})")).verdict == verdict
+
+
+@pytest.mark.parametrize(
     ("source", "reason"),
     [
         (b"", "empty"),

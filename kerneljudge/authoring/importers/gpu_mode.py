@@ -16,6 +16,7 @@ from kerneljudge.contract import (
     Case,
     DeviceKind,
     Family,
+    Limits,
     Manifest,
     Measure,
     Package,
@@ -76,6 +77,7 @@ class _Task(BaseModel):
     tests: list[dict[str, bool | int | float | str | list[int]]] = []
     benchmarks: Annotated[list[dict[str, bool | int | float | str | list[int]]], Field(min_length=1)]
     ranking_by: Literal["last", "mean", "geom"] = "last"
+    ranked_timeout: Annotated[float, Field(gt=0)] = Limits().run_s
     multi_gpu: bool = False
 
 
@@ -113,6 +115,7 @@ def read(path: Path) -> Imported:
         entry=_ENTRY,
         adapter="adapt" if has_parts else None,
         torch_compile=False,
+        limits=Limits(run_s=task.ranked_timeout),
         cases=tuple(_cases(task))[:200],
     )
     parts = [_joined(files), template("gpu_mode_model"), calling, _OWN_CHECK * has_own_check]
