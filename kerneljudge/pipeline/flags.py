@@ -11,7 +11,8 @@ from kerneljudge.build.fast.tokens import code_only, identifiers
 from kerneljudge.build.request import BuildRequest
 
 _TAKES_A_VALUE = ("-std", "--std", "-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code")
-_OPTION = re.compile(rf"(?<!\S)({'|'.join(_TAKES_A_VALUE)})(?:=|\s+)(\S+)")
+_ABI = "-D_GLIBCXX_USE_CXX11_ABI"  # With 0, which old releases of PyTorch needed, an extension cannot be loaded.
+_OPTION = re.compile(rf"(?<!\S)({'|'.join(_TAKES_A_VALUE)}|{_ABI})(?:=|\s+)(\S+)")
 
 # Code that creates streams or threads, or waits for a stream, may rely on the legacy default stream to order its work.
 _ORDERS_ITS_OWN_WORK = re.compile(r"cu(da)?Stream(Create|Synchronize|Query)\w*|pthread_create|omp")
@@ -47,6 +48,8 @@ def adapt(request: BuildRequest, standard: int, capability: tuple[int, int]) -> 
             year = re.search(r"\+\+(\d\d|0x|1y|1z)$", option[2])
             is_old = year and not (year[1].isdigit() and standard <= int(year[1]) < 98)
             is_kept = not (is_old and request.uses_pytorch)
+        elif option[1] == _ABI:
+            is_kept = not (option[2] == "0" and request.uses_pytorch)
         else:
             targets = re.findall(r"(?:sm|compute|lto)_\w+", option[2])
             is_kept = bool(targets) and all(map(own.fullmatch, targets))

@@ -249,6 +249,12 @@ def test_a_missing_header_is_reported_without_the_stock_build():
     assert "ATen/Nowhere.h: No such file" in result.message
 
 
+def test_using_namespace_std_takes_the_fast_build():
+    code = "using namespace std;\nauto run(at::Tensor x) { vector<int> n(1); return x.tanh() + sqrt(n[0]); }"
+    result = check(submission("return kernels.run(x)", header=extension(code, ["run"])))
+    assert (result.verdict, result.builds[0].method) == ("accepted", "fast"), result
+
+
 @pytest.mark.parametrize(
     "mistake", ["return x * scale;", "return x.no_such_method();", "return torch::no_such_thing(x);", "return x }"]
 )
@@ -269,6 +275,9 @@ def test_a_contestants_own_error_needs_no_stock_build(mistake):
         ("#ifdef TORCH_VERSION_MAJOR\n#endif", "", "TORCH_VERSION_MAJOR"),
         ("int PyObject;", "", "the global name PyObject"),
         ("using namespace torch::indexing;", "", "using namespace torch::indexing"),
+        ("using namespace std; int thread = 1;", "", "the name thread after"),
+        ("using namespace std; using namespace c10;", "", "`using namespace std` beside `using namespace c10`"),
+        ("using namespace std::chrono;", "", "using namespace std::chrono"),
         ("using namespace at; int sinc = 1;", "", "the name sinc after"),
         ("using namespace at; auto type = kFloat32;", "", "the name kFloat32 after"),
         ("using namespace torch; void f() { Generator g; }", "", "the name Generator after"),
@@ -287,6 +296,7 @@ def test_what_could_mean_something_else_with_pytorchs_headers_is_left_to_them(co
     ("code", "names"),
     [
         ("using fp8 = __nv_fp8_e4m3; const auto a = b, c = d(e);", {"fp8", "a", "c"}),
+        ('float operator""if(long double x); int a;', {"a"}),
         ("template <typename T, int N = 3> Result f(Given g) { int h; } Kind i[2];", {"f", "i"}),
         ("template <class T, if_t<is<T>::value, int> = 0> Map<K, T> f(); enum { A = 1 << 2, B };", {*"fAB"}),
         ("namespace n { int inner; } namespace { int a; } enum E { B = X, C }; using n::d;", {*"naEBCd"}),
@@ -355,7 +365,10 @@ def test_an_error_is_believed_only_if_pytorchs_headers_could_not_mend_it(coverag
     assert coverage.is_contestants_error(f"cuda.cu(1): error: {error}\n", request) == is_believed
 
 
-def test_a_missing_stream_is_believed_only_if_the_file_includes_none_of_pytorchs_headers_for_cuda(coverage):
-    log = 'cuda.cu(1): error: namespace "at::cuda" has no member "getCurrentCUDAStream"\n'
+@pytest.mark.parametrize(
+    "error", ['namespace "at::cuda" has no member "getCurrentCUDAStream"', "‘cudaStream_t’ has not been declared"]
+)
+def test_a_missing_stream_is_believed_only_if_the_file_includes_none_of_pytorchs_headers_for_cuda(coverage, error):
+    log = f"cuda.cu(1): error: {error}\n"
     requests = [BuildRequest(name="a", units={"cuda.cu": code}) for code in ("", "#include <ATen/cuda/Exceptions.h>")]
     assert [coverage.is_contestants_error(log, request) for request in requests] == [True, False]

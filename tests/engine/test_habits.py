@@ -144,6 +144,8 @@ def test_load_with_files_that_it_writes_under_tmp(tmp_path_factory):
             "-gencode=arch=compute_90a,code=sm_90a",
         ),
         (["-O2 --std=c++11 -arch=sm_90"], "-O2 -arch=sm_90"),
+        (["-D_GLIBCXX_USE_CXX11_ABI=0", "-O3"], "-O3"),
+        (["-D_GLIBCXX_USE_CXX11_ABI=1"], "-D_GLIBCXX_USE_CXX11_ABI=1"),
         (["-std=c++20", "-Xcompiler", "-march=native", "-DX=-std"], "-std=c++20 -Xcompiler -march=native -DX=-std"),
     ],
 )

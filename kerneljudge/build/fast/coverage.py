@@ -16,10 +16,10 @@ _INCLUDE = re.compile(r"#\s*include\s*<([^>\n]*)>")
 _PYTORCH_HEADER = re.compile(r"(?:torch|ATen|c10|caffe2|pybind11|THC?)/|Python\.h")
 _QUALIFIED = re.compile(r"\b(?:torch|at|c10|caffe2|py|pybind11|kj)\s*::\s*(?:cuda\s*::\s*)?\w+")
 _UNSEEN_USE = re.compile(
-    r"\busing\s+namespace\s+(?:::)?(?:(?:std|py|pybind11|caffe2|kj)\b|(?:torch|at|c10)\s*::)[\w:]*"
+    r"\busing\s+namespace\s+(?:::)?(?:(?:py|pybind11|caffe2|kj)\b|(?:torch|at|c10|std)\s*::)[\w:]*"
     r"|\bnamespace\s+(?:\w+\s*=\s*(?:::)?)?(?:torch|at|c10|kj)\b"
 )
-_USING = re.compile(r"\busing\s+namespace\s+(?:::)?(torch|at|c10)\s*;")
+_USING = re.compile(r"\busing\s+namespace\s+(?:::)?(torch|at|c10|std)\s*;")
 # Flags that can break PyTorch's headers, or bring in code that is not seen here.
 _RISKY_FLAG = re.compile(r"Werror|-include\b|-fno-(?:exceptions|rtti)|-pedantic|-fsyntax-only|-x\s|-ccbin|[$`;|&]")
 _LOOKUP_FAILED = re.compile(
@@ -38,8 +38,8 @@ _KNOWN_MISTAKE = re.compile(
     r'|argument of type "(?:const )?kj::ElementOf<[\w:]+>::type \*" \(aka "[\w ]+\*"\) '
     r'is incompatible with parameter of type "[\w ]+\*"'
 )
-# torch/extension.h does not declare this. Only PyTorch's headers for CUDA do.
-_NO_STREAM = re.compile(r'namespace "at::cuda" has no member "getCurrentCUDAStream"')
+# torch/extension.h does not declare these. Only PyTorch's headers for CUDA do.
+_NO_STREAM = re.compile(r'"at::cuda" has no member "getCurrentCUDAStream"|.cudaStream_t. has not been declared')
 _CUDA_HEADER = re.compile(r"(?:ATen|c10)/cuda/")
 # The compilers quote the source with our macros expanded, and name the function that a module is defined in.
 _NOT_ABOUT_THE_ERROR = re.compile(r"^\s*\d* \|.*|^.*\n\s*\^\s*$|^.*In function.*", re.MULTILINE)
@@ -62,7 +62,7 @@ class Coverage(Frozen):
     stock_globals: frozenset[str]
     stock_only_globals: frozenset[str]
     stock_only_macros: frozenset[str]
-    # What `using namespace` of torch, at or c10 brings in with PyTorch's headers alone, and with the stand-ins alone.
+    # What each `using namespace` may bring in with PyTorch's headers alone, and with the stand-ins alone.
     stock_only_members: dict[str, frozenset[str]]
     fast_only_members: dict[str, frozenset[str]]
 
@@ -83,10 +83,11 @@ class Coverage(Frozen):
         if _USING.search(code):
             named |= tokens.identifiers(code)
         functions = [self.functions[name] for name in sorted(self.functions.keys() & named)]
+        standard = [f"std::{name}" for name in tokens.identifiers(code)] if "std" in _USING.findall(code) else []
         headers.write_stand_ins(folder)
         headers.write_headers(
             folder,
-            standard=headers.wanted_headers("\n".join([code, *methods, *functions]), headers.ON_DEMAND),
+            standard=headers.wanted_headers("\n".join([code, *standard, *methods, *functions]), headers.ON_DEMAND),
             cuda=headers.wanted_headers(code, headers.ON_DEMAND_IN_CUDA),
             narrow_floats=narrow_floats,
             switches=[*self.switches, *headers.wanted_headers(code, headers.CUBLAS_SWITCH)],
@@ -163,10 +164,12 @@ class Coverage(Frozen):
             raise NotCovered(f"the global name {min(taken)}")
 
     def _check_members(self, code: str, *, has_narrow_floats: bool) -> None:
-        """Looks for a plain name that would find a member of PyTorch's namespaces in one build and not in the other."""
+        """Looks for a plain name that would find a member of a namespace in one build and not in the other."""
         spaces = sorted(set(_USING.findall(code)))
         if not (spaces or has_narrow_floats):
             return
+        if "std" in spaces and len(spaces) > 1:  # A name such as `array` could be in both, and so be ambiguous.
+            raise NotCovered(f"`using namespace std` beside `using namespace {min(set(spaces) - {'std'})}`")
         plain, called = tokens.unqualified_names(_INCLUDE.sub("", code))
         # A local variable hides a member, so that names such as `size` and `stride` are free for those.
         exposed = called | tokens.global_names(code) | {name for name in plain if name[0].isupper()}

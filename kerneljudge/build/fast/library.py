@@ -99,6 +99,9 @@ def _find_coverage(overloads: Sequence[Overload], stand_ins: Sequence[str], ever
         # PyTorch's overloads of C's functions, such as `floor`, take tensors, and such a call fails in the fast build.
         stock_only_members[space] = frozenset(members - shared - our_names[""])
         fast_only_members[space] = frozenset(our_names["kj"] - shared - our_names[""])
+    # The stand-ins include a part of the standard library, which depends on the file.
+    stock_only_members["std"] = frozenset(their_names["std"] - our_names[""])
+    fast_only_members["std"] = frozenset()
     return Coverage(
         standard=cxx_standard(),
         stand_ins=frozenset(stand_ins),

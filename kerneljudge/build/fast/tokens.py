@@ -10,7 +10,7 @@ _SCOPE_TOKEN = re.compile(
     r'(?P<open>\bextern\s*""\s*\{|\benum\b(?!\s+(?:class|struct))\s*(?P<enum>\w*)[^{;()]*\{)'
     r"|(?P<inline>\binline\s+)?\bnamespace\b\s*(?P<namespace>[\w:]*)[^{;=]*\{"
     r"|\busing\s+(?!namespace\b)[\w:]*::(?P<used>\w+)\s*;"
-    r"|(?<![\w:])(?P<name>[A-Za-z_]\w*+)(?=\s*(?:[(=;\[,{}]|:(?!:)|(?:__attribute__|__asm__|asm|final)\b))"
+    r"|(?<![\w:\"])(?P<name>[A-Za-z_]\w*+)(?=\s*(?:[(=;\[,{}]|:(?!:)|(?:__attribute__|__asm__|asm|final)\b))"
     r"|<<|[<>=!]=|[{}()=;,<>]"
 )
 _UNQUALIFIED = re.compile(r"(?:::|\.|->)\s*\w+|\b([A-Za-z_]\w*)(?=(\s*(?:<[\w\s:,*]{0,200}>\s*)?(?:\(|::))?)")
