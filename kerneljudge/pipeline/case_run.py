@@ -104,10 +104,16 @@ class CaseRun:
             with self._retrying_if_stale():
                 self._take_steps(artifacts)
             self.setback = self._setback()
-            flaw = self._outcome.rejection and self._outcome.rejection.flaw
-            if flaw and flaw.kind in LASTING_FLAWS and not self.setback:
-                self._audit.update(flaw=flaw)  # This is done before the next in line is admitted.
+            self._record_faults()
         return self._outcome
+
+    def _record_faults(self) -> None:
+        """Records what is wrong with the reference. Call it within the visit, so that the next in line sees it."""
+        flaw = self._outcome.rejection and self._outcome.rejection.flaw
+        if flaw and flaw.kind in LASTING_FLAWS and not self.setback:
+            self._audit.update(flaw=flaw)
+        if self.broken_by and not self._prepared.is_ready and not self._audit.read().is_sound:
+            self._audit.update(dropped=(*self._attempt.dropped, self.broken_by))
 
     def _take_steps(self, artifacts: Artifacts | None) -> None:
         self._stopwatch.start_case()
@@ -364,8 +370,6 @@ class CaseRun:
             raise _Interrupted(Setback.NEIGHBOURS)
         if ruling.broken_by:
             self.broken_by = ruling.broken_by
-            if request is None and not self._audit.read().is_sound:  # Those who wait need not find this out again.
-                self._audit.update(dropped=(*self._attempt.dropped, ruling.broken_by))
             raise _Interrupted(Setback.FAMILY)
         if ruling.has_failed_capture:
             raise _Interrupted(Setback.BASELINE_CAPTURE if isinstance(request, TimeBaseline) else Setback.CAPTURE)

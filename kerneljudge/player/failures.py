@@ -16,6 +16,7 @@ from kerneljudge.protocol import Failure
 from kerneljudge.sandbox import Policy
 
 # These failures have no type of their own: those of PyTorch on the host, and of CUDA's runtime, Triton and cuBLAS.
+# The pattern is narrower than the referee's, since a submission's own message may speak of memory too.
 _NO_MEMORY = re.compile(r"DefaultCPUAllocator: can't allocate|CUDA( error|\]): out of memory|_STATUS_ALLOC_FAILED")
 
 

@@ -132,9 +132,10 @@ class Rounds:
 
     def copy_weights(self) -> bool:
         """Asks the player for a new model with the reference's weights. Returns whether its weights changed."""
+        order = CopyWeights(checksum=self.answers.models.weights_checksum)
         self._turn(True)
         self._player.resume()
-        self._player.link.send(CopyWeights(checksum=self.answers.models.weights_checksum))
+        self._player.link.send(order)
         is_changed = self._player.link.receive(WeightsCopied).changed
         self._player.stop()
         self._turn(False)

@@ -39,7 +39,9 @@ _KNOWN_MISTAKE = re.compile(
     r'is incompatible with parameter of type "[\w ]+\*"'
 )
 # torch/extension.h does not declare these. Only PyTorch's headers for CUDA do.
-_NO_STREAM = re.compile(r'"at::cuda" has no member "getCurrentCUDAStream"|.cudaStream_t. has not been declared')
+_NO_STREAM = re.compile(
+    r'namespace "at::cuda" has no member "getCurrentCUDAStream"|.cudaStream_t. has not been declared'
+)
 _CUDA_HEADER = re.compile(r"(?:ATen|c10)/cuda/")
 # The compilers quote the source with our macros expanded, and name the function that a module is defined in.
 _NOT_ABOUT_THE_ERROR = re.compile(r"^\s*\d* \|.*|^.*\n\s*\^\s*$|^.*In function.*", re.MULTILINE)
@@ -78,12 +80,13 @@ class Coverage(Frozen):
             self.methods[name] for name in sorted(self.methods.keys() & re.findall(r"(?:\.|->)\s*(\w+)\s*\(", code))
         ]
         narrow_floats = headers.wanted_headers(code, headers.NARROW_FLOATS)
-        self._check_members(code, has_narrow_floats=bool(narrow_floats))
+        spaces = sorted(set(_USING.findall(code)))
+        self._check_members(code, spaces, has_narrow_floats=bool(narrow_floats))
         named = set(re.findall(r"(?:at|torch)\s*::\s*(\w+)", code))
-        if _USING.search(code):
+        if spaces:
             named |= tokens.identifiers(code)
         functions = [self.functions[name] for name in sorted(self.functions.keys() & named)]
-        standard = [f"std::{name}" for name in tokens.identifiers(code)] if "std" in _USING.findall(code) else []
+        standard = [f"std::{name}" for name in tokens.identifiers(code)] if "std" in spaces else []
         headers.write_stand_ins(folder)
         headers.write_headers(
             folder,
@@ -163,9 +166,8 @@ class Coverage(Frozen):
         if taken := tokens.global_names(code) & self.stock_only_globals:
             raise NotCovered(f"the global name {min(taken)}")
 
-    def _check_members(self, code: str, *, has_narrow_floats: bool) -> None:
+    def _check_members(self, code: str, spaces: list[str], *, has_narrow_floats: bool) -> None:
         """Looks for a plain name that would find a member of a namespace in one build and not in the other."""
-        spaces = sorted(set(_USING.findall(code)))
         if not (spaces or has_narrow_floats):
             return
         if "std" in spaces and len(spaces) > 1:  # A name such as `array` could be in both, and so be ambiguous.
