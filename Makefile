@@ -16,7 +16,7 @@ test-quick: .venv/installed
 	$(BIN)/python -m pytest -n 3 --dist worksteal --quick tests/engine tests/sandbox tests/service tests/units
 
 test-gpu: .venv/installed
-	$(BIN)/python -m pytest -n 8 -m gpu --require-gpu
+	$(BIN)/python -m pytest -n 8 --dist worksteal -m gpu --require-gpu
 
 # An older FastAPI describes its own errors with fewer fields than are pinned.
 test-oldest:

@@ -43,9 +43,13 @@ class Answers:
     def judge(self, inputs: Inputs, results: Tensors, variation: Variation | None) -> str | None:
         """Returns what is wrong with one call's results, or None if they are right."""
         self.calls_checked += 1
+        got = None
+        # Where the problem's `check` decides alone, the reference is needed only to tell whose fault a refusal is.
+        if not (self.limits.tolerances[None] or family_of(variation)) and not (got := self._by_check(inputs, results)):
+            return None
         with blaming(family_of(variation)):
             reference = self.models.by_reference(self._model, inputs)
-        got = self._by_check(inputs, results)
+        got = got or self._by_check(inputs, results)
         wrong = got if isinstance(got, str) else self._find_fault(inputs, got, reference, variation)
         if wrong and variation:
             return as_message(wrong).at(family=str(variation.name))

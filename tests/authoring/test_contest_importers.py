@@ -199,6 +199,16 @@ def test_a_trace_sets_saved_tensors_scalars_and_solutions_are_judged(tmp_path, d
 
 
 @pytest.mark.slow
+def test_a_reference_that_names_the_inputs_in_another_order_gets_them_by_name(tmp_path):
+    tensor = {"shape": ["rows", "width"], "dtype": "float32"}
+    changes = {"inputs": dict.fromkeys("abc", tensor), "outputs": {"out": tensor}}
+    definition = DEFINITION | changes | {"reference": "def run(b, c, a):\n    return a - b * c"}
+    write(tmp_path / "definitions/gather", {"scaled_rows.json": json.dumps(definition)})
+    as_listed = "def run(a, b, c):\n    return a - b * c"
+    found = verdicts(imported(tmp_path).package.problem, "cpu", as_listed, definition["reference"])
+    assert found == ["accepted", "wrong_answer"]
+
+
 def test_a_cpp_solution_is_bound_through_tvm_ffi_by_default(tmp_path):
     pytest.importorskip("tvm_ffi")
     row = {"shape": ["n"], "dtype": "float32"}

@@ -101,6 +101,18 @@ def test_a_check_sees_the_inputs_as_they_were_and_may_decide_alone():
     ]
 
 
+def test_a_check_that_decides_alone_needs_no_reference_for_a_right_call(device):
+    task = problem(
+        "self.calls += 1\nassert self.calls == 1\nreturn 2 * x",
+        init="self.calls = 0",
+        header="def check(y, x):\n    assert torch.equal(y, 2 * x), 'not doubled'",
+        manifest={"own_check": True, "families": ()},
+    )
+    later = "self.calls += 1\nreturn x + x if self.calls < 3 else x"
+    right, wrong = judged(task, device, "return x + x", later, init="self.calls = 0")
+    assert (right.verdict, wrong.verdict, "not doubled" in wrong.message) == ("accepted", "wrong_answer", True), right
+
+
 def test_a_check_that_refuses_the_reference_is_the_problems_fault():
     task = problem(header="def check(y, x):\n    assert False", manifest={"own_check": True})
     assert judged(task, "cpu", "return x.tanh()")[0].verdict == "judge_error"

@@ -63,10 +63,7 @@ def find(source: Path) -> list[Path]:
 
 def read(path: Path) -> Imported:
     definition, root = load(Definition, path), _trace_set(path)
-    if not any(
-        isinstance(n, ast.FunctionDef) and n.name == "run" for n in parse_python(path, definition.reference).body
-    ):
-        raise ProblemError(f"The reference of {path} does not define run.")
+    order = _reference_order(definition, path)
     if root:
         files = sorted(root.glob(f"workloads/**/{glob.escape(definition.name.replace('/', '_'))}.jsonl"))
     else:
@@ -95,7 +92,7 @@ def read(path: Path) -> Imported:
     problem = Problem(
         slug=to_slug(definition.name),
         manifest=manifest,
-        reference=_reference(definition, saved.texts, is_sol=root is None),
+        reference=_reference(definition, order, saved.texts, is_sol=root is None),
         statement=statement(
             definition.description or "", f"Define `run({inputs})`, which returns `{outputs}`.", f"From {origin}."
         ),
@@ -107,6 +104,16 @@ def read(path: Path) -> Imported:
 def _trace_set(path: Path) -> Path | None:
     """The folder that holds `definitions/`, if the file is in that or one folder below."""
     return next((each.parent for each in path.absolute().parents[:2] if each.name == "definitions"), None)
+
+
+def _reference_order(definition: Definition, path: Path) -> list[int]:
+    """Returns the places of the inputs in the order that the reference takes them, which is not always as listed."""
+    body = parse_python(path, definition.reference).body
+    if not (runs := [each for each in body if isinstance(each, ast.FunctionDef) and each.name == "run"]):
+        raise ProblemError(f"The reference of {path} does not define run.")
+    listed = list(definition.inputs)
+    taken = [each.arg for each in (*runs[-1].args.posonlyargs, *runs[-1].args.args)][: len(listed)]
+    return [listed.index(name) for name in (taken if set(taken) == set(listed) else listed)]
 
 
 class _Saved:
@@ -233,7 +240,7 @@ def _precision(definition: Definition, workloads: list[Workload]) -> Precision:
     return Precision.FP32 if is_strict else Precision.TF32
 
 
-def _reference(definition: Definition, saved: Mapping[str, str], *, is_sol: bool) -> str:
+def _reference(definition: Definition, order: list[int], saved: Mapping[str, str], *, is_sol: bool) -> str:
     def axes_of(tensor: Tensor) -> list[str] | None:
         return None if tensor.shape is None else [str(axis) for axis in tensor.shape]
 
@@ -252,6 +259,7 @@ def _reference(definition: Definition, saved: Mapping[str, str], *, is_sol: bool
     outputs = [(name, axes_of(each), each.torch_dtype) for name, each in definition.outputs.items()]
     settings = [
         f"INPUTS = {pformat(inputs, width=110)}",
+        f"REFERENCE_ORDER = {order}",
         f"OUTPUTS = {pformat(outputs, width=110)}",
         f"CUSTOM_INPUTS = {definition.custom_inputs_entrypoint}",
         f"SAVED = {pformat(saved)}",
