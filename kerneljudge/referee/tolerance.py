@@ -16,7 +16,7 @@ from kerneljudge.referee.chunks import is_inexact
 from kerneljudge.referee.compare import Distance
 from kerneljudge.referee.flaws import UnsoundProblem
 from kerneljudge.referee.hints import hint, places
-from kerneljudge.referee.measures import MEASURES, Pair, flips_floor, floors
+from kerneljudge.referee.measures import FLOORS, MEASURES, Pair, flips_floor, floors
 
 _UNSOUND_OWN_DIFF2 = 0.01  # Above this error of the reference's own, the usual limit would exceed 0.1.
 _UNSOUND_TF32_DIFF2, _LEAST_TF32_RATE = 0.2, 2.5
@@ -92,9 +92,11 @@ class Tolerance:
         """
         if not self.rules:
             return self
-        sized = replace(self, rms=max(self.rms, compare.rms(self._values(reference))), is_varied=True)
+        rms = max(self.rms, compare.rms(self._values(reference)))
+        rules = tuple(_for_larger_output(rule, self.rms, rms) for rule in self.rules)
+        sized = replace(self, rules=rules, rms=rms, is_varied=True)
         call = sized._pair(nudged, reference)
-        errors = [_NUDGE_RATE / rule.rate * MEASURES[rule.name].value(call, rule)[0] for rule in self.rules]
+        errors = [_NUDGE_RATE / rule.rate * MEASURES[rule.name].value(call, rule)[0] for rule in rules]
         own_diff2 = math.inf if call.distance.mismatches else _NUDGE_RATE / 10 * call.distance.diff2
         return replace(
             sized, own_diff2=max(own_diff2, self.own_diff2), own_errors=tuple(map(max, errors, self.own_errors))
@@ -304,6 +306,19 @@ def _rules_for(name: str, tensor: torch.Tensor, manifest: Manifest, *, is_quanti
         return ()
     sized = () if any(rule.name != "flips" for rule in fitting) else _USUAL_MEASURES
     return (*sized, *fitting, *([_FLIPS] if is_coarse and "flips" not in names else []))
+
+
+def _for_larger_output(rule: Measure, usual_rms: float, rms: float) -> Measure:
+    """Returns the rule with its absolute tolerances grown as the output has, since rounding errors grow so too.
+
+    They grow no further than the coarsest precision needs. One that hides the usual output must not hide this one.
+    """
+    given = {"limit": rule.limit, "floor": rule.floor} if MEASURES[rule.name].is_absolute else {"atol": rule.atol}
+    most = FLOORS[Precision.BF16][1]
+    grown = {
+        name: max(value, min(value / usual_rms, most) * rms) for name, value in given.items() if value and usual_rms
+    }
+    return rule.model_copy(update=grown)
 
 
 def _off_by_more_than(limit: float, rms: float) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:

@@ -214,3 +214,16 @@ def test_weights_are_left_alone_where_the_reference_needs_its_own():
     init, forward = "self.w = torch.nn.Parameter(torch.ones(256))", "assert (self.w == 1).all()\nreturn x.tanh()"
     (result,) = judged(problem(forward, init=init), "cpu", "return x.tanh()")
     assert (result.verdict, result.cases[0].families) == ("accepted", ALL)
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [{"name": "allclose", "atol": 0.02}, {"name": "diff3_2", "limit": 0.02}, {"name": "diff3_2", "floor": 0.02}],
+)
+def test_an_absolute_tolerance_grows_with_the_output_but_never_hides_it(measure):
+    manifest = {"measures": [measure], "families": ["wide"]}
+    task = problem("return 0.5 * x", manifest=manifest)
+    assert judged(task, "cpu", "return 0.5 * x.bfloat16().float()")[0].verdict == "accepted"
+    tiny = problem("return x / 1024", manifest=manifest)
+    right, zeros = judged(tiny, "cpu", "return x / 1024", "return 0 * x")
+    assert (right.verdict, zeros.verdict) == ("accepted", "wrong_answer"), right
