@@ -43,9 +43,10 @@ class Answers:
     def judge(self, inputs: Inputs, results: Tensors, variation: Variation | None) -> str | None:
         """Returns what is wrong with one call's results, or None if they are right."""
         self.calls_checked += 1
-        got = None
         # Where the problem's `check` decides alone, the reference is needed only to tell whose fault a refusal is.
-        if not (self.limits.tolerances[None] or family_of(variation)) and not (got := self._by_check(inputs, results)):
+        check_decides = not self.limits.tolerances[None] and family_of(variation) is None
+        got = self._by_check(inputs, results) if check_decides else None
+        if check_decides and not got:
             return None
         with blaming(family_of(variation)):
             reference = self.models.by_reference(self._model, inputs)

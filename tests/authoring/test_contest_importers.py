@@ -198,7 +198,6 @@ def test_a_trace_sets_saved_tensors_scalars_and_solutions_are_judged(tmp_path, d
     )
 
 
-@pytest.mark.slow
 def test_a_reference_that_names_the_inputs_in_another_order_gets_them_by_name(tmp_path):
     tensor = {"shape": ["rows", "width"], "dtype": "float32"}
     changes = {"inputs": dict.fromkeys("abc", tensor), "outputs": {"out": tensor}}
@@ -209,6 +208,7 @@ def test_a_reference_that_names_the_inputs_in_another_order_gets_them_by_name(tm
     assert found == ["accepted", "wrong_answer"]
 
 
+@pytest.mark.slow
 def test_a_cpp_solution_is_bound_through_tvm_ffi_by_default(tmp_path):
     pytest.importorskip("tvm_ffi")
     row = {"shape": ["n"], "dtype": "float32"}

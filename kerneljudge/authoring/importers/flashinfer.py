@@ -26,7 +26,7 @@ from kerneljudge.authoring.importers.flashinfer_files import (
     load,
     workloads_in,
 )
-from kerneljudge.authoring.importers.imported import Imported, files_in, parse_python, statement, template
+from kerneljudge.authoring.importers.imported import Imported, files_in, functions_in, parse_python, statement, template
 from kerneljudge.contract import Case, Manifest, Package, Precision, Problem, ProblemError, Solution
 from kerneljudge.contract.files import to_slug
 
@@ -108,11 +108,10 @@ def _trace_set(path: Path) -> Path | None:
 
 def _reference_order(definition: Definition, path: Path) -> list[int]:
     """Returns the places of the inputs in the order that the reference takes them, which is not always as listed."""
-    body = parse_python(path, definition.reference).body
-    if not (runs := [each for each in body if isinstance(each, ast.FunctionDef) and each.name == "run"]):
+    if (run := functions_in(parse_python(path, definition.reference)).get("run")) is None:
         raise ProblemError(f"The reference of {path} does not define run.")
     listed = list(definition.inputs)
-    taken = [each.arg for each in (*runs[-1].args.posonlyargs, *runs[-1].args.args)][: len(listed)]
+    taken = [each.arg for each in (*run.args.posonlyargs, *run.args.args)][: len(listed)]
     return [listed.index(name) for name in (taken if set(taken) == set(listed) else listed)]
 
 

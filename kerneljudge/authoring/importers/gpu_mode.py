@@ -11,7 +11,15 @@ import yaml
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from kerneljudge.authoring.check import audit_case
-from kerneljudge.authoring.importers.imported import Imported, Skipped, files_in, parse_python, statement, template
+from kerneljudge.authoring.importers.imported import (
+    Imported,
+    Skipped,
+    files_in,
+    functions_in,
+    parse_python,
+    statement,
+    template,
+)
 from kerneljudge.contract import (
     Case,
     DeviceKind,
@@ -188,12 +196,12 @@ def _calling(reference: ast.Module, folder: Path, evaluator: Path | None) -> tup
     """
     text = ast.unparse(reference)
     bits = f"SEED_BITS = {13 if 'manual_seed' in text and not _OTHER_SEEDS.search(text) else 31}\n"
-    functions = _functions(reference)
+    functions = functions_in(reference)
     if _definition(reference, "generate_input") and _definition(reference, "ref_kernel"):
         return f"{bits}GENERATE, COMPUTE = generate_input, ref_kernel\n", False
     # Else each `reference_PART` takes the first few inputs, and the example submission has a function that ends alike.
     example = folder / "submission.py"
-    submitted = _functions(parse_python(example, read_text(example))) if example.exists() else {}
+    submitted = functions_in(parse_python(example, read_text(example))) if example.exists() else {}
     parts = [
         (name, other, len(function.args.args))
         for name, function in functions.items()
@@ -301,13 +309,9 @@ def _solutions(folder: Path) -> Iterator[Solution]:
             yield Solution(path=f"submissions/{verdict}/{name}.py", verdict=verdict, source=read_text(path))
 
 
-def _functions(tree: ast.Module) -> dict[str, ast.FunctionDef]:
-    return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
-
-
 def _definition(tree: ast.Module, name: str) -> ast.stmt | None:
     assignments = (node for node in tree.body if isinstance(node, ast.Assign) and _is_name(node.targets[0], name))
-    return _functions(tree).get(name) or next(assignments, None)
+    return functions_in(tree).get(name) or next(assignments, None)
 
 
 def _number(tree: ast.Module, node: ast.expr) -> float | None:

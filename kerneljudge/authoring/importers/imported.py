@@ -46,6 +46,10 @@ def parse_python(path: Path, source: str) -> ast.Module:
         raise ProblemError(f"{path} is not valid Python: {error}.") from error
 
 
+def functions_in(tree: ast.Module) -> dict[str, ast.FunctionDef]:
+    return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+
+
 def template(name: str) -> str:
     """Code that an importer adds to a reference."""
     return Path(__file__).with_name(f"{name}.py.txt").read_text(encoding="utf-8")
